@@ -1,0 +1,106 @@
+// Package object describes one Kubernetes object: its identity, its kind, its
+// defaults and what makes it valid. It does no I/O.
+package object
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// Key is an object's identity. Its file and API version are no part of it.
+type Key struct {
+	Group     string
+	Kind      string
+	Namespace string
+	Name      string
+}
+
+// KeyOf returns the identity of a decoded object.
+func KeyOf(t Typed) Key {
+	gvk := t.GetObjectKind().GroupVersionKind()
+	return Key{Group: gvk.Group, Kind: gvk.Kind, Namespace: t.GetNamespace(), Name: t.GetName()}
+}
+
+// String names the object for people: "Deployment shop/web". The default
+// namespace goes without saying.
+func (k Key) String() string {
+	if k.Namespace == "" || k.Namespace == DefaultNamespace {
+		return k.Kind + " " + k.Name
+	}
+	return k.Kind + " " + k.Namespace + "/" + k.Name
+}
+
+// ID names the object for machines: "Deployment/apps/shop/web". No part of a
+// valid key holds a slash.
+func (k Key) ID() string {
+	return k.Kind + "/" + k.Group + "/" + k.Namespace + "/" + k.Name
+}
+
+// ParseID is the inverse of Key.ID.
+func ParseID(id string) (Key, error) {
+	parts := strings.SplitN(id, "/", 4)
+	if len(parts) != 4 {
+		return Key{}, fmt.Errorf("%q is not of the form kind/group/namespace/name", id)
+	}
+	return Key{Kind: parts[0], Group: parts[1], Namespace: parts[2], Name: parts[3]}, nil
+}
+
+// MarshalText stores a key as its ID.
+func (k Key) MarshalText() ([]byte, error) { return []byte(k.ID()), nil }
+
+// UnmarshalText reads an ID.
+func (k *Key) UnmarshalText(text []byte) (err error) {
+	*k, err = ParseID(string(text))
+	return err
+}
+
+// Compare orders keys by kind, group, namespace and name.
+func (k Key) Compare(other Key) int {
+	if k.Kind != other.Kind {
+		return cmp.Compare(k.Kind, other.Kind)
+	}
+	if k.Group != other.Group {
+		return cmp.Compare(k.Group, other.Group)
+	}
+	if k.Namespace != other.Namespace {
+		return cmp.Compare(k.Namespace, other.Namespace)
+	}
+	return cmp.Compare(k.Name, other.Name)
+}
+
+// GroupKind is a kind, whatever its API version.
+type GroupKind struct {
+	Group string
+	Kind  string
+}
+
+// GroupKind returns the key's kind.
+func (k Key) GroupKind() GroupKind { return GroupKind{Group: k.Group, Kind: k.Kind} }
+
+// Is reports whether the key is of the given kind.
+func (k Key) Is(kind GroupKind) bool { return k.Kind == kind.Kind && k.Group == kind.Group }
+
+// Key returns the identity of an object of this kind.
+func (g GroupKind) Key(namespace, name string) Key {
+	return Key{Group: g.Group, Kind: g.Kind, Namespace: namespace, Name: name}
+}
+
+// DefaultNamespace is where a manifest without a namespace goes.
+const DefaultNamespace = "default"
+
+// The kinds that syncd itself acts on.
+var (
+	Pod                   = GroupKind{Kind: "Pod"}
+	ConfigMap             = GroupKind{Kind: "ConfigMap"}
+	Secret                = GroupKind{Kind: "Secret"}
+	Service               = GroupKind{Kind: "Service"}
+	Namespace             = GroupKind{Kind: "Namespace"}
+	Event                 = GroupKind{Kind: "Event"}
+	PersistentVolume      = GroupKind{Kind: "PersistentVolume"}
+	PersistentVolumeClaim = GroupKind{Kind: "PersistentVolumeClaim"}
+	ReplicationController = GroupKind{Kind: "ReplicationController"}
+	ReplicaSet            = GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	Deployment            = GroupKind{Group: "apps", Kind: "Deployment"}
+	CRD                   = GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+)

@@ -1,0 +1,47 @@
+package object
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Problem is an error or a warning about a file or an object. Every part but
+// Message may be empty. Message never holds a Secret's value.
+type Problem struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Object string `json:"object,omitempty"` // as Key.String gives it
+	// Field is a path such as spec.containers[0].image, spec.containers[name=web].image or data[log.level].
+	Field   string `json:"field,omitempty"`
+	Message string `json:"message"`
+}
+
+// Error reads `apps/web.yaml:14: Deployment web: spec.replicas: "two" is not a number`.
+func (p Problem) Error() string {
+	place := p.File
+	if place != "" && p.Line > 0 {
+		place += ":" + strconv.Itoa(p.Line)
+	}
+	parts := []string{place, p.Object, p.Field, p.Message}
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+}
+
+// Problems is everything that is wrong with one input.
+type Problems []Problem
+
+func (ps Problems) Error() string {
+	lines := make([]string, len(ps))
+	for i, p := range ps {
+		lines[i] = p.Error()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Sort puts problems in the order of their files and lines.
+func (ps Problems) Sort() {
+	slices.SortStableFunc(ps, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+}
