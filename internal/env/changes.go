@@ -1,0 +1,65 @@
+package env
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Change is one difference between what a container started with and what it
+// would start with now. Old is nil for an addition, and New for a removal.
+type Change struct {
+	Name string `json:"name"` // a variable's, or "command[0]", "args[1]"
+	Old  *Value `json:"old,omitempty"`
+	New  *Value `json:"new,omitempty"`
+}
+
+// Changes lists what a restart would change: variables by name, then command
+// and args. A value that only moved to another origin is no change. Compare
+// containers before masking them, then mask the changes.
+func Changes(started, fresh Container) []Change {
+	var changes []Change
+	for _, old := range started.Variables {
+		if i, ok := find(fresh.Variables, old.Name); !ok {
+			changes = append(changes, Change{Name: old.Name, Old: new(old.Value)})
+		} else if now := fresh.Variables[i].Value; now.Value != old.Value.Value {
+			changes = append(changes, Change{Name: old.Name, Old: new(old.Value), New: new(now)})
+		}
+	}
+	for _, now := range fresh.Variables {
+		if _, ok := find(started.Variables, now.Name); !ok {
+			changes = append(changes, Change{Name: now.Name, New: new(now.Value)})
+		}
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Name, b.Name) })
+	changes = appendWordChanges(changes, "command", started.Command, fresh.Command)
+	return appendWordChanges(changes, "args", started.Args, fresh.Args)
+}
+
+func appendWordChanges(changes []Change, list string, started, fresh []Value) []Change {
+	for i := range max(len(started), len(fresh)) {
+		if i < len(started) && i < len(fresh) && started[i].Value == fresh[i].Value {
+			continue
+		}
+		change := Change{Name: list + "[" + strconv.Itoa(i) + "]"}
+		if i < len(started) {
+			change.Old = new(started[i])
+		}
+		if i < len(fresh) {
+			change.New = new(fresh[i])
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+// Masked returns a copy that is safe to show.
+func (c Change) Masked() Change {
+	if c.Old != nil {
+		c.Old = new(c.Old.masked())
+	}
+	if c.New != nil {
+		c.New = new(c.New.masked())
+	}
+	return c
+}

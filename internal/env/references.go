@@ -1,0 +1,88 @@
+package env
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/object"
+)
+
+// Reference is a Pod's use of a ConfigMap or a Secret in its own namespace.
+type Reference struct {
+	Kind     object.GroupKind
+	Name     string
+	Optional bool // every use of this sort is optional
+	Mounted  bool // by a volume, as opposed to env or envFrom
+}
+
+// References lists the ConfigMaps and Secrets that a Pod uses, in order of first
+// use. One that both a variable and a volume use is listed once for each.
+func References(spec *corev1.PodSpec) []Reference {
+	var references []Reference
+	add := func(kind object.GroupKind, name string, optional, mounted bool) {
+		for i, known := range references {
+			if known.Name == name && known.Kind == kind && known.Mounted == mounted {
+				references[i].Optional = known.Optional && optional
+				return
+			}
+		}
+		references = append(references, Reference{Kind: kind, Name: name, Optional: optional, Mounted: mounted})
+	}
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			for _, from := range containers[i].EnvFrom {
+				if ref := from.ConfigMapRef; ref != nil {
+					add(object.ConfigMap, ref.Name, isSet(ref.Optional), false)
+				}
+				if ref := from.SecretRef; ref != nil {
+					add(object.Secret, ref.Name, isSet(ref.Optional), false)
+				}
+			}
+			for _, entry := range containers[i].Env {
+				if entry.ValueFrom == nil {
+					continue
+				}
+				if ref := entry.ValueFrom.ConfigMapKeyRef; ref != nil {
+					add(object.ConfigMap, ref.Name, isSet(ref.Optional), false)
+				}
+				if ref := entry.ValueFrom.SecretKeyRef; ref != nil {
+					add(object.Secret, ref.Name, isSet(ref.Optional), false)
+				}
+			}
+		}
+	}
+	for i := range spec.Volumes {
+		for _, p := range projections(&spec.Volumes[i]) {
+			add(p.kind, p.name, p.optional, true)
+		}
+	}
+	return references
+}
+
+// projection is a ConfigMap or a Secret as a volume shows it.
+type projection struct {
+	kind     object.GroupKind
+	name     string
+	items    []corev1.KeyToPath // none means every key
+	optional bool
+}
+
+func projections(volume *corev1.Volume) []projection {
+	var all []projection
+	if v := volume.ConfigMap; v != nil {
+		all = append(all, projection{object.ConfigMap, v.Name, v.Items, isSet(v.Optional)})
+	}
+	if v := volume.Secret; v != nil {
+		all = append(all, projection{object.Secret, v.SecretName, v.Items, isSet(v.Optional)})
+	}
+	if volume.Projected != nil {
+		for _, source := range volume.Projected.Sources {
+			if v := source.ConfigMap; v != nil {
+				all = append(all, projection{object.ConfigMap, v.Name, v.Items, isSet(v.Optional)})
+			}
+			if v := source.Secret; v != nil {
+				all = append(all, projection{object.Secret, v.Name, v.Items, isSet(v.Optional)})
+			}
+		}
+	}
+	return all
+}
