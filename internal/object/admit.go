@@ -1,25 +1,68 @@
 package object
 
 import (
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// New returns an empty object with its apiVersion and kind set.
-func New(gvk schema.GroupVersionKind) Typed {
-	t := &unstructured.Unstructured{}
-	t.SetGroupVersionKind(gvk)
-	return t
-}
-
 // FromTree decodes JSON values strictly. It neither defaults nor validates.
+// A null in a map counts as absent. The result shares no memory with tree, and
+// is nil if there are problems.
 func FromTree(tree Tree) (Typed, Problems) {
-	return &unstructured.Unstructured{Object: runtime.DeepCopyJSON(tree)}, nil
+	gvk, problems := typeOf(tree)
+	if problems != nil {
+		return nil, problems.about(declaredKey(gvk, tree))
+	}
+	d := decoder{path: make([]step, 0, 12), masked: gvk.Group == Secret.Group && gvk.Kind == Secret.Kind}
+	t := New(gvk)
+	if loose, ok := t.(*unstructured.Unstructured); ok {
+		d.schemaless(tree, loose)
+	} else {
+		d.fields(tree, reflect.ValueOf(t).Elem())
+	}
+	if d.problems != nil {
+		return nil, d.problems.about(declaredKey(gvk, tree))
+	}
+	return t, nil
 }
 
-// Default fills in what Kubernetes fills in.
-func Default(t Typed) {}
+// schemaless copies an object of which only the metadata has a known shape.
+func (d *decoder) schemaless(tree Tree, into *unstructured.Unstructured) {
+	into.Object = d.copyJSON(tree).(Tree)
+	if metadata := into.Object["metadata"]; metadata != nil {
+		d.enter(step{"metadata", fieldStep})
+		d.decode(metadata, reflect.ValueOf(&metav1.ObjectMeta{}).Elem())
+		d.leave()
+		dropNulls(metadata, true)
+	} else {
+		delete(into.Object, "metadata") // Unstructured's setters cannot replace a null
+	}
+}
+
+// declaredKey names a document that may be malformed.
+func declaredKey(gvk schema.GroupVersionKind, tree Tree) Key {
+	metadata, _ := tree["metadata"].(Tree)
+	namespace, _ := metadata["namespace"].(string)
+	name, _ := metadata["name"].(string)
+	return Key{Group: gvk.Group, Kind: gvk.Kind, Namespace: namespace, Name: name}
+}
+
+// Default fills in what the Kubernetes API server fills in, apart from what it
+// allocates and what admission plugins add. It is idempotent.
+func Default(t Typed) {
+	kind := rulesFor(t)
+	if kind.defaults != nil {
+		kind.defaults(t)
+	}
+	if kind.template != nil {
+		if template := kind.template(t); template != nil {
+			defaultPodSpec(&template.Spec)
+		}
+	}
+}
 
 // Validate checks a defaulted object on its own.
 func Validate(t Typed) Problems { return nil }

@@ -1,6 +1,11 @@
 package object
 
-import "k8s.io/apimachinery/pkg/util/json"
+import (
+	"encoding/base64"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/json"
+)
 
 // Manifest is one object as a source declares it, checked on its own.
 type Manifest struct {
@@ -19,10 +24,115 @@ type Manifest struct {
 // ownership of tree. A kind without a schema is taken to be namespaced unless
 // the table of kinds says otherwise. The caller adds File and Line.
 func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
+	canonicalize(tree)
 	t, problems := FromTree(tree)
 	if problems != nil {
 		return m, nil, problems
 	}
-	data, _ := json.Marshal(tree)
-	return Manifest{Key: KeyOf(t), JSON: data, Object: Encode(t)}, nil, nil
+	key := KeyOf(t)
+	if t.GetGenerateName() != "" && key.Name == "" {
+		problem := Problem{Field: "metadata.generateName", Message: "would make a new object on every sync; set metadata.name instead"}
+		return m, nil, Problems{problem}.about(key)
+	}
+	if secret, ok := t.(*corev1.Secret); ok {
+		foldStringData(tree, secret.StringData)
+	}
+	Default(t)
+	if problems := Validate(t); problems != nil {
+		return m, nil, problems
+	}
+	data, err := json.Marshal(tree)
+	mustCode(key, err)
+	return Manifest{Key: key, JSON: data, Object: Encode(t)}, nil, nil
+}
+
+// Tree returns a private copy of what was declared.
+func (m Manifest) Tree() Tree {
+	var tree Tree
+	mustCode(m.Key, json.Unmarshal(m.JSON, &tree))
+	return tree
+}
+
+// ClusterScoped returns the manifest without a namespace, for a custom kind
+// whose definition says that it has none.
+func (m Manifest) ClusterScoped() Manifest {
+	if m.Key.Namespace == "" {
+		return m
+	}
+	tree, t := m.Tree(), m.Object.Decode()
+	delete(tree["metadata"].(Tree), "namespace")
+	t.SetNamespace("")
+	data, err := json.Marshal(tree)
+	mustCode(m.Key, err)
+	m.Key, m.JSON, m.Object = KeyOf(t), data, Encode(t)
+	return m
+}
+
+// serverSet is the metadata that an exported object carries but no source can declare.
+var serverSet = []string{
+	"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields",
+	"selfLink", "deletionTimestamp", "deletionGracePeriodSeconds",
+}
+
+// canonicalize leaves whatever is malformed for FromTree to report.
+func canonicalize(tree Tree) {
+	gvk, _ := typeOf(tree)
+	_, hasSchema := makers[gvk]
+	dropNulls(tree, hasSchema)
+	delete(tree, "status")
+	metadata, ok := tree["metadata"].(Tree)
+	if !ok || metadata == nil {
+		return
+	}
+	for _, name := range serverSet {
+		delete(metadata, name)
+	}
+	if annotations, ok := metadata["annotations"].(Tree); ok && annotations[corev1.LastAppliedConfigAnnotation] != nil {
+		delete(annotations, corev1.LastAppliedConfigAnnotation)
+		if len(annotations) == 0 {
+			delete(metadata, "annotations")
+		}
+	}
+	if kind, ok := Lookup(GroupKind{Group: gvk.Group, Kind: gvk.Kind}); ok && !kind.Namespaced {
+		delete(metadata, "namespace")
+	} else if namespace := metadata["namespace"]; namespace == nil || namespace == "" {
+		metadata["namespace"] = DefaultNamespace
+	}
+}
+
+// dropNulls removes null entries from maps. The lists of a kind without a schema
+// are merged whole, so a null within one is data rather than a deletion.
+func dropNulls(value any, withinLists bool) {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, entry := range value {
+			if entry == nil {
+				delete(value, name)
+			} else {
+				dropNulls(entry, withinLists)
+			}
+		}
+	case []any:
+		if withinLists {
+			for _, item := range value {
+				dropNulls(item, withinLists)
+			}
+		}
+	}
+}
+
+// foldStringData lets a key that leaves stringData leave data too.
+func foldStringData(secret Tree, stringData map[string]string) {
+	delete(secret, "stringData")
+	if len(stringData) == 0 {
+		return
+	}
+	data, _ := secret["data"].(Tree)
+	if data == nil {
+		data = Tree{}
+		secret["data"] = data
+	}
+	for name, value := range stringData {
+		data[name] = base64.StdEncoding.EncodeToString([]byte(value))
+	}
 }

@@ -1,0 +1,65 @@
+package object
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The annotations that syncd reads or writes.
+const (
+	PruneAnnotation       = "syncd/prune"
+	ReplaceAnnotation     = "syncd/replace"
+	RestartOnConfigChange = "syncd/restart-on-config-change"
+	// ConfigHashAnnotation on a Pod template rolls a workload whose config has changed.
+	ConfigHashAnnotation = "syncd/config-hash"
+	// RestartedAtAnnotation on a Pod template rolls a workload, as `kubectl rollout restart` does.
+	RestartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
+	RevisionAnnotation    = "deployment.kubernetes.io/revision"
+	LastAppliedAnnotation = corev1.LastAppliedConfigAnnotation
+)
+
+// RolloutComplete is the reason of a Deployment's Progressing condition once its rollout is done.
+const RolloutComplete = "NewReplicaSetAvailable"
+
+// Claims returns the kind that a workload adopts, and by which selector. It
+// reports false for any object that has no controller in syncd.
+func Claims(t Typed) (GroupKind, labels.Selector, bool) {
+	switch t := t.(type) {
+	case *appsv1.Deployment:
+		return ReplicaSet, asSelector(t.Spec.Selector), true
+	case *appsv1.ReplicaSet:
+		return Pod, asSelector(t.Spec.Selector), true
+	case *corev1.ReplicationController:
+		return Pod, labels.SelectorFromValidatedSet(t.Spec.Selector), true
+	}
+	return GroupKind{}, nil, false
+}
+
+func asSelector(s *metav1.LabelSelector) labels.Selector {
+	if s != nil && len(s.MatchExpressions) == 0 {
+		return labels.SelectorFromValidatedSet(s.MatchLabels) // checking them again would cost more than all the rest
+	}
+	selector, err := metav1.LabelSelectorAsSelector(s)
+	if err != nil {
+		return labels.Nothing()
+	}
+	return selector
+}
+
+// OwnerKind returns the kind that an owner reference names.
+func OwnerKind(ref metav1.OwnerReference) GroupKind {
+	return GroupKind{Group: schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group, Kind: ref.Kind}
+}
+
+// Annotate sets one annotation.
+func Annotate(meta metav1.Object, name, value string) {
+	annotations := meta.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
+	}
+	annotations[name] = value
+	meta.SetAnnotations(annotations)
+}
