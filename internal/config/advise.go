@@ -1,0 +1,48 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// advise guesses what was meant by an unknown key: a typo, or a key of another section.
+func (t *table) advise(key string) string {
+	for _, other := range t.all {
+		if !slices.Contains(other.known, key) {
+			continue
+		}
+		if len(other.path) == 0 {
+			return "it belongs at the top of the file, before any [section]"
+		}
+		if len(t.path) == 0 {
+			return fmt.Sprintf("it belongs in the %s section", other.path)
+		}
+	}
+	known := slices.Compact(slices.Sorted(slices.Values(t.known)))
+	typed := strings.ToLower(key)
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(typed, a) - distance(typed, b) })
+	if distance(typed, nearest) <= min(2, len(nearest)-1) {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "the keys here are " + strings.Join(known, ", ")
+}
+
+// distance counts the insertions, deletions and replacements between two words.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,86 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Flags is the command line. An empty field was not given.
+type Flags struct {
+	Source     string
+	Config     string
+	Ref        string
+	Path       string
+	State      string
+	Listen     string
+	KubeListen string
+}
+
+var errNoSource = errors.New(`nothing to sync. Name a directory or a git repository:
+
+  syncd run ./manifests
+  syncd run https://example.com/team/deploy.git --ref main
+
+or add a source to config.toml:
+
+  [[source]]
+  url = "./manifests"`)
+
+// Load reads the configuration file, if there is one, and lays the flags over
+// it. The faults of a file come together, as object.Problems.
+func Load(flags Flags) (*Config, error) {
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("finding the working folder: %w", err)
+	}
+	c := defaults()
+	name := cmp.Or(flags.Config, "config.toml")
+	content, err := os.ReadFile(name)
+	switch {
+	case err == nil:
+		c.File = absolute(workDir, name)
+		if err := c.read(name, content, filepath.Dir(c.File)); err != nil {
+			return nil, err
+		}
+	case flags.Config != "" || !errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	if err := c.apply(flags, workDir); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Config) apply(flags Flags, workDir string) (err error) {
+	c.State = absolute(workDir, cmp.Or(flags.State, c.State))
+	// The file's addresses were checked as it was read, so a fault here is a flag's.
+	if c.Listen, err = address(cmp.Or(flags.Listen, c.Listen)); err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	if c.KubeListen, err = address(cmp.Or(flags.KubeListen, c.KubeListen)); err != nil {
+		return fmt.Errorf("--kube-listen: %w", err)
+	}
+	if flags.Source != "" {
+		source := defaultSource()
+		source.URL = location(workDir, flags.Source)
+		c.Sources = []Source{source}
+	}
+	switch {
+	case len(c.Sources) == 0:
+		return errNoSource
+	case flags.Ref == "" && flags.Path == "":
+		return nil
+	case len(c.Sources) > 1:
+		return fmt.Errorf("--ref and --path apply to one source, and %s has %d; set ref and path there, or name a SOURCE", c.File, len(c.Sources))
+	}
+	source := &c.Sources[0]
+	source.Ref = cmp.Or(flags.Ref, source.Ref)
+	if source.Path, err = subPath(cmp.Or(flags.Path, source.Path)); err != nil {
+		return fmt.Errorf("--path: %w", err)
+	}
+	return nil
+}
