@@ -1,8 +1,16 @@
 // Package source turns a git repository or a directory into immutable
 // snapshots of files with content hashes.
+//
+// Both kinds of source present a revision as a volume, and one walk over a
+// volume applies the rules for paths, exclusions and links. The result is a
+// tree of hashed nodes that shares unchanged subtrees with the snapshot before
+// it, so comparing two snapshots costs what changed between them.
 package source
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Revision identifies a snapshot. Only git gives an author, a message and a time.
 type Revision struct {
@@ -21,12 +29,54 @@ type File struct {
 // Snapshot is a source at one revision.
 type Snapshot struct {
 	Revision Revision
+
+	root *node // its name is the path of what the source selects
+	read func(File) ([]byte, error)
 }
 
 // Changes lists, in path order, the files that are new or changed since an
 // earlier snapshot of the same source, and those that are gone. With a nil
 // snapshot it lists every file.
-func (s *Snapshot) Changes(since *Snapshot) (changed []File, removed []string) { return nil, nil }
+func (s *Snapshot) Changes(since *Snapshot) (changed []File, removed []string) {
+	var d difference
+	d.compare("", since.top(), s.top())
+	return d.changed, d.removed
+}
 
-// Read returns a file's content. It is safe for concurrent use.
-func (s *Snapshot) Read(file File) ([]byte, error) { return nil, nil }
+// Read returns a file's content. It is safe for concurrent use. Only a source's
+// newest snapshot is sure to be readable. The error is ErrChanged if the source
+// has moved on, and a *ContentError if the file itself is at fault.
+func (s *Snapshot) Read(file File) ([]byte, error) { return s.read(file) }
+
+func (s *Snapshot) tree() *node {
+	if s == nil {
+		return nil
+	}
+	return s.root
+}
+
+func (s *Snapshot) top() []*node {
+	if s.tree() == nil {
+		return nil
+	}
+	return []*node{s.root}
+}
+
+// Memory returns a snapshot of exactly these files, given as path and content.
+func Memory(id string, files map[string]string) *Snapshot {
+	root := &node{}
+	contents := make(map[string]string, len(files))
+	for path, content := range files {
+		contents[path] = content
+		root.children = append(root.children, &node{name: path, hash: blobHash([]byte(content))})
+	}
+	root.sort()
+	root.hash = root.sum()
+	return &Snapshot{Revision: Revision{ID: id}, root: root, read: func(file File) ([]byte, error) {
+		content, ok := contents[file.Path]
+		if !ok {
+			return nil, fmt.Errorf("%s is not in revision %s", file.Path, id)
+		}
+		return []byte(content), nil
+	}}
+}

@@ -1,0 +1,59 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+)
+
+// MaxFileSize is the size in bytes of the largest file that a source will read.
+const MaxFileSize = 32 << 20
+
+// ErrChanged means that a file no longer has the content that its snapshot
+// recorded. The remedy is a new snapshot.
+var ErrChanged = errors.New("the file changed while it was being read")
+
+// ContentError is a fault in what a revision holds, as opposed to a failure to reach it.
+type ContentError struct {
+	Revision Revision
+	Path     string
+	Reason   string
+}
+
+func (e *ContentError) Error() string { return e.Path + ": " + e.Reason }
+
+// fault is what a volume finds wrong with an entry. It becomes a ContentError
+// once the entry's path in the snapshot is known.
+type fault string
+
+func (f fault) Error() string { return string(f) }
+
+const (
+	errLinkLoop     fault = "the symbolic link forms a loop; remove it or exclude it"
+	errLinkOutside  fault = "the symbolic link leads out of the source; move its target in, or exclude it"
+	errLinkDangling fault = "the symbolic link leads nowhere; restore its target, remove it or exclude it"
+	errLinkFanOut   fault = "symbolic links lead to the same folders too many times; remove or exclude some"
+	errSubmodule    fault = "submodules are not read; exclude this one, or add its repository as a source of its own"
+	errSpecial      fault = "not a regular file; remove it or exclude it"
+	errBadName      fault = "the folder holds a name that git does not allow; run git fsck"
+)
+
+var errTooLarge = fault(fmt.Sprintf("the file is larger than %d MiB; split it or exclude it", MaxFileSize>>20))
+
+// at places a fault at a path, and passes any other error through.
+func at(path string, err error) error {
+	if f, ok := errors.AsType[fault](err); ok {
+		if path == "" {
+			path = "."
+		}
+		return &ContentError{Path: path, Reason: string(f)}
+	}
+	return err
+}
+
+// in names the revision of a ContentError, and passes any other error through.
+func in(revision Revision, err error) error {
+	if content, ok := errors.AsType[*ContentError](err); ok {
+		content.Revision = revision
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+package source
+
+import (
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Options describe one source.
+type Options struct {
+	URL      string        // a path or a git URL
+	Ref      string        // a branch, tag or commit; empty follows HEAD
+	Path     string        // the folder to read; empty is the root
+	Exclude  []string      // globs, relative to Path
+	CacheDir string        // this source's own disposable folder; empty takes a temporary one
+	Skip     []string      // absolute folders that a directory source never reads or watches
+	Timeout  time.Duration // for one exchange with a remote; zero is DefaultTimeout
+}
+
+// DefaultTimeout bounds an exchange with a remote when Options give no other limit.
+const DefaultTimeout = 2 * time.Minute
+
+// selection decides which files of a revision a snapshot lists.
+type selection struct {
+	path    string // clean, with no slash at either end
+	exclude []string
+}
+
+func newSelection(o Options) (selection, error) {
+	s := selection{path: path.Clean(strings.Trim(o.Path, "/"))}
+	if s.path == ".." || strings.HasPrefix(s.path, "../") {
+		return s, fmt.Errorf("path %q leads out of the source; give a folder inside it", o.Path)
+	}
+	if s.path == "." {
+		s.path = ""
+	}
+	for _, given := range o.Exclude {
+		pattern := strings.TrimRight(given, "/")
+		if !strings.Contains(pattern, "/") {
+			pattern = "**/" + pattern
+		}
+		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
+		if !doublestar.ValidatePattern(pattern) {
+			return s, fmt.Errorf("exclude pattern %q is not a valid glob; check its brackets and braces", given)
+		}
+		s.exclude = append(s.exclude, pattern)
+	}
+	return s, nil
+}
+
+// excludes takes a path from the root of the source, below s.path.
+func (s selection) excludes(file string) bool {
+	relative := strings.TrimPrefix(file[len(s.path):], "/")
+	for _, pattern := range s.exclude {
+		if doublestar.MatchUnvalidated(pattern, relative) {
+			return true
+		}
+	}
+	return false
+}
+
+func isManifest(name string) bool {
+	ext := strings.ToLower(path.Ext(name))
+	return ext == ".yaml" || ext == ".yml" || ext == ".json"
+}

@@ -1,0 +1,126 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// maxLinkedFolders stops a few nested links from unfolding into billions of paths.
+const maxLinkedFolders = 100_000
+
+// walk builds the tree of one snapshot.
+type walk struct {
+	volume    volume
+	selection selection
+
+	open          []string // prefixes in the volume of the folders being walked
+	links         int      // links met so far
+	linkedFolders int      // folders entered by way of a link
+}
+
+// buildTree lists what a selection takes from a volume. It reuses the nodes of
+// the previous tree, which may be nil, wherever they still fit.
+func buildTree(ctx context.Context, v volume, s selection, previous *node) (*node, error) {
+	start, err := resolve(v, s.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("path %q does not exist in the source; restore it or correct the path", s.path)
+	}
+	if err != nil {
+		return nil, at(s.path, err)
+	}
+	name := s.path
+	if start.kind == folderEntry {
+		name = asFolder(name)
+	}
+	if previous != nil && previous.name != name {
+		previous = nil
+	}
+	w := walk{volume: v, selection: s}
+	root, err := w.visit(ctx, start, s.path, name, previous)
+	return root, at(s.path, err)
+}
+
+// visit returns the node, called name, for an entry that the snapshot shows at path.
+func (w *walk) visit(ctx context.Context, e entry, path, name string, previous *node) (*node, error) {
+	switch e.kind {
+	case folderEntry:
+		return w.folder(ctx, e, asFolder(path), name, previous)
+	case fileEntry:
+		return w.volume.file(e, name, previous)
+	case submoduleEntry:
+		return nil, errSubmodule
+	default:
+		return nil, errSpecial
+	}
+}
+
+func (w *walk) folder(ctx context.Context, e entry, prefix, name string, previous *node) (*node, error) {
+	if previous != nil && previous.hash == e.id {
+		return previous, nil
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	own := e.prefix()
+	if own != prefix {
+		if w.linkedFolders++; w.linkedFolders > maxLinkedFolders {
+			return nil, errLinkFanOut
+		}
+	}
+	entries, err := w.volume.list(e)
+	if err != nil {
+		return nil, err
+	}
+	w.open = append(w.open, own)
+	defer func() { w.open = w.open[:len(w.open)-1] }()
+
+	n, linksBefore := &node{name: name, children: make([]*node, 0, len(entries))}, w.links
+	for _, member := range entries {
+		child, err := w.member(ctx, member, prefix+member.name, previous)
+		if err != nil {
+			return nil, at(prefix+member.name, err)
+		}
+		if child != nil {
+			n.children = append(n.children, child)
+		}
+	}
+	n.sort()
+	// Git's hash stands for a folder's content only if no link in it looks elsewhere.
+	if n.hash = e.id; n.hash.IsZero() || w.links > linksBefore {
+		n.hash = n.sum()
+	}
+	if previous != nil && previous.hash == n.hash && slices.Equal(previous.children, n.children) {
+		return previous, nil
+	}
+	return n, nil
+}
+
+// member returns the node for one entry of a folder, or nil if the snapshot leaves it out.
+func (w *walk) member(ctx context.Context, e entry, path string, previousFolder *node) (*node, error) {
+	name := e.name
+	if strings.HasPrefix(name, ".") || w.selection.excludes(path) {
+		return nil, nil
+	}
+	if e.kind == linkEntry {
+		w.links++
+		target, ok, err := follow(w.volume, e)
+		if !ok {
+			return nil, err
+		}
+		holds := func(open string) bool { return strings.HasPrefix(open, target.prefix()) }
+		if target.kind == folderEntry && slices.ContainsFunc(w.open, holds) {
+			return nil, errLinkLoop
+		}
+		e = target
+	}
+	if e.kind == folderEntry {
+		name += "/"
+	} else if e.kind != submoduleEntry && !isManifest(name) {
+		return nil, nil
+	}
+	return w.visit(ctx, e, path, name, previousFolder.child(name))
+}
