@@ -1,0 +1,118 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	yamlnode "go.yaml.in/yaml/v3"
+
+	"syncd/internal/object"
+	"syncd/internal/sync/source"
+)
+
+// parser is the reading of one file.
+type parser struct {
+	File
+	budget int // what is left of the bytes that aliases may expand to
+}
+
+// Parse reads one file's documents, and checks each object on its own.
+func Parse(path string, content []byte) File {
+	p := &parser{File: File{File: source.File{Path: path}}, budget: maxExpansion + 4*len(content)}
+	text := decode(content)
+	if line, message := refuseFile(path, text); message != "" {
+		p.refuse(line, "%s", message)
+		return p.File
+	}
+	var strays []int // the lines of documents that are no manifests
+	for _, doc := range p.split(text) {
+		tree, why := p.read(doc)
+		if tree != nil {
+			p.add(tree, doc.line, doc.root)
+		} else if why != "" {
+			strays, p.Skipped = append(strays, doc.line), why
+		}
+	}
+	if len(p.Manifests) > 0 {
+		// Among manifests, such a document is most likely a part of one.
+		for _, line := range strays {
+			p.refuse(line, "this document has no apiVersion and kind; add them, or remove a stray --- above it")
+		}
+	}
+	p.Skipped = cmp.Or(p.Skipped, "declares no objects")
+	if len(p.Manifests) > 0 || len(p.Problems) > 0 {
+		p.Skipped = ""
+	}
+	p.Problems.Sort()
+	p.Warnings.Sort()
+	return p.File
+}
+
+func (p *parser) refuse(line int, format string, args ...any) {
+	p.Problems = append(p.Problems, object.Problem{File: p.Path, Line: line, Message: fmt.Sprintf(format, args...)})
+}
+
+// add takes one object or list. node gives its place in the file; it costs a
+// second parse, so it is called only for a list or a problem.
+func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
+	if isList(tree) {
+		p.addItems(tree, line, node())
+		return
+	}
+	m, warnings, problems := object.NewManifest(tree)
+	place := func(problem object.Problem) object.Problem {
+		problem.File, problem.Line = p.Path, locate(node(), line, problem.Field)
+		return problem
+	}
+	for _, warning := range warnings {
+		p.Warnings = append(p.Warnings, place(warning))
+	}
+	for _, problem := range problems {
+		p.Problems = append(p.Problems, place(problem))
+	}
+	if len(problems) == 0 {
+		m.File, m.Line = p.Path, line
+		p.Manifests = append(p.Manifests, m)
+	}
+}
+
+// isList tells a RoleList from a custom kind such as AllowList, which has a name.
+func isList(tree object.Tree) bool {
+	kind, _ := tree["kind"].(string)
+	_, hasItems := tree["items"]
+	metadata, _ := tree["metadata"].(object.Tree)
+	return kind == "List" || strings.HasSuffix(kind, "List") && hasItems && metadata["name"] == nil
+}
+
+func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
+	for _, key := range slices.Sorted(maps.Keys(list)) {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "items"}, key) {
+			p.refuse(locate(node, line, key), "a list has no field %q; its objects go under items", key)
+		}
+	}
+	items, ok := list["items"].([]any)
+	if !ok && list["items"] != nil {
+		p.refuse(locate(node, line, "items"), "items is not a list; start each object with \"- \"")
+	}
+	itemKind := strings.TrimSuffix(list["kind"].(string), "List")
+	_, nodes := entry(node, "items")
+	for i, item := range items {
+		itemLine, itemNode := line, element(nodes, i)
+		if itemNode != nil {
+			itemLine = itemNode.Line
+		}
+		tree, ok := item.(object.Tree)
+		if !ok {
+			p.refuse(itemLine, "items[%d] is not an object", i)
+			continue
+		}
+		// The API server leaves the type out of a typed list's items.
+		if itemKind != "" && tree["apiVersion"] == nil && tree["kind"] == nil {
+			tree["apiVersion"], tree["kind"] = list["apiVersion"], itemKind
+		}
+		p.add(tree, itemLine, func() *yamlnode.Node { return itemNode })
+	}
+}

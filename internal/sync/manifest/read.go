@@ -1,0 +1,147 @@
+package manifest
+
+import (
+	"bytes"
+
+	yamlnode "go.yaml.in/yaml/v3"
+	"sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+
+	"syncd/internal/object"
+)
+
+// read returns a document's values if it is a manifest, or why it is none. It
+// returns neither if the document is empty or refused.
+func (p *parser) read(doc *document) (tree object.Tree, why string) {
+	if tree := readPlain(doc); tree != nil && isOrdinary(tree) {
+		return tree, ""
+	}
+	root := doc.root()
+	if root == nil {
+		line, message := doc.syntaxError()
+		p.refuse(line, "%s", message)
+		return nil, ""
+	}
+	if !p.bound(root) {
+		return nil, ""
+	}
+	if manifest, why := p.recognize(root); !manifest {
+		return nil, why
+	}
+	before := len(p.Problems)
+	misread := p.inspect(root, "", nil)
+	text := p.quote(doc, misread)
+	if len(p.Problems) > before {
+		return nil, ""
+	}
+	var err error
+	if !doc.json {
+		text, err = yaml.YAMLToJSON(text) // strict mode rejects the overriding of a merged key
+	}
+	if err != nil || json.UnmarshalCaseSensitivePreserveInts(text, &tree) != nil {
+		// These errors quote values.
+		p.refuse(doc.line, "this document has no JSON form; quote any .inf, .nan or huge number, and check that each !! tag fits its value")
+		return nil, ""
+	}
+	return tree, ""
+}
+
+// readPlain reads a document with one parse. It returns nil at any doubt.
+func readPlain(doc *document) object.Tree {
+	var tree object.Tree
+	if doc.json {
+		if repeats, err := json.UnmarshalStrict(doc.text, &tree, json.DisallowDuplicateFields); err != nil || repeats != nil {
+			return nil
+		}
+	} else if isPlain(doc.text) {
+		text, err := yaml.YAMLToJSONStrict(doc.text)
+		if err != nil || json.UnmarshalCaseSensitivePreserveInts(text, &tree) != nil {
+			return nil
+		}
+	}
+	if !isFaithful(tree, maxDepth) {
+		return nil
+	}
+	return tree
+}
+
+// isPlain rules out aliases, merges, tags, and text that YAMLToJSON would
+// silently drop. A mapping that starts in the first column ends only at a
+// marker or a directive.
+func isPlain(text []byte) bool {
+	if first := text[0] | 0x20; first < 'a' || first > 'z' {
+		return false
+	}
+	if bytes.IndexByte(text, '&') >= 0 && bytes.IndexByte(text, '*') >= 0 {
+		return false
+	}
+	// The last three are line breaks to the parser, and not to splitYAML.
+	for _, sign := range []string{"<<", "!", "\n%", "\u0085", "\u2028", "\u2029"} {
+		if bytes.Contains(text, []byte(sign)) {
+			return false
+		}
+	}
+	return true
+}
+
+// isFaithful reports that values are not too deep, and that no key can have
+// been a boolean or a number that was written back in another spelling.
+func isFaithful(value any, depth int) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, child := range value {
+			if depth == 0 || key == "true" || key == "false" || startsLikeNumber(key) || !isFaithful(child, depth-1) {
+				return false
+			}
+		}
+	case []any:
+		for _, child := range value {
+			if depth == 0 || !isFaithful(child, depth-1) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+const (
+	maxDepth     = 200
+	maxExpansion = 4 << 20 // per file, beyond a multiple of its own size
+)
+
+// extent is how large a node is with its aliases expanded.
+type extent struct{ bytes, depth int }
+
+// bound refuses a document that is too deep, or whose aliases expand too far or
+// for ever. All that follows aliases afterwards relies on it.
+func (p *parser) bound(root *yamlnode.Node) bool {
+	anchors := map[*yamlnode.Node]extent{}
+	var measure func(*yamlnode.Node) extent
+	measure = func(node *yamlnode.Node) extent {
+		if node.Kind == yamlnode.AliasNode {
+			if known, ok := anchors[node.Alias]; ok {
+				return known
+			}
+			return extent{bytes: p.budget + 1} // an alias within its own anchor
+		}
+		total := extent{bytes: len(node.Value) + 2}
+		for _, child := range node.Content {
+			e := measure(child)
+			total = extent{bytes: min(total.bytes+e.bytes, p.budget+1), depth: max(total.depth, e.depth+1)}
+		}
+		if node.Anchor != "" {
+			anchors[node] = total
+		}
+		return total
+	}
+	switch total := measure(root); {
+	case total.depth > maxDepth:
+		p.refuse(root.Line, "this document is nested more than %d levels deep; flatten it, or exclude the file", maxDepth)
+	case total.bytes > p.budget:
+		p.refuse(root.Line, "aliases expand this file by more than %d MiB, or refer to themselves; repeat less", maxExpansion>>20)
+	default:
+		p.budget -= total.bytes
+		return true
+	}
+	return false
+}

@@ -1,0 +1,102 @@
+package manifest
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	yamlnode "go.yaml.in/yaml/v3"
+
+	"syncd/internal/object"
+)
+
+const (
+	unrendered     = "this is an unrendered template ({{ … }}); commit the output of `helm template`, or exclude the chart, or quote the value if it is meant as text"
+	unbuilt        = "this is a kustomization, which syncd does not build; commit the output of `kustomize build`, or exclude this file to apply the files beside it as they are"
+	kustomizeGroup = "kustomize.config.k8s.io/"
+)
+
+var (
+	// templateAction matches a {{ where YAML expects a key or a value.
+	templateAction = regexp.MustCompile(`(?m)^ *(- +)?([\w./-]+: +)?\{\{`)
+	helmValue      = regexp.MustCompile(`\{\{[^}\n]*\.(Values|Release|Chart)\.`)
+	conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
+)
+
+// refuseFile says where and why a whole file can't be read as manifests.
+func refuseFile(name string, text []byte) (line int, message string) {
+	if bytes.IndexByte(text, 0) >= 0 || !utf8.Valid(text) {
+		at := bytes.IndexFunc(text, func(r rune) bool { return r == 0 || r == utf8.RuneError })
+		return lineAt(text, at), "not UTF-8 text; save the file as UTF-8, or exclude it"
+	}
+	if bytes.HasPrefix(text, []byte("version https://git-lfs.github.com/spec/")) {
+		return 1, "this is a Git LFS pointer, and syncd does not fetch LFS content; commit the file itself, or exclude it"
+	}
+	if bytes.Contains(text, []byte("<<<<<<<")) || bytes.Contains(text, []byte(">>>>>>>")) {
+		if at := conflictMarker.FindIndex(text); at != nil {
+			return lineAt(text, at[0]), "this is a merge-conflict marker; finish the merge"
+		}
+	}
+	// A chart's template can be valid YAML, with its actions inside strings.
+	if strings.Contains("/"+name, "/templates/") {
+		if at := helmValue.FindIndex(text); at != nil {
+			return lineAt(text, at[0]), unrendered
+		}
+	}
+	return 0, ""
+}
+
+func isKustomization(name string) bool {
+	name = path.Base(name)
+	return name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization"
+}
+
+// isOrdinary reports that recognize would take a document as a manifest.
+func isOrdinary(tree object.Tree) bool {
+	apiVersion, _ := tree["apiVersion"].(string)
+	return apiVersion != "" && tree["kind"] != nil && tree["sops"] == nil && !strings.HasPrefix(apiVersion, kustomizeGroup)
+}
+
+// recognize reports whether a document is a manifest, or why it is skipped. It
+// refuses a damaged manifest, because to skip one would prune its object.
+func (p *parser) recognize(root *yamlnode.Node) (manifest bool, why string) {
+	get := func(field ...string) *yamlnode.Node {
+		node := root
+		for _, name := range field {
+			_, node = entry(node, name)
+		}
+		return node
+	}
+	apiVersion, kind := get("apiVersion"), get("kind")
+	hasBody := get("spec") != nil || get("data") != nil
+	switch {
+	case root.Tag == "!!null":
+	case get("sops", "mac") != nil:
+		p.refuse(locate(root, root.Line, "sops"), "this document is encrypted with SOPS, which syncd does not decrypt; exclude the file")
+	case apiVersion != nil && strings.HasPrefix(apiVersion.Value, kustomizeGroup):
+		p.refuse(root.Line, unbuilt)
+	case apiVersion != nil && kind != nil:
+		return true, ""
+	case isKustomization(p.Path):
+		p.refuse(root.Line, unbuilt)
+	case apiVersion != nil && (hasBody || get("metadata") != nil || get("items") != nil || len(root.Content) == 2):
+		p.refuseField(root, "kind", "is missing; a manifest needs both apiVersion and kind, so check their spelling")
+	case kind != nil && (hasBody || get("metadata") != nil || get("items") != nil):
+		p.refuseField(root, "apiVersion", "is missing; a manifest needs both apiVersion and kind, so check their spelling")
+	case hasBody && get("metadata", "name") != nil:
+		p.refuse(root.Line, "this looks like a manifest without apiVersion and kind; add them, or exclude the file")
+	case root.Kind == yamlnode.SequenceNode:
+		if key, _ := entry(element(root, 0), "apiVersion"); key != nil {
+			p.Warnings = append(p.Warnings, object.Problem{File: p.Path, Line: root.Line,
+				Message: "a top-level list is skipped; to apply its objects, separate them with --- or put them under the items of a kind: List"})
+		}
+		return false, "a top-level list, not a manifest"
+	case root.Kind == yamlnode.ScalarNode && strings.HasPrefix(root.Value, "apiVersion"):
+		p.refuse(root.Line, "this manifest is cut short, or lacks a space after each colon")
+	default:
+		return false, "not a manifest: it lacks apiVersion or kind"
+	}
+	return false, ""
+}

@@ -1,0 +1,103 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+var newline = []byte("\n")
+
+// decode gives a file without its byte-order mark, as UTF-8 if the mark said
+// UTF-16, and with the line ends that YAML would make of it anyway.
+func decode(content []byte) []byte {
+	if len(content) > 0 && content[0] >= 0xEF {
+		if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content); err == nil {
+			content = text
+		}
+	}
+	if bytes.IndexByte(content, '\r') >= 0 {
+		content = bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r\n"), newline), []byte("\r"), newline)
+	}
+	return content
+}
+
+// split cuts a file into documents. JSON gets its own parser, because YAML's
+// rejects some of its escapes.
+func (p *parser) split(text []byte) []*document {
+	named := extension(p.Path) == ".json"
+	if named || bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		docs, badLine := splitJSON(text)
+		if badLine == 0 {
+			return docs
+		}
+		if named {
+			p.refuse(badLine, "not valid JSON; look for a missing or extra comma, quote or bracket, or exclude the file")
+			return nil
+		}
+	}
+	return splitYAML(text)
+}
+
+// splitJSON cuts a stream of JSON values, or returns the line where it breaks.
+func splitJSON(text []byte) (docs []*document, badLine int) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	for line, offset := 1, 0; ; {
+		var raw json.RawMessage
+		err := decoder.Decode(&raw)
+		if errors.Is(err, io.EOF) {
+			return docs, 0
+		}
+		if err != nil {
+			// The decoder's own offset leaves out the space between values.
+			if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text[offset:], &raw)); ok {
+				offset += max(int(syntax.Offset)-1, 0)
+			}
+			return nil, lineAt(text, offset)
+		}
+		end := int(decoder.InputOffset())
+		line += bytes.Count(text[offset:end-len(raw)], newline)
+		docs = append(docs, &document{text: raw, line: line, json: true})
+		line, offset = line+bytes.Count(raw, newline), end
+	}
+}
+
+// splitYAML cuts at each --- and ... that starts a line, which YAML allows
+// nowhere else, and drops documents that hold only comments.
+func splitYAML(text []byte) []*document {
+	var docs []*document
+	var open *document
+	number, offset, from := 0, 0, 0
+	for line := range bytes.Lines(text) {
+		number++
+		content := line
+		if isMarker(line) {
+			open, content = nil, line[3:]
+		}
+		if open == nil {
+			content = bytes.TrimLeft(content, " \t\n")
+			if len(content) > 0 && content[0] != '#' && !bytes.HasPrefix(line, []byte("%YAML ")) {
+				open, from = &document{line: number}, offset
+				docs = append(docs, open)
+			}
+		}
+		offset += len(line)
+		if open != nil {
+			open.text = text[from:offset]
+		}
+	}
+	return docs
+}
+
+func isMarker(line []byte) bool {
+	if !bytes.HasPrefix(line, []byte("---")) && !bytes.HasPrefix(line, []byte("...")) {
+		return false
+	}
+	return len(line) == 3 || line[3] == ' ' || line[3] == '\t' || line[3] == '\n'
+}
+
+func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], newline) }
