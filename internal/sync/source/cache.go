@@ -65,12 +65,21 @@ func (c *packCache) holds(id plumbing.Hash) bool { return !id.IsZero() && c.stat
 
 func (c *packCache) distrust() { c.state = cacheState{} }
 
+// canGrow reports whether the cache is sound and small enough to take another pack.
+func (c *packCache) canGrow() bool {
+	packFiles, _ := os.ReadDir(filepath.Join(c.dir, "objects", "pack")) // a pack and an index each
+	if c.state.Tip.IsZero() || len(packFiles) == 0 || len(packFiles) >= 2*maxPacks {
+		return false
+	}
+	_, _, err := c.objects.read(c.state.Tip)
+	return err == nil
+}
+
 // advance fetches the commit id, which the server lists as want.
 func (c *packCache) advance(ctx context.Context, s *session, want, id plumbing.Hash) error {
 	request, next := s.request(want), cacheState{Tip: id}
 	canBeShallow := s.refs.Capabilities.Supports(capability.Shallow)
-	packFiles, _ := os.ReadDir(filepath.Join(c.dir, "objects", "pack")) // a pack and an index each
-	if c.state.Tip.IsZero() || len(packFiles) == 0 || len(packFiles) >= 2*maxPacks || !canBeShallow && !c.state.Shallow.IsZero() {
+	if !c.canGrow() || !canBeShallow && !c.state.Shallow.IsZero() {
 		if err := c.empty(); err != nil {
 			return err
 		}

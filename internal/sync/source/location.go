@@ -37,7 +37,7 @@ func exists(path string) bool {
 
 // localPath turns a file:// URL into a path, and leaves a path alone.
 func localPath(location string) string {
-	path, ok := strings.CutPrefix(location, "file://")
+	path, ok := strings.CutPrefix(Redact(location), "file://")
 	if !ok {
 		return location
 	}
