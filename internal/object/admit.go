@@ -65,7 +65,23 @@ func Default(t Typed) {
 }
 
 // Validate checks a defaulted object on its own.
-func Validate(t Typed) Problems { return nil }
+func Validate(t Typed) Problems {
+	var r report
+	kind := rulesFor(t)
+	r.metadata(t, kind)
+	if kind.validate != nil {
+		kind.validate(&r, t)
+	}
+	return r.problems.about(KeyOf(t))
+}
 
-// ValidateUpdate reports each immutable field that differs between two defaulted objects.
-func ValidateUpdate(next, old Typed) Problems { return nil }
+// ValidateUpdate reports each immutable field that differs between two
+// defaulted objects. Every message starts with "cannot be changed"; the remedy
+// is the caller's to add.
+func ValidateUpdate(next, old Typed) Problems {
+	var r report
+	if kind := rulesFor(next); kind.validateUpdate != nil && kind == rulesFor(old) {
+		kind.validateUpdate(&r, next, old)
+	}
+	return r.problems.about(KeyOf(next))
+}

@@ -43,7 +43,7 @@ func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 	}
 	data, err := json.Marshal(tree)
 	mustCode(key, err)
-	return Manifest{Key: key, JSON: data, Object: Encode(t)}, nil, nil
+	return Manifest{Key: key, JSON: data, Object: Encode(t)}, warningsFor(t), nil
 }
 
 // Tree returns a private copy of what was declared.
