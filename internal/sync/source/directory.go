@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -24,6 +23,7 @@ type Directory struct {
 
 	last     *Snapshot
 	lastScan scan
+	listings map[string]listing
 }
 
 // NewDirectory returns a directory source. It touches nothing until the first Snapshot.
@@ -72,13 +72,15 @@ func (d *Directory) scan(ctx context.Context, previous *node) (result scan) {
 	}
 	actual, info, err := inspect(given)
 	v := &disk{dir: actual, alias: given, watcher: d.watcher, started: result.started}
+	v.earlier, v.listings = d.listings, make(map[string]listing, len(d.listings))
+	d.listings = v.listings
 	for _, folder := range d.options.Skip {
 		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
 			folder = resolved
 		}
 		v.skip = append(v.skip, filepath.Clean(folder))
 	}
-	d.watcher.begin(given, actual, slices.Clone(v.skip))
+	d.watcher.begin(given, actual, v.skip)
 	switch {
 	case err != nil:
 		result.err = err

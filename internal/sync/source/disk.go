@@ -22,6 +22,14 @@ type disk struct {
 	watcher *watcher
 	started time.Time
 	newest  int64 // the latest change time of anything read, in Unix nanoseconds
+
+	earlier, listings map[string]listing // of the scan before and of this one, by folder
+}
+
+// listing is a folder's entries, good for as long as the folder keeps its stamp.
+type listing struct {
+	stamp   stamp
+	entries []entry
 }
 
 func (d *disk) root() entry { return entry{kind: folderEntry} }
@@ -38,19 +46,29 @@ func (d *disk) stat(path string) (stamp, error) {
 func (d *disk) list(folder entry) ([]entry, error) {
 	path := d.locate(folder)
 	d.watcher.watch(path)
-	listing, err := os.ReadDir(path)
+	if known, ok := d.earlier[folder.path()]; ok {
+		if now, err := d.stat(path); err == nil && now == known.stamp {
+			d.listings[folder.path()] = known
+			return known.entries, nil
+		}
+	}
+	items, err := os.ReadDir(path)
 	if err != nil {
 		return nil, unreadable(err)
 	}
 	// The folder is stamped after it is listed, so that a removal in between shows as recent.
-	if _, err := d.stat(path); err != nil {
+	after, err := d.stat(path)
+	if err != nil {
 		return nil, unreadable(err)
 	}
-	entries, parent := make([]entry, 0, len(listing)), folder.prefix()
-	for _, item := range listing {
+	entries, parent := make([]entry, 0, len(items)), folder.prefix()
+	for _, item := range items {
 		if item.Type().IsRegular() || !slices.Contains(d.skip, filepath.Join(path, item.Name())) {
 			entries = append(entries, entry{parent: parent, name: item.Name(), kind: kindOf(item.Type())})
 		}
+	}
+	if after.vouchesAt(d.started) {
+		d.listings[folder.path()] = listing{after, entries}
 	}
 	return entries, nil
 }

@@ -100,7 +100,7 @@ func TestSubmodule(t *testing.T) {
 		repo.Git("commit", "-m", "submodule")
 		server.Push()
 		for _, path := range []string{"", "prod/vendor", "prod/vendor/deploy"} {
-			content, ok := errors.AsType[*ContentError](wantError(t, source(Options{Path: path}), "submodules are not read"))
+			content, ok := errors.AsType[*ContentError](failure(t, source(Options{Path: path}), "submodules are not read"))
 			if !ok || content.Revision.Message != "submodule" {
 				t.Errorf("path %q: got %#v", path, content)
 			}

@@ -124,7 +124,7 @@ func TestCredentials(t *testing.T) {
 	defer broken.Close()
 	for _, url := range []string{server.URL, broken.URL} {
 		for _, login := range []string{"me:s3cret", "s3cret", "me:s3cret/"} {
-			if err := wantError(t, as(login, url), url); strings.Contains(err.Error(), "s3cret") {
+			if err := failure(t, as(login, url), url); strings.Contains(err.Error(), "s3cret") {
 				t.Errorf("credentials in %q", err)
 			}
 		}

@@ -57,7 +57,13 @@ func wantFiles(t testing.TB, s *Snapshot, want files) {
 	}
 }
 
-func wantError(t testing.TB, s anySource, text string) error {
+func wantError(t testing.TB, s anySource, text string) {
+	t.Helper()
+	_ = failure(t, s, text)
+}
+
+// failure returns the error of a look, which must hold text.
+func failure(t testing.TB, s anySource, text string) error {
 	t.Helper()
 	_, err := s.Snapshot(t.Context())
 	if err == nil || !strings.Contains(err.Error(), text) {
@@ -172,7 +178,7 @@ func TestBadLinksRefuseTheRevision(t *testing.T) {
 	eachKind(t, Options{Path: "prod"}, func(t *testing.T, repo *gittest.Repo, publish func() anySource) {
 		for _, c := range cases {
 			repo.Symlink(c.link, c.target)
-			content, ok := errors.AsType[*ContentError](wantError(t, publish(), string(c.want)))
+			content, ok := errors.AsType[*ContentError](failure(t, publish(), string(c.want)))
 			if !ok || content.Path != c.link || len(content.Revision.ID) != 40 {
 				t.Errorf("%s: got %#v", c.link, content)
 			}
@@ -186,7 +192,7 @@ func TestMissingPathIsAnError(t *testing.T) {
 		repo.Write("prod/a.yaml", "1")
 		look(t, publish())
 		repo.Remove("prod")
-		if _, ok := errors.AsType[*ContentError](wantError(t, publish(), `path "prod" does not exist`)); ok {
+		if _, ok := errors.AsType[*ContentError](failure(t, publish(), `path "prod" does not exist`)); ok {
 			t.Error("a missing path is reported as a fault of content")
 		}
 		repo.Write("prod/a.yaml", "2")
