@@ -45,6 +45,7 @@ func defaultPod(pod *corev1.Pod) {
 			}
 		}
 	}
+	defaultPodRequests(spec)
 }
 
 func defaultPodSpec(spec *corev1.PodSpec) {
