@@ -85,6 +85,8 @@ func (r *report) sealedData(at *field.Path, next, old any) {
 	}
 }
 
+// validateClaimUpdate lets any claim grow. Kubernetes wants it bound first, but
+// nothing binds a claim in the embedded store.
 func validateClaimUpdate(r *report, next, old *corev1.PersistentVolumeClaim) {
 	allowed := *old.Spec.DeepCopy()
 	fill(&allowed.VolumeName, next.Spec.VolumeName)

@@ -33,7 +33,7 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: GroupKind{corev1.GroupName, "Endpoints"}, Plural: "endpoints", Short: []string{"ep"}, Namespaced: true,
-		served: as[corev1.Endpoints]("v1"),
+		served: as[corev1.Endpoints]("v1"), //nolint:staticcheck // deprecated, but still served
 	},
 	{
 		GroupKind: Event, Plural: "events", Short: []string{"ev"}, Namespaced: true,
@@ -215,7 +215,7 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: GroupKind{eventsv1.GroupName, "Event"}, Plural: "events", Short: []string{"ev"}, Namespaced: true,
-		served: as[eventsv1.Event]("v1"), name: pathSegment,
+		served: as[eventsv1.Event]("v1"),
 	},
 	{
 		GroupKind: GroupKind{flowcontrolv1.GroupName, "FlowSchema"}, Plural: "flowschemas",
@@ -304,7 +304,7 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: GroupKind{storagev1.GroupName, "CSIDriver"}, Plural: "csidrivers",
-		served: as[storagev1.CSIDriver]("v1"), name: pathSegment,
+		served: as[storagev1.CSIDriver]("v1"), name: driverName,
 	},
 	{
 		GroupKind: GroupKind{storagev1.GroupName, "CSINode"}, Plural: "csinodes",

@@ -1,6 +1,8 @@
 package object
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -38,3 +40,6 @@ var (
 	portName = worded(validation.IsValidPortName,
 		"must be at most 15 lower-case letters, digits and single inner '-', with at least one letter")
 )
+
+// driverName is a DNS subdomain in either case.
+func driverName(name string) string { return dnsSubdomain(strings.ToLower(name)) }
