@@ -1,0 +1,120 @@
+package fields
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// parts is a map or a keyed list, taken apart so that both are walked alike.
+type parts struct {
+	names  []string
+	values map[string]any
+}
+
+// split takes a value apart. An absent value has no parts.
+func (s *Schema) split(value any) parts {
+	if s.shape != keyedList {
+		members, _ := value.(map[string]any)
+		p := parts{names: slices.Sorted(maps.Keys(members)), values: make(map[string]any, len(members))}
+		maps.Copy(p.values, members)
+		return p
+	}
+	elements, _ := value.([]any)
+	p := parts{values: make(map[string]any, len(elements))}
+	repeats := map[string]int{}
+	for _, element := range elements {
+		name := s.identity(element)
+		if repeats[name]++; repeats[name] > 1 {
+			name += "#" + strconv.Itoa(repeats[name])
+		}
+		p.names = append(p.names, name)
+		p.values[name] = element
+	}
+	return p
+}
+
+// join is the inverse of split.
+func (s *Schema) join(p parts) any {
+	if s.shape != keyedList {
+		return p.values
+	}
+	elements := make([]any, len(p.names))
+	for i, name := range p.names {
+		elements[i] = p.values[name]
+	}
+	return elements
+}
+
+// identity names a list element: "name=web", or "port=53,protocol=UDP".
+func (s *Schema) identity(element any) string {
+	members, ok := element.(map[string]any)
+	if !ok {
+		return fmt.Sprint(element)
+	}
+	pairs := make([]string, len(s.keys))
+	for i, key := range s.keys {
+		value := members[key]
+		if key == "protocol" && value == nil {
+			value = "TCP"
+		}
+		pairs[i] = key + "=" + fmt.Sprint(value)
+	}
+	return strings.Join(pairs, ",")
+}
+
+// set gives a part a value, or removes it if the value is nil. A new part goes
+// after the part that precedes it in order, or last if order doesn't have it.
+func (p *parts) set(name string, value any, order []string) {
+	_, present := p.values[name]
+	switch {
+	case value == nil && present:
+		delete(p.values, name)
+		p.names = slices.DeleteFunc(p.names, func(other string) bool { return other == name })
+	case value != nil && !present:
+		p.names = slices.Insert(p.names, p.place(name, order), name)
+		fallthrough
+	case value != nil:
+		p.values[name] = value
+	}
+}
+
+func (p *parts) place(name string, order []string) int {
+	at := slices.Index(order, name)
+	if at < 0 {
+		return len(p.names)
+	}
+	for _, earlier := range slices.Backward(order[:at]) {
+		if _, ok := p.values[earlier]; ok {
+			return slices.Index(p.names, earlier) + 1
+		}
+	}
+	return 0
+}
+
+// shared returns the names that other has too, in p's order.
+func (p *parts) shared(other parts) []string {
+	return slices.DeleteFunc(slices.Clone(p.names), func(name string) bool { return other.values[name] == nil })
+}
+
+// arrange puts the named parts in the given order. The rest keep their places.
+func (p *parts) arrange(order []string) {
+	order = slices.DeleteFunc(slices.Clone(order), func(name string) bool { return p.values[name] == nil })
+	next := 0
+	for i, name := range p.names {
+		if slices.Contains(order, name) {
+			p.names[i] = order[next]
+			next++
+		}
+	}
+}
+
+// orderOf returns the order to keep among a value's parts. A map has none.
+func (s *Schema) orderOf(p parts) []string {
+	if s.shape != keyedList {
+		return nil
+	}
+	return p.names
+}

@@ -1,0 +1,85 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// disk is the bbolt file behind a store.
+type disk struct{ db *bolt.DB }
+
+func (d *disk) commit(txn *WriteTxn, events []Event) error {
+	rows := make([]row, 0, 1+len(events)+len(txn.rowWrites))
+	rows = append(rows, numberRow(versionKey, txn.version))
+	for _, event := range events {
+		r := row{rowKey: rowKey{objectsBucket, event.Key().ID()}}
+		if event.New != nil {
+			r.value = encodeEntry(event.New)
+		}
+		rows = append(rows, r)
+	}
+	for key, value := range txn.rowWrites {
+		rows = append(rows, row{key, value})
+	}
+	if err := write(d.db, rows); err != nil {
+		return fmt.Errorf("writing the store: %w", err)
+	}
+	return nil
+}
+
+// write commits rows in one transaction. A row without a value is deleted.
+func write(db *bolt.DB, rows []row) error {
+	// Unsorted inserts take quadratic time in bbolt.
+	slices.SortFunc(rows, func(a, b row) int {
+		if a.table != b.table {
+			return cmp.Compare(a.table, b.table)
+		}
+		return cmp.Compare(a.key, b.key)
+	})
+	return db.Update(func(tx *bolt.Tx) (err error) {
+		var bucket *bolt.Bucket
+		for i, r := range rows {
+			if i == 0 || r.table != rows[i-1].table {
+				if bucket, err = tx.CreateBucketIfNotExists([]byte(r.table)); err != nil {
+					return err
+				}
+				bucket.FillPercent = 0.9
+			}
+			if key := []byte(r.key); r.value == nil {
+				err = bucket.Delete(key)
+			} else {
+				err = bucket.Put(key, seal(key, r.value))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// read returns one value. A damaged one counts as absent.
+func (d *disk) read(table, key string) (value []byte, ok bool) {
+	err := d.db.View(func(tx *bolt.Tx) (err error) {
+		if bucket := tx.Bucket([]byte(table)); bucket != nil {
+			value, err = unseal([]byte(key), bytes.Clone(bucket.Get([]byte(key))))
+		}
+		return err
+	})
+	return value, err == nil && value != nil
+}
+
+func numberRow(key string, n uint64) row {
+	return row{rowKey{metaBucket, key}, strconv.AppendUint(nil, n, 10)}
+}
+
+func (d *disk) number(key string) (uint64, bool) {
+	text, _ := d.read(metaBucket, key)
+	n, err := strconv.ParseUint(string(text), 10, 64)
+	return n, err == nil
+}

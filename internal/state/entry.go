@@ -1,0 +1,95 @@
+package state
+
+import (
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"syncd/internal/object"
+)
+
+// Entry is a stored object, with the facts that controllers need most often
+// taken out, so that they rarely decode it. It is immutable.
+type Entry struct {
+	object.Object
+	UID types.UID
+	// Created is the resource version of its creation: the exact order that
+	// creation timestamps, in whole seconds, can't give.
+	Created    uint64
+	Labels     Labels
+	Controller *Owner
+	// Of a Pod: whether it is ready, since what Unix time, and whether it has ended for good.
+	Ready      bool
+	Finished   bool
+	ReadySince int64
+
+	terms []term
+}
+
+// Owner is the controller of an object, which is in the same namespace.
+type Owner struct {
+	Kind object.GroupKind
+	Name string
+	UID  types.UID
+}
+
+// ControllerKey returns the key of the entry's controller, which it must have.
+func (e *Entry) ControllerKey() object.Key {
+	return e.Controller.Kind.Key(e.Key.Namespace, e.Controller.Name)
+}
+
+// ControlledBy reports whether the object with that UID is the entry's controller.
+func (e *Entry) ControlledBy(uid types.UID) bool {
+	return e.Controller != nil && e.Controller.UID == uid
+}
+
+func newEntry(encoded *object.Object, t object.Typed, created uint64) *Entry {
+	e := &Entry{Object: *encoded, UID: t.GetUID(), Created: created}
+	labels := t.GetLabels()
+	e.Labels = make(Labels, 0, len(labels))
+	for name, value := range labels {
+		e.Labels = append(e.Labels, unique.Make(label{name, value}))
+	}
+	if ref := metav1.GetControllerOfNoCopy(t); ref != nil {
+		e.Controller = &Owner{Kind: object.OwnerKind(*ref), Name: ref.Name, UID: ref.UID}
+	}
+	if pod, ok := t.(*corev1.Pod); ok {
+		e.Finished = pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		for _, condition := range pod.Status.Conditions {
+			if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
+				e.Ready, e.ReadySince = true, condition.LastTransitionTime.Unix()
+			}
+		}
+	}
+	e.terms = termsOf(e, t)
+	return e
+}
+
+type label struct{ name, value string }
+
+// Labels is a set of labels in a tenth of a map's memory. A selector can match it.
+type Labels []unique.Handle[label]
+
+// Lookup returns a label's value, and whether it is set.
+func (l Labels) Lookup(name string) (string, bool) {
+	for _, handle := range l {
+		if pair := handle.Value(); pair.name == name {
+			return pair.value, true
+		}
+	}
+	return "", false
+}
+
+// Has reports whether a label is set.
+func (l Labels) Has(name string) bool {
+	_, ok := l.Lookup(name)
+	return ok
+}
+
+// Get returns a label's value, or "".
+func (l Labels) Get(name string) string {
+	value, _ := l.Lookup(name)
+	return value
+}

@@ -1,0 +1,65 @@
+package state
+
+import (
+	"errors"
+	"slices"
+	"sort"
+	"sync"
+
+	"syncd/internal/object"
+)
+
+// Event is one commit's net change to one object. Old is nil for a creation and
+// New for a deletion. They differ in UID if the object was replaced.
+type Event struct {
+	ResourceVersion uint64
+	Old, New        *Entry
+}
+
+// Key returns the identity of the object that changed.
+func (e Event) Key() object.Key {
+	if e.New != nil {
+		return e.New.Key
+	}
+	return e.Old.Key
+}
+
+// ErrExpired means that the feed no longer reaches back to a resource version.
+var ErrExpired = errors.New("the resource version is too old")
+
+// feedLength is how many events are kept at least. Readers pull, so a slow one
+// falls off the end and never holds up a write.
+const feedLength = 5000
+
+type feed struct {
+	mu     sync.Mutex
+	events []Event
+	floor  uint64 // every event after this version is kept
+	next   chan struct{}
+}
+
+func (f *feed) start(version uint64) { f.floor, f.next = version, make(chan struct{}) }
+
+func (f *feed) publish(events []Event) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.events) > 2*feedLength {
+		drop := len(f.events) - feedLength
+		f.floor, f.events = f.events[drop-1].ResourceVersion, slices.Clone(f.events[drop:])
+	}
+	f.events = append(f.events, events...)
+	close(f.next)
+	f.next = make(chan struct{})
+}
+
+// Since returns the events after a resource version, and a channel that closes at the next commit.
+func (s *Store) Since(version uint64) ([]Event, <-chan struct{}, error) {
+	f := &s.feed
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if version < f.floor {
+		return nil, nil, ErrExpired
+	}
+	first := sort.Search(len(f.events), func(i int) bool { return f.events[i].ResourceVersion > version })
+	return slices.Clip(f.events[first:]), f.next, nil
+}

@@ -1,0 +1,143 @@
+package state
+
+import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/types"
+
+	"syncd/internal/env"
+	"syncd/internal/object"
+)
+
+// term is something to look objects up by, hashed to keep the index small. The
+// seed is random and the index is rebuilt at each start, so a collision can't
+// be contrived; among a million terms its chance is one in thirty million.
+type term uint64
+
+var seed = maphash.MakeSeed()
+
+func makeTerm(index, namespace, first, second string) term {
+	return term(maphash.Comparable(seed, [4]string{index, namespace, first, second}))
+}
+
+func ownedBy(uid types.UID) term { return makeTerm("owner", "", string(uid), "") }
+func uses(key object.Key) term   { return makeTerm("uses", key.Namespace, key.Kind, key.Name) }
+
+// With the empty label these two cover every orphan, and every selector that requires no one label.
+func orphan(kind, namespace string, l label) term {
+	return makeTerm("orphan "+kind, namespace, l.name, l.value)
+}
+
+func selects(kind, namespace string, l label) term {
+	return makeTerm("selects "+kind, namespace, l.name, l.value)
+}
+
+var unsettled = makeTerm("unsettled", "", "", "")
+
+type posting struct {
+	term  term
+	entry *Entry
+}
+
+func (p posting) less(other posting) bool {
+	if p.term != other.term {
+		return p.term < other.term
+	}
+	return p.entry.Created < other.entry.Created
+}
+
+func termsOf(e *Entry, t object.Typed) (terms []term) {
+	namespace := e.Key.Namespace
+	for _, owner := range t.GetOwnerReferences() {
+		terms = append(terms, ownedBy(owner.UID))
+	}
+	if e.Controller == nil && (e.Key.Is(object.Pod) || e.Key.Is(object.ReplicaSet)) {
+		terms = append(terms, orphan(e.Key.Kind, namespace, label{}))
+		for _, l := range e.Labels {
+			terms = append(terms, orphan(e.Key.Kind, namespace, l.Value()))
+		}
+	}
+	if kind, selector, ok := object.Claims(t); ok {
+		terms = append(terms, selects(kind.Kind, namespace, requiredLabel(selector)))
+	}
+	if pod, ok := t.(*corev1.Pod); ok {
+		for _, ref := range env.References(&pod.Spec) {
+			terms = append(terms, uses(ref.Kind.Key(namespace, ref.Name)))
+		}
+	}
+	if waitsOnClock(t) {
+		terms = append(terms, unsettled)
+	}
+	return slices.Clip(terms)
+}
+
+// waitsOnClock reports whether minReadySeconds or a progress deadline may yet change the object's status.
+func waitsOnClock(t object.Typed) bool {
+	switch t := t.(type) {
+	case *appsv1.ReplicaSet:
+		return t.Status.AvailableReplicas < t.Status.ReadyReplicas
+	case *corev1.ReplicationController:
+		return t.Status.AvailableReplicas < t.Status.ReadyReplicas
+	case *appsv1.Deployment:
+		return slices.ContainsFunc(t.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
+			return c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionTrue && c.Reason != object.RolloutComplete
+		})
+	}
+	return false
+}
+
+// requiredLabel returns one label that every match of the selector has, or the empty label.
+func requiredLabel(selector labels.Selector) label {
+	requirements, _ := selector.Requirements()
+	for _, r := range requirements {
+		if r.Operator() == selection.Equals {
+			return label{r.Key(), r.ValuesUnsorted()[0]}
+		}
+	}
+	return label{}
+}
+
+// find returns the objects with a term, oldest first.
+func (r *ReadTxn) find(t term) (found []*Entry) {
+	r.postings.AscendGreaterOrEqual(posting{t, &Entry{}}, func(p posting) bool {
+		if p.term == t {
+			found = append(found, p.entry)
+		}
+		return p.term == t
+	})
+	return found
+}
+
+// Owned returns the objects that name a UID among their owners, oldest first.
+func (r *ReadTxn) Owned(uid types.UID) []*Entry { return r.find(ownedBy(uid)) }
+
+// Users returns the Pods that refer to a ConfigMap or a Secret.
+func (r *ReadTxn) Users(config object.Key) []*Entry { return r.find(uses(config)) }
+
+// Unsettled returns the workloads whose status may change as time passes.
+func (r *ReadTxn) Unsettled() []*Entry { return r.find(unsettled) }
+
+// Orphans returns the Pods or ReplicaSets that match a selector and have no controller, oldest first.
+func (r *ReadTxn) Orphans(kind object.GroupKind, namespace string, selector labels.Selector) []*Entry {
+	candidates := r.find(orphan(kind.Kind, namespace, requiredLabel(selector)))
+	return slices.DeleteFunc(candidates, func(e *Entry) bool { return !selector.Matches(e.Labels) })
+}
+
+// Claimants returns the workloads whose selector matches a Pod or a ReplicaSet, oldest first.
+func (r *ReadTxn) Claimants(e *Entry) []*Entry {
+	found := r.find(selects(e.Key.Kind, e.Key.Namespace, label{}))
+	for _, l := range e.Labels {
+		found = append(found, r.find(selects(e.Key.Kind, e.Key.Namespace, l.Value()))...)
+	}
+	slices.SortFunc(found, func(a, b *Entry) int { return cmp.Compare(a.Created, b.Created) })
+	return slices.DeleteFunc(found, func(workload *Entry) bool {
+		_, selector, _ := object.Claims(workload.Decode())
+		return !selector.Matches(e.Labels)
+	})
+}

@@ -1,0 +1,110 @@
+package state
+
+import (
+	"iter"
+	"maps"
+
+	"github.com/google/btree"
+
+	"syncd/internal/object"
+)
+
+// ReadTxn is a consistent view of the store. It may be kept as long as needed.
+type ReadTxn struct {
+	objects  *btree.BTreeG[*Entry]
+	postings *btree.BTreeG[posting]
+	rows     *btree.BTreeG[row]
+	kinds    map[object.GroupKind]int
+	rowCount map[string]int
+	ready    int // Pods
+	version  uint64
+	disk     *disk
+}
+
+const treeDegree = 16
+
+func newReadTxn() *ReadTxn {
+	return &ReadTxn{
+		objects:  btree.NewG(treeDegree, func(a, b *Entry) bool { return a.Key.Compare(b.Key) < 0 }),
+		postings: btree.NewG(treeDegree, posting.less),
+		rows:     btree.NewG(treeDegree, row.less),
+		kinds:    map[object.GroupKind]int{},
+		rowCount: map[string]int{},
+	}
+}
+
+// ResourceVersion counts the writes to objects so far.
+func (r *ReadTxn) ResourceVersion() uint64 { return r.version }
+
+// Get returns an object, or nil.
+func (r *ReadTxn) Get(key object.Key) *Entry {
+	entry, _ := r.objects.Get(&Entry{Object: object.Object{Key: key}})
+	return entry
+}
+
+// From yields the objects in key order, starting at the given key.
+func (r *ReadTxn) From(key object.Key) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		r.objects.AscendGreaterOrEqual(&Entry{Object: object.Object{Key: key}}, yield)
+	}
+}
+
+// List yields the objects of one kind in key order, from every namespace if none is given.
+func (r *ReadTxn) List(kind object.GroupKind, namespace string) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for entry := range r.From(kind.Key(namespace, "")) {
+			if !entry.Key.Is(kind) || namespace != "" && entry.Key.Namespace != namespace || !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+// Kinds returns how many objects there are of each stored kind.
+func (r *ReadTxn) Kinds() map[object.GroupKind]int { return maps.Clone(r.kinds) }
+
+// Count returns how many objects there are of one kind.
+func (r *ReadTxn) Count(kind object.GroupKind) int { return r.kinds[kind] }
+
+// ReadyPods returns how many Pods are ready.
+func (r *ReadTxn) ReadyPods() int { return r.ready }
+
+// InNamespace yields every object in a namespace.
+func (r *ReadTxn) InNamespace(namespace string) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for kind := range r.Kinds() {
+			for entry := range r.List(kind, namespace) {
+				if !yield(entry) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// add and remove keep the indexes and the counts in step with the objects.
+func (r *ReadTxn) add(entry *Entry) {
+	r.objects.ReplaceOrInsert(entry)
+	for _, term := range entry.terms {
+		r.postings.ReplaceOrInsert(posting{term, entry})
+	}
+	r.count(entry, 1)
+}
+
+func (r *ReadTxn) remove(entry *Entry) {
+	r.objects.Delete(entry)
+	for _, term := range entry.terms {
+		r.postings.Delete(posting{term, entry})
+	}
+	r.count(entry, -1)
+}
+
+func (r *ReadTxn) count(entry *Entry, by int) {
+	kind := entry.Key.GroupKind()
+	if r.kinds[kind] += by; r.kinds[kind] == 0 {
+		delete(r.kinds, kind)
+	}
+	if entry.Ready {
+		r.ready += by
+	}
+}

@@ -1,0 +1,86 @@
+// Package state is the embedded store: objects, and the tables in which syncd
+// keeps its own books, in one bbolt file.
+//
+// Everything but journal details is also held in memory, in copy-on-write
+// trees. A ReadTxn is a snapshot of those trees: it takes no lock and never
+// sees part of a write. There is one WriteTxn at a time. It becomes visible
+// only after bbolt has committed it, so what a reader saw survives a crash.
+package state
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+)
+
+// Store holds the state. Its methods are safe for concurrent use.
+type Store struct {
+	disk    *disk // nil for a store that lives in memory
+	writer  sync.Mutex
+	current atomic.Pointer[ReadTxn]
+	feed    feed
+}
+
+// InMemory returns an empty store that keeps nothing on disk.
+func InMemory() *Store { return newStore(nil, newReadTxn()) }
+
+// Open opens the store in a state folder, and creates both if need be.
+func Open(folder string) (*Store, error) {
+	d, loaded, err := openDisk(folder)
+	if err != nil {
+		return nil, err
+	}
+	return newStore(d, loaded), nil
+}
+
+func newStore(d *disk, initial *ReadTxn) *Store {
+	s := &Store{disk: d}
+	initial.disk = d
+	s.current.Store(initial)
+	s.feed.start(initial.ResourceVersion())
+	return s
+}
+
+// Close waits for a running write and releases the state folder.
+func (s *Store) Close() error {
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	if s.disk == nil {
+		return nil
+	}
+	return s.disk.db.Close()
+}
+
+// Read returns a snapshot of the last commit.
+func (s *Store) Read() *ReadTxn { return s.current.Load() }
+
+// ErrDrop, returned from the function given to Write, drops the transaction
+// without an error. That is all a dry run is.
+var ErrDrop = errors.New("transaction dropped")
+
+// Write runs change in a transaction and commits it, unless change returns an
+// error. A transaction that changed nothing writes nothing.
+func (s *Store) Write(change func(*WriteTxn) error) error {
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	txn := s.Read().begin()
+	if err := change(txn); err != nil {
+		if errors.Is(err, ErrDrop) {
+			return nil
+		}
+		return err
+	}
+	events := txn.Events()
+	if len(events) == 0 && len(txn.rowWrites) == 0 {
+		return nil
+	}
+	if s.disk != nil {
+		if err := s.disk.commit(txn, events); err != nil {
+			return err
+		}
+	}
+	committed := txn.ReadTxn
+	s.current.Store(&committed)
+	s.feed.publish(events)
+	return nil
+}

@@ -1,0 +1,113 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"strings"
+)
+
+// Table is a set of values by name. Values are held as JSON, so each read
+// returns a private copy.
+type Table[V any] struct {
+	name string
+	// onDisk keeps the values out of memory. Such a table is read by Get only,
+	// and its rows never change, so that any snapshot may read them.
+	onDisk bool
+}
+
+type rowKey struct{ table, key string }
+
+type row struct {
+	rowKey
+	value []byte
+}
+
+func (r row) less(other row) bool {
+	if r.table != other.table {
+		return r.table < other.table
+	}
+	return r.key < other.key
+}
+
+// Get returns a value, and whether there is one.
+func (t Table[V]) Get(r *ReadTxn, key string) (value V, ok bool) {
+	found, ok := r.rows.Get(row{rowKey: rowKey{t.name, key}})
+	if t.onDisk && r.disk != nil {
+		found.value, ok = r.disk.read(t.name, key)
+	}
+	if !ok {
+		return value, false
+	}
+	return t.decode(found.value), true
+}
+
+// Has reports whether there is a value.
+func (t Table[V]) Has(r *ReadTxn, key string) bool {
+	return r.rows.Has(row{rowKey: rowKey{t.name, key}})
+}
+
+// Len returns the number of values.
+func (t Table[V]) Len(r *ReadTxn) int { return r.rowCount[t.name] }
+
+// Keys yields, in order, the keys that start with prefix.
+func (t Table[V]) Keys(r *ReadTxn, prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		t.scan(r, prefix, func(found row) bool { return yield(found.key) })
+	}
+}
+
+// All yields, in key order, the values whose key starts with prefix.
+func (t Table[V]) All(r *ReadTxn, prefix string) iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
+		t.scan(r, prefix, func(found row) bool { return yield(found.key, t.decode(found.value)) })
+	}
+}
+
+func (t Table[V]) scan(r *ReadTxn, prefix string, visit func(row) bool) {
+	r.rows.AscendGreaterOrEqual(row{rowKey: rowKey{t.name, prefix}}, func(found row) bool {
+		return found.table == t.name && strings.HasPrefix(found.key, prefix) && visit(found)
+	})
+}
+
+// Put sets a value. Setting the value that is there is no write.
+func (t Table[V]) Put(w *WriteTxn, key string, value V) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("encoding a row of %s: %v", t.name, err))
+	}
+	next := row{rowKey{t.name, key}, data}
+	if !t.onDisk || w.disk == nil {
+		if old, ok := w.rows.Get(next); ok && bytes.Equal(old.value, data) {
+			return
+		}
+		w.putRow(next)
+	}
+	w.rowWrites[next.rowKey] = data
+}
+
+// Delete removes a value, if there is one.
+func (t Table[V]) Delete(w *WriteTxn, key string) {
+	_, found := w.rows.Delete(row{rowKey: rowKey{t.name, key}})
+	if found {
+		w.rowCount[t.name]--
+	}
+	if found || t.onDisk {
+		w.rowWrites[rowKey{t.name, key}] = nil
+	}
+}
+
+func (r *ReadTxn) putRow(next row) {
+	if _, replaced := r.rows.ReplaceOrInsert(next); !replaced {
+		r.rowCount[next.table]++
+	}
+}
+
+// decode can't fail but for a bug: rows are checked against their checksums when read from disk.
+func (t Table[V]) decode(data []byte) (value V) {
+	if err := json.Unmarshal(data, &value); err != nil {
+		panic(fmt.Sprintf("decoding a row of %s: %v", t.name, err))
+	}
+	return value
+}

@@ -1,0 +1,86 @@
+package state
+
+import (
+	"encoding/json"
+	"time"
+
+	"syncd/internal/env"
+	"syncd/internal/object"
+)
+
+// The tables of the store. Their names and the JSON of their rows are part of
+// the format: add to them, but rename nothing.
+var (
+	// Sources is keyed by the source's name.
+	Sources = Table[Source]{name: "sources"}
+	// Files is keyed by FileKey.
+	Files = Table[File]{name: "files"}
+	// SkippedFiles is keyed by FileKey, and says why a file holds no manifests.
+	SkippedFiles = Table[string]{name: "skipped"}
+	// Warnings is keyed by FileKey.
+	Warnings = Table[object.Problems]{name: "warnings"}
+	// Records is keyed by the object's ID.
+	Records = Table[Record]{name: "records"}
+	// PodEnv is keyed by the Pod's ID, and holds the env that it started with.
+	PodEnv = Table[[]env.Container]{name: "env"}
+	// StalePods is keyed by the Pod's ID, and holds since when a fresh resolution has differed.
+	StalePods = Table[time.Time]{name: "stale"}
+	// Counters holds the last number given out, by what it numbers.
+	Counters = Table[uint64]{name: "counters"}
+)
+
+// Source is what is known of one source.
+type Source struct {
+	// URL and Path are where the records came from. The URL has no credentials.
+	URL  string `json:"url"`
+	Path string `json:"path,omitempty"`
+	// Revision is the last one applied.
+	Revision  Revision  `json:"revision"`
+	AppliedAt time.Time `json:"appliedAt,omitzero"`
+	Objects   int       `json:"objects"`
+	// Rejected is the newest revision, if it was refused or held.
+	Rejected *Rejection `json:"rejected,omitempty"`
+}
+
+// Revision identifies one state of a source.
+type Revision struct {
+	ID      string    `json:"id"`
+	Author  string    `json:"author,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+}
+
+// Rejection says why a revision did not land.
+type Rejection struct {
+	Revision Revision        `json:"revision"`
+	Outcome  Outcome         `json:"outcome"`
+	Problems object.Problems `json:"problems"`
+	// Prunes is what confirming a held revision would delete.
+	Prunes []object.Key `json:"prunes,omitempty"`
+}
+
+// File is one file of the applied revision.
+type File struct {
+	Hash    string       `json:"hash"`
+	Objects []object.Key `json:"objects,omitempty"`
+}
+
+// FileKey is the key of a source's file. With an empty path it is the prefix of them all.
+func FileKey(source, path string) string { return source + "/" + path }
+
+// Record is what syncd last applied to one object. Merge and prune trust it alone.
+type Record struct {
+	// Source is empty while the object passes from one source to another.
+	Source   string          `json:"source"`
+	File     string          `json:"file"`
+	Line     int             `json:"line"`
+	Revision string          `json:"revision"`
+	Manifest json.RawMessage `json:"manifest"`
+}
+
+// Next gives out the next number of a counter, from 1.
+func (w *WriteTxn) Next(counter string) uint64 {
+	n, _ := Counters.Get(&w.ReadTxn, counter)
+	Counters.Put(w, counter, n+1)
+	return n + 1
+}
