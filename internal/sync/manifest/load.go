@@ -66,9 +66,6 @@ func Load(ctx context.Context, snap *source.Snapshot, files []source.File, progr
 }
 
 func load(snap *source.Snapshot, file source.File) (File, error) {
-	if ext := extension(file.Path); ext != ".yaml" && ext != ".yml" && ext != ".json" && !isKustomization(file.Path) {
-		return File{File: file, Skipped: "not a .yaml, .yml or .json file"}, nil
-	}
 	content, err := snap.Read(file)
 	if err != nil {
 		return File{}, fmt.Errorf("reading %s: %w", file.Path, err)

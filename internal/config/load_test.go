@@ -1,0 +1,182 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const oneSource = "[[source]]\nurl = \"repo\"\n"
+
+// enter makes a working folder that holds the given files.
+func enter(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	t.Chdir(dir)
+	for name, content := range files {
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func mustLoad(t *testing.T, flags Flags) *Config {
+	t.Helper()
+	c, err := Load(flags)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestShippedConfiguration(t *testing.T) {
+	c := mustLoad(t, Flags{Config: "../../config.toml"})
+	root, _ := filepath.Abs("../..")
+	if c.Sources[0].URL != filepath.Join(root, "examples/repo") || c.Images.Env["localhost/sleep:v1"]["TIME"] != "60" {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestEverySetting(t *testing.T) {
+	t.Setenv("CI_TOKEN", "two")
+	dir := enter(t, map[string]string{"etc/token": "one\n", "etc/syncd.toml": `
+listen = ":80"
+kube_listen = "[::1]:0"
+state = "var"
+token = [{name = "a", file = "token"}, {name = "b", env = "CI_TOKEN"}, {name = "c", value = "three"}]
+[[source]]
+url = "../repo"
+[[source]]
+name = "prod"
+url = "git@example.com:team/deploy.git"
+ref = "main"
+path = "./apps/prod/"
+interval = "1m"
+timeout = "10s"
+exclude = ["docs/**"]
+[drift]
+hold = "never"
+[[drift.ignore]]
+kind = "Deployment"
+field = "spec.replicas"
+[override]
+ttl = "2h"
+[prune]
+max_objects = 0
+max_fraction = 1
+[history]
+limit = 7
+[images]
+lookup = false
+env."a.b/c:1" = {lower = "x"}
+`})
+	want := &Config{
+		File: dir + "/etc/syncd.toml", Listen: ":80", KubeListen: "[::1]:0", State: dir + "/etc/var",
+		Sources: []Source{
+			{Name: "default", URL: dir + "/repo", Interval: 5 * time.Second, Timeout: 2 * time.Minute},
+			{"prod", "git@example.com:team/deploy.git", "main", "apps/prod", time.Minute, []string{"docs/**"}, 10 * time.Second},
+		},
+		Target:   Target{"embedded", "none"},
+		Drift:    Drift{Hold{Never: true}, []Ignore{{Kind: "Deployment", Field: "spec.replicas"}}},
+		Override: Override{2 * time.Hour}, Prune: Prune{0, 1}, History: History{7},
+		Images: Images{Env: map[string]map[string]string{"a.b/c:1": {"lower": "x"}}},
+		Tokens: []Token{{"a", "one"}, {"b", "two"}, {"c", "three"}},
+	}
+	if got := mustLoad(t, Flags{Config: "etc/syncd.toml"}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestFlagsWin(t *testing.T) {
+	dir := enter(t, map[string]string{"etc/c.toml": "listen = \":80\"\n" + oneSource + "name = \"x\"\npath = \"a\"\n"})
+	c := mustLoad(t, Flags{Config: "etc/c.toml", Ref: "v1", State: "s", Listen: ":81"})
+	if s := c.Sources[0]; s.Name != "x" || s.Ref != "v1" || s.Path != "a" || c.State != dir+"/s" || c.Listen != ":81" {
+		t.Errorf("got %+v", c)
+	}
+	for given, want := range map[string]string{"here": dir + "/here", "./a:b": dir + "/a:b", "file:///r": "file:///r"} {
+		c = mustLoad(t, Flags{Config: "etc/c.toml", Source: given})
+		if s := c.Sources[0]; len(c.Sources) != 1 || s.Name != "default" || s.URL != want || s.Path != "" {
+			t.Errorf("%s gave %+v", given, c.Sources)
+		}
+	}
+	if c = mustLoad(t, Flags{Source: "."}); c.File != "" || c.State != dir+"/.syncd" || c.Prune != (Prune{10, 0.5}) || !c.Images.Lookup {
+		t.Errorf("without a file: %+v", c)
+	}
+}
+
+func TestEncodings(t *testing.T) {
+	crlf := strings.ReplaceAll(oneSource, "\n", "\r\n")
+	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
+	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(crlf)
+	for _, content := range []string{crlf, "\ufeff" + oneSource, little, big} {
+		dir := enter(t, map[string]string{"config.toml": content})
+		if got := mustLoad(t, Flags{}).Sources[0].URL; got != dir+"/repo" {
+			t.Errorf("%q gave %s", content, got)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	const second, token = oneSource + "[[source]]\nname = \"b\"\nurl = \"b\"\n", "[[token]]\nname = \"a\"\n"
+	for _, tt := range []struct {
+		file  string
+		flags Flags
+		want  string
+	}{
+		{file: "", want: "syncd run ./manifests"},
+		{flags: Flags{Config: "absent.toml"}, want: "absent.toml"},
+		{flags: Flags{Source: ".", Listen: "7070"}, want: `--listen: "7070" is not an address`},
+		{flags: Flags{Source: ".", Path: "../x"}, want: `--path: "../x" is outside the source`},
+		{file: second, flags: Flags{Ref: "v1"}, want: "apply to one source"},
+		{file: "# note\n\nlisen = 1", want: `config.toml:3: lisen: unknown key; did you mean "listen"?`},
+		{file: `Listen = ":80"`, want: `:1: Listen: unknown key; did you mean "listen"?`},
+		{file: "\n[[sources]]\nurl = \"a\"", want: `:2: sources: unknown key; did you mean "source"?`},
+		{file: second + "exclude = [\n\"a\",\n]\nbranch = [\n1]", want: ":9: source.branch: unknown key; the keys here are exclude, interval,"},
+		{file: oneSource + `state = "x"`, want: ":3: source.state: unknown key; it belongs at the top"},
+		{file: "[source]\nurl = \"a\"", want: ":1: source: must be a list of sections, each written [[source]]"},
+		{file: oneSource + "interval = 5\n" + second, want: ":3: source.interval: must be a duration with a unit"},
+		{file: second + `interval = "5"`, want: `:6: source.interval: "5" is not a duration`},
+		{file: oneSource + `interval = "0s"`, want: `must be at least "10ms"`},
+		{file: "drift.hold = \"-1s\"", want: `:1: drift.hold: must be at least "0s"`},
+		{file: oneSource + oneSource, want: `:3: source.name: two sources are named "default"`},
+		{file: oneSource + `name = "../x"`, want: "can't name a source"},
+		{file: "[[source]]", want: ":1: source.url: is required"},
+		{file: oneSource + `exclude = ["a["]`, want: `"a[" is not a glob`},
+		{file: `listen = "localhost:99999"`, want: "is not an address"},
+		{file: "[target]\nkind = \"kubernetes\"", want: `the only target is "embedded"`},
+		{file: "[target]\nruntime = \"podman\"", want: `the only runtime is "none"`},
+		{file: "[prune]\nmax_fraction = 50", want: "from 0 to 1"},
+		{file: "[images.env.\"a:1\"]\nTIME = 60", want: `:2: images.env."a:1".TIME: must be a string in quotes`},
+		{file: "\nlisten = :80", want: "config.toml:2: "},
+		{file: token, want: "exactly one of file, env and value"},
+		{file: token + `env = "hunter2"`, want: "is not set"},
+		{file: token + `file = "absent"`, want: "no such file"},
+		{file: token + "value = hunter2", want: ":3: not valid TOML"},
+		{file: token + `value = "hunter2 x"`, want: "one word"},
+		{file: token + "value = \"hunter2\"\n[[token]]\nname = \"b\"\nvalue = \"hunter2\"", want: `the same token as that of "a"`},
+	} {
+		enter(t, map[string]string{"config.toml": tt.file})
+		if _, err := Load(tt.flags); err == nil || !strings.Contains(err.Error(), tt.want) || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("%q %+v\ngot  %v\nwant %s", tt.file, tt.flags, err, tt.want)
+		}
+	}
+}
+
+func TestHoldDeadline(t *testing.T) {
+	since := time.Unix(100, 0)
+	if at, ok := (Hold{Duration: time.Second}).Deadline(since); !ok || at.Unix() != 101 {
+		t.Errorf("got %v, %v", at, ok)
+	}
+	if _, ok := (Hold{Never: true}).Deadline(since); ok {
+		t.Error("never has a deadline")
+	}
+}

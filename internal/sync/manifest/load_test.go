@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"syncd/internal/sync/source"
+)
+
+func TestLoadKeepsOrder(t *testing.T) {
+	contents := map[string]string{"z.yaml": "a: ["}
+	for i := range 100 {
+		contents[fmt.Sprintf("%d.yaml", i)] = configMap(fmt.Sprintf("c%d", i))
+	}
+	snap := source.Memory("v1", contents)
+	files, _ := snap.Changes(nil)
+	last := 0
+	loaded, err := Load(t.Context(), snap, files, func(done int) {
+		if last++; done != last {
+			t.Errorf("call %d reported %d", last, done)
+		}
+	})
+	if err != nil || last != 101 || len(loaded[100].Problems) != 1 {
+		t.Fatalf("error %v after %d files", err, last)
+	}
+	for i, file := range loaded[:100] {
+		if file.File != files[i] || "c"+file.Path != file.Manifests[0].Key.Name+".yaml" {
+			t.Errorf("%v holds %+v", files[i], file)
+		}
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Load(ctx, snap, files, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("cancelled: %v", err)
+	}
+}
+
+func TestLoadReportsAFailedRead(t *testing.T) {
+	dir := t.TempDir()
+	write := func(name string) {
+		if err := os.WriteFile(filepath.Join(dir, "a.yaml"), []byte(configMap(name)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("a")
+	directory := source.NewDirectory(source.Options{URL: dir})
+	defer directory.Close()
+	snap, err := directory.Snapshot(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, _ := snap.Changes(nil)
+	write("edited")
+	if _, err := Load(t.Context(), snap, files, nil); !errors.Is(err, source.ErrChanged) || !strings.Contains(err.Error(), "a.yaml") {
+		t.Errorf("got %v", err)
+	}
+}
+
+const deployment = `apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  replicas: 3
+  selector:
+    matchLabels:
+      app: web
+  template:
+    metadata:
+      labels:
+        app: web
+    spec:
+      containers:
+        - name: web
+          image: localhost/web:1.0
+          ports:
+            - containerPort: 8080
+          env:
+            - name: TIME
+              value: "30"
+          resources:
+            requests:
+              cpu: 100m
+`
+
+func TestAnOrdinaryManifestIsParsedOnce(t *testing.T) {
+	doc := splitYAML([]byte("# web\n---\n" + deployment))[0]
+	if tree, _ := new(parser).read(doc); tree == nil || doc.parsed {
+		t.Errorf("tree %v, nodes parsed: %v", tree, doc.parsed)
+	}
+}
+
+func BenchmarkParse(b *testing.B) {
+	b.Run("yaml-alone", func(b *testing.B) {
+		for b.Loop() {
+			if _, err := yaml.YAMLToJSON([]byte(deployment)); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	for name, content := range map[string]string{"ordinary": deployment, "with-nodes": deployment + "# <<\n"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if file := Parse("web.yaml", []byte(content)); len(file.Manifests) != 1 {
+					b.Fatal(file.Problems)
+				}
+			}
+		})
+	}
+}
