@@ -46,12 +46,7 @@ func (e *Entry) ControlledBy(uid types.UID) bool {
 }
 
 func newEntry(encoded *object.Object, t object.Typed, created uint64) *Entry {
-	e := &Entry{Object: *encoded, UID: t.GetUID(), Created: created}
-	labels := t.GetLabels()
-	e.Labels = make(Labels, 0, len(labels))
-	for name, value := range labels {
-		e.Labels = append(e.Labels, unique.Make(label{name, value}))
-	}
+	e := &Entry{Object: *encoded, UID: t.GetUID(), Created: created, Labels: LabelsOf(t.GetLabels())}
 	if ref := metav1.GetControllerOfNoCopy(t); ref != nil {
 		e.Controller = &Owner{Kind: object.OwnerKind(*ref), Name: ref.Name, UID: ref.UID}
 	}
@@ -71,6 +66,15 @@ type label struct{ name, value string }
 
 // Labels is a set of labels in a tenth of a map's memory. A selector can match it.
 type Labels []unique.Handle[label]
+
+// LabelsOf converts a map of labels.
+func LabelsOf(labels map[string]string) Labels {
+	set := make(Labels, 0, len(labels))
+	for name, value := range labels {
+		set = append(set, unique.Make(label{name, value}))
+	}
+	return set
+}
 
 // Lookup returns a label's value, and whether it is set.
 func (l Labels) Lookup(name string) (string, bool) {

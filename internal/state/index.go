@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +39,8 @@ func selects(kind, namespace string, l label) term {
 	return makeTerm("selects "+kind, namespace, l.name, l.value)
 }
 
+func holds(address string) term { return makeTerm("holds", "", address, "") }
+
 var unsettled = makeTerm("unsettled", "", "", "")
 
 type posting struct {
@@ -69,6 +72,14 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 	if pod, ok := t.(*corev1.Pod); ok {
 		for _, ref := range env.References(&pod.Spec) {
 			terms = append(terms, uses(ref.Kind.Key(namespace, ref.Name)))
+		}
+	}
+	if service, ok := t.(*corev1.Service); ok {
+		terms = append(terms, holds(service.Spec.ClusterIP))
+		for _, port := range service.Spec.Ports {
+			if port.NodePort != 0 {
+				terms = append(terms, holds(strconv.Itoa(int(port.NodePort))))
+			}
 		}
 	}
 	if waitsOnClock(t) {
@@ -129,15 +140,23 @@ func (r *ReadTxn) Orphans(kind object.GroupKind, namespace string, selector labe
 	return slices.DeleteFunc(candidates, func(e *Entry) bool { return !selector.Matches(e.Labels) })
 }
 
-// Claimants returns the workloads whose selector matches a Pod or a ReplicaSet, oldest first.
-func (r *ReadTxn) Claimants(e *Entry) []*Entry {
-	found := r.find(selects(e.Key.Kind, e.Key.Namespace, label{}))
-	for _, l := range e.Labels {
-		found = append(found, r.find(selects(e.Key.Kind, e.Key.Namespace, l.Value()))...)
+// Claimants returns the workloads whose selector matches a Pod or a ReplicaSet with these labels, oldest first.
+func (r *ReadTxn) Claimants(key object.Key, set Labels) []*Entry {
+	found := r.find(selects(key.Kind, key.Namespace, label{}))
+	for _, l := range set {
+		found = append(found, r.find(selects(key.Kind, key.Namespace, l.Value()))...)
 	}
 	slices.SortFunc(found, func(a, b *Entry) int { return cmp.Compare(a.Created, b.Created) })
 	return slices.DeleteFunc(found, func(workload *Entry) bool {
 		_, selector, _ := object.Claims(workload.Decode())
-		return !selector.Matches(e.Labels)
+		return !selector.Matches(set)
 	})
+}
+
+// Holder returns the Service that has a cluster IP or a node port, or nil.
+func (r *ReadTxn) Holder(address string) *Entry {
+	if found := r.find(holds(address)); len(found) > 0 {
+		return found[0]
+	}
+	return nil
 }

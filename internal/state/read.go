@@ -3,8 +3,10 @@ package state
 import (
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/google/btree"
+	corev1 "k8s.io/api/core/v1"
 
 	"syncd/internal/object"
 )
@@ -107,4 +109,32 @@ func (r *ReadTxn) count(entry *Entry, by int) {
 	if entry.Ready {
 		r.ready += by
 	}
+}
+
+// ConfigMap returns a private copy of a ConfigMap. With Secret it makes a snapshot an env.Config.
+func (r *ReadTxn) ConfigMap(namespace, name string) (*corev1.ConfigMap, bool) {
+	return decoded[*corev1.ConfigMap](r.Get(object.ConfigMap.Key(namespace, name)))
+}
+
+// Secret returns a private copy of a Secret.
+func (r *ReadTxn) Secret(namespace, name string) (*corev1.Secret, bool) {
+	return decoded[*corev1.Secret](r.Get(object.Secret.Key(namespace, name)))
+}
+
+func decoded[T object.Typed](entry *Entry) (t T, ok bool) {
+	if entry != nil {
+		t, ok = entry.Decode().(T)
+	}
+	return t, ok
+}
+
+// Contents returns what a Namespace or a CRD holds. Any other object holds nothing.
+func (r *ReadTxn) Contents(container *Entry) []*Entry {
+	switch {
+	case container.Key.Is(object.Namespace):
+		return slices.Collect(r.InNamespace(container.Key.Name))
+	case container.Key.Is(object.CRD):
+		return slices.Collect(r.List(object.Defines(container.Tree()).GroupKind, ""))
+	}
+	return nil
 }

@@ -1,0 +1,26 @@
+package object
+
+// Hidden stands for a Secret's value wherever one would be shown.
+const Hidden = "(hidden)"
+
+// Mask hides the values of a Secret in place, and returns tree.
+func Mask(key Key, tree Tree) Tree {
+	if !key.Is(Secret) {
+		return tree
+	}
+	for _, section := range []string{"data", "stringData"} {
+		values, _ := tree[section].(Tree)
+		for name := range values {
+			values[name] = Hidden
+		}
+	}
+	metadata, _ := tree["metadata"].(Tree)
+	annotations, _ := metadata["annotations"].(Tree)
+	for name, value := range annotations {
+		// Apply tools keep a copy of the whole manifest here, each under a name of its own.
+		if text, _ := value.(string); name == LastAppliedAnnotation || len(text) > 0 && text[0] == '{' {
+			annotations[name] = Hidden
+		}
+	}
+	return tree
+}

@@ -1,0 +1,64 @@
+package object
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Admit is what every write passes: it defaults next and checks it, on its own
+// and against old, which is nil for a new object. Changes to immutable fields
+// are returned apart, since their remedy is another.
+func Admit(next, old Typed) (invalid, immutable Problems) {
+	sameVersion := old != nil && old.GetObjectKind().GroupVersionKind() == next.GetObjectKind().GroupVersionKind()
+	if sameVersion {
+		carryOver(next, old)
+	}
+	Default(next)
+	if invalid = Validate(next); len(invalid) > 0 || !sameVersion {
+		return invalid, nil
+	}
+	return nil, ValidateUpdate(next, old)
+}
+
+// carryOver settles the fields that a server filled in and that an update leaves out, or leaves behind.
+func carryOver(next, old Typed) {
+	if template := PodTemplate(next); template != nil {
+		// Left standing, the deprecated alias would bring a dropped name back.
+		if was := PodTemplate(old); was != nil && template.Spec.DeprecatedServiceAccount == was.Spec.DeprecatedServiceAccount &&
+			template.Spec.ServiceAccountName != was.Spec.ServiceAccountName {
+			template.Spec.DeprecatedServiceAccount = template.Spec.ServiceAccountName
+		}
+	}
+	if service, ok := next.(*corev1.Service); ok {
+		carryOverService(&service.Spec, &old.(*corev1.Service).Spec)
+	}
+}
+
+func carryOverService(next, old *corev1.ServiceSpec) {
+	exposed := next.Type == corev1.ServiceTypeNodePort || next.Type == corev1.ServiceTypeLoadBalancer
+	for i := range next.Ports {
+		port := &next.Ports[i]
+		if !exposed && slices.ContainsFunc(old.Ports, func(p corev1.ServicePort) bool { return p.NodePort == port.NodePort }) {
+			port.NodePort = 0
+		}
+	}
+	for _, was := range old.Ports {
+		i := slices.IndexFunc(next.Ports, func(p corev1.ServicePort) bool { return p.Name == was.Name && p.NodePort == 0 })
+		if exposed && i >= 0 && !slices.ContainsFunc(next.Ports, func(p corev1.ServicePort) bool { return p.NodePort == was.NodePort }) {
+			next.Ports[i].NodePort = was.NodePort
+		}
+	}
+	if !exposed && len(next.ExternalIPs) == 0 && next.ExternalTrafficPolicy == old.ExternalTrafficPolicy {
+		next.ExternalTrafficPolicy = ""
+	}
+	if next.Type != corev1.ServiceTypeLoadBalancer && old.Type == corev1.ServiceTypeLoadBalancer {
+		next.AllocateLoadBalancerNodePorts, next.HealthCheckNodePort = nil, 0
+	}
+	switch {
+	case next.Type == corev1.ServiceTypeExternalName && next.ClusterIP == old.ClusterIP:
+		next.ClusterIP, next.ClusterIPs, next.IPFamilies, next.IPFamilyPolicy, next.InternalTrafficPolicy = "", nil, nil, nil, nil
+	case next.Type != corev1.ServiceTypeExternalName && next.ClusterIP == "":
+		next.ClusterIP, next.ClusterIPs = old.ClusterIP, old.ClusterIPs
+	}
+}

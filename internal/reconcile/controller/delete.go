@@ -1,0 +1,47 @@
+package controller
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// Delete removes an object with all that it owns, or with orphan sets free what
+// it owns. A Namespace or a CRD takes its contents along. Finalizers are not
+// waited for, since nothing here would ever remove them.
+func (t *Txn) Delete(key object.Key, orphan bool) {
+	gone := t.store.Delete(key)
+	if gone == nil {
+		return
+	}
+	t.wakeAround(gone)
+	if key.Is(object.Pod) {
+		state.PodEnv.Delete(t.store, key.ID())
+		state.StalePods.Delete(t.store, key.ID())
+	}
+	for _, content := range t.store.Contents(gone) {
+		t.Delete(content.Key, false)
+	}
+	for _, dependent := range t.store.Owned(gone.UID) {
+		if dependent = t.store.Get(dependent.Key); dependent == nil {
+			continue // it went with an earlier one
+		}
+		typed := dependent.Decode()
+		disown(typed, gone.UID)
+		if orphan || len(typed.GetOwnerReferences()) > 0 {
+			t.put(typed)
+		} else {
+			t.Delete(dependent.Key, false)
+		}
+	}
+}
+
+func disown(dependent object.Typed, owner types.UID) {
+	dependent.SetOwnerReferences(slices.DeleteFunc(dependent.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+		return ref.UID == owner
+	}))
+}

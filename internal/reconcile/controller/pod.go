@@ -1,0 +1,115 @@
+package controller
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"syncd/internal/env"
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// The reasons that a Pod's status gives.
+const (
+	// Simulated marks a Pod that is only a record: nothing runs its containers.
+	Simulated   = "Simulated"
+	configError = "CreateContainerConfigError"
+)
+
+// syncPod starts a Pod once its env resolves. From then on the Pod keeps that
+// env, and is stale while a fresh resolution would differ.
+func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
+	id, read := object.KeyOf(pod).ID(), &t.store.ReadTxn
+	fresh := env.Resolve(pod, read)
+	started, running := state.PodEnv.Get(read, id)
+	if !running && slices.ContainsFunc(fresh, blocked) {
+		t.setStatus(pod, fresh, false)
+		return t.put(pod)
+	}
+	if !running {
+		started = fresh
+	}
+	for i := range started {
+		if started[i].Image != fresh[i].Image && !blocked(fresh[i]) {
+			started[i] = fresh[i] // a new image restarts that container
+		}
+	}
+	state.PodEnv.Put(t.store, id, started)
+	t.setStatus(pod, started, true)
+	entry := t.put(pod)
+	t.markStale(entry, running && differs(started, fresh))
+	return entry
+}
+
+func blocked(c env.Container) bool { return c.Error != "" }
+
+func differs(started, fresh []env.Container) bool {
+	return !slices.EqualFunc(started, fresh, func(a, b env.Container) bool { return !blocked(b) && len(env.Changes(a, b)) == 0 })
+}
+
+func (t *Txn) markStale(pod *state.Entry, stale bool) {
+	id := pod.Key.ID()
+	if !stale {
+		state.StalePods.Delete(t.store, id)
+		return
+	}
+	if !state.StalePods.Has(&t.store.ReadTxn, id) {
+		state.StalePods.Put(t.store, id, t.now.Time)
+	}
+	// Its ReplicaSet or its Deployment may want it restarted.
+	for owned, depth := pod, 0; depth < 2 && owned != nil && owned.Controller != nil; depth++ {
+		t.Wake(owned.ControllerKey())
+		owned = t.store.Get(owned.ControllerKey())
+	}
+}
+
+// restartable reports whether a Pod is stale and its replacement could start.
+func (t *Txn) restartable(pod *state.Entry) bool {
+	read := &t.store.ReadTxn
+	return state.StalePods.Has(read, pod.Key.ID()) && !slices.ContainsFunc(env.Resolve(pod.Decode().(*corev1.Pod), read), blocked)
+}
+
+func restartsOnConfigChange(workload object.Typed) bool {
+	return workload.GetAnnotations()[object.RestartOnConfigChange] == "true" ||
+		object.PodTemplate(workload).Annotations[object.RestartOnConfigChange] == "true"
+}
+
+func ownedByDeployment(workload object.Typed) bool {
+	ref := metav1.GetControllerOfNoCopy(workload)
+	return ref != nil && object.OwnerKind(*ref) == object.Deployment
+}
+
+// setStatus reports what a kubelet would, had every container started at once.
+func (t *Txn) setStatus(pod *corev1.Pod, containers []env.Container, running bool) {
+	status := corev1.PodStatus{Phase: corev1.PodPending}
+	ready, since := corev1.ConditionFalse, pod.CreationTimestamp
+	if running {
+		since = t.now
+		if pod.Status.Phase == corev1.PodRunning && pod.Status.StartTime != nil {
+			since = *pod.Status.StartTime
+		}
+		ready, status = corev1.ConditionTrue, corev1.PodStatus{Phase: corev1.PodRunning, Reason: Simulated, StartTime: &since}
+	}
+	status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready, LastTransitionTime: since}}
+	for _, c := range containers {
+		container := corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: running}
+		switch {
+		case blocked(c):
+			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: configError, Message: c.Error}
+		case !running:
+			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}
+		case c.Init:
+			container.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: since, FinishedAt: since}
+		default:
+			container.State.Running = &corev1.ContainerStateRunning{StartedAt: since}
+		}
+		if c.Init {
+			status.InitContainerStatuses = append(status.InitContainerStatuses, container)
+		} else {
+			status.ContainerStatuses = append(status.ContainerStatuses, container)
+		}
+	}
+	pod.Status = status
+}

@@ -1,0 +1,132 @@
+package controller
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// MaxPods is the most Pods that the store takes.
+const MaxPods = 200_000
+
+func (t *Txn) syncReplicaSet(rs *appsv1.ReplicaSet) (err error) {
+	rs.Status, err = t.replicate(rs, *rs.Spec.Replicas, &rs.Spec.Template, rs.Spec.MinReadySeconds)
+	t.put(rs)
+	return err
+}
+
+func (t *Txn) syncReplicationController(rc *corev1.ReplicationController) error {
+	status, err := t.replicate(rc, *rc.Spec.Replicas, rc.Spec.Template, rc.Spec.MinReadySeconds)
+	rc.Status = corev1.ReplicationControllerStatus{
+		ObservedGeneration:   status.ObservedGeneration,
+		Replicas:             status.Replicas,
+		FullyLabeledReplicas: status.FullyLabeledReplicas,
+		ReadyReplicas:        status.ReadyReplicas,
+		AvailableReplicas:    status.AvailableReplicas,
+	}
+	t.put(rc)
+	return err
+}
+
+// replicate keeps a number of Pods. It goes by selector and owner alone: the
+// template is for new Pods, and is never compared with those that run.
+func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.PodTemplateSpec, minReadySeconds int32) (appsv1.ReplicaSetStatus, error) {
+	key, wanted := object.KeyOf(workload), int(replicas)
+	pods := slices.DeleteFunc(t.claim(workload), func(pod *state.Entry) bool {
+		if pod.Finished {
+			return true
+		}
+		if restartsOnConfigChange(workload) && t.restartable(pod) && !ownedByDeployment(workload) {
+			t.Delete(pod.Key, false)
+			return true
+		}
+		return false
+	})
+	if t.store.Count(object.Pod)+wanted-len(pods) > MaxPods {
+		return appsv1.ReplicaSetStatus{}, &Error{key, fmt.Sprintf("its replicas would take the store past its limit of %d Pods", MaxPods)}
+	}
+	for len(pods) < wanted {
+		pods = append(pods, t.createPod(workload, template))
+	}
+	if surplus := len(pods) - wanted; surplus > 0 {
+		sortForDeletion(pods)
+		for _, pod := range pods[:surplus] {
+			t.Delete(pod.Key, false)
+		}
+		pods = pods[surplus:]
+	}
+	delete(t.awake, key) // its Pods woke it, but the status below already has them
+
+	status := appsv1.ReplicaSetStatus{ObservedGeneration: workload.GetGeneration(), Replicas: replicas}
+	fullyLabeled := labels.SelectorFromValidatedSet(template.Labels)
+	for _, pod := range pods {
+		if fullyLabeled.Matches(pod.Labels) {
+			status.FullyLabeledReplicas++
+		}
+		if pod.Ready {
+			status.ReadyReplicas++
+		}
+		if pod.Ready && (minReadySeconds == 0 || pod.ReadySince+int64(minReadySeconds) <= t.now.Unix()) {
+			status.AvailableReplicas++
+		}
+	}
+	return status, nil
+}
+
+func (t *Txn) createPod(workload object.Typed, template *corev1.PodTemplateSpec) *state.Entry {
+	prefix := workload.GetName() + "-"
+	pod := &corev1.Pod{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod.Kind},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:            t.GenerateName(object.Pod, workload.GetNamespace(), prefix),
+			GenerateName:    prefix,
+			Namespace:       workload.GetNamespace(),
+			Labels:          template.Labels,
+			Annotations:     template.Annotations,
+			OwnerReferences: []metav1.OwnerReference{controllerRef(workload)},
+		},
+		Spec: *template.Spec.DeepCopy(),
+	}
+	object.Default(pod)
+	t.stampNew(pod)
+	return t.syncPod(pod)
+}
+
+// sortForDeletion puts first the Pods that scaling in removes first.
+func sortForDeletion(pods []*state.Entry) {
+	ranks := make(map[*state.Entry][]int64, len(pods))
+	for _, entry := range pods {
+		pod := entry.Decode().(*corev1.Pod)
+		cost, _ := strconv.ParseInt(pod.Annotations[corev1.PodDeletionCost], 10, 32) // absent or malformed is zero
+		var restarts int64
+		for _, container := range pod.Status.ContainerStatuses {
+			restarts = max(restarts, int64(container.RestartCount))
+		}
+		ranks[entry] = []int64{
+			firstIf(pod.Spec.NodeName == ""),
+			firstIf(pod.Status.Phase == corev1.PodPending),
+			firstIf(!entry.Ready),
+			cost,
+			-entry.ReadySince,
+			-restarts,
+			-int64(entry.Created),
+		}
+	}
+	slices.SortFunc(pods, func(a, b *state.Entry) int { return slices.CompareFunc(ranks[a], ranks[b], cmp.Compare) })
+}
+
+func firstIf(condition bool) int64 {
+	if condition {
+		return 0
+	}
+	return 1
+}

@@ -1,0 +1,73 @@
+package controller
+
+import (
+	"fmt"
+	"hash/crc32"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/object"
+)
+
+// Kubernetes' usual ranges: cluster IPs from 10.96.0.0/12, node ports from 30000 to 32767.
+const (
+	clusterIPs    = 1 << 20
+	firstNodePort = 30000
+	nodePorts     = 2768
+)
+
+// allocate gives a Service the cluster IP and the node ports that it lacks. The
+// search starts from a hash of its name, so that it gets the same ones anywhere.
+func (t *Txn) allocate(service *corev1.Service) error {
+	key, spec := object.KeyOf(service), &service.Spec
+	if spec.Type == corev1.ServiceTypeExternalName {
+		return nil
+	}
+	start := int(crc32.ChecksumIEEE([]byte(key.ID())) >> 1)
+	rival := func(address string) *object.Key {
+		if holder := t.store.Holder(address); holder != nil && holder.Key != key {
+			return &holder.Key
+		}
+		return nil
+	}
+	for n := start; spec.ClusterIP == ""; n++ {
+		offset := 256 + n%(clusterIPs-257)
+		if ip := fmt.Sprintf("10.%d.%d.%d", 96+offset>>16, offset>>8&255, offset&255); rival(ip) == nil {
+			spec.ClusterIP = ip
+		}
+	}
+	if len(spec.ClusterIPs) == 0 {
+		spec.ClusterIPs = []string{spec.ClusterIP}
+	}
+	if len(spec.IPFamilies) == 0 {
+		spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol}
+	}
+	if spec.IPFamilyPolicy == nil {
+		spec.IPFamilyPolicy = new(corev1.IPFamilyPolicySingleStack)
+	}
+	if other := rival(spec.ClusterIP); other != nil && spec.ClusterIP != corev1.ClusterIPNone {
+		return &Error{key, fmt.Sprintf("spec.clusterIP: %s belongs to %s", spec.ClusterIP, other)}
+	}
+
+	wanted := spec.Type == corev1.ServiceTypeNodePort || spec.AllocateLoadBalancerNodePorts != nil && *spec.AllocateLoadBalancerNodePorts
+	own := map[int32]bool{}
+	for _, port := range spec.Ports {
+		own[port.NodePort] = true
+	}
+	for i := range spec.Ports {
+		port := &spec.Ports[i]
+		for n := start; wanted && port.NodePort == 0; n++ {
+			if n == start+nodePorts {
+				return &Error{key, "every node port is taken"}
+			}
+			if number := int32(firstNodePort + n%nodePorts); !own[number] && rival(strconv.Itoa(int(number))) == nil {
+				port.NodePort, own[number] = number, true
+			}
+		}
+		if other := rival(strconv.Itoa(int(port.NodePort))); other != nil {
+			return &Error{key, fmt.Sprintf("spec.ports[%d].nodePort: %d belongs to %s", i, port.NodePort, other)}
+		}
+	}
+	return nil
+}

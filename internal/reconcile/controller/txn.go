@@ -1,0 +1,119 @@
+// Package controller holds the controllers of the embedded store: ReplicaSet,
+// ReplicationController, Deployment, env and garbage collection.
+//
+// A controller is a function of a transaction. Each write wakes the keys that
+// depend on it, found through indexes, and Settle runs their controllers until
+// nothing is left to do. There is no cache to lag, so a controller works from
+// the current state alone and needs neither expectations nor retries.
+package controller
+
+import (
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// maxRuns bounds how often one object's controller runs in a transaction. The
+// slowest honest case replaces the most replicas allowed, one by one.
+const maxRuns = 4*object.MaxReplicas + 100
+
+// Txn is a write transaction that runs the controllers.
+type Txn struct {
+	store *state.WriteTxn
+	now   metav1.Time
+	queue []object.Key
+	awake map[object.Key]bool
+}
+
+// Begin wraps a transaction, all of which happens at one instant.
+func Begin(store *state.WriteTxn, now time.Time) *Txn {
+	return &Txn{store: store, now: metav1.NewTime(now.Truncate(time.Second)), awake: map[object.Key]bool{}}
+}
+
+// Wake has an object's controller run in Settle.
+func (t *Txn) Wake(key object.Key) {
+	if !t.awake[key] {
+		t.awake[key] = true
+		t.queue = append(t.queue, key)
+	}
+}
+
+// Settle runs the controllers to a fixed point. After an error the transaction must be dropped.
+func (t *Txn) Settle() error {
+	runs := map[object.Key]int{}
+	for len(t.queue) > 0 {
+		key := t.queue[0]
+		t.queue = t.queue[1:]
+		if !t.awake[key] {
+			continue
+		}
+		delete(t.awake, key)
+		if runs[key]++; runs[key] > maxRuns {
+			return &Error{key, "the controllers never finish with it: look for workloads with overlapping selectors"}
+		}
+		if entry := t.store.Get(key); entry != nil {
+			if err := t.run(entry); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Txn) run(entry *state.Entry) error {
+	switch typed := entry.Decode().(type) {
+	case *appsv1.Deployment:
+		return t.syncDeployment(typed)
+	case *appsv1.ReplicaSet:
+		return t.syncReplicaSet(typed)
+	case *corev1.ReplicationController:
+		return t.syncReplicationController(typed)
+	case *corev1.Pod:
+		t.syncPod(typed)
+	}
+	return nil
+}
+
+// Error is a reason why an object can't be stored or run.
+type Error struct {
+	Key     object.Key
+	Message string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s: %s", e.Key, e.Message) }
+
+// put stores an object and wakes what depends on it, but not its own controller.
+func (t *Txn) put(typed object.Typed) *state.Entry {
+	old, stored := t.store.Put(typed)
+	if old != stored {
+		t.wakeAround(old)
+		t.wakeAround(stored)
+	}
+	return stored
+}
+
+func (t *Txn) wakeAround(entry *state.Entry) {
+	switch {
+	case entry == nil:
+	case entry.Key.Is(object.ConfigMap), entry.Key.Is(object.Secret):
+		for _, pod := range t.store.Users(entry.Key) {
+			t.Wake(pod.Key)
+		}
+	case entry.Controller != nil:
+		t.Wake(entry.ControllerKey())
+	case entry.Key.Is(object.Pod), entry.Key.Is(object.ReplicaSet):
+		for _, workload := range t.store.Claimants(entry.Key, entry.Labels) {
+			t.Wake(workload.Key)
+		}
+	}
+}
+
+func hasController(key object.Key) bool {
+	return key.Is(object.Pod) || key.Is(object.ReplicaSet) || key.Is(object.Deployment) || key.Is(object.ReplicationController)
+}

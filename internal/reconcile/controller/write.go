@@ -1,0 +1,109 @@
+package controller
+
+import (
+	"maps"
+	"reflect"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"syncd/internal/object"
+)
+
+// Write creates or updates a valid object, filling in what a server fills in:
+// the UID, the generation, a Service's addresses. The stored status is kept.
+func (t *Txn) Write(next object.Typed) error {
+	key := object.KeyOf(next)
+	if entry := t.store.Get(key); entry == nil {
+		t.ensureNamespace(key.Namespace)
+		t.stampNew(next)
+	} else {
+		stampUpdate(next, entry.Decode())
+	}
+	if service, ok := next.(*corev1.Service); ok {
+		if err := t.allocate(service); err != nil {
+			return err
+		}
+	}
+	t.put(next)
+	if hasController(key) {
+		t.Wake(key)
+	}
+	return nil
+}
+
+func (t *Txn) ensureNamespace(name string) {
+	if name == "" || t.store.Get(object.Namespace.Key("", name)) != nil {
+		return
+	}
+	namespace := object.New(corev1.SchemeGroupVersion.WithKind(object.Namespace.Kind))
+	namespace.SetName(name)
+	object.Default(namespace)
+	t.stampNew(namespace)
+	t.put(namespace)
+}
+
+func (t *Txn) stampNew(next object.Typed) {
+	next.SetUID(uuid.NewUUID())
+	next.SetCreationTimestamp(t.now)
+	next.SetDeletionTimestamp(nil)
+	next.SetManagedFields(nil)
+	next.SetGeneration(0)
+	if intent(next) != nil {
+		next.SetGeneration(1)
+	}
+}
+
+func stampUpdate(next, old object.Typed) {
+	next.SetUID(old.GetUID())
+	next.SetCreationTimestamp(old.GetCreationTimestamp())
+	next.SetDeletionTimestamp(nil)
+	next.SetManagedFields(nil)
+	next.SetGeneration(old.GetGeneration())
+	changed := !equality.Semantic.DeepEqual(intent(next), intent(old))
+	if _, ok := next.(*appsv1.Deployment); ok { // its annotations are copied to its ReplicaSets
+		changed = changed || !maps.Equal(next.GetAnnotations(), old.GetAnnotations())
+	}
+	if changed {
+		next.SetGeneration(old.GetGeneration() + 1)
+	}
+	if status := member(next, "Status"); status.IsValid() && reflect.TypeOf(next) == reflect.TypeOf(old) {
+		status.Set(member(old, "Status"))
+	}
+}
+
+// intent returns the part of an object whose changes the generation counts, or nil.
+func intent(t object.Typed) any {
+	switch t := t.(type) {
+	case *corev1.Service, *corev1.Namespace, *corev1.PersistentVolume, *corev1.PersistentVolumeClaim:
+		return nil
+	case *unstructured.Unstructured:
+		content := maps.Clone(t.Object)
+		delete(content, "metadata")
+		delete(content, "status")
+		return content
+	}
+	if spec := member(t, "Spec"); spec.IsValid() {
+		return spec.Interface()
+	}
+	return nil
+}
+
+func member(t object.Typed, name string) reflect.Value {
+	return reflect.ValueOf(t).Elem().FieldByName(name)
+}
+
+// GenerateName returns a free name that starts with prefix.
+func (t *Txn) GenerateName(kind object.GroupKind, namespace, prefix string) string {
+	const suffix, longest = 5, 63
+	prefix = prefix[:min(len(prefix), longest-suffix)]
+	for {
+		if name := prefix + rand.String(suffix); t.store.Get(kind.Key(namespace, name)) == nil {
+			return name
+		}
+	}
+}
