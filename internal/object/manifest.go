@@ -68,8 +68,8 @@ func (m Manifest) ClusterScoped() Manifest {
 	return m
 }
 
-// serverSet is the metadata that an exported object carries but no source can declare.
-var serverSet = []string{
+// ServerSet is the metadata that an exported object carries but no source can declare.
+var ServerSet = []string{
 	"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields",
 	"selfLink", "deletionTimestamp", "deletionGracePeriodSeconds",
 }
@@ -84,7 +84,7 @@ func canonicalize(tree Tree) {
 	if !ok || metadata == nil {
 		return
 	}
-	for _, name := range serverSet {
+	for _, name := range ServerSet {
 		delete(metadata, name)
 	}
 	if annotations, ok := metadata["annotations"].(Tree); ok && annotations[corev1.LastAppliedConfigAnnotation] != nil {

@@ -45,3 +45,11 @@ func (ps Problems) Sort() {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 }
+
+// Refusal is a target's reason not to take one object.
+type Refusal struct {
+	Key     Key
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Key.String() + ": " + r.Message }

@@ -38,6 +38,8 @@ type Source struct {
 	Revision  Revision  `json:"revision"`
 	AppliedAt time.Time `json:"appliedAt,omitzero"`
 	Objects   int       `json:"objects"`
+	// Warnings are those of applying the revision. Those of its files are in their own table.
+	Warnings object.Problems `json:"warnings,omitempty"`
 	// Rejected is the newest revision, if it was refused or held.
 	Rejected *Rejection `json:"rejected,omitempty"`
 }

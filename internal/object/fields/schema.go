@@ -177,3 +177,6 @@ func (s *Schema) rivals(a, b any) bool {
 	first, second := s.choice(a), s.choice(b)
 	return first != "" && second != "" && first != second
 }
+
+// Untyped returns the schema of plain JSON.
+func Untyped() *Schema { return anything }

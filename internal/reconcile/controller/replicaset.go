@@ -52,7 +52,10 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 		return false
 	})
 	if t.store.Count(object.Pod)+wanted-len(pods) > MaxPods {
-		return appsv1.ReplicaSetStatus{}, &Error{key, fmt.Sprintf("its replicas would take the store past its limit of %d Pods", MaxPods)}
+		if ownedByDeployment(workload) {
+			key = t.store.Get(key).ControllerKey()
+		}
+		return appsv1.ReplicaSetStatus{}, &object.Refusal{Key: key, Message: fmt.Sprintf("its replicas would take the store past its limit of %d Pods", MaxPods)}
 	}
 	for len(pods) < wanted {
 		pods = append(pods, t.createPod(workload, template))

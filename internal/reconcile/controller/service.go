@@ -47,7 +47,7 @@ func (t *Txn) allocate(service *corev1.Service) error {
 		spec.IPFamilyPolicy = new(corev1.IPFamilyPolicySingleStack)
 	}
 	if other := rival(spec.ClusterIP); other != nil && spec.ClusterIP != corev1.ClusterIPNone {
-		return &Error{key, fmt.Sprintf("spec.clusterIP: %s belongs to %s", spec.ClusterIP, other)}
+		return &object.Refusal{Key: key, Message: fmt.Sprintf("spec.clusterIP: %s belongs to %s", spec.ClusterIP, other)}
 	}
 
 	wanted := spec.Type == corev1.ServiceTypeNodePort || spec.AllocateLoadBalancerNodePorts != nil && *spec.AllocateLoadBalancerNodePorts
@@ -59,14 +59,14 @@ func (t *Txn) allocate(service *corev1.Service) error {
 		port := &spec.Ports[i]
 		for n := start; wanted && port.NodePort == 0; n++ {
 			if n == start+nodePorts {
-				return &Error{key, "every node port is taken"}
+				return &object.Refusal{Key: key, Message: "every node port is taken"}
 			}
 			if number := int32(firstNodePort + n%nodePorts); !own[number] && rival(strconv.Itoa(int(number))) == nil {
 				port.NodePort, own[number] = number, true
 			}
 		}
 		if other := rival(strconv.Itoa(int(port.NodePort))); other != nil {
-			return &Error{key, fmt.Sprintf("spec.ports[%d].nodePort: %d belongs to %s", i, port.NodePort, other)}
+			return &object.Refusal{Key: key, Message: fmt.Sprintf("spec.ports[%d].nodePort: %d belongs to %s", i, port.NodePort, other)}
 		}
 	}
 	return nil

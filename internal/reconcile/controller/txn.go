@@ -8,7 +8,6 @@
 package controller
 
 import (
-	"fmt"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -55,7 +54,7 @@ func (t *Txn) Settle() error {
 		}
 		delete(t.awake, key)
 		if runs[key]++; runs[key] > maxRuns {
-			return &Error{key, "the controllers never finish with it: look for workloads with overlapping selectors"}
+			return &object.Refusal{Key: key, Message: "the controllers never finish with it: look for workloads with overlapping selectors"}
 		}
 		if entry := t.store.Get(key); entry != nil {
 			if err := t.run(entry); err != nil {
@@ -79,14 +78,6 @@ func (t *Txn) run(entry *state.Entry) error {
 	}
 	return nil
 }
-
-// Error is a reason why an object can't be stored or run.
-type Error struct {
-	Key     object.Key
-	Message string
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("%s: %s", e.Key, e.Message) }
 
 // put stores an object and wakes what depends on it, but not its own controller.
 func (t *Txn) put(typed object.Typed) *state.Entry {

@@ -1,0 +1,37 @@
+package reconcile
+
+import (
+	"fmt"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// Contested warns of each Pod that a source declares and a workload's selector
+// matches. The workload adopts it, and may delete it as one too many.
+func Contested(view View, source string) (warnings object.Problems) {
+	for _, record := range state.Records.All(view.Books, object.Pod.Kind+"//") {
+		if record.Source != source {
+			continue
+		}
+		if pod, claimant := claimantOf(view, &record); claimant != nil {
+			warnings = append(warnings, object.Problem{
+				File: record.File, Line: record.Line, Object: pod.String(),
+				Message: fmt.Sprintf("its labels match the selector of %s, which counts it as a replica and may delete it; change its labels", claimant.Key),
+			})
+		}
+	}
+	return warnings
+}
+
+func claimantOf(view View, record *state.Record) (object.Key, *state.Entry) {
+	pod, problems := object.FromTree(object.Manifest{JSON: record.Manifest}.Tree())
+	if problems != nil {
+		return object.Key{}, nil
+	}
+	key := object.KeyOf(pod)
+	if claimants := view.Live.Claimants(key, state.LabelsOf(pod.GetLabels())); len(claimants) > 0 {
+		return key, claimants[0]
+	}
+	return key, nil
+}

@@ -1,0 +1,65 @@
+package reconcile
+
+import (
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"syncd/internal/object"
+	"syncd/internal/object/fields"
+)
+
+// desired is a manifest in the forms that merges and comparisons need.
+type desired struct {
+	schema    *fields.Schema
+	declared  object.Tree // the manifest's own fields, in their canonical spelling
+	defaulted object.Tree // what creating the manifest gives
+}
+
+// desire reads a manifest's JSON. Text that is no manifest, as an annotation may hold, declares nothing.
+func desire(manifest []byte) (d desired, ok bool) {
+	var tree object.Tree
+	if json.Unmarshal(manifest, &tree) != nil {
+		return d, false
+	}
+	typed, problems := object.FromTree(tree)
+	if problems != nil {
+		return d, false
+	}
+	object.Default(typed)
+	d.schema, d.defaulted = fields.SchemaOf(typed.GetObjectKind().GroupVersionKind()), content(object.TreeOf(typed))
+	d.declared = d.schema.Declared(tree, d.defaulted)
+	return d, true
+}
+
+// content returns an object's tree without what no manifest and no person sets.
+func content(tree object.Tree) object.Tree {
+	delete(tree, "status")
+	metadata, _ := tree["metadata"].(object.Tree)
+	for _, name := range object.ServerSet {
+		delete(metadata, name)
+	}
+	annotations, _ := metadata["annotations"].(object.Tree)
+	delete(annotations, object.LastAppliedAnnotation)
+	return tree
+}
+
+// Differences lists the fields in which two states of an object differ, with Secret values hidden.
+func Differences(before, after *object.Object) []fields.Difference {
+	schema := fields.SchemaOf(after.GroupVersionKind())
+	return masked(after.Key, schema.Diff(content(before.Tree()), content(after.Tree())))
+}
+
+func masked(key object.Key, differences []fields.Difference) []fields.Difference {
+	for i, d := range differences {
+		differences[i].Before, differences[i].After = maskValue(key, d.Path, d.Before), maskValue(key, d.Path, d.After)
+	}
+	return differences
+}
+
+// maskValue hides one field's value if it would be hidden within its object.
+func maskValue(key object.Key, path fields.Path, value any) any {
+	if value == nil || !key.Is(object.Secret) {
+		return value
+	}
+	schema := fields.Untyped()
+	return schema.Get(object.Mask(key, schema.Set(nil, path, value, nil)), path)
+}

@@ -1,0 +1,83 @@
+// Package reconcile decides what to change. From manifests, records and live
+// objects it computes a plan, which is a plain value. It does no I/O.
+package reconcile
+
+import (
+	"encoding/json"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// View is what a plan is computed from.
+type View struct {
+	Live  *state.ReadTxn // the target's objects
+	Books *state.ReadTxn // syncd's own tables
+}
+
+// Record returns what syncd last applied to an object, or nil if it is unmanaged.
+func (v View) Record(key object.Key) *state.Record {
+	if record, ok := state.Records.Get(v.Books, key.ID()); ok {
+		return &record
+	}
+	return nil
+}
+
+// Plan is what a revision would do.
+type Plan struct {
+	Changes []Change
+	// Objects is how many the source has afterwards.
+	Objects int
+	// Problems refuse the revision. Holds make it wait for confirmation.
+	Problems, Holds, Warnings object.Problems
+}
+
+// Change is what happens to one object and to its record.
+type Change struct {
+	Key    object.Key
+	Action state.Action
+	Before *state.Entry   // nil if the object doesn't exist
+	After  *object.Object // nil if it is not written
+	// Previous and Record are the record before and after. Either may be nil.
+	Previous, Record *state.Record
+}
+
+// Result returns the object to write, with the last-applied annotation that goes with its record.
+func (c Change) Result() object.Typed {
+	result := c.After.Decode()
+	if c.Record != nil {
+		stampLastApplied(result, c.Record.Manifest)
+	}
+	return result
+}
+
+// Prunes returns the objects that the plan deletes.
+func (p *Plan) Prunes() (keys []object.Key) {
+	for _, change := range p.Changes {
+		if change.Action == state.Deleted {
+			keys = append(keys, change.Key)
+		}
+	}
+	return keys
+}
+
+// stampLastApplied writes the annotation as kubectl does, for kubectl's sake.
+// syncd has its record, so an annotation that would not fit is left out.
+func stampLastApplied(t object.Typed, manifest []byte) {
+	var top, metadata map[string]json.RawMessage
+	// A manifest is canonical JSON with metadata, so none of these calls can fail.
+	_ = json.Unmarshal(manifest, &top)
+	_ = json.Unmarshal(top["metadata"], &metadata)
+	if metadata["annotations"] == nil {
+		metadata["annotations"] = json.RawMessage("{}")
+		top["metadata"], _ = json.Marshal(metadata)
+		manifest, _ = json.Marshal(top)
+	}
+	object.Annotate(t, object.LastAppliedAnnotation, string(manifest)+"\n")
+	if annotations := t.GetAnnotations(); apivalidation.ValidateAnnotationsSize(annotations) != nil {
+		delete(annotations, object.LastAppliedAnnotation)
+		t.SetAnnotations(annotations)
+	}
+}

@@ -1,0 +1,79 @@
+package reconcile
+
+import (
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"syncd/internal/object"
+	"syncd/internal/object/fields"
+	"syncd/internal/state"
+)
+
+// update merges a changed manifest into the live object.
+func (p *planner) update(m *object.Manifest, change *Change) {
+	live := change.Before.Decode()
+	next, _ := desire(m.JSON)
+	var last desired
+	var merged object.Tree
+	switch tree := content(change.Before.Tree()); {
+	case change.Previous == nil:
+		last = lastAppliedByKubectl(live)
+		merged = next.schema.Merge(last.declared, next.declared, inVersionOf(m, change.Before, tree))
+	case change.Before.Version != m.Object.Version:
+		last, _ = desire(change.Previous.Manifest)
+		merged = next.schema.Merge(last.declared, next.declared, inVersionOf(m, change.Before, tree))
+	default:
+		last, _ = desire(change.Previous.Manifest)
+		merged = next.schema.MergeChanges(last.declared, next.declared, tree)
+	}
+
+	result, invalid, immutable := admit(merged, live)
+	switch {
+	case len(immutable) > 0 && m.Object.Decode().GetAnnotations()[object.ReplaceAnnotation] == "true":
+		change.Action, change.After = state.Replaced, m.Object
+		return
+	case len(invalid)+len(immutable) > 0:
+		for i := range immutable {
+			immutable[i].Message += `; to have the object deleted and created again, annotate it with ` + object.ReplaceAnnotation + `: "true"`
+		}
+		p.refuse(m, append(invalid, immutable...)...)
+		return
+	}
+	change.Action, change.After = state.Configured, object.Encode(result)
+
+	replicas := fields.Members("spec", "replicas")
+	if next.schema.Get(last.declared, replicas) != nil && next.schema.Get(next.declared, replicas) == nil && next.schema.Get(next.defaulted, replicas) != nil {
+		p.plan.Warnings = append(p.plan.Warnings, about(m, object.Problem{
+			Field: replicas.String(), Message: "left the manifest, so it returns to its default of 1",
+		}))
+	}
+}
+
+// admit turns a merged tree into an object, and checks it as an update of live.
+func admit(tree object.Tree, live object.Typed) (result object.Typed, invalid, immutable object.Problems) {
+	if result, invalid = object.FromTree(tree); invalid != nil {
+		return nil, invalid, nil
+	}
+	invalid, immutable = object.Admit(result, live)
+	return result, invalid, immutable
+}
+
+// lastAppliedByKubectl lets the first apply over an object remove what kubectl had declared.
+func lastAppliedByKubectl(live object.Typed) (last desired) {
+	var tree object.Tree
+	if json.Unmarshal([]byte(live.GetAnnotations()[object.LastAppliedAnnotation]), &tree) != nil || tree == nil {
+		return last
+	}
+	if m, _, problems := object.NewManifest(tree); problems == nil {
+		last, _ = desire(m.JSON)
+	}
+	return last
+}
+
+// inVersionOf returns what of a live object still means something in the
+// manifest's API version. Two versions of a built-in kind share only their metadata.
+func inVersionOf(m *object.Manifest, live *state.Entry, tree object.Tree) object.Tree {
+	if _, builtin := object.Lookup(m.Key.GroupKind()); builtin && live.Version != m.Object.Version {
+		return object.Tree{"metadata": tree["metadata"]}
+	}
+	return tree
+}

@@ -1,0 +1,160 @@
+// Package sync keeps a target equal to its sources. Each source has a loop that
+// notices a revision, loads it, plans it, applies it and records it.
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"syncd/internal/config"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/source"
+)
+
+// Target is what holds the objects.
+type Target interface {
+	// Live returns the objects that go with a snapshot of the store.
+	Live(books *state.ReadTxn) *state.ReadTxn
+	// Apply makes changes. An *object.Refusal means that none was made.
+	Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change) error
+	// Tick does the work that falls due as time passes.
+	Tick(txn *state.WriteTxn) error
+}
+
+// Source gives the snapshots of a git repository or a directory.
+type Source interface {
+	// Snapshot takes a fresh look, and returns the same pointer if nothing changed.
+	Snapshot(ctx context.Context) (*source.Snapshot, error)
+	// Changed hints that a look is worthwhile. It may be nil.
+	Changed() <-chan struct{}
+	Close() error
+}
+
+// ErrNotFound is wrapped by the error for a source or an object that doesn't exist.
+var ErrNotFound = errors.New("not found")
+
+// Engine syncs the configured sources. Its methods are safe for concurrent use.
+type Engine struct {
+	config *config.Config
+	store  *state.Store
+	target Target
+	log    *zap.Logger
+	loops  []*loop
+}
+
+// New returns an engine. The objects of a source that is no longer configured become unmanaged.
+func New(settings *config.Config, store *state.Store, target Target, log *zap.Logger) (*Engine, error) {
+	e := &Engine{config: settings, store: store, target: target, log: log}
+	for _, s := range settings.Sources {
+		options := source.Options{
+			URL: s.URL, Ref: s.Ref, Path: s.Path, Exclude: s.Exclude, Timeout: s.Timeout,
+			CacheDir: filepath.Join(settings.State, "git", s.Name), Skip: []string{settings.State},
+		}
+		l := &loop{Engine: e, settings: s, git: source.IsGit(s.URL, s.Ref), log: log.With(zap.String("source", s.Name))}
+		if l.git {
+			l.source = source.NewGit(options)
+		} else {
+			l.source = source.NewDirectory(options)
+		}
+		e.loops = append(e.loops, l)
+	}
+	return e, store.Write(e.forgetDeparted)
+}
+
+// Close releases the sources. Run must have returned.
+func (e *Engine) Close() (err error) {
+	for _, l := range e.loops {
+		l.reading.Lock()
+		err = errors.Join(err, l.source.Close())
+		l.reading.Unlock()
+	}
+	return err
+}
+
+// Run syncs until the context ends, and returns once every loop has stopped.
+func (e *Engine) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for _, l := range e.loops {
+		running.Go(func() { l.run(ctx) })
+	}
+	clock := time.NewTicker(time.Second)
+	defer clock.Stop()
+	var failing bool
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-clock.C:
+			err := e.store.Write(e.target.Tick)
+			if err != nil && !failing {
+				e.log.Error("timed work failed; trying again each second", zap.Error(err))
+			}
+			failing = err != nil
+		}
+	}
+}
+
+// Request asks for a sync.
+type Request struct {
+	Source string // empty is every source
+	Actor  string
+	// Confirm lets through a revision that was already reported as held, and
+	// with Revision set only that one.
+	Confirm  bool
+	Revision string
+}
+
+// Result is how one source stands after a sync, and what that sync changed.
+type Result struct {
+	SourceStatus
+	Changes []Outcome `json:"changes"`
+}
+
+// Sync takes a fresh look at the sources, after any look that is under way.
+func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
+	loops := e.loops
+	if request.Source != "" {
+		l, err := e.loop(request.Source)
+		if err != nil {
+			return nil, err
+		}
+		loops = []*loop{l}
+	}
+	results := make([]Result, len(loops))
+	var running sync.WaitGroup
+	for i, l := range loops {
+		running.Go(func() {
+			changes := l.look(ctx, &request)
+			results[i] = Result{SourceStatus: l.status(e.View()), Changes: changes}
+		})
+	}
+	running.Wait()
+	return results, ctx.Err()
+}
+
+// View returns a snapshot of the live objects and of syncd's books.
+func (e *Engine) View() reconcile.View { return e.view(e.store.Read()) }
+
+func (e *Engine) view(books *state.ReadTxn) reconcile.View {
+	return reconcile.View{Live: e.target.Live(books), Books: books}
+}
+
+func (e *Engine) loop(name string) (*loop, error) {
+	if i := slices.IndexFunc(e.loops, func(l *loop) bool { return l.settings.Name == name }); i >= 0 {
+		return e.loops[i], nil
+	}
+	return nil, fmt.Errorf("source %q %w", name, ErrNotFound)
+}
+
+func (e *Engine) policy() reconcile.Policy {
+	return reconcile.Policy{MaxPrunes: e.config.Prune.MaxObjects, MaxPruneFraction: e.config.Prune.MaxFraction}
+}

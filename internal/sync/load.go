@@ -1,0 +1,125 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/manifest"
+	"syncd/internal/sync/source"
+)
+
+// delta is how a source's newest revision differs from the applied one.
+type delta struct {
+	revision  state.Revision
+	snapshot  *source.Snapshot
+	files     []manifest.File   // new or changed
+	removed   []string          // paths
+	manifests []object.Manifest // of files, in the same order
+	touched   []object.Key      // what the changed and removed files declared before
+	problems  object.Problems
+}
+
+// load looks at the source and parses the files that changed. It returns nil if there is nothing to do.
+func (l *loop) load(ctx context.Context, skip func(*source.Snapshot) bool) (*delta, error) {
+	l.reading.Lock()
+	defer l.reading.Unlock()
+	for tries := 1; ; tries++ {
+		snapshot, err := l.source.Snapshot(ctx)
+		if err != nil {
+			return nil, err
+		}
+		view := l.View()
+		if known, _ := state.Sources.Get(view.Books, l.settings.Name); snapshot == l.applied && known.Rejected == nil || skip(snapshot) {
+			return nil, nil
+		}
+		changed, removed := l.changes(view.Books, snapshot)
+		d, err := l.parse(ctx, view, snapshot, changed, removed)
+		if err == nil && rescopes(view.Books, d.manifests) {
+			changed, _ = snapshot.Changes(nil)
+			d, err = l.parse(ctx, view, snapshot, changed, removed)
+		}
+		if !errors.Is(err, source.ErrChanged) || tries == 3 {
+			return d, err
+		}
+	}
+}
+
+// changes compares a snapshot with the applied one or, after a start, with the hashes in the store.
+func (l *loop) changes(books *state.ReadTxn, snapshot *source.Snapshot) (changed []source.File, removed []string) {
+	changed, removed = snapshot.Changes(l.applied)
+	if l.applied != nil {
+		return changed, removed
+	}
+	prefix, hashes := state.FileKey(l.settings.Name, ""), map[string]string{}
+	for key, file := range state.Files.All(books, prefix) {
+		hashes[strings.TrimPrefix(key, prefix)] = file.Hash
+	}
+	changed = slices.DeleteFunc(changed, func(file source.File) bool {
+		defer delete(hashes, file.Path)
+		return hashes[file.Path] == file.Hash
+	})
+	for path := range hashes {
+		removed = append(removed, path)
+	}
+	return changed, removed
+}
+
+func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.Snapshot, changed []source.File, removed []string) (*delta, error) {
+	files, err := manifest.Load(ctx, snapshot, changed, func(done int) {
+		if done%500 == 0 {
+			l.activity.Store(new(fmt.Sprintf("Reading file %d of %d", done, len(changed))))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	d := &delta{revision: state.Revision(snapshot.Revision), snapshot: snapshot, files: files, removed: removed}
+	paths := slices.Clone(removed)
+	for _, file := range files {
+		paths = append(paths, file.Path)
+		d.manifests = append(d.manifests, file.Manifests...)
+		d.problems = append(d.problems, file.Problems...)
+	}
+	for _, path := range paths {
+		known, _ := state.Files.Get(view.Books, state.FileKey(l.settings.Name, path))
+		d.touched = append(d.touched, known.Objects...)
+	}
+	reconcile.Scope(view.Live, d.manifests)
+	return d, nil
+}
+
+// rescopes reports whether a CRD says that a kind has no namespace, where
+// unchanged files were read as if it had. They must then be read again.
+func rescopes(books *state.ReadTxn, manifests []object.Manifest) bool {
+	return slices.ContainsFunc(manifests, func(m object.Manifest) bool {
+		if !m.Key.Is(object.CRD) {
+			return false
+		}
+		kind := object.Defines(m.Tree())
+		for range state.Records.Keys(books, kind.Key(object.DefaultNamespace, "").ID()) {
+			return !kind.Namespaced
+		}
+		return false
+	})
+}
+
+// locate moves each problem from its object's line to its field's.
+func (l *loop) locate(d *delta, problems object.Problems) {
+	l.reading.Lock()
+	defer l.reading.Unlock()
+	for i, problem := range problems {
+		at := slices.IndexFunc(d.files, func(file manifest.File) bool { return file.Path == problem.File })
+		if at < 0 || problem.Field == "" {
+			continue
+		}
+		if content, err := d.snapshot.Read(d.files[at].File); err == nil {
+			problems[i].Line = manifest.Locate(content, problem.Line, problem.Field)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/state"
+	"syncd/internal/sync/source"
+)
+
+const (
+	maxBackoff = 2 * time.Minute
+	// A rescan of a directory may take this share of the time, however large it is.
+	rescanShare = 250
+)
+
+// loop is one source's unit of work.
+type loop struct {
+	*Engine
+	settings config.Source
+	git      bool
+	log      *zap.Logger
+
+	// reading guards source and applied. It is never held while waiting for another loop.
+	reading sync.Mutex
+	source  Source
+	applied *source.Snapshot // what the store's files table describes; nil after a start
+
+	// looking is held for the whole of a look, and guards rejected.
+	looking  sync.Mutex
+	rejected rejected
+
+	fault    atomic.Pointer[fault]
+	activity atomic.Pointer[string]
+	checked  atomic.Pointer[time.Time]
+}
+
+// rejected remembers a revision that didn't land, so that polling doesn't try it over and over.
+type rejected struct {
+	snapshot *source.Snapshot
+	books    *state.ReadTxn // nil if the files alone are at fault
+}
+
+// fault is a failure that is no fault of a revision, and so isn't stored.
+type fault struct {
+	state   State
+	message string
+}
+
+func (l *loop) run(ctx context.Context) {
+	backoff := l.settings.Interval
+	for ctx.Err() == nil {
+		start := time.Now()
+		changes := l.look(ctx, nil)
+		wait := l.settings.Interval
+		if l.fault.Load() != nil {
+			wait, backoff = backoff, min(2*backoff, max(maxBackoff, wait))
+		} else if backoff = wait; !l.git && len(changes) == 0 {
+			wait = max(wait, min(rescanShare*time.Since(start), maxBackoff))
+		}
+		select {
+		case <-ctx.Done():
+		case <-l.source.Changed():
+		case <-time.After(wait):
+		}
+	}
+}
+
+// look brings the target up to the source's newest revision. The request is nil for a poll.
+func (l *loop) look(ctx context.Context, request *Request) []Outcome {
+	l.looking.Lock()
+	defer l.looking.Unlock()
+	defer l.activity.Store(nil)
+
+	start := time.Now()
+	next, err := l.load(ctx, func(snapshot *source.Snapshot) bool {
+		return request == nil && snapshot == l.rejected.snapshot && (l.rejected.books == nil || l.rejected.books == l.store.Read())
+	})
+	var bad *source.ContentError
+	if errors.As(err, &bad) {
+		next, err = &delta{revision: state.Revision(bad.Revision), problems: object.Problems{{File: bad.Path, Message: bad.Reason}}}, nil
+	}
+	if err != nil {
+		l.fail(ctx, Unreachable, err)
+		return nil
+	}
+	var outcomes []Outcome
+	if next != nil {
+		if outcomes, err = l.land(ctx, next, request, start); err != nil {
+			l.fail(ctx, Refused, err)
+			return nil
+		}
+	}
+	l.checked.Store(new(time.Now()))
+	if l.fault.Swap(nil) != nil {
+		l.log.Info("the source works again")
+	}
+	return outcomes
+}
+
+func (l *loop) fail(ctx context.Context, as State, err error) {
+	if ctx.Err() != nil {
+		return
+	}
+	next := fault{as, err.Error()}
+	if last := l.fault.Swap(&next); last == nil || *last != next {
+		l.log.Warn(string(as)+"; keeping the last good revision and trying again", zap.Error(err))
+	}
+}

@@ -1,0 +1,190 @@
+package sync
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"syncd/internal/object"
+	"syncd/internal/object/fields"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/source"
+)
+
+const (
+	maxProblems = 1000 // kept of one revision
+	maxLogged   = 20   // objects or problems of one sync that get a line in the log
+)
+
+// Outcome is what a sync did to one object.
+type Outcome struct {
+	Object string       `json:"object"`
+	Action state.Action `json:"action"`
+}
+
+func outcomesOf(changes []reconcile.Change) []Outcome {
+	var outcomes []Outcome
+	for _, change := range changes {
+		if change.Action != state.Unchanged {
+			outcomes = append(outcomes, Outcome{change.Key.String(), change.Action})
+		}
+	}
+	return outcomes
+}
+
+// Summarize reads "3 created, 1 deleted".
+func Summarize(outcomes []Outcome) string {
+	counts := map[state.Action]int{}
+	for _, outcome := range outcomes {
+		counts[outcome.Action]++
+	}
+	var parts []string
+	for _, action := range []state.Action{state.Created, state.Configured, state.Replaced, state.Deleted, state.Released} {
+		if counts[action] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
+		}
+	}
+	if parts == nil {
+		return "no object changed"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// record writes the books of an applied revision, in the transaction that applies it.
+func (l *loop) record(txn *state.WriteTxn, d *delta, plan *reconcile.Plan, known state.Source, news bool, actor string) {
+	name := l.settings.Name
+	l.recordFiles(txn, d)
+	details := l.recordObjects(txn, plan.Changes)
+	known.URL, known.Path, known.Objects, known.Rejected = source.Redact(l.settings.URL), l.settings.Path, plan.Objects, nil
+	if news {
+		known.Revision, known.AppliedAt, known.Warnings = d.revision, time.Now(), plan.Warnings
+		txn.Append(state.JournalEntry{
+			Time: known.AppliedAt, Type: state.RevisionEntry, Source: name, Revision: d.revision, Outcome: state.Applied,
+			Actor: actor, Summary: Summarize(outcomesOf(plan.Changes)), Problems: plan.Warnings,
+		}, details, l.config.History.Limit)
+	}
+	state.Sources.Put(txn, name, known)
+}
+
+func (l *loop) recordObjects(txn *state.WriteTxn, changes []reconcile.Change) (details []state.ObjectChange) {
+	for _, change := range changes {
+		if change.Record == nil {
+			state.Records.Delete(txn, change.Key.ID())
+		} else {
+			state.Records.Put(txn, change.Key.ID(), *change.Record)
+		}
+		detail := state.ObjectChange{Key: change.Key, Action: change.Action, Previous: change.Previous}
+		if was := change.Previous; was != nil && was.Source != l.settings.Name {
+			if other, ok := state.Sources.Get(&txn.ReadTxn, was.Source); ok {
+				other.Objects--
+				state.Sources.Put(txn, was.Source, other)
+			}
+		}
+		if change.Before != nil && change.After != nil {
+			detail.Fields = fieldChanges(reconcile.Differences(&change.Before.Object, change.After))
+		}
+		details = append(details, detail)
+	}
+	return details
+}
+
+func fieldChanges(differences []fields.Difference) []state.FieldChange {
+	changes := make([]state.FieldChange, len(differences))
+	for i, d := range differences {
+		changes[i] = state.FieldChange{Field: d.Path.String(), Before: asJSON(d.Before), After: asJSON(d.After)}
+	}
+	return changes
+}
+
+func asJSON(value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	data, _ := json.Marshal(value) // the value came from JSON
+	return data
+}
+
+func (l *loop) recordFiles(txn *state.WriteTxn, d *delta) {
+	for _, path := range d.removed {
+		forgetFile(txn, state.FileKey(l.settings.Name, path))
+	}
+	manifests := d.manifests
+	for _, file := range d.files {
+		key, row := state.FileKey(l.settings.Name, file.Path), state.File{Hash: file.Hash}
+		for _, m := range manifests[:len(file.Manifests)] {
+			row.Objects = append(row.Objects, m.Key)
+		}
+		manifests = manifests[len(file.Manifests):]
+		forgetFile(txn, key)
+		state.Files.Put(txn, key, row)
+		if file.Skipped != "" {
+			state.SkippedFiles.Put(txn, key, file.Skipped)
+		}
+		if len(file.Warnings) > 0 {
+			state.Warnings.Put(txn, key, file.Warnings)
+		}
+	}
+}
+
+func forgetFile(txn *state.WriteTxn, key string) {
+	state.Files.Delete(txn, key)
+	state.SkippedFiles.Delete(txn, key)
+	state.Warnings.Delete(txn, key)
+}
+
+// reject records why a revision did not land. Rejecting it again for the same reasons writes nothing.
+func (l *loop) reject(rejection state.Rejection) error {
+	if extra := len(rejection.Problems) - maxProblems; extra > 0 {
+		rejection.Problems = append(rejection.Problems[:maxProblems:maxProblems], object.Problem{Message: fmt.Sprintf("and %d more", extra)})
+	}
+	var news bool
+	err := l.store.Write(func(txn *state.WriteTxn) error {
+		known, _ := state.Sources.Get(&txn.ReadTxn, l.settings.Name)
+		last := known.Rejected
+		if news = last == nil || last.Revision.ID != rejection.Revision.ID || last.Outcome != rejection.Outcome; news {
+			txn.Append(state.JournalEntry{
+				Time: time.Now(), Type: state.RevisionEntry, Source: l.settings.Name, Revision: rejection.Revision,
+				Outcome: rejection.Outcome, Summary: "nothing was changed", Problems: rejection.Problems,
+			}, nil, l.config.History.Limit)
+		}
+		known.Rejected = &rejection
+		state.Sources.Put(txn, l.settings.Name, known)
+		return nil
+	})
+	if err == nil && news {
+		l.log.Warn(fmt.Sprintf("%s %s; nothing was changed", rejection.Outcome, Short(rejection.Revision.ID)), zap.String("revision", rejection.Revision.ID))
+		l.logProblems(rejection.Problems)
+	}
+	return err
+}
+
+func (l *loop) logApplied(d *delta, plan *reconcile.Plan, outcomes []Outcome, took time.Duration) {
+	l.log.Info(fmt.Sprintf("applied %s: %s", Short(d.revision.ID), Summarize(outcomes)),
+		zap.String("revision", d.revision.ID), zap.Int("objects", plan.Objects), zap.Duration("took", took.Round(100*time.Microsecond)))
+	if len(outcomes) <= maxLogged {
+		for _, outcome := range outcomes {
+			l.log.Info(outcome.Object + " " + string(outcome.Action))
+		}
+	}
+	warnings := plan.Warnings
+	for _, file := range d.files {
+		warnings = append(warnings, file.Warnings...)
+	}
+	l.logProblems(warnings)
+}
+
+func (l *loop) logProblems(problems object.Problems) {
+	for _, problem := range problems[:min(len(problems), maxLogged)] {
+		l.log.Warn(problem.Error())
+	}
+	if len(problems) > maxLogged {
+		l.log.Warn(fmt.Sprintf("and %d more, on the status page", len(problems)-maxLogged))
+	}
+}
+
+// Short abbreviates a revision as git does.
+func Short(revision string) string { return revision[:min(7, len(revision))] }

@@ -1,0 +1,138 @@
+package sync
+
+import (
+	"strings"
+	"time"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/source"
+)
+
+// State is how a source stands.
+type State string
+
+// The states of a source.
+const (
+	Pending     State = "pending"
+	Synced      State = "synced"
+	Refused     State = "refused"
+	Held        State = "held"
+	Unreachable State = "unreachable"
+)
+
+// Status is how everything stands.
+type Status struct {
+	Sources []SourceStatus `json:"sources"`
+	Pods    PodCounts      `json:"pods"`
+}
+
+// PodCounts counts the Pods.
+type PodCounts struct {
+	Total int `json:"total"`
+	Ready int `json:"ready"`
+	Stale int `json:"stale"`
+}
+
+// SourceStatus is how one source stands.
+type SourceStatus struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	Ref  string `json:"ref,omitempty"`
+	Path string `json:"path,omitempty"`
+	Git  bool   `json:"git"`
+	// Revision is the last one applied, and Author and Message are its commit's.
+	Revision  string    `json:"revision"`
+	Author    string    `json:"author,omitempty"`
+	Message   string    `json:"message,omitempty"`
+	AppliedAt time.Time `json:"appliedAt,omitzero"`
+	CheckedAt time.Time `json:"checkedAt,omitzero"`
+	State     State     `json:"state"`
+	Activity  string    `json:"activity,omitempty"` // what a long sync is doing
+	Objects   int       `json:"objects"`
+	// Rejected is the newest revision if it was refused or held, and Prunes what confirming it would delete.
+	Rejected string        `json:"rejected,omitempty"`
+	Prunes   []string      `json:"prunes,omitempty"`
+	Errors   []Notice      `json:"errors"`
+	Warnings []Notice      `json:"warnings"`
+	Skipped  []SkippedFile `json:"skipped"`
+}
+
+// Notice is an error or a warning. Message names the object and the field too.
+type Notice struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Field   string `json:"field,omitempty"`
+	Message string `json:"message"`
+}
+
+func (n Notice) String() string {
+	return object.Problem{File: n.File, Line: n.Line, Message: n.Message}.Error()
+}
+
+// SkippedFile is a file that holds no manifests.
+type SkippedFile struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+}
+
+// Status returns how the sources and the Pods stand.
+func (e *Engine) Status() Status {
+	view := e.View()
+	status := Status{Pods: PodCounts{Total: view.Live.Count(object.Pod), Ready: view.Live.ReadyPods(), Stale: state.StalePods.Len(view.Books)}}
+	for _, l := range e.loops {
+		status.Sources = append(status.Sources, l.status(view))
+	}
+	return status
+}
+
+func (l *loop) status(view reconcile.View) SourceStatus {
+	name := l.settings.Name
+	known, _ := state.Sources.Get(view.Books, name)
+	s := SourceStatus{
+		Name: name, URL: source.Redact(l.settings.URL), Ref: l.settings.Ref, Path: l.settings.Path, Git: l.git,
+		Revision: known.Revision.ID, Author: known.Revision.Author, Message: known.Revision.Message,
+		AppliedAt: known.AppliedAt, Objects: known.Objects, State: Synced, Errors: []Notice{}, Skipped: []SkippedFile{},
+	}
+	if checked := l.checked.Load(); checked != nil {
+		s.CheckedAt = *checked
+	}
+	if activity := l.activity.Load(); activity != nil {
+		s.Activity = *activity
+	}
+	switch fault := l.fault.Load(); {
+	case fault != nil:
+		s.State, s.Errors = fault.state, []Notice{{Message: fault.message}}
+	case known.Rejected != nil:
+		s.State, s.Rejected, s.Errors = State(known.Rejected.Outcome), known.Rejected.Revision.ID, Notices(known.Rejected.Problems)
+		for _, key := range known.Rejected.Prunes {
+			s.Prunes = append(s.Prunes, key.String())
+		}
+	case s.Revision == "":
+		s.State = Pending
+	}
+
+	prefix := state.FileKey(name, "")
+	warnings := known.Warnings
+	warnings = append(warnings, reconcile.Contested(view, name)...)
+	for _, ofFile := range state.Warnings.All(view.Books, prefix) {
+		warnings = append(warnings, ofFile...)
+	}
+	s.Warnings = Notices(warnings)
+	for key, reason := range state.SkippedFiles.All(view.Books, prefix) {
+		s.Skipped = append(s.Skipped, SkippedFile{strings.TrimPrefix(key, prefix), reason})
+	}
+	return s
+}
+
+// Notices gives problems the form in which they are reported.
+func Notices(problems object.Problems) []Notice {
+	notices := make([]Notice, len(problems))
+	for i, p := range problems {
+		notices[i] = Notice{File: p.File, Line: p.Line, Field: p.Field}
+		p.File = ""
+		notices[i].Message = p.Error()
+	}
+	return notices
+}

@@ -1,0 +1,46 @@
+// Package embedded is the target that keeps objects in syncd's own store. A plan
+// and all that the controllers make of it is one transaction.
+package embedded
+
+import (
+	"context"
+	"time"
+
+	"syncd/internal/reconcile"
+	"syncd/internal/reconcile/controller"
+	"syncd/internal/state"
+)
+
+// Target applies plans to the store.
+type Target struct{}
+
+// Live returns the objects, which are in the same snapshot as the books.
+func (Target) Live(books *state.ReadTxn) *state.ReadTxn { return books }
+
+// Apply makes the changes and runs the controllers. After an error the transaction must be dropped.
+func (Target) Apply(_ context.Context, txn *state.WriteTxn, changes []reconcile.Change) error {
+	controllers := controller.Begin(txn, time.Now())
+	// Deletions go first, to free the addresses that new objects may ask for.
+	for _, change := range changes {
+		if change.Action == state.Deleted || change.Action == state.Replaced {
+			controllers.Delete(change.Key, false)
+		}
+	}
+	for _, change := range changes {
+		if change.After != nil {
+			if err := controllers.Write(change.Result()); err != nil {
+				return err
+			}
+		}
+	}
+	return controllers.Settle()
+}
+
+// Tick runs the controllers that wait on the clock, for minReadySeconds and progress deadlines.
+func (Target) Tick(txn *state.WriteTxn) error {
+	controllers := controller.Begin(txn, time.Now())
+	for _, entry := range txn.Unsettled() {
+		controllers.Wake(entry.Key)
+	}
+	return controllers.Settle()
+}
