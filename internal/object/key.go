@@ -5,6 +5,7 @@ package object
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -104,3 +105,14 @@ var (
 	Deployment            = GroupKind{Group: "apps", Kind: "Deployment"}
 	CRD                   = GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
+
+// GoesBy reports whether people call the kind by a name: its own, its plural or
+// a short one, in any case, and with or without ".group".
+func (g GroupKind) GoesBy(name string) bool {
+	name, group, qualified := strings.Cut(strings.ToLower(name), ".")
+	if qualified && group != g.Group {
+		return false
+	}
+	kind, builtin := Lookup(g)
+	return strings.EqualFold(name, g.Kind) || builtin && (name == kind.Plural || slices.Contains(kind.Short, name))
+}

@@ -1,6 +1,9 @@
 package object
 
 import (
+	"cmp"
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,4 +65,17 @@ func Annotate(meta metav1.Object, name, value string) {
 	}
 	annotations[name] = value
 	meta.SetAnnotations(annotations)
+}
+
+// PodStatus is the one word that says how a Pod stands: why a container waits, or else its reason or phase.
+func PodStatus(pod *corev1.Pod) string {
+	word := cmp.Or(pod.Status.Reason, string(pod.Status.Phase))
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "" {
+			if word = waiting.Reason; waiting.Message != "" {
+				break
+			}
+		}
+	}
+	return word
 }

@@ -38,8 +38,11 @@ type Source interface {
 	Close() error
 }
 
-// ErrNotFound is wrapped by the error for a source or an object that doesn't exist.
-var ErrNotFound = errors.New("not found")
+// The kinds of error that are the caller's doing. The engine's errors wrap them.
+var (
+	ErrNotFound   = errors.New("not found")
+	ErrBadRequest = errors.New("bad request")
+)
 
 // Engine syncs the configured sources. Its methods are safe for concurrent use.
 type Engine struct {

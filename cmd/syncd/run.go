@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"syncd/internal/config"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+	"syncd/internal/target/embedded"
+)
+
+func runCommand() *cobra.Command {
+	var flags config.Flags
+	var once bool
+	command := &cobra.Command{
+		Use:   "run [SOURCE]",
+		Short: "Sync the sources and serve the status page (the default)",
+		Long: `syncd keeps a system equal to the Kubernetes YAML in a git repository or a
+directory. A revision lands whole or not at all, and the status page says which.
+
+A SOURCE that is a plain path is watched as a directory, uncommitted edits
+included. A URL, a bare repository or --ref means git. Without a SOURCE, syncd
+takes its sources from ./config.toml.`,
+		Example: `  syncd ./manifests                          watch a directory
+  syncd git@example.com:ops/apps.git         follow a repository's default branch
+  syncd . --ref main --path clusters/prod    follow a branch, and one folder of it
+  syncd ./manifests --once                   sync, print what changed, and exit`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				flags.Source = args[0]
+			}
+			settings, err := config.Load(flags)
+			if err != nil {
+				return err
+			}
+			return run(command.Context(), settings, once, command.OutOrStdout())
+		},
+	}
+	set := command.Flags()
+	set.SortFlags = false
+	set.StringVar(&flags.Config, "config", "", "read settings from `FILE` (default ./config.toml, if it exists)")
+	set.StringVar(&flags.Ref, "ref", "", "follow `REF`: a branch, tag or commit (default the remote's HEAD)")
+	set.StringVar(&flags.Path, "path", "", "read only the folder `DIR` within the source")
+	set.StringVar(&flags.State, "state", "", "keep the store, the token and the git cache in `DIR` (default .syncd)")
+	set.StringVar(&flags.Listen, "listen", "", "serve the page and the API on `ADDR` (default 127.0.0.1:7070)")
+	set.BoolVar(&once, "once", false, "sync once and exit: 0 if every source applied, else 1")
+	return command
+}
+
+func run(ctx context.Context, settings *config.Config, once bool, out io.Writer) error {
+	log := zap.NewNop()
+	if !once {
+		log = newLogger()
+	}
+	store, err := state.Open(settings.State)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	engine, err := sync.New(settings, store, embedded.Target{}, log)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	if !once {
+		return serve(ctx, settings, engine, log)
+	}
+	results, err := engine.Sync(ctx, sync.Request{})
+	if err != nil {
+		return err
+	}
+	err = printResults(out, results)
+	pods := engine.Status().Pods
+	fmt.Fprintf(out, "Pods: %d, of which %d ready and %d stale\n", pods.Total, pods.Ready, pods.Stale)
+	return err
+}

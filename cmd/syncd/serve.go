@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"syncd/internal/access"
+	"syncd/internal/config"
+	"syncd/internal/image"
+	"syncd/internal/sync"
+	"syncd/internal/web"
+)
+
+// serve runs the daemon until the context ends.
+func serve(ctx context.Context, settings *config.Config, engine *sync.Engine, log *zap.Logger) error {
+	tokens, err := access.Load(settings)
+	if err != nil {
+		return err
+	}
+	listener, err := listen(settings.Listen, "--listen")
+	if err != nil {
+		return err
+	}
+	handler := web.New(web.Options{
+		Engine: engine, Tokens: tokens, Images: image.NewResolver(settings.Images.Env, settings.Images.Lookup),
+		Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
+	})
+	address := "http://" + reachable(listener)
+	log.Info("status page at "+address, zap.String("state", settings.State))
+	if onTerminal() { // a log file is no place for a token
+		fmt.Fprintf(os.Stderr, "\n  Open %s/signin?token=%s\n\n", address, tokens[0].Token)
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { engine.Run(ctx); return nil })
+	group.Go(func() error { return serveHTTP(ctx, listener, handler, log) })
+	err = group.Wait()
+	log.Info("stopped")
+	return err
+}
+
+func listen(address, flag string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s HOST:PORT", err, flag)
+	}
+	return listener, nil
+}
+
+// reachable returns the address at which this machine reaches a listener.
+func reachable(listener net.Listener) string {
+	address := listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		return "127.0.0.1:" + strconv.Itoa(address.Port)
+	}
+	return address.String()
+}
+
+func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *zap.Logger) error {
+	server := &http.Server{
+		Handler: handler, ErrorLog: zap.NewStdLog(log), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}

@@ -1,0 +1,103 @@
+package sync
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+const podsShown = 5 // of each workload in a list
+
+// WorkloadList is a page of workloads.
+type WorkloadList struct {
+	Items    []Workload
+	Continue string
+}
+
+// Workload is something that runs Pods and that nothing else controls, or a bare Pod.
+type Workload struct {
+	Key           object.Key
+	Wanted, Ready int
+	Images        []string
+	Pods          []Pod // those that need attention come first
+	MorePods      int
+}
+
+// Pod is one Pod in brief.
+type Pod struct {
+	Key          object.Key
+	Status       string
+	Ready, Stale bool
+}
+
+// Workloads returns a page of workloads with their Pods.
+func (e *Engine) Workloads(query Query) (WorkloadList, error) {
+	view := e.View()
+	entries, next, err := query.page(view.Live, func(entry *state.Entry) bool {
+		key := entry.Key
+		return entry.Controller == nil && (key.Is(object.Pod) || key.Is(object.Deployment) || key.Is(object.ReplicaSet) || key.Is(object.ReplicationController))
+	})
+	list := WorkloadList{Continue: next}
+	for _, entry := range entries {
+		list.Items = append(list.Items, workloadOf(view, entry))
+	}
+	return list, err
+}
+
+func workloadOf(view reconcile.View, entry *state.Entry) Workload {
+	w, typed := Workload{Key: entry.Key, Wanted: 1}, entry.Decode()
+	if replicas, ok, _ := unstructured.NestedInt64(object.TreeOf(typed), "spec", "replicas"); ok {
+		w.Wanted = int(replicas)
+	}
+	var containers []corev1.Container
+	if pod, ok := typed.(*corev1.Pod); ok {
+		containers = pod.Spec.Containers
+	} else if template := object.PodTemplate(typed); template != nil {
+		containers = template.Spec.Containers
+	}
+	for _, c := range containers {
+		w.Images = append(w.Images, c.Image)
+	}
+	var troubled, fine []*state.Entry
+	for _, pod := range podsOf(view.Live, entry) {
+		if pod.Ready {
+			w.Ready++
+		}
+		if pod.Ready && !state.StalePods.Has(view.Books, pod.Key.ID()) {
+			fine = append(fine, pod)
+		} else {
+			troubled = append(troubled, pod)
+		}
+	}
+	pods := slices.Concat(troubled, fine)
+	w.MorePods = max(0, len(pods)-podsShown)
+	for _, pod := range pods[:len(pods)-w.MorePods] {
+		w.Pods = append(w.Pods, podOf(view, pod))
+	}
+	return w
+}
+
+// podsOf returns the Pods that an object owns, directly or not.
+func podsOf(live *state.ReadTxn, entry *state.Entry) (pods []*state.Entry) {
+	if entry.Key.Is(object.Pod) {
+		return []*state.Entry{entry}
+	}
+	for _, owned := range live.Owned(entry.UID) {
+		if owned.ControlledBy(entry.UID) {
+			pods = append(pods, podsOf(live, owned)...)
+		}
+	}
+	return pods
+}
+
+func podOf(view reconcile.View, entry *state.Entry) Pod {
+	return Pod{
+		Key: entry.Key, Status: object.PodStatus(entry.Decode().(*corev1.Pod)),
+		Ready: entry.Ready, Stale: state.StalePods.Has(view.Books, entry.Key.ID()),
+	}
+}

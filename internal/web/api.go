@@ -1,0 +1,119 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"syncd/internal/sync"
+)
+
+// reply is an API handler's answer.
+type reply struct {
+	code int
+	body any
+}
+
+func ok(body any) reply { return reply{http.StatusOK, body} }
+
+// Failure is the body of an error.
+type Failure struct {
+	Error string `json:"error"`
+}
+
+func (s *server) api(handle func(r *http.Request, actor string) (reply, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A write takes no cookie, so no other site can make a browser send one.
+		token, signed := s.Tokens.Bearer(r.Header.Get("Authorization"))
+		var answer reply
+		var err error
+		if reads := r.Method == http.MethodGet || r.Method == http.MethodHead; signed || reads && s.mayRead(r, s.visitor(r)) {
+			answer, err = handle(r, token.Name)
+		} else {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			answer = reply{http.StatusUnauthorized, Failure{Error: `send "Authorization: Bearer TOKEN"; the token is in the file "token" of the state folder`}}
+		}
+		if err != nil {
+			answer = reply{statusOf(err), Failure{Error: err.Error()}}
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(answer.code)
+		_ = json.NewEncoder(w).Encode(answer.body) // the client may have gone
+	})
+}
+
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, sync.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, sync.ErrBadRequest):
+		return http.StatusBadRequest
+	}
+	return http.StatusInternalServerError
+}
+
+func (s *server) status(*http.Request, string) (reply, error) { return ok(s.Engine.Status()), nil }
+
+// severity orders the answers of a sync, and gives each state its own.
+var severity = []struct {
+	state sync.State
+	code  int
+}{{sync.Unreachable, http.StatusBadGateway}, {sync.Refused, http.StatusUnprocessableEntity}, {sync.Held, http.StatusConflict}}
+
+func (s *server) sync(r *http.Request, actor string) (reply, error) {
+	query := r.URL.Query()
+	confirm, err := boolParameter(r, "confirm")
+	if err != nil {
+		return reply{}, err
+	}
+	results, err := s.Engine.Sync(r.Context(), sync.Request{Source: query.Get("source"), Actor: actor, Confirm: confirm, Revision: query.Get("revision")})
+	answer := ok(map[string]any{"sources": results})
+	for _, level := range severity {
+		for _, result := range results {
+			if answer.code == http.StatusOK && result.State == level.state {
+				answer.code = level.code
+			}
+		}
+	}
+	return answer, err
+}
+
+func (s *server) objects(r *http.Request, _ string) (reply, error) {
+	query := r.URL.Query()
+	limit, err := numberParameter(r, "limit", 500)
+	if err != nil {
+		return reply{}, err
+	}
+	list, err := s.Engine.Objects(sync.Query{
+		Kind: query.Get("kind"), Namespace: query.Get("namespace"), Name: query.Get("name"), Limit: limit, Continue: query.Get("continue"),
+	})
+	return ok(list), err
+}
+
+func (s *server) env(r *http.Request, _ string) (reply, error) {
+	containers, err := s.Engine.Env(r.Context(), s.Images, r.PathValue("namespace"), r.PathValue("pod"))
+	return ok(map[string]any{"containers": containers}), err
+}
+
+func boolParameter(r *http.Request, name string) (bool, error) {
+	text := r.URL.Query().Get(name)
+	value, err := strconv.ParseBool(text)
+	if text != "" && err != nil {
+		return false, fmt.Errorf("%w: %s is %q; write true or false", sync.ErrBadRequest, name, text)
+	}
+	return value, nil
+}
+
+func numberParameter(r *http.Request, name string, otherwise int) (int, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return otherwise, nil
+	}
+	value, err := strconv.Atoi(text)
+	if err != nil || value < 1 {
+		return 0, fmt.Errorf("%w: %s is %q; write a whole number from 1", sync.ErrBadRequest, name, text)
+	}
+	return value, nil
+}

@@ -1,0 +1,85 @@
+package web
+
+import (
+	"bytes"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"syncd/internal/reconcile"
+	"syncd/internal/sync"
+)
+
+// page is one page to render.
+type page struct {
+	Template string
+	Title    string
+	Code     int // 200 if zero
+	Data     any
+
+	Visitor visitor
+	URL     *url.URL
+	Body    template.HTML
+}
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"short":   sync.Short,
+	"count":   reconcile.Count,
+	"ago":     ago,
+	"subject": func(message string) string { line, _, _ := strings.Cut(message, "\n"); return line },
+}).ParseFS(files, "templates/*.html"))
+
+func (s *server) page(handle func(*http.Request) (*page, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !s.mayRead(r, s.visitor(r)) {
+			s.render(w, r, &page{Template: "signin", Title: "Sign in", Code: http.StatusUnauthorized, Data: signInPage{Next: r.URL.RequestURI()}})
+			return
+		}
+		p, err := handle(r)
+		if err != nil {
+			p = &page{Template: "error", Title: http.StatusText(statusOf(err)), Code: statusOf(err), Data: err.Error()}
+		}
+		s.render(w, r, p)
+	})
+}
+
+func (s *server) render(w http.ResponseWriter, r *http.Request, p *page) {
+	p.Visitor, p.URL = s.visitor(r), r.URL
+	var body, whole bytes.Buffer
+	err := templates.ExecuteTemplate(&body, p.Template+".html", p)
+	if err == nil {
+		p.Body = template.HTML(body.String()) // the template engine has just escaped it
+		err = templates.ExecuteTemplate(&whole, "layout.html", p)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(max(p.Code, http.StatusOK))
+	_, _ = whole.WriteTo(w) // the client may have gone
+}
+
+// With returns the page's own address with one parameter changed.
+func (p *page) With(name, value string) string {
+	query := p.URL.Query()
+	query.Set(name, value)
+	return p.URL.Path + "?" + query.Encode()
+}
+
+func ago(t time.Time) string { return roughly(time.Since(t)) + " ago" }
+
+func roughly(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%d s", max(0, int(d.Seconds())))
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%d min", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h", int(d.Hours()))
+	}
+	return fmt.Sprintf("%d days", int(d.Hours()/24))
+}
