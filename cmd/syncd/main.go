@@ -45,7 +45,7 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
-// refuseMistypedCommand keeps "syncd verison" from starting a daemon on a folder of that name.
+// refuseMistypedCommand keeps a slip of the finger from starting a daemon on a folder of that name.
 func refuseMistypedCommand(root *cobra.Command, args []string) error {
 	for _, arg := range args {
 		if _, err := os.Stat(arg); err != nil && len(root.SuggestionsFor(arg)) > 0 {

@@ -14,20 +14,20 @@ type desired struct {
 	defaulted object.Tree // what creating the manifest gives
 }
 
-// desire reads a manifest's JSON. Text that is no manifest, as an annotation may hold, declares nothing.
-func desire(manifest []byte) (d desired, ok bool) {
+// desire reads a manifest's JSON. One that no longer decodes declares nothing.
+func desire(manifest []byte) (d desired) {
 	var tree object.Tree
 	if json.Unmarshal(manifest, &tree) != nil {
-		return d, false
+		return d
 	}
 	typed, problems := object.FromTree(tree)
 	if problems != nil {
-		return d, false
+		return d
 	}
 	object.Default(typed)
 	d.schema, d.defaulted = fields.SchemaOf(typed.GetObjectKind().GroupVersionKind()), content(object.TreeOf(typed))
 	d.declared = d.schema.Declared(tree, d.defaulted)
-	return d, true
+	return d
 }
 
 // content returns an object's tree without what no manifest and no person sets.

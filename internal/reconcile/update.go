@@ -11,7 +11,7 @@ import (
 // update merges a changed manifest into the live object.
 func (p *planner) update(m *object.Manifest, change *Change) {
 	live := change.Before.Decode()
-	next, _ := desire(m.JSON)
+	next := desire(m.JSON)
 	var last desired
 	var merged object.Tree
 	switch tree := content(change.Before.Tree()); {
@@ -19,10 +19,10 @@ func (p *planner) update(m *object.Manifest, change *Change) {
 		last = lastAppliedByKubectl(live)
 		merged = next.schema.Merge(last.declared, next.declared, inVersionOf(m, change.Before, tree))
 	case change.Before.Version != m.Object.Version:
-		last, _ = desire(change.Previous.Manifest)
+		last = desire(change.Previous.Manifest)
 		merged = next.schema.Merge(last.declared, next.declared, inVersionOf(m, change.Before, tree))
 	default:
-		last, _ = desire(change.Previous.Manifest)
+		last = desire(change.Previous.Manifest)
 		merged = next.schema.MergeChanges(last.declared, next.declared, tree)
 	}
 
@@ -64,7 +64,7 @@ func lastAppliedByKubectl(live object.Typed) (last desired) {
 		return last
 	}
 	if m, _, problems := object.NewManifest(tree); problems == nil {
-		last, _ = desire(m.JSON)
+		last = desire(m.JSON)
 	}
 	return last
 }

@@ -54,7 +54,7 @@ func (s *Store) Close() error {
 // Read returns a snapshot of the last commit.
 func (s *Store) Read() *ReadTxn { return s.current.Load() }
 
-// ErrDrop, returned from the function given to Write, drops the transaction
+// ErrDrop makes Write drop the transaction of the function that returns it,
 // without an error. That is all a dry run is.
 var ErrDrop = errors.New("transaction dropped")
 

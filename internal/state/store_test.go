@@ -1,0 +1,135 @@
+package state_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+func configMap(name, value string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default"}, Data: map[string]string{"k": value},
+	}
+}
+
+func contents(r *state.ReadTxn) map[string]string {
+	found := map[string]string{}
+	for entry := range r.List(object.ConfigMap, "") {
+		found[entry.Key.Name] = entry.Decode().(*corev1.ConfigMap).Data["k"]
+	}
+	return found
+}
+
+func must(t interface{ Fatal(...any) }, err error) {
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestTheStoreBehavesLikeAMap(outer *testing.T) {
+	rapid.Check(outer, func(t *rapid.T) {
+		folder := outer.TempDir()
+		store, err := state.Open(folder)
+		must(t, err)
+		model, followed, version := map[string]string{}, map[string]string{}, uint64(0)
+		for range rapid.IntRange(1, 5).Draw(t, "transactions") {
+			next, snapshot, before := maps.Clone(model), store.Read(), model
+			must(t, store.Write(func(txn *state.WriteTxn) error {
+				for range rapid.IntRange(0, 6).Draw(t, "writes") {
+					name := rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "name")
+					if next[name] = rapid.SampledFrom([]string{"", "x", "y"}).Draw(t, "value"); next[name] == "" {
+						delete(next, name)
+						txn.Delete(object.ConfigMap.Key("default", name))
+					} else {
+						txn.Put(configMap(name, next[name]))
+					}
+				}
+				if rapid.Bool().Draw(t, "drop") {
+					return state.ErrDrop
+				}
+				model = next
+				return nil
+			}))
+			events, _, err := store.Since(version)
+			must(t, err)
+			for _, event := range events {
+				version = event.ResourceVersion
+				if delete(followed, event.Key().Name); event.New != nil {
+					followed[event.Key().Name] = event.New.Decode().(*corev1.ConfigMap).Data["k"]
+				}
+			}
+			if !maps.Equal(contents(store.Read()), model) || !maps.Equal(followed, model) || !maps.Equal(contents(snapshot), before) {
+				t.Fatalf("store %v and feed %v, want %v; snapshot %v, want %v", contents(store.Read()), followed, model, contents(snapshot), before)
+			}
+		}
+		must(t, store.Close())
+		store, err = state.Open(folder)
+		must(t, err)
+		defer store.Close()
+		if !maps.Equal(contents(store.Read()), model) || store.Read().ResourceVersion() < version {
+			t.Fatalf("reopened as %v, want %v", contents(store.Read()), model)
+		}
+	})
+}
+
+func TestASlowReaderFallsOffTheFeed(t *testing.T) {
+	store := state.InMemory()
+	for i := range 11_000 {
+		must(t, store.Write(func(txn *state.WriteTxn) error { txn.Put(configMap("a", fmt.Sprint(i))); return nil }))
+	}
+	if _, _, err := store.Since(1); !errors.Is(err, state.ErrExpired) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheJournalIsBounded(t *testing.T) {
+	store, err := state.Open(t.TempDir())
+	must(t, err)
+	defer store.Close()
+	for range 5 {
+		must(t, store.Write(func(txn *state.WriteTxn) error {
+			txn.Append(state.JournalEntry{}, []state.ObjectChange{{Action: state.Created}}, 2)
+			return nil
+		}))
+	}
+	for id := uint64(1); id <= 5; id++ {
+		_, hasDetails := state.Details.Get(store.Read(), state.JournalKey(id))
+		if hasEntry := state.Journal.Has(store.Read(), state.JournalKey(id)); hasEntry != (id > 3) || hasDetails != hasEntry {
+			t.Errorf("entry %d: kept %t, with details %t", id, hasEntry, hasDetails)
+		}
+	}
+}
+
+func TestADamagedStoreIsRefused(t *testing.T) {
+	for name, damage := range map[string]func([]byte) []byte{
+		"empty":     func([]byte) []byte { return nil },
+		"truncated": func(b []byte) []byte { return b[:3*4096] },
+		"flipped":   func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("precious"), []byte("precioux")) },
+	} {
+		folder := t.TempDir()
+		store, err := state.Open(folder)
+		must(t, err)
+		must(t, store.Write(func(txn *state.WriteTxn) error { txn.Put(configMap("a", "precious")); return nil }))
+		must(t, store.Close())
+		path := filepath.Join(folder, state.FileName)
+		content, err := os.ReadFile(path)
+		must(t, err)
+		must(t, os.WriteFile(path, damage(content), 0o600))
+		if _, err := state.Open(folder); err == nil || !strings.Contains(err.Error(), "is damaged") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
