@@ -63,10 +63,7 @@ func run(ctx context.Context, settings *config.Config, once bool, out io.Writer)
 		return err
 	}
 	defer store.Close()
-	engine, err := sync.New(settings, store, embedded.Target{}, log)
-	if err != nil {
-		return err
-	}
+	engine := sync.New(settings, store, embedded.Target{}, log)
 	defer engine.Close()
 	if !once {
 		return serve(ctx, settings, engine, log)

@@ -2,6 +2,8 @@ package object
 
 import (
 	"encoding/base64"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -24,6 +26,7 @@ type Manifest struct {
 // ownership of tree. A kind without a schema is taken to be namespaced unless
 // the table of kinds says otherwise. The caller adds File and Line.
 func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
+	empty := keysWithoutValue(tree)
 	canonicalize(tree)
 	t, problems := FromTree(tree)
 	if problems != nil {
@@ -43,7 +46,7 @@ func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 	}
 	data, err := json.Marshal(tree)
 	mustCode(key, err)
-	return Manifest{Key: key, JSON: data, Object: Encode(t)}, warningsFor(t), nil
+	return Manifest{Key: key, JSON: data, Object: Encode(t)}, append(warningsFor(t), empty.about(key)...), nil
 }
 
 // Tree returns a private copy of what was declared.
@@ -98,6 +101,18 @@ func canonicalize(tree Tree) {
 	} else if namespace := metadata["namespace"]; namespace == nil || namespace == "" {
 		metadata["namespace"] = DefaultNamespace
 	}
+}
+
+// keysWithoutValue warns of data that would vanish unnoticed. It names no key,
+// since after a slip such as {password:hunter2} the key holds the value.
+func keysWithoutValue(tree Tree) (warnings Problems) {
+	for _, section := range []string{"data", "stringData"} {
+		values, _ := tree[section].(Tree)
+		if tree["apiVersion"] == "v1" && slices.Contains(slices.Collect(maps.Values(values)), nil) {
+			warnings = append(warnings, Problem{Field: section, Message: `a key has no value and is left out; write "" for an empty one`})
+		}
+	}
+	return warnings
 }
 
 // dropNulls removes null entries from maps. The lists of a kind without a schema

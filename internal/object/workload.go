@@ -3,6 +3,7 @@ package object
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -78,4 +79,17 @@ func PodStatus(pod *corev1.Pod) string {
 		}
 	}
 	return word
+}
+
+// Addresses returns a Service's cluster IP and node ports, which no other Service may have.
+func Addresses(service *corev1.Service) (addresses []string) {
+	if ip := service.Spec.ClusterIP; ip != "" && ip != corev1.ClusterIPNone {
+		addresses = append(addresses, ip)
+	}
+	for _, port := range service.Spec.Ports {
+		if port.NodePort != 0 {
+			addresses = append(addresses, strconv.Itoa(int(port.NodePort)))
+		}
+	}
+	return addresses
 }

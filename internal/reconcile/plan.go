@@ -15,11 +15,14 @@ import (
 type View struct {
 	Live  *state.ReadTxn // the target's objects
 	Books *state.ReadTxn // syncd's own tables
+	// Sources names the configured sources. The records of any other are kept
+	// for its return, and until then its objects are unmanaged.
+	Sources map[string]bool
 }
 
 // Record returns what syncd last applied to an object, or nil if it is unmanaged.
 func (v View) Record(key object.Key) *state.Record {
-	if record, ok := state.Records.Get(v.Books, key.ID()); ok {
+	if record, ok := state.Records.Get(v.Books, key.ID()); ok && v.Sources[record.Source] {
 		return &record
 	}
 	return nil
@@ -30,6 +33,8 @@ type Plan struct {
 	Changes []Change
 	// Objects is how many the source has afterwards.
 	Objects int
+	// Passing says that the source keeps, for now, an object that another is about to take over.
+	Passing bool
 	// Problems refuse the revision. Holds make it wait for confirmation.
 	Problems, Holds, Warnings object.Problems
 }

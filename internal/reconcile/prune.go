@@ -19,15 +19,16 @@ func (p *planner) prune() {
 			}
 		}
 	}
-	p.plan.Objects -= len(leaving)
 
 	var prunes int
 	for _, key := range slices.SortedFunc(maps.Keys(leaving), object.Key.Compare) {
 		change := Change{Key: key, Action: state.Released, Before: p.Live.Get(key), Previous: leaving[key]}
+		if p.Elsewhere(key) {
+			p.plan.Passing = true
+			continue
+		}
+		p.plan.Objects--
 		switch {
-		case p.Elsewhere(key):
-			passing := *change.Previous
-			passing.Source, change.Record = "", &passing
 		case change.Before == nil:
 			change.Action = state.Unchanged
 		case !p.keeps(change, leaving):
@@ -55,9 +56,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 	if change.Before.Decode().GetAnnotations()[object.PruneAnnotation] == "false" || key == object.Namespace.Key("", object.DefaultNamespace) {
 		return true
 	}
-	if key.Is(object.PersistentVolume) || key.Is(object.PersistentVolumeClaim) {
-		p.hold(&change, "deleting it may delete its data")
-	}
+	p.holdIfVolume(change)
 	if !key.Is(object.Namespace) && !key.Is(object.CRD) {
 		return false
 	}
@@ -70,7 +69,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 		}
 	}
 	for _, entry := range p.Live.Contents(change.Before) {
-		switch managed := state.Records.Has(p.Books, entry.Key.ID()); {
+		switch managed := p.Record(entry.Key) != nil; {
 		case managed && (leaving[entry.Key] == nil || p.Elsewhere(entry.Key)):
 			staying = append(staying, entry.Key)
 		case managed && entry.Decode().GetAnnotations()[object.PruneAnnotation] == "false":
@@ -94,6 +93,12 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 // work, as opposed to a controller's.
 func MadeByHand(entry *state.Entry) bool {
 	return entry.Controller == nil && !entry.Key.Is(object.Event)
+}
+
+func (p *planner) holdIfVolume(change Change) {
+	if change.Key.Is(object.PersistentVolume) || change.Key.Is(object.PersistentVolumeClaim) {
+		p.hold(&change, "deleting it may delete its data")
+	}
 }
 
 func (p *planner) hold(change *Change, reason string) {

@@ -57,7 +57,7 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 			p.refuseTwin(m, twin.File, twin.Line)
 		case previous != nil && previous.Source == p.Source && !touched[m.Key]:
 			p.refuseTwin(m, previous.File, previous.Line)
-		case previous != nil && previous.Source != p.Source && previous.Source != "" && !p.Dropped(previous.Source, m.Key):
+		case previous != nil && previous.Source != p.Source && !p.Dropped(previous.Source, m.Key):
 			p.refuse(m, object.Problem{Message: fmt.Sprintf("sources %q and %q (%s:%d) both declare it; keep it in one",
 				p.Source, previous.Source, previous.File, previous.Line)})
 		default:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -75,11 +74,8 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 		}
 	}
 	if service, ok := t.(*corev1.Service); ok {
-		terms = append(terms, holds(service.Spec.ClusterIP))
-		for _, port := range service.Spec.Ports {
-			if port.NodePort != 0 {
-				terms = append(terms, holds(strconv.Itoa(int(port.NodePort))))
-			}
+		for _, address := range object.Addresses(service) {
+			terms = append(terms, holds(address))
 		}
 	}
 	if waitsOnClock(t) {
@@ -153,10 +149,5 @@ func (r *ReadTxn) Claimants(key object.Key, set Labels) []*Entry {
 	})
 }
 
-// Holder returns the Service that has a cluster IP or a node port, or nil.
-func (r *ReadTxn) Holder(address string) *Entry {
-	if found := r.find(holds(address)); len(found) > 0 {
-		return found[0]
-	}
-	return nil
-}
+// Holders returns the Services that have a cluster IP or a node port.
+func (r *ReadTxn) Holders(address string) []*Entry { return r.find(holds(address)) }

@@ -87,6 +87,15 @@ func (t Table[V]) Put(w *WriteTxn, key string, value V) {
 	w.rowWrites[next.rowKey] = data
 }
 
+// PutIf sets a value if the condition holds, and removes it otherwise.
+func (t Table[V]) PutIf(w *WriteTxn, condition bool, key string, value V) {
+	if condition {
+		t.Put(w, key, value)
+	} else {
+		t.Delete(w, key)
+	}
+}
+
 // Delete removes a value, if there is one.
 func (t Table[V]) Delete(w *WriteTxn, key string) {
 	_, found := w.rows.Delete(row{rowKey: rowKey{t.name, key}})

@@ -38,6 +38,8 @@ type Source struct {
 	Revision  Revision  `json:"revision"`
 	AppliedAt time.Time `json:"appliedAt,omitzero"`
 	Objects   int       `json:"objects"`
+	// Reload says that the files table no longer tells what the records are, so every file must be read again.
+	Reload bool `json:"reload,omitempty"`
 	// Warnings are those of applying the revision. Those of its files are in their own table.
 	Warnings object.Problems `json:"warnings,omitempty"`
 	// Rejected is the newest revision, if it was refused or held.
@@ -72,7 +74,6 @@ func FileKey(source, path string) string { return source + "/" + path }
 
 // Record is what syncd last applied to one object. Merge and prune trust it alone.
 type Record struct {
-	// Source is empty while the object passes from one source to another.
 	Source   string          `json:"source"`
 	File     string          `json:"file"`
 	Line     int             `json:"line"`

@@ -175,3 +175,20 @@ func TestARestartWritesNothingAndMissesNothing(t *testing.T) {
 	w.expect("ConfigMap", names, "new")
 	w.expect("Pod", uid, pod)
 }
+
+func TestServicesCanSwapNodePorts(t *testing.T) {
+	w := newWorld(t)
+	exposed := func(name, port string) string {
+		return strings.Replace(service("type: NodePort, ports: [{port: 1, nodePort: "+port+"}]"), "web", name, 1)
+	}
+	w.push(exposed("a", "30001"), exposed("b", "30002"))
+	w.push(exposed("a", "30002"), exposed("b", "30001"))
+	w.expect("Service", ".spec.ports[0].nodePort", "30002 30001")
+}
+
+func TestAllErrorsAreReportedTogether(t *testing.T) {
+	w := newWorld(t)
+	w.mentions(w.push(configMap("a", "EMPTY: ")).Warnings, "no value")
+	w.commit("bad.yaml", "a: [", "copy.yaml", configMap("a", ""))
+	w.mentions(w.sync(sync.Request{}, sync.Refused).Errors, "bad.yaml", "also declared")
+}

@@ -26,7 +26,7 @@ type Target interface {
 	// Apply makes changes. An *object.Refusal means that none was made.
 	Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change) error
 	// Tick does the work that falls due as time passes.
-	Tick(txn *state.WriteTxn) error
+	Tick(ctx context.Context, txn *state.WriteTxn) error
 }
 
 // Source gives the snapshots of a git repository or a directory.
@@ -46,16 +46,17 @@ var (
 
 // Engine syncs the configured sources. Its methods are safe for concurrent use.
 type Engine struct {
-	config *config.Config
-	store  *state.Store
-	target Target
-	log    *zap.Logger
-	loops  []*loop
+	config  *config.Config
+	store   *state.Store
+	target  Target
+	log     *zap.Logger
+	loops   []*loop
+	sources map[string]bool // their names
 }
 
-// New returns an engine. The objects of a source that is no longer configured become unmanaged.
-func New(settings *config.Config, store *state.Store, target Target, log *zap.Logger) (*Engine, error) {
-	e := &Engine{config: settings, store: store, target: target, log: log}
+// New returns an engine.
+func New(settings *config.Config, store *state.Store, target Target, log *zap.Logger) *Engine {
+	e := &Engine{config: settings, store: store, target: target, log: log, sources: map[string]bool{}}
 	for _, s := range settings.Sources {
 		options := source.Options{
 			URL: s.URL, Ref: s.Ref, Path: s.Path, Exclude: s.Exclude, Timeout: s.Timeout,
@@ -67,9 +68,9 @@ func New(settings *config.Config, store *state.Store, target Target, log *zap.Lo
 		} else {
 			l.source = source.NewDirectory(options)
 		}
-		e.loops = append(e.loops, l)
+		e.loops, e.sources[s.Name] = append(e.loops, l), true
 	}
-	return e, store.Write(e.forgetDeparted)
+	return e
 }
 
 // Close releases the sources. Run must have returned.
@@ -97,8 +98,8 @@ func (e *Engine) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-clock.C:
-			err := e.store.Write(e.target.Tick)
-			if err != nil && !failing {
+			err := e.store.Write(func(txn *state.WriteTxn) error { return e.target.Tick(ctx, txn) })
+			if err != nil && !failing && ctx.Err() == nil {
 				e.log.Error("timed work failed; trying again each second", zap.Error(err))
 			}
 			failing = err != nil
@@ -148,7 +149,7 @@ func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
 func (e *Engine) View() reconcile.View { return e.view(e.store.Read()) }
 
 func (e *Engine) view(books *state.ReadTxn) reconcile.View {
-	return reconcile.View{Live: e.target.Live(books), Books: books}
+	return reconcile.View{Live: e.target.Live(books), Books: books, Sources: e.sources}
 }
 
 func (e *Engine) loop(name string) (*loop, error) {

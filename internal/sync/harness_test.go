@@ -51,8 +51,7 @@ func (w *world) start() {
 	var err error
 	w.store, err = state.Open(w.settings.State)
 	w.must(err)
-	w.Engine, err = sync.New(w.settings, w.store, embedded.Target{}, zap.NewNop())
-	w.must(err)
+	w.Engine = sync.New(w.settings, w.store, embedded.Target{}, zap.NewNop())
 }
 
 func (w *world) stop() {

@@ -22,7 +22,7 @@ var errRejected = errors.New("rejected")
 func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.Time) ([]Outcome, error) {
 	l.rejected = rejected{}
 	if len(d.problems) > 0 {
-		err := l.reject(state.Rejection{Revision: d.revision, Outcome: state.Refused, Problems: d.problems})
+		err := l.reject(state.Rejection{Revision: d.revision, Outcome: state.Refused, Problems: l.allProblems(ctx, d)})
 		if err == nil {
 			l.rejected = rejected{snapshot: d.snapshot}
 		}
@@ -70,10 +70,24 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 	l.reading.Lock()
 	l.applied = d.snapshot
 	l.reading.Unlock()
+	if plan.Passing {
+		l.rejected = rejected{d.snapshot, l.store.Read()} // look again once the other source has moved
+	}
 	if news {
 		l.logApplied(d, plan, outcomes, time.Since(start))
 	}
 	return outcomes, nil
+}
+
+// allProblems adds to the files' own problems what is wrong with the objects that could be read.
+func (l *loop) allProblems(ctx context.Context, d *delta) object.Problems {
+	view := l.View()
+	known, _ := state.Sources.Get(view.Books, l.settings.Name)
+	plan := reconcile.PlanRevision(view, l.revision(d, known, l.peek(ctx, d)), l.policy())
+	l.locate(d, plan.Problems)
+	problems := slices.Concat(d.problems, plan.Problems)
+	problems.Sort()
+	return problems
 }
 
 func (l *loop) revision(d *delta, known state.Source, others siblings) reconcile.Revision {

@@ -23,6 +23,7 @@ type delta struct {
 	manifests []object.Manifest // of files, in the same order
 	touched   []object.Key      // what the changed and removed files declared before
 	problems  object.Problems
+	whole     bool // every file was read
 }
 
 // load looks at the source and parses the files that changed. It returns nil if there is nothing to do.
@@ -35,14 +36,14 @@ func (l *loop) load(ctx context.Context, skip func(*source.Snapshot) bool) (*del
 			return nil, err
 		}
 		view := l.View()
-		if known, _ := state.Sources.Get(view.Books, l.settings.Name); snapshot == l.applied && known.Rejected == nil || skip(snapshot) {
+		known, _ := state.Sources.Get(view.Books, l.settings.Name)
+		if snapshot == l.applied && known.Rejected == nil && !known.Reload || skip(snapshot) {
 			return nil, nil
 		}
 		changed, removed := l.changes(view.Books, snapshot)
 		d, err := l.parse(ctx, view, snapshot, changed, removed)
-		if err == nil && rescopes(view.Books, d.manifests) {
-			changed, _ = snapshot.Changes(nil)
-			d, err = l.parse(ctx, view, snapshot, changed, removed)
+		if err == nil && (known.Reload || rescopes(view.Books, d.manifests)) {
+			d, err = l.parseAll(ctx, view, snapshot, removed)
 		}
 		if !errors.Is(err, source.ErrChanged) || tries == 3 {
 			return d, err
@@ -94,6 +95,22 @@ func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.
 	return d, nil
 }
 
+// parseAll is parse as if every file had changed, and any record might be out of date.
+func (l *loop) parseAll(ctx context.Context, view reconcile.View, snapshot *source.Snapshot, removed []string) (*delta, error) {
+	files, _ := snapshot.Changes(nil)
+	d, err := l.parse(ctx, view, snapshot, files, removed)
+	if err != nil {
+		return nil, err
+	}
+	d.whole, d.touched = true, nil
+	for id, record := range state.Records.All(view.Books, "") {
+		if key, _ := object.ParseID(id); record.Source == l.settings.Name {
+			d.touched = append(d.touched, key)
+		}
+	}
+	return d, nil
+}
+
 // rescopes reports whether a CRD says that a kind has no namespace, where
 // unchanged files were read as if it had. They must then be read again.
 func rescopes(books *state.ReadTxn, manifests []object.Manifest) bool {
@@ -102,8 +119,10 @@ func rescopes(books *state.ReadTxn, manifests []object.Manifest) bool {
 			return false
 		}
 		kind := object.Defines(m.Tree())
-		for range state.Records.Keys(books, kind.Key(object.DefaultNamespace, "").ID()) {
-			return !kind.Namespaced
+		for id := range state.Records.Keys(books, kind.Kind+"/"+kind.Group+"/") {
+			if key, _ := object.ParseID(id); key.Namespace != "" {
+				return !kind.Namespaced
+			}
 		}
 		return false
 	})

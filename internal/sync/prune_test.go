@@ -147,3 +147,44 @@ func TestTwoSourcesCannotDeclareOneObject(t *testing.T) {
 	w.sync(sync.Request{Source: "a"}, sync.Synced)
 	w.expect("ConfigMap", names, "b x y")
 }
+
+func TestAnObjectThatNoSourceTakesOverIsPruned(t *testing.T) {
+	w := newWorld(t, twoSources)
+	w.commit("a/x.yaml", configMap("x", ""), "a/a.yaml", configMap("a", ""), "b/b.yaml", configMap("b", ""))
+	w.sync(sync.Request{}, sync.Synced)
+	w.commit("a/x.yaml", "", "b/x.yaml", configMap("x", ""), "b/bad.yaml", "a: [")
+	w.sync(sync.Request{}, sync.Synced)
+	w.expect("ConfigMap", names, "a b x")
+	w.commit("b/x.yaml", "", "b/bad.yaml", "")
+	w.sync(sync.Request{}, sync.Synced)
+	w.expect("ConfigMap", names, "a b")
+}
+
+func TestASourceNoticesThatItLostAnObject(t *testing.T) {
+	w := newWorld(t, twoSources)
+	w.commit("a/x.yaml", configMap("x", ""), "a/a.yaml", configMap("a", ""), "b/b.yaml", configMap("b", ""))
+	w.sync(sync.Request{}, sync.Synced)
+	w.commit("a/x.yaml", "", "b/x.yaml", configMap("x", ""))
+	w.sync(sync.Request{Source: "b"}, sync.Synced)
+	w.commit("a/x.yaml", configMap("x", ""))
+	w.mentions(w.sync(sync.Request{Source: "a"}, sync.Refused).Errors, "both declare it")
+}
+
+func TestASourceThatReturnsPrunesAsBefore(t *testing.T) {
+	w := newWorld(t)
+	w.push(configMap("a", ""), configMap("b", ""))
+	for _, name := range []string{"other", "default"} {
+		w.settings.Sources[0].Name = name
+		w.restart()
+	}
+	w.push(configMap("a", ""))
+	w.expect("ConfigMap", names, "a")
+}
+
+func TestReplacingAClaimIsHeld(t *testing.T) {
+	w := newWorld(t)
+	const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {syncd/replace: "true"}},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+	w.push(claim)
+	w.mentions(w.pushTo(sync.Held, strings.Replace(claim, "Once", "Many", 1)).Errors, "its data")
+}

@@ -60,6 +60,7 @@ func (l *loop) record(txn *state.WriteTxn, d *delta, plan *reconcile.Plan, known
 	l.recordFiles(txn, d)
 	details := l.recordObjects(txn, plan.Changes)
 	known.URL, known.Path, known.Objects, known.Rejected = source.Redact(l.settings.URL), l.settings.Path, plan.Objects, nil
+	known.Reload = plan.Passing || known.Reload && !d.whole
 	if news {
 		known.Revision, known.AppliedAt, known.Warnings = d.revision, time.Now(), plan.Warnings
 		txn.Append(state.JournalEntry{
@@ -72,18 +73,18 @@ func (l *loop) record(txn *state.WriteTxn, d *delta, plan *reconcile.Plan, known
 
 func (l *loop) recordObjects(txn *state.WriteTxn, changes []reconcile.Change) (details []state.ObjectChange) {
 	for _, change := range changes {
+		id := change.Key.ID()
+		if was, ok := state.Records.Get(&txn.ReadTxn, id); ok && was.Source != l.settings.Name {
+			giver, _ := state.Sources.Get(&txn.ReadTxn, was.Source)
+			giver.Objects, giver.Reload = giver.Objects-1, true
+			state.Sources.Put(txn, was.Source, giver)
+		}
 		if change.Record == nil {
-			state.Records.Delete(txn, change.Key.ID())
+			state.Records.Delete(txn, id)
 		} else {
-			state.Records.Put(txn, change.Key.ID(), *change.Record)
+			state.Records.Put(txn, id, *change.Record)
 		}
 		detail := state.ObjectChange{Key: change.Key, Action: change.Action, Previous: change.Previous}
-		if was := change.Previous; was != nil && was.Source != l.settings.Name {
-			if other, ok := state.Sources.Get(&txn.ReadTxn, was.Source); ok {
-				other.Objects--
-				state.Sources.Put(txn, was.Source, other)
-			}
-		}
 		if change.Before != nil && change.After != nil {
 			detail.Fields = fieldChanges(reconcile.Differences(&change.Before.Object, change.After))
 		}
@@ -119,14 +120,9 @@ func (l *loop) recordFiles(txn *state.WriteTxn, d *delta) {
 			row.Objects = append(row.Objects, m.Key)
 		}
 		manifests = manifests[len(file.Manifests):]
-		forgetFile(txn, key)
 		state.Files.Put(txn, key, row)
-		if file.Skipped != "" {
-			state.SkippedFiles.Put(txn, key, file.Skipped)
-		}
-		if len(file.Warnings) > 0 {
-			state.Warnings.Put(txn, key, file.Warnings)
-		}
+		state.SkippedFiles.PutIf(txn, file.Skipped != "", key, file.Skipped)
+		state.Warnings.PutIf(txn, len(file.Warnings) > 0, key, file.Warnings)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"syncd/internal/object"
-	"syncd/internal/state"
 	"syncd/internal/sync/source"
 )
 
@@ -58,25 +57,4 @@ func (d *delta) leaving() []object.Key {
 		declared[m.Key] = true
 	}
 	return slices.DeleteFunc(slices.Clone(d.touched), func(key object.Key) bool { return declared[key] })
-}
-
-// forgetDeparted drops the books of each source that left the configuration. Its objects stay.
-func (e *Engine) forgetDeparted(txn *state.WriteTxn) error {
-	books := &txn.ReadTxn
-	for _, name := range slices.Collect(state.Sources.Keys(books, "")) {
-		if _, err := e.loop(name); err == nil {
-			continue
-		}
-		for id, record := range state.Records.All(txn.Before, "") {
-			if record.Source == name {
-				state.Records.Delete(txn, id)
-			}
-		}
-		for key := range state.Files.Keys(txn.Before, state.FileKey(name, "")) {
-			forgetFile(txn, key)
-		}
-		state.Sources.Delete(txn, name)
-		e.log.Sugar().Infow("the source left the configuration; its objects stay, unmanaged", "source", name)
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,7 +40,7 @@ func (c *cluster) do(change func(*controller.Txn)) {
 		for _, entry := range store.Unsettled() {
 			txn.Wake(entry.Key)
 		}
-		return txn.Settle()
+		return txn.Settle(context.Background())
 	})
 	if err != nil {
 		c.Fatalf("%v", err)

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -61,7 +60,7 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 		pods = append(pods, t.createPod(workload, template))
 	}
 	if surplus := len(pods) - wanted; surplus > 0 {
-		sortForDeletion(pods)
+		t.sortForDeletion(pods)
 		for _, pod := range pods[:surplus] {
 			t.Delete(pod.Key, false)
 		}
@@ -105,26 +104,40 @@ func (t *Txn) createPod(workload object.Typed, template *corev1.PodTemplateSpec)
 }
 
 // sortForDeletion puts first the Pods that scaling in removes first.
-func sortForDeletion(pods []*state.Entry) {
-	ranks := make(map[*state.Entry][]int64, len(pods))
-	for _, entry := range pods {
-		pod := entry.Decode().(*corev1.Pod)
-		cost, _ := strconv.ParseInt(pod.Annotations[corev1.PodDeletionCost], 10, 32) // absent or malformed is zero
-		var restarts int64
-		for _, container := range pod.Status.ContainerStatuses {
-			restarts = max(restarts, int64(container.RestartCount))
-		}
-		ranks[entry] = []int64{
-			firstIf(pod.Spec.NodeName == ""),
-			firstIf(pod.Status.Phase == corev1.PodPending),
-			firstIf(!entry.Ready),
-			cost,
-			-entry.ReadySince,
-			-restarts,
-			-int64(entry.Created),
-		}
+func (t *Txn) sortForDeletion(pods []*state.Entry) {
+	type ranked struct {
+		pod  *state.Entry
+		rank []int64
 	}
-	slices.SortFunc(pods, func(a, b *state.Entry) int { return slices.CompareFunc(ranks[a], ranks[b], cmp.Compare) })
+	order := make([]ranked, len(pods))
+	for i, pod := range pods {
+		if t.ranks[pod] == nil {
+			t.ranks[pod] = deletionRank(pod)
+		}
+		order[i] = ranked{pod, t.ranks[pod]}
+	}
+	slices.SortFunc(order, func(a, b ranked) int { return slices.Compare(a.rank, b.rank) })
+	for i := range order {
+		pods[i] = order[i].pod
+	}
+}
+
+func deletionRank(entry *state.Entry) []int64 {
+	pod := entry.Decode().(*corev1.Pod)
+	cost, _ := strconv.ParseInt(pod.Annotations[corev1.PodDeletionCost], 10, 32) // absent or malformed is zero
+	var restarts int64
+	for _, container := range pod.Status.ContainerStatuses {
+		restarts = max(restarts, int64(container.RestartCount))
+	}
+	return []int64{
+		firstIf(pod.Spec.NodeName == ""),
+		firstIf(pod.Status.Phase == corev1.PodPending),
+		firstIf(!entry.Ready),
+		cost,
+		-entry.ReadySince,
+		-restarts,
+		-int64(entry.Created),
+	}
 }
 
 func firstIf(condition bool) int64 {

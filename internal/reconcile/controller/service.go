@@ -17,6 +17,15 @@ const (
 	nodePorts     = 2768
 )
 
+// Announce says that a Service is about to be written, so that the order of the
+// writes doesn't matter: its old addresses are free, and its new ones are kept for it.
+func (t *Txn) Announce(service *corev1.Service) {
+	t.announced[object.KeyOf(service)] = true
+	for _, address := range object.Addresses(service) {
+		t.reserved[address] = true
+	}
+}
+
 // allocate gives a Service the cluster IP and the node ports that it lacks. The
 // search starts from a hash of its name, so that it gets the same ones anywhere.
 func (t *Txn) allocate(service *corev1.Service) error {
@@ -25,15 +34,19 @@ func (t *Txn) allocate(service *corev1.Service) error {
 		return nil
 	}
 	start := int(crc32.ChecksumIEEE([]byte(key.ID())) >> 1)
+	delete(t.announced, key)
 	rival := func(address string) *object.Key {
-		if holder := t.store.Holder(address); holder != nil && holder.Key != key {
-			return &holder.Key
+		for _, holder := range t.store.Holders(address) {
+			if holder.Key != key && !t.announced[holder.Key] {
+				return &holder.Key
+			}
 		}
 		return nil
 	}
+	free := func(address string) bool { return !t.reserved[address] && rival(address) == nil }
 	for n := start; spec.ClusterIP == ""; n++ {
 		offset := 256 + n%(clusterIPs-257)
-		if ip := fmt.Sprintf("10.%d.%d.%d", 96+offset>>16, offset>>8&255, offset&255); rival(ip) == nil {
+		if ip := fmt.Sprintf("10.%d.%d.%d", 96+offset>>16, offset>>8&255, offset&255); free(ip) {
 			spec.ClusterIP = ip
 		}
 	}
@@ -46,7 +59,7 @@ func (t *Txn) allocate(service *corev1.Service) error {
 	if spec.IPFamilyPolicy == nil {
 		spec.IPFamilyPolicy = new(corev1.IPFamilyPolicySingleStack)
 	}
-	if other := rival(spec.ClusterIP); other != nil && spec.ClusterIP != corev1.ClusterIPNone {
+	if other := rival(spec.ClusterIP); other != nil {
 		return &object.Refusal{Key: key, Message: fmt.Sprintf("spec.clusterIP: %s belongs to %s", spec.ClusterIP, other)}
 	}
 
@@ -61,7 +74,7 @@ func (t *Txn) allocate(service *corev1.Service) error {
 			if n == start+nodePorts {
 				return &object.Refusal{Key: key, Message: "every node port is taken"}
 			}
-			if number := int32(firstNodePort + n%nodePorts); !own[number] && rival(strconv.Itoa(int(number))) == nil {
+			if number := int32(firstNodePort + n%nodePorts); !own[number] && free(strconv.Itoa(int(number))) {
 				port.NodePort, own[number] = number, true
 			}
 		}

@@ -8,6 +8,7 @@
 package controller
 
 import (
+	"context"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -28,11 +29,18 @@ type Txn struct {
 	now   metav1.Time
 	queue []object.Key
 	awake map[object.Key]bool
+
+	ranks     map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
+	announced map[object.Key]bool
+	reserved  map[string]bool
 }
 
 // Begin wraps a transaction, all of which happens at one instant.
 func Begin(store *state.WriteTxn, now time.Time) *Txn {
-	return &Txn{store: store, now: metav1.NewTime(now.Truncate(time.Second)), awake: map[object.Key]bool{}}
+	return &Txn{
+		store: store, now: metav1.NewTime(now.Truncate(time.Second)), awake: map[object.Key]bool{},
+		ranks: map[*state.Entry][]int64{}, announced: map[object.Key]bool{}, reserved: map[string]bool{},
+	}
 }
 
 // Wake has an object's controller run in Settle.
@@ -44,9 +52,9 @@ func (t *Txn) Wake(key object.Key) {
 }
 
 // Settle runs the controllers to a fixed point. After an error the transaction must be dropped.
-func (t *Txn) Settle() error {
+func (t *Txn) Settle(ctx context.Context) error {
 	runs := map[object.Key]int{}
-	for len(t.queue) > 0 {
+	for len(t.queue) > 0 && ctx.Err() == nil {
 		key := t.queue[0]
 		t.queue = t.queue[1:]
 		if !t.awake[key] {
@@ -62,7 +70,7 @@ func (t *Txn) Settle() error {
 			}
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (t *Txn) run(entry *state.Entry) error {

@@ -6,6 +6,9 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/reconcile/controller"
 	"syncd/internal/state"
@@ -18,12 +21,15 @@ type Target struct{}
 func (Target) Live(books *state.ReadTxn) *state.ReadTxn { return books }
 
 // Apply makes the changes and runs the controllers. After an error the transaction must be dropped.
-func (Target) Apply(_ context.Context, txn *state.WriteTxn, changes []reconcile.Change) error {
+func (Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change) error {
 	controllers := controller.Begin(txn, time.Now())
 	// Deletions go first, to free the addresses that new objects may ask for.
 	for _, change := range changes {
 		if change.Action == state.Deleted || change.Action == state.Replaced {
 			controllers.Delete(change.Key, false)
+		}
+		if change.After != nil && change.Key.Is(object.Service) {
+			controllers.Announce(change.After.Decode().(*corev1.Service))
 		}
 	}
 	for _, change := range changes {
@@ -33,14 +39,14 @@ func (Target) Apply(_ context.Context, txn *state.WriteTxn, changes []reconcile.
 			}
 		}
 	}
-	return controllers.Settle()
+	return controllers.Settle(ctx)
 }
 
 // Tick runs the controllers that wait on the clock, for minReadySeconds and progress deadlines.
-func (Target) Tick(txn *state.WriteTxn) error {
+func (Target) Tick(ctx context.Context, txn *state.WriteTxn) error {
 	controllers := controller.Begin(txn, time.Now())
 	for _, entry := range txn.Unsettled() {
 		controllers.Wake(entry.Key)
 	}
-	return controllers.Settle()
+	return controllers.Settle(ctx)
 }
