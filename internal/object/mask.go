@@ -24,3 +24,15 @@ func Mask(key Key, tree Tree) Tree {
 	}
 	return tree
 }
+
+// Unmask gives each value of a Secret that still reads Hidden the value that it has in live.
+func Unmask(key Key, tree, live Tree) {
+	for name, value := range tree {
+		if inner, ok := value.(Tree); ok {
+			liveInner, _ := live[name].(Tree)
+			Unmask(key, inner, liveInner)
+		} else if value == Hidden && key.Is(Secret) && live[name] != nil {
+			tree[name] = live[name]
+		}
+	}
+}

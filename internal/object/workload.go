@@ -93,3 +93,14 @@ func Addresses(service *corev1.Service) (addresses []string) {
 	}
 	return addresses
 }
+
+// PodSpec returns the spec of a Pod, or of a workload's Pods, or else nil.
+func PodSpec(t Typed) *corev1.PodSpec {
+	if pod, ok := t.(*corev1.Pod); ok {
+		return &pod.Spec
+	}
+	if template := PodTemplate(t); template != nil {
+		return &template.Spec
+	}
+	return nil
+}

@@ -45,7 +45,9 @@ type Change struct {
 	Action state.Action
 	Before *state.Entry   // nil if the object doesn't exist
 	After  *object.Object // nil if it is not written
+	Orphan bool           // a deletion leaves what the object owns
 	// Previous and Record are the record before and after. Either may be nil.
+	// If they are the same, the record stays as it is.
 	Previous, Record *state.Record
 }
 

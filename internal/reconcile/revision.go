@@ -31,6 +31,7 @@ type Policy struct {
 	// A revision that prunes more than both of these is held.
 	MaxPrunes        int
 	MaxPruneFraction float64
+	Ignore           []Ignore
 }
 
 type planner struct {

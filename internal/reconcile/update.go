@@ -25,8 +25,15 @@ func (p *planner) update(m *object.Manifest, change *Change) {
 		last = desire(change.Previous.Manifest)
 		merged = next.schema.MergeChanges(last.declared, next.declared, tree)
 	}
-
+	merged = p.keepIgnored(m.Key, next.schema, Editable(change.Before), merged)
 	result, invalid, immutable := admit(merged, live)
+	if ledger := p.Ledger(m.Key); len(invalid) > 0 && !ledger.Empty() {
+		for _, concession := range ledger.concessions() { // what was done by hand never blocks a source
+			if result, invalid, immutable = admit(undo(next.schema, &next, merged, concession), live); len(invalid) == 0 {
+				break
+			}
+		}
+	}
 	switch {
 	case len(immutable) > 0 && m.Object.Decode().GetAnnotations()[object.ReplaceAnnotation] == "true":
 		change.Action, change.After = state.Replaced, m.Object
@@ -45,11 +52,24 @@ func (p *planner) update(m *object.Manifest, change *Change) {
 	change.Action, change.After = state.Configured, object.Encode(result)
 
 	replicas := fields.Members("spec", "replicas")
-	if next.schema.Get(last.declared, replicas) != nil && next.schema.Get(next.declared, replicas) == nil && next.schema.Get(next.defaulted, replicas) != nil {
+	if !p.Ignores(m.Key, replicas) && next.schema.Get(last.declared, replicas) != nil && next.schema.Get(next.declared, replicas) == nil && next.schema.Get(next.defaulted, replicas) != nil {
 		p.plan.Warnings = append(p.plan.Warnings, about(m, object.Problem{
 			Field: replicas.String(), Message: "left the manifest, so it returns to its default of 1",
 		}))
 	}
+}
+
+// keepIgnored returns merged with the live value of each field that was given away.
+func (p *planner) keepIgnored(key object.Key, schema *fields.Schema, live, merged object.Tree) object.Tree {
+	if len(p.Ignore) == 0 {
+		return merged
+	}
+	for _, difference := range schema.Diff(live, merged) {
+		if p.Ignores(key, difference.Path) {
+			merged = schema.Set(merged, difference.Path, difference.Before, live)
+		}
+	}
+	return merged
 }
 
 // admit turns a merged tree into an object, and checks it as an update of live.

@@ -40,7 +40,10 @@ func selects(kind, namespace string, l label) term {
 
 func holds(address string) term { return makeTerm("holds", "", address, "") }
 
-var unsettled = makeTerm("unsettled", "", "", "")
+var (
+	unsettled = makeTerm("unsettled", "", "", "")
+	unready   = makeTerm("unready", "", "", "")
+)
 
 type posting struct {
 	term  term
@@ -77,6 +80,9 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 		for _, address := range object.Addresses(service) {
 			terms = append(terms, holds(address))
 		}
+	}
+	if e.Key.Is(object.Pod) && !e.Ready && !e.Finished {
+		terms = append(terms, unready)
 	}
 	if waitsOnClock(t) {
 		terms = append(terms, unsettled)
@@ -129,6 +135,12 @@ func (r *ReadTxn) Users(config object.Key) []*Entry { return r.find(uses(config)
 
 // Unsettled returns the workloads whose status may change as time passes.
 func (r *ReadTxn) Unsettled() []*Entry { return r.find(unsettled) }
+
+// UnreadyPods returns the oldest Pods that should be ready and aren't, up to limit.
+func (r *ReadTxn) UnreadyPods(limit int) []*Entry {
+	found := r.find(unready)
+	return found[:min(len(found), limit)]
+}
 
 // Orphans returns the Pods or ReplicaSets that match a selector and have no controller, oldest first.
 func (r *ReadTxn) Orphans(kind object.GroupKind, namespace string, selector labels.Selector) []*Entry {

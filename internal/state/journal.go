@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"time"
 
 	"syncd/internal/object"
@@ -28,8 +29,19 @@ const (
 // EntryType says what a journal entry is about.
 type EntryType string
 
-// RevisionEntry is a revision of a source.
-const RevisionEntry EntryType = "revision"
+// The types of entry.
+const (
+	RevisionEntry EntryType = "revision"
+	RollbackEntry EntryType = "rollback"
+	PauseEntry    EntryType = "pause"
+	OverrideEntry EntryType = "override"
+	ActionEntry   EntryType = "action" // a one-off, which is never undone
+	ExtendEntry   EntryType = "extend"
+	RevertEntry   EntryType = "revert"
+	ExpiryEntry   EntryType = "expiry"
+	RetireEntry   EntryType = "retire" // an override that something newer ended
+	HealEntry     EntryType = "heal"
+)
 
 // JournalEntry is one thing that happened.
 type JournalEntry struct {
@@ -40,6 +52,9 @@ type JournalEntry struct {
 	Revision Revision        `json:"revision,omitzero"`
 	Outcome  Outcome         `json:"outcome,omitempty"`
 	Actor    string          `json:"actor,omitempty"`
+	Reason   string          `json:"reason,omitempty"`
+	Object   object.Key      `json:"object,omitzero"`
+	Detailed bool            `json:"detailed,omitempty"` // it has a row in Details
 	Summary  string          `json:"summary"`
 	Problems object.Problems `json:"problems,omitempty"`
 }
@@ -79,14 +94,29 @@ func JournalKey(id uint64) string { return fmt.Sprintf("%016d", id) }
 
 // Append numbers an entry and adds it to the journal, which keeps the newest limit entries.
 func (w *WriteTxn) Append(entry JournalEntry, details []ObjectChange, limit int) {
-	entry.ID = w.Next("journal")
+	entry.ID, entry.Detailed = w.Next("journal"), len(details) > 0
 	Journal.Put(w, JournalKey(entry.ID), entry)
-	if len(details) > 0 {
+	if entry.Detailed {
 		Details.Put(w, JournalKey(entry.ID), details)
 	}
 	for excess := Journal.Len(&w.ReadTxn) - limit; excess > 0; excess-- {
 		oldest := JournalKey(entry.ID + 1 - uint64(Journal.Len(&w.ReadTxn)))
 		Journal.Delete(w, oldest)
 		Details.Delete(w, oldest)
+	}
+}
+
+// JournalBefore yields the entries before an ID, or all for zero, newest first.
+func (r *ReadTxn) JournalBefore(before uint64) iter.Seq[JournalEntry] {
+	return func(yield func(JournalEntry) bool) {
+		id, _ := Counters.Get(r, "journal")
+		if before > 0 {
+			id = min(id, before-1)
+		}
+		for ; ; id-- {
+			if entry, ok := Journal.Get(r, JournalKey(id)); !ok || !yield(entry) {
+				return
+			}
+		}
 	}
 }

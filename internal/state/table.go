@@ -84,7 +84,7 @@ func (t Table[V]) Put(w *WriteTxn, key string, value V) {
 		}
 		w.putRow(next)
 	}
-	w.rowWrites[next.rowKey] = data
+	note(w, w.rowWrites, next.rowKey, data)
 }
 
 // PutIf sets a value if the condition holds, and removes it otherwise.
@@ -103,7 +103,7 @@ func (t Table[V]) Delete(w *WriteTxn, key string) {
 		w.rowCount[t.name]--
 	}
 	if found || t.onDisk {
-		w.rowWrites[rowKey{t.name, key}] = nil
+		note(w, w.rowWrites, rowKey{t.name, key}, nil)
 	}
 }
 

@@ -42,6 +42,8 @@ type Source struct {
 	Reload bool `json:"reload,omitempty"`
 	// Warnings are those of applying the revision. Those of its files are in their own table.
 	Warnings object.Problems `json:"warnings,omitempty"`
+	Pause    *Pause          `json:"pause,omitempty"`
+	Pin      *Pin            `json:"pin,omitempty"`
 	// Rejected is the newest revision, if it was refused or held.
 	Rejected *Rejection `json:"rejected,omitempty"`
 }

@@ -15,14 +15,65 @@ type WriteTxn struct {
 	// Before is the store as the transaction found it.
 	Before    *ReadTxn
 	written   map[object.Key]uint64 // the resource version of each key's last write
+	untaken   map[object.Key]*Entry // what each key written since TakeWritten held before
 	rowWrites map[rowKey][]byte     // nil deletes
+	trial     *[]func()             // while Try runs, what undoes the writes to those maps
 }
 
 func (r *ReadTxn) begin() *WriteTxn {
-	w := &WriteTxn{ReadTxn: *r, Before: r, written: map[object.Key]uint64{}, rowWrites: map[rowKey][]byte{}}
-	w.objects, w.postings, w.rows = r.objects.Clone(), r.postings.Clone(), r.rows.Clone()
-	w.kinds, w.rowCount = maps.Clone(r.kinds), maps.Clone(r.rowCount)
-	return w
+	return &WriteTxn{
+		ReadTxn: r.clone(), Before: r,
+		written: map[object.Key]uint64{}, untaken: map[object.Key]*Entry{}, rowWrites: map[rowKey][]byte{},
+	}
+}
+
+func (r *ReadTxn) clone() ReadTxn {
+	c := *r
+	c.objects, c.postings, c.rows = r.objects.Clone(), r.postings.Clone(), r.rows.Clone()
+	c.kinds, c.rowCount = maps.Clone(r.kinds), maps.Clone(r.rowCount)
+	return c
+}
+
+// Try runs a part of the transaction, and undoes that part if it fails.
+func (w *WriteTxn) Try(part func() error) error {
+	saved := w.clone()
+	w.trial = new([]func())
+	err := part()
+	if err != nil {
+		w.ReadTxn = saved
+		for _, undo := range slices.Backward(*w.trial) {
+			undo()
+		}
+	}
+	w.trial = nil
+	return err
+}
+
+// note sets an entry of one of the transaction's maps, in a way that Try can undo.
+func note[K comparable, V any](w *WriteTxn, m map[K]V, key K, value V) {
+	if w.trial != nil {
+		old, had := m[key]
+		*w.trial = append(*w.trial, func() {
+			if m[key] = old; !had {
+				delete(m, key)
+			}
+		})
+	}
+	m[key] = value
+}
+
+func (w *WriteTxn) wrote(key object.Key, old *Entry) {
+	note(w, w.written, key, w.version)
+	if _, noted := w.untaken[key]; !noted {
+		note(w, w.untaken, key, old)
+	}
+}
+
+// TakeWritten returns what each object written since the last call was before, or nil if it is new.
+func (w *WriteTxn) TakeWritten() map[object.Key]*Entry {
+	taken := w.untaken
+	w.untaken = map[object.Key]*Entry{}
+	return taken
 }
 
 // Put stores an object under a new resource version and returns it with the
@@ -44,7 +95,7 @@ func (w *WriteTxn) Put(t object.Typed) (old, stored *Entry) {
 	}
 	stored = newEntry(encoded, t, created)
 	w.add(stored)
-	w.written[stored.Key] = w.version
+	w.wrote(stored.Key, old)
 	return old, stored
 }
 
@@ -54,7 +105,7 @@ func (w *WriteTxn) Delete(key object.Key) *Entry {
 	if old != nil {
 		w.remove(old)
 		w.version++
-		w.written[key] = w.version
+		w.wrote(key, old)
 	}
 	return old
 }

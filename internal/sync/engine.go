@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -38,11 +39,8 @@ type Source interface {
 	Close() error
 }
 
-// The kinds of error that are the caller's doing. The engine's errors wrap them.
-var (
-	ErrNotFound   = errors.New("not found")
-	ErrBadRequest = errors.New("bad request")
-)
+// tickEvery is how late a deadline may be met.
+const tickEvery = 250 * time.Millisecond
 
 // Engine syncs the configured sources. Its methods are safe for concurrent use.
 type Engine struct {
@@ -52,6 +50,8 @@ type Engine struct {
 	log     *zap.Logger
 	loops   []*loop
 	sources map[string]bool // their names
+
+	lastReport atomic.Pointer[report]
 }
 
 // New returns an engine.
@@ -62,7 +62,7 @@ func New(settings *config.Config, store *state.Store, target Target, log *zap.Lo
 			URL: s.URL, Ref: s.Ref, Path: s.Path, Exclude: s.Exclude, Timeout: s.Timeout,
 			CacheDir: filepath.Join(settings.State, "git", s.Name), Skip: []string{settings.State},
 		}
-		l := &loop{Engine: e, settings: s, git: source.IsGit(s.URL, s.Ref), log: log.With(zap.String("source", s.Name))}
+		l := &loop{Engine: e, settings: s, git: source.IsGit(s.URL, s.Ref), log: log.With(zap.String("source", s.Name)), nudged: make(chan struct{}, 1)}
 		if l.git {
 			l.source = source.NewGit(options)
 		} else {
@@ -90,7 +90,7 @@ func (e *Engine) Run(ctx context.Context) {
 	for _, l := range e.loops {
 		running.Go(func() { l.run(ctx) })
 	}
-	clock := time.NewTicker(time.Second)
+	clock := time.NewTicker(tickEvery)
 	defer clock.Stop()
 	var failing bool
 	for {
@@ -98,9 +98,9 @@ func (e *Engine) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-clock.C:
-			err := e.store.Write(func(txn *state.WriteTxn) error { return e.target.Tick(ctx, txn) })
+			err := e.Tick(ctx, time.Now())
 			if err != nil && !failing && ctx.Err() == nil {
-				e.log.Error("timed work failed; trying again each second", zap.Error(err))
+				e.log.Error("timed work failed; trying again", zap.Error(err))
 			}
 			failing = err != nil
 		}
@@ -115,6 +115,8 @@ type Request struct {
 	// with Revision set only that one.
 	Confirm  bool
 	Revision string
+	// Revert also ends overrides, and restores declared fields and missing objects.
+	Revert bool
 }
 
 // Result is how one source stands after a sync, and what that sync changed.
@@ -136,13 +138,17 @@ func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
 	results := make([]Result, len(loops))
 	var running sync.WaitGroup
 	for i, l := range loops {
-		running.Go(func() {
-			changes := l.look(ctx, &request)
-			results[i] = Result{SourceStatus: l.status(e.View()), Changes: changes}
-		})
+		running.Go(func() { results[i].Changes = l.look(ctx, &request) })
 	}
 	running.Wait()
-	return results, ctx.Err()
+	err := ctx.Err()
+	if err == nil && request.Revert {
+		err = e.revertAsApplyWould(ctx, request, results)
+	}
+	for i, l := range loops {
+		results[i].SourceStatus = l.status(e.View())
+	}
+	return results, err
 }
 
 // View returns a snapshot of the live objects and of syncd's books.
@@ -152,13 +158,21 @@ func (e *Engine) view(books *state.ReadTxn) reconcile.View {
 	return reconcile.View{Live: e.target.Live(books), Books: books, Sources: e.sources}
 }
 
+// loop finds a source. The only source needs no name.
 func (e *Engine) loop(name string) (*loop, error) {
-	if i := slices.IndexFunc(e.loops, func(l *loop) bool { return l.settings.Name == name }); i >= 0 {
+	if name == "" && len(e.loops) > 1 {
+		return nil, invalid("source", "is required, since there are several")
+	}
+	if i := slices.IndexFunc(e.loops, func(l *loop) bool { return name == "" || l.settings.Name == name }); i >= 0 {
 		return e.loops[i], nil
 	}
 	return nil, fmt.Errorf("source %q %w", name, ErrNotFound)
 }
 
 func (e *Engine) policy() reconcile.Policy {
-	return reconcile.Policy{MaxPrunes: e.config.Prune.MaxObjects, MaxPruneFraction: e.config.Prune.MaxFraction}
+	policy := reconcile.Policy{MaxPrunes: e.config.Prune.MaxObjects, MaxPruneFraction: e.config.Prune.MaxFraction}
+	for _, rule := range e.config.Drift.Ignore {
+		policy.Ignore = append(policy.Ignore, reconcile.Ignore(rule))
+	}
+	return policy
 }

@@ -34,15 +34,20 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 	var plan *reconcile.Plan
 	var outcomes []Outcome
 	var news bool
-	err := l.store.Write(func(txn *state.WriteTxn) error {
-		view := l.view(&txn.ReadTxn)
+	var waits bool
+	err := l.write(ctx, func(w *writer) error {
+		view := w.view
 		known, _ := state.Sources.Get(view.Books, l.settings.Name)
+		if waits = known.Pause != nil || known.Pin != nil && !d.unpinned || d.base.Pin != nil && known.Pin == nil; waits {
+			w.keepOut(l.settings.Name, d.revision.ID)
+			return nil
+		}
 		plan = reconcile.PlanRevision(view, l.revision(d, known, others), l.policy())
 		if len(plan.Problems) > 0 || len(plan.Holds) > 0 && !request.confirms(known.Rejected, d.revision.ID, plan) {
 			return errRejected
 		}
 		var refusal *object.Refusal
-		if err := l.target.Apply(ctx, txn, plan.Changes); errors.As(err, &refusal) {
+		if err := w.apply(plan.Changes, reconcile.Cause{Source: true}); errors.As(err, &refusal) {
 			plan.Problems = object.Problems{d.place(refusal)}
 			return errRejected
 		} else if err != nil {
@@ -50,7 +55,7 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 		}
 		outcomes = outcomesOf(plan.Changes)
 		news = known.Revision.ID != d.revision.ID || len(outcomes) > 0
-		l.record(txn, d, plan, known, news, request.actor())
+		l.record(w, d, plan, known, news, request.actor())
 		return nil
 	})
 	if errors.Is(err, errRejected) {
@@ -67,6 +72,10 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 	if err != nil {
 		return nil, err
 	}
+	if waits {
+		l.rejected = rejected{d.snapshot, l.store.Read()}
+		return nil, nil
+	}
 	l.reading.Lock()
 	l.applied = d.snapshot
 	l.reading.Unlock()
@@ -77,6 +86,17 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 		l.logApplied(d, plan, outcomes, time.Since(start))
 	}
 	return outcomes, nil
+}
+
+// keepOut notes a revision that waits behind a rollback.
+func (w *writer) keepOut(source, revision string) {
+	w.updateSource(source, func(known *state.Source) {
+		if known.Pin != nil {
+			if known.Rejected, known.Pin.Waiting = nil, revision; revision == known.Pin.From {
+				known.Pin.Waiting = ""
+			}
+		}
+	})
 }
 
 // allProblems adds to the files' own problems what is wrong with the objects that could be read.

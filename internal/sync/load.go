@@ -23,7 +23,9 @@ type delta struct {
 	manifests []object.Manifest // of files, in the same order
 	touched   []object.Key      // what the changed and removed files declared before
 	problems  object.Problems
-	whole     bool // every file was read
+	whole     bool         // every file was read
+	unpinned  bool         // it ends a rollback
+	base      state.Source // as it was when the files were read
 }
 
 // load looks at the source and parses the files that changed. It returns nil if there is nothing to do.
@@ -37,13 +39,17 @@ func (l *loop) load(ctx context.Context, skip func(*source.Snapshot) bool) (*del
 		}
 		view := l.View()
 		known, _ := state.Sources.Get(view.Books, l.settings.Name)
-		if snapshot == l.applied && known.Rejected == nil && !known.Reload || skip(snapshot) {
+		if snapshot == l.applied && known.Rejected == nil && !known.Reload && (known.Pin == nil || known.Pin.Waiting == "") || skip(snapshot) {
 			return nil, nil
 		}
 		changed, removed := l.changes(view.Books, snapshot)
 		d, err := l.parse(ctx, view, snapshot, changed, removed)
-		if err == nil && (known.Reload || rescopes(view.Books, d.manifests)) {
+		unpins := err == nil && known.Pin != nil && len(d.problems) == 0 && d.unpins(known.Pin)
+		if err == nil && (unpins || known.Pin == nil && (known.Reload || rescopes(view.Books, d.manifests))) {
 			d, err = l.parseAll(ctx, view, snapshot, removed)
+		}
+		if err == nil {
+			d.unpinned, d.base = unpins, known
 		}
 		if !errors.Is(err, source.ErrChanged) || tries == 3 {
 			return d, err

@@ -37,6 +37,7 @@ type loop struct {
 	looking  sync.Mutex
 	rejected rejected
 
+	nudged   chan struct{}
 	fault    atomic.Pointer[fault]
 	activity atomic.Pointer[string]
 	checked  atomic.Pointer[time.Time]
@@ -68,8 +69,17 @@ func (l *loop) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-l.source.Changed():
+		case <-l.nudged:
 		case <-time.After(wait):
 		}
+	}
+}
+
+// nudge has the loop look soon.
+func (l *loop) nudge() {
+	select {
+	case l.nudged <- struct{}{}:
+	default:
 	}
 }
 
@@ -79,6 +89,9 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	defer l.looking.Unlock()
 	defer l.activity.Store(nil)
 
+	if known, _ := state.Sources.Get(l.store.Read(), l.settings.Name); known.Pause != nil {
+		return nil
+	}
 	start := time.Now()
 	next, err := l.load(ctx, func(snapshot *source.Snapshot) bool {
 		return request == nil && snapshot == l.rejected.snapshot && (l.rejected.books == nil || l.rejected.books == l.store.Read())

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"iter"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"syncd/internal/object"
+	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
 
@@ -21,6 +23,7 @@ type Query struct {
 	Namespace string
 	Name      string
 	Search    string // part of a name or a namespace
+	Unmanaged bool   // only what was made by hand
 	Limit     int
 	Continue  string // from the page before
 }
@@ -33,7 +36,7 @@ type ObjectList struct {
 
 // Objects returns a page of live objects in key order.
 func (e *Engine) Objects(query Query) (ObjectList, error) {
-	entries, next, err := query.page(e.View().Live, nil)
+	entries, next, err := query.page(e.View(), nil)
 	list := ObjectList{Items: make([]object.Tree, len(entries)), Continue: next}
 	for i, entry := range entries {
 		list.Items[i] = object.Mask(entry.Key, entry.Tree())
@@ -42,15 +45,15 @@ func (e *Engine) Objects(query Query) (ObjectList, error) {
 }
 
 // page returns the entries that match the query and keep, which may be nil, and the Continue of the next page.
-func (q Query) page(live *state.ReadTxn, keep func(*state.Entry) bool) (entries []*state.Entry, next string, err error) {
+func (q Query) page(view reconcile.View, keep func(*state.Entry) bool) (entries []*state.Entry, next string, err error) {
 	var from object.Key
 	if q.Continue != "" {
 		if id, err := base64.RawURLEncoding.DecodeString(q.Continue); err != nil || from.UnmarshalText(id) != nil {
 			return nil, "", fmt.Errorf("%w: continue is not from an earlier page", ErrBadRequest)
 		}
 	}
-	for entry := range q.matches(live, from) {
-		if keep != nil && !keep(entry) {
+	for entry := range q.matches(view.Live, from) {
+		if keep != nil && !keep(entry) || q.Unmanaged && !unmanaged(view, entry) {
 			continue
 		}
 		if len(entries) == min(q.Limit, MaxLimit) {
@@ -59,6 +62,11 @@ func (q Query) page(live *state.ReadTxn, keep func(*state.Entry) bool) (entries 
 		entries = append(entries, entry)
 	}
 	return entries, "", nil
+}
+
+// unmanaged leaves out Namespaces, which syncd creates by itself for the manifests that need them.
+func unmanaged(view reconcile.View, entry *state.Entry) bool {
+	return reconcile.MadeByHand(entry) && !entry.Key.Is(object.Namespace) && view.Record(entry.Key) == nil
 }
 
 func (q Query) matches(live *state.ReadTxn, from object.Key) iter.Seq[*state.Entry] {
@@ -83,6 +91,28 @@ func (q Query) matches(live *state.ReadTxn, from object.Key) iter.Seq[*state.Ent
 func kindsNamed(live *state.ReadTxn, name string) []object.GroupKind {
 	kinds := slices.SortedFunc(maps.Keys(live.Kinds()), func(a, b object.GroupKind) int { return a.Key("", "").Compare(b.Key("", "")) })
 	return slices.DeleteFunc(kinds, func(kind object.GroupKind) bool { return name != "" && !kind.GoesBy(name) })
+}
+
+// Find returns the key of an object as people name it. The namespace may be empty for the default.
+func Find(live *state.ReadTxn, kind, namespace, name string) (object.Key, error) {
+	if kind == "" || name == "" {
+		return object.Key{}, invalid("", "kind and name are required")
+	}
+	var found []object.Key
+	for _, named := range kindsNamed(live, kind) {
+		for _, key := range []object.Key{named.Key(cmp.Or(namespace, object.DefaultNamespace), name), named.Key("", name)} {
+			if live.Get(key) != nil {
+				found = append(found, key)
+			}
+		}
+	}
+	switch len(found) {
+	case 0:
+		return object.Key{}, fmt.Errorf("%s %w", object.Key{Kind: kind, Namespace: namespace, Name: name}, ErrNotFound)
+	case 1:
+		return found[0], nil
+	}
+	return object.Key{}, invalid("kind", fmt.Sprintf("is ambiguous; write %s.%s or %s.%s", found[0].Kind, found[0].Group, found[1].Kind, found[1].Group))
 }
 
 // InertKinds returns the stored kinds that a cluster would act on and the embedded store only keeps.

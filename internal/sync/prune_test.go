@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"syncd/internal/config"
 	"syncd/internal/object"
@@ -108,7 +109,13 @@ func TestABarePodThatASelectorMatchesIsReported(t *testing.T) {
 	replicaSet := strings.Replace(deployment("", "image: a"), "Deployment", "ReplicaSet", 1)
 	w.push(replicaSet)
 	w.commit("pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: bare, labels: {app: web}}, spec: {containers: [{name: c, image: b}]}}")
-	w.mentions(w.sync(sync.Request{}, sync.Synced).Warnings, "Pod bare", "ReplicaSet web")
+	w.mentions(w.sync(sync.Request{}, sync.Drifted).Warnings, "Pod bare", "ReplicaSet web")
+	w.pass(2 * time.Hour)
+	before := w.store.Read()
+	w.pass(4 * time.Hour)
+	if w.sync(sync.Request{Revert: true}, sync.Drifted); w.store.Read() != before {
+		t.Error("syncd keeps creating the Pod")
+	}
 	w.expect("Pod", ".spec.containers[0].image", "a")
 }
 

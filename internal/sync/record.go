@@ -1,7 +1,6 @@
 package sync
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -9,7 +8,6 @@ import (
 	"go.uber.org/zap"
 
 	"syncd/internal/object"
-	"syncd/internal/object/fields"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/source"
@@ -55,58 +53,19 @@ func Summarize(outcomes []Outcome) string {
 }
 
 // record writes the books of an applied revision, in the transaction that applies it.
-func (l *loop) record(txn *state.WriteTxn, d *delta, plan *reconcile.Plan, known state.Source, news bool, actor string) {
+func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Source, news bool, actor string) {
 	name := l.settings.Name
-	l.recordFiles(txn, d)
-	details := l.recordObjects(txn, plan.Changes)
-	known.URL, known.Path, known.Objects, known.Rejected = source.Redact(l.settings.URL), l.settings.Path, plan.Objects, nil
-	known.Reload = plan.Passing || known.Reload && !d.whole
-	if news {
-		known.Revision, known.AppliedAt, known.Warnings = d.revision, time.Now(), plan.Warnings
-		txn.Append(state.JournalEntry{
-			Time: known.AppliedAt, Type: state.RevisionEntry, Source: name, Revision: d.revision, Outcome: state.Applied,
+	l.recordFiles(w.txn, d)
+	known.URL, known.Path, known.Objects = source.Redact(l.settings.URL), l.settings.Path, plan.Objects
+	known.Rejected, known.Pin, known.Reload = nil, nil, plan.Passing || known.Reload && !d.whole
+	if news || len(plan.Changes) > 0 {
+		known.Revision, known.AppliedAt, known.Warnings = d.revision, w.now, plan.Warnings
+		w.journal(state.JournalEntry{
+			Type: state.RevisionEntry, Source: name, Revision: d.revision, Outcome: state.Applied,
 			Actor: actor, Summary: Summarize(outcomesOf(plan.Changes)), Problems: plan.Warnings,
-		}, details, l.config.History.Limit)
+		}, detailsOf(plan.Changes))
 	}
-	state.Sources.Put(txn, name, known)
-}
-
-func (l *loop) recordObjects(txn *state.WriteTxn, changes []reconcile.Change) (details []state.ObjectChange) {
-	for _, change := range changes {
-		id := change.Key.ID()
-		if was, ok := state.Records.Get(&txn.ReadTxn, id); ok && was.Source != l.settings.Name {
-			giver, _ := state.Sources.Get(&txn.ReadTxn, was.Source)
-			giver.Objects, giver.Reload = giver.Objects-1, true
-			state.Sources.Put(txn, was.Source, giver)
-		}
-		if change.Record == nil {
-			state.Records.Delete(txn, id)
-		} else {
-			state.Records.Put(txn, id, *change.Record)
-		}
-		detail := state.ObjectChange{Key: change.Key, Action: change.Action, Previous: change.Previous}
-		if change.Before != nil && change.After != nil {
-			detail.Fields = fieldChanges(reconcile.Differences(&change.Before.Object, change.After))
-		}
-		details = append(details, detail)
-	}
-	return details
-}
-
-func fieldChanges(differences []fields.Difference) []state.FieldChange {
-	changes := make([]state.FieldChange, len(differences))
-	for i, d := range differences {
-		changes[i] = state.FieldChange{Field: d.Path.String(), Before: asJSON(d.Before), After: asJSON(d.After)}
-	}
-	return changes
-}
-
-func asJSON(value any) json.RawMessage {
-	if value == nil {
-		return nil
-	}
-	data, _ := json.Marshal(value) // the value came from JSON
-	return data
+	state.Sources.Put(w.txn, name, known)
 }
 
 func (l *loop) recordFiles(txn *state.WriteTxn, d *delta) {

@@ -17,6 +17,9 @@ type State string
 const (
 	Pending     State = "pending"
 	Synced      State = "synced"
+	Drifted     State = "drifted"
+	Pinned      State = "pinned"
+	Paused      State = "paused"
 	Refused     State = "refused"
 	Held        State = "held"
 	Unreachable State = "unreachable"
@@ -24,8 +27,9 @@ const (
 
 // Status is how everything stands.
 type Status struct {
-	Sources []SourceStatus `json:"sources"`
-	Pods    PodCounts      `json:"pods"`
+	Sources   []SourceStatus `json:"sources"`
+	Pods      PodCounts      `json:"pods"`
+	Overrides int            `json:"overrides"`
 }
 
 // PodCounts counts the Pods.
@@ -43,14 +47,17 @@ type SourceStatus struct {
 	Path string `json:"path,omitempty"`
 	Git  bool   `json:"git"`
 	// Revision is the last one applied, and Author and Message are its commit's.
-	Revision  string    `json:"revision"`
-	Author    string    `json:"author,omitempty"`
-	Message   string    `json:"message,omitempty"`
-	AppliedAt time.Time `json:"appliedAt,omitzero"`
-	CheckedAt time.Time `json:"checkedAt,omitzero"`
-	State     State     `json:"state"`
-	Activity  string    `json:"activity,omitempty"` // what a long sync is doing
-	Objects   int       `json:"objects"`
+	Revision  string       `json:"revision"`
+	Author    string       `json:"author,omitempty"`
+	Message   string       `json:"message,omitempty"`
+	AppliedAt time.Time    `json:"appliedAt,omitzero"`
+	CheckedAt time.Time    `json:"checkedAt,omitzero"`
+	State     State        `json:"state"`
+	Activity  string       `json:"activity,omitempty"` // what a long sync is doing
+	Objects   int          `json:"objects"`
+	Drift     int          `json:"drift"` // fields
+	Pause     *state.Pause `json:"pause,omitempty"`
+	Pin       *state.Pin   `json:"pin,omitempty"`
 	// Rejected is the newest revision if it was refused or held, and Prunes what confirming it would delete.
 	Rejected string        `json:"rejected,omitempty"`
 	Prunes   []string      `json:"prunes,omitempty"`
@@ -81,6 +88,7 @@ type SkippedFile struct {
 func (e *Engine) Status() Status {
 	view := e.View()
 	status := Status{Pods: PodCounts{Total: view.Live.Count(object.Pod), Ready: view.Live.ReadyPods(), Stale: state.StalePods.Len(view.Books)}}
+	status.Overrides = len(e.report(view).overrides)
 	for _, l := range e.loops {
 		status.Sources = append(status.Sources, l.status(view))
 	}
@@ -101,7 +109,13 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 	if activity := l.activity.Load(); activity != nil {
 		s.Activity = *activity
 	}
+	s.Drift, s.Pause, s.Pin = l.report(view).bySource[name], known.Pause, known.Pin
+	if s.Pin != nil {
+		s.Pin.Objects = nil // fingerprints, of Secrets too
+	}
 	switch fault := l.fault.Load(); {
+	case s.Pause != nil:
+		s.State = Paused
 	case fault != nil:
 		s.State, s.Errors = fault.state, []Notice{{Message: fault.message}}
 	case known.Rejected != nil:
@@ -111,6 +125,10 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 		}
 	case s.Revision == "":
 		s.State = Pending
+	case s.Pin != nil:
+		s.State = Pinned
+	case s.Drift > 0:
+		s.State = Drifted
 	}
 
 	prefix := state.FileKey(name, "")

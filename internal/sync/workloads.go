@@ -38,7 +38,7 @@ type Pod struct {
 // Workloads returns a page of workloads with their Pods.
 func (e *Engine) Workloads(query Query) (WorkloadList, error) {
 	view := e.View()
-	entries, next, err := query.page(view.Live, func(entry *state.Entry) bool {
+	entries, next, err := query.page(view, func(entry *state.Entry) bool {
 		key := entry.Key
 		return entry.Controller == nil && (key.Is(object.Pod) || key.Is(object.Deployment) || key.Is(object.ReplicaSet) || key.Is(object.ReplicationController))
 	})
@@ -54,13 +54,7 @@ func workloadOf(view reconcile.View, entry *state.Entry) Workload {
 	if replicas, ok, _ := unstructured.NestedInt64(object.TreeOf(typed), "spec", "replicas"); ok {
 		w.Wanted = int(replicas)
 	}
-	var containers []corev1.Container
-	if pod, ok := typed.(*corev1.Pod); ok {
-		containers = pod.Spec.Containers
-	} else if template := object.PodTemplate(typed); template != nil {
-		containers = template.Spec.Containers
-	}
-	for _, c := range containers {
+	for _, c := range object.PodSpec(typed).Containers {
 		w.Images = append(w.Images, c.Image)
 	}
 	var troubled, fine []*state.Entry

@@ -21,6 +21,8 @@ func ok(body any) reply { return reply{http.StatusOK, body} }
 // Failure is the body of an error.
 type Failure struct {
 	Error string `json:"error"`
+	// Problems has each field of an invalid change.
+	Problems []sync.Notice `json:"problems,omitempty"`
 }
 
 func (s *server) api(handle func(r *http.Request, actor string) (reply, error)) http.Handler {
@@ -36,7 +38,11 @@ func (s *server) api(handle func(r *http.Request, actor string) (reply, error)) 
 			answer = reply{http.StatusUnauthorized, Failure{Error: `send "Authorization: Bearer TOKEN"; the token is in the file "token" of the state folder`}}
 		}
 		if err != nil {
-			answer = reply{statusOf(err), Failure{Error: err.Error()}}
+			failure := Failure{Error: err.Error()}
+			if invalid, ok := errors.AsType[*sync.Invalid](err); ok {
+				failure.Problems = sync.Notices(invalid.Problems)
+			}
+			answer = reply{statusOf(err), failure}
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(answer.code)
@@ -46,6 +52,12 @@ func (s *server) api(handle func(r *http.Request, actor string) (reply, error)) 
 
 func statusOf(err error) int {
 	switch {
+	case errors.As(err, new(*http.MaxBytesError)):
+		return http.StatusRequestEntityTooLarge
+	case errors.As(err, new(*sync.Invalid)):
+		return http.StatusUnprocessableEntity
+	case errors.Is(err, sync.ErrConflict), errors.Is(err, sync.ErrExists):
+		return http.StatusConflict
 	case errors.Is(err, sync.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, sync.ErrBadRequest):
@@ -63,12 +75,11 @@ var severity = []struct {
 }{{sync.Unreachable, http.StatusBadGateway}, {sync.Refused, http.StatusUnprocessableEntity}, {sync.Held, http.StatusConflict}}
 
 func (s *server) sync(r *http.Request, actor string) (reply, error) {
-	query := r.URL.Query()
-	confirm, err := boolParameter(r, "confirm")
+	request, err := syncRequest(r, actor)
 	if err != nil {
 		return reply{}, err
 	}
-	results, err := s.Engine.Sync(r.Context(), sync.Request{Source: query.Get("source"), Actor: actor, Confirm: confirm, Revision: query.Get("revision")})
+	results, err := s.Engine.Sync(r.Context(), request)
 	answer := ok(map[string]any{"sources": results})
 	for _, level := range severity {
 		for _, result := range results {
@@ -80,16 +91,27 @@ func (s *server) sync(r *http.Request, actor string) (reply, error) {
 	return answer, err
 }
 
+func syncRequest(r *http.Request, actor string) (sync.Request, error) {
+	confirm, badConfirm := boolParameter(r, "confirm")
+	revert, badRevert := boolParameter(r, "revert")
+	return sync.Request{Source: r.FormValue("source"), Actor: actor, Confirm: confirm, Revision: r.FormValue("revision"), Revert: revert}, errors.Join(badConfirm, badRevert)
+}
+
 func (s *server) objects(r *http.Request, _ string) (reply, error) {
-	query := r.URL.Query()
-	limit, err := numberParameter(r, "limit", 500)
+	query, err := objectQuery(r, 500)
 	if err != nil {
 		return reply{}, err
 	}
-	list, err := s.Engine.Objects(sync.Query{
-		Kind: query.Get("kind"), Namespace: query.Get("namespace"), Name: query.Get("name"), Limit: limit, Continue: query.Get("continue"),
-	})
+	list, err := s.Engine.Objects(query)
 	return ok(list), err
+}
+
+func objectQuery(r *http.Request, size int) (sync.Query, error) {
+	limit, err := numberParameter(r, "limit", size)
+	return sync.Query{
+		Kind: r.FormValue("kind"), Namespace: r.FormValue("namespace"), Name: r.FormValue("name"),
+		Search: r.FormValue("q"), Limit: limit, Continue: r.FormValue("continue"),
+	}, err
 }
 
 func (s *server) env(r *http.Request, _ string) (reply, error) {
@@ -98,7 +120,7 @@ func (s *server) env(r *http.Request, _ string) (reply, error) {
 }
 
 func boolParameter(r *http.Request, name string) (bool, error) {
-	text := r.URL.Query().Get(name)
+	text := r.FormValue(name)
 	value, err := strconv.ParseBool(text)
 	if text != "" && err != nil {
 		return false, fmt.Errorf("%w: %s is %q; write true or false", sync.ErrBadRequest, name, text)
@@ -107,7 +129,7 @@ func boolParameter(r *http.Request, name string) (bool, error) {
 }
 
 func numberParameter(r *http.Request, name string, otherwise int) (int, error) {
-	text := r.URL.Query().Get(name)
+	text := r.FormValue(name)
 	if text == "" {
 		return otherwise, nil
 	}

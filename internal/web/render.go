@@ -6,11 +6,6 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
-	"strings"
-	"time"
-
-	"syncd/internal/reconcile"
-	"syncd/internal/sync"
 )
 
 // page is one page to render.
@@ -19,18 +14,15 @@ type page struct {
 	Title    string
 	Code     int // 200 if zero
 	Data     any
+	// Instead of a page, the answer may be a redirect, or Data as a file of this name.
+	Redirect, Download string
 
 	Visitor visitor
 	URL     *url.URL
 	Body    template.HTML
 }
 
-var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"short":   sync.Short,
-	"count":   reconcile.Count,
-	"ago":     ago,
-	"subject": func(message string) string { line, _, _ := strings.Cut(message, "\n"); return line },
-}).ParseFS(files, "templates/*.html"))
+var templates = template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html"))
 
 func (s *server) page(handle func(*http.Request) (*page, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -47,6 +39,16 @@ func (s *server) page(handle func(*http.Request) (*page, error)) http.Handler {
 }
 
 func (s *server) render(w http.ResponseWriter, r *http.Request, p *page) {
+	if p.Redirect != "" {
+		http.Redirect(w, r, p.Redirect, http.StatusSeeOther)
+		return
+	}
+	if p.Download != "" {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("Content-Disposition", "attachment; filename="+p.Download)
+		fmt.Fprint(w, p.Data)
+		return
+	}
 	p.Visitor, p.URL = s.visitor(r), r.URL
 	var body, whole bytes.Buffer
 	err := templates.ExecuteTemplate(&body, p.Template+".html", p)
@@ -68,18 +70,4 @@ func (p *page) With(name, value string) string {
 	query := p.URL.Query()
 	query.Set(name, value)
 	return p.URL.Path + "?" + query.Encode()
-}
-
-func ago(t time.Time) string { return roughly(time.Since(t)) + " ago" }
-
-func roughly(d time.Duration) string {
-	switch {
-	case d < time.Minute:
-		return fmt.Sprintf("%d s", max(0, int(d.Seconds())))
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%d min", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%d h", int(d.Hours()))
-	}
-	return fmt.Sprintf("%d days", int(d.Hours()/24))
 }

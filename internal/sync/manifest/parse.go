@@ -116,3 +116,21 @@ func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
 		p.add(tree, itemLine, func() *yamlnode.Node { return itemNode })
 	}
 }
+
+// Document reads text that holds exactly one object, and leaves checking it to the caller.
+func Document(content []byte) (object.Tree, object.Problems) {
+	p := &parser{File: File{File: source.File{Path: "manifest"}}, budget: maxExpansion + 4*len(content)}
+	var trees []object.Tree
+	for _, doc := range p.split(decode(content)) {
+		if tree, _ := p.read(doc); tree != nil {
+			trees = append(trees, tree)
+		}
+	}
+	if len(p.Problems) == 0 && len(trees) != 1 {
+		p.refuse(0, "holds %d objects; give exactly one", len(trees))
+	}
+	if len(p.Problems) > 0 {
+		return nil, p.Problems
+	}
+	return trees[0], nil
+}

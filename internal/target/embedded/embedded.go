@@ -26,7 +26,7 @@ func (Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcil
 	// Deletions go first, to free the addresses that new objects may ask for.
 	for _, change := range changes {
 		if change.Action == state.Deleted || change.Action == state.Replaced {
-			controllers.Delete(change.Key, false)
+			controllers.Delete(change.Key, change.Orphan)
 		}
 		if change.After != nil && change.Key.Is(object.Service) {
 			controllers.Announce(change.After.Decode().(*corev1.Service))

@@ -1,0 +1,87 @@
+package reconcile
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"syncd/internal/object"
+	"syncd/internal/object/fields"
+	"syncd/internal/state"
+)
+
+// Restore plans putting fields of an object back. It plans nothing for an object that is gone for good.
+func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, object.Problems) {
+	record, live := view.Record(key), view.Live.Get(key)
+	change := Change{Key: key, Action: state.Configured, Before: live, Previous: record, Record: record}
+	var source *desired
+	if record != nil {
+		source = new(desire(record.Manifest))
+	}
+	var result object.Typed
+	var invalid, immutable object.Problems
+	switch {
+	case len(held) == 0 || live == nil && source == nil:
+		return nil, nil
+	case live == nil:
+		change.Action = state.Created
+		result, invalid, _ = admit(source.defaulted, nil)
+	default:
+		result, invalid, immutable = admit(undo(fields.SchemaOf(live.GroupVersionKind()), source, Editable(live), held), live.Decode())
+	}
+	if problems := slices.Concat(invalid, immutable); len(problems) > 0 {
+		return nil, problems
+	}
+	change.After = object.Encode(result)
+	return []Change{change}, nil
+}
+
+// ToSource names drifted fields in the form that Restore takes.
+func ToSource(drift []state.Drift) []state.OverrideField {
+	held := make([]state.OverrideField, len(drift))
+	for i, d := range drift {
+		held[i] = state.OverrideField{Path: d.Path, Declared: true}
+	}
+	return held
+}
+
+// undo returns tree with each field as the source, which may be nil, or else its history has it.
+func undo(schema *fields.Schema, source *desired, tree object.Tree, held []state.OverrideField) object.Tree {
+	var model object.Tree
+	if source != nil {
+		model = source.defaulted
+	}
+	// An order is restored last, once the elements are back.
+	held = slices.SortedStableFunc(slices.Values(held), func(a, b state.OverrideField) int { return cmp.Compare(lastStep(a.Path), lastStep(b.Path)) })
+	for _, field := range held {
+		var value any
+		switch {
+		case len(field.Path) == 0 || field.Declared && source == nil:
+			continue
+		case field.Declared:
+			value = schema.Get(model, field.Path)
+		case field.Before != nil:
+			_ = json.Unmarshal(field.Before, &value) // it was stored as JSON
+		}
+		tree = schema.Set(tree, field.Path, value, model)
+	}
+	return tree
+}
+
+func lastStep(path fields.Path) fields.StepKind {
+	if len(path) == 0 {
+		return fields.Member
+	}
+	return path[len(path)-1].Kind
+}
+
+// concessions lists, from least to most, what to undo when changes made by hand
+// would make a revision invalid: each override alone, all of them, all drift.
+func (l Ledger) concessions() (options [][]state.OverrideField) {
+	var all []state.OverrideField
+	for _, override := range l.Overrides {
+		options, all = append(options, override.Fields), append(all, override.Fields...)
+	}
+	return append(options, all, slices.Concat(all, ToSource(l.Drift)))
+}

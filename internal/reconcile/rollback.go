@@ -1,0 +1,46 @@
+package reconcile
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// Rewind returns the revision that undoes journal entries of a source, given their details from newest to oldest.
+func Rewind(view View, source string, undone [][]state.ObjectChange) (revision Revision, problems object.Problems) {
+	earliest := map[object.Key]*state.Record{}
+	for _, details := range undone {
+		for _, change := range details {
+			earliest[change.Key] = change.Previous
+		}
+	}
+	revision = Revision{Source: source, Elsewhere: func(object.Key) bool { return false }}
+	for _, key := range slices.SortedFunc(maps.Keys(earliest), object.Key.Compare) {
+		then, now := earliest[key], view.Record(key)
+		if then != nil && then.Source != source || now != nil && now.Source != source {
+			continue // it moved between sources, and stays where it is
+		}
+		revision.Touched = append(revision.Touched, key)
+		if then != nil {
+			m, _, invalid := object.NewManifest(object.Manifest{JSON: then.Manifest}.Tree())
+			if m.File, m.Line = then.File, then.Line; invalid == nil && key.Namespace == "" {
+				m = m.ClusterScoped()
+			}
+			revision.Manifests, problems = append(revision.Manifests, m), append(problems, invalid...)
+		}
+	}
+	return revision, problems
+}
+
+// Fingerprint identifies a manifest. An absent one has the empty fingerprint.
+func Fingerprint(manifest []byte) string {
+	if manifest == nil {
+		return ""
+	}
+	sum := sha256.Sum256(manifest)
+	return hex.EncodeToString(sum[:12])
+}

@@ -1,0 +1,176 @@
+package reconcile
+
+import (
+	"slices"
+	"time"
+
+	"syncd/internal/object"
+	"syncd/internal/object/fields"
+	"syncd/internal/state"
+)
+
+// Ledger is what was done by hand to one object.
+type Ledger struct {
+	Drift     []state.Drift
+	Overrides []state.Override
+}
+
+// Ledger returns an object's drift and overrides.
+func (v View) Ledger(key object.Key) (ledger Ledger) {
+	ledger.Drift, _ = state.Drifts.Get(v.Books, key.ID())
+	for _, override := range state.Overrides.All(v.Books, state.OverridesOf(key)) {
+		ledger.Overrides = append(ledger.Overrides, override)
+	}
+	return ledger
+}
+
+// Empty reports whether nothing is on the ledger.
+func (l Ledger) Empty() bool { return len(l.Drift)+len(l.Overrides) == 0 }
+
+// Cause is who or what made a write.
+type Cause struct {
+	Time   time.Time
+	Actor  string
+	Reason string
+	// Source marks a write that brings the source's own values, and so adds no drift.
+	Source bool
+	// Takeover marks the first apply to an object that was already there.
+	Takeover bool
+	// Override is the override that the write makes, still without its fields.
+	Override *state.Override
+}
+
+// Unknown is the actor of what was there before syncd managed an object.
+const Unknown = "unknown"
+
+type tracker struct {
+	Cause
+	key          object.Key
+	schema       *fields.Schema
+	source       *desired // nil if the object is unmanaged
+	before, live object.Tree
+	changed      []fields.Path
+	deviations   []deviation
+}
+
+// Track returns an object's ledger after a write, given a view that has the
+// write and the entry from before it. The newest intent wins: a write takes each
+// field that it changes from whoever held it. An override that is left with no
+// field is over, and is returned with none.
+func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
+	old, now := view.Ledger(key), view.Live.Get(key)
+	t := tracker{Cause: cause, key: key, before: Editable(before), live: Editable(now), changed: []fields.Path{nil}}
+	if before != nil && now != nil && before.UID == now.UID {
+		t.schema, t.changed = fields.SchemaOf(now.GroupVersionKind()), nil
+		for _, difference := range t.schema.Diff(t.before, t.live) {
+			t.changed = append(t.changed, difference.Path)
+		}
+	} else if before == nil && now == nil {
+		t.changed = nil
+	}
+	if record := view.Record(key); record != nil {
+		t.source = new(desire(record.Manifest))
+		t.deviations = t.source.deviations(key, t.live)
+	}
+
+	var next Ledger
+	for _, override := range old.Overrides {
+		override.Fields = t.stillHeld(override.Fields)
+		next.Overrides = append(next.Overrides, override)
+	}
+	if t.Override != nil && t.Override.Object == key {
+		override := *t.Override
+		override.Fields = t.taken(old.Overrides)
+		next.Overrides = append(next.Overrides, override)
+	}
+	for _, d := range t.deviations {
+		if drift, ok := t.attribute(d, old.Drift, next.Overrides); ok {
+			next.Drift = append(next.Drift, drift)
+		}
+	}
+	return next
+}
+
+func (t *tracker) touches(path fields.Path) bool {
+	return slices.ContainsFunc(t.changed, path.Overlaps)
+}
+
+func (t *tracker) deviates(path fields.Path) bool {
+	return slices.ContainsFunc(t.deviations, func(d deviation) bool { return d.Path.Overlaps(path) })
+}
+
+func (t *tracker) declares(path fields.Path) bool {
+	return t.source != nil && t.source.schema.Get(t.source.declared, path) != nil
+}
+
+// stillHeld returns the fields that an earlier override keeps.
+func (t *tracker) stillHeld(held []state.OverrideField) (kept []state.OverrideField) {
+	for _, field := range held {
+		declared := t.declares(field.Path)
+		replaced := slices.ContainsFunc(t.changed, func(path fields.Path) bool {
+			// What an override added is still its to remove after someone edits a part of it.
+			return path.Contains(field.Path) || (t.Source || t.Override != nil) && field.Path.Contains(path)
+		})
+		if agreed := (declared || field.Declared) && !t.deviates(field.Path); !replaced && !agreed {
+			field.Declared = declared
+			kept = append(kept, field)
+		}
+	}
+	return kept
+}
+
+// taken returns the fields of the new override. Undoing it must also undo what it took over from earlier ones.
+func (t *tracker) taken(earlier []state.Override) (taken []state.OverrideField) {
+	if t.live == nil && t.source != nil {
+		return []state.OverrideField{{Declared: true}}
+	}
+	if t.schema == nil {
+		return nil
+	}
+	base := t.before
+	for _, override := range earlier {
+		base = undo(t.schema, t.source, base, slices.DeleteFunc(slices.Clone(override.Fields), func(f state.OverrideField) bool { return !t.touches(f.Path) }))
+	}
+	for _, d := range t.schema.Diff(base, t.live) {
+		switch declared := t.declares(d.Path); {
+		case declared && t.deviates(d.Path):
+			taken = append(taken, state.OverrideField{Path: d.Path, Declared: true})
+		case !declared && !bookkeeping(t.key, d.Path):
+			taken = append(taken, state.OverrideField{Path: d.Path, Before: state.JSON(d.Before)})
+		}
+	}
+	return taken
+}
+
+// attribute says who is behind a deviation. An undeclared value that nobody
+// set is a default of some earlier revision, and no drift.
+func (t *tracker) attribute(d deviation, known []state.Drift, overrides []state.Override) (state.Drift, bool) {
+	drift := state.Drift{
+		Path: d.Path, Change: d.change(), Actor: t.Actor, Reason: t.Reason, Since: t.Time,
+		Source: state.JSON(maskValue(t.key, d.Path, d.Before)), Live: state.JSON(maskValue(t.key, d.Path, d.After)),
+	}
+	for _, o := range overrides {
+		if slices.ContainsFunc(o.Fields, func(f state.OverrideField) bool { return f.Path.Overlaps(d.Path) }) {
+			drift.Actor, drift.Reason, drift.Since, drift.Override = o.Actor, o.Reason, o.Since, o.ID
+			return drift, true
+		}
+	}
+	if !t.Source && t.touches(d.Path) {
+		if t.Override != nil && drift.Change == state.Missing {
+			drift.Override = t.Override.ID // it went with what the override deleted
+		}
+		return drift, true
+	}
+	if i := slices.IndexFunc(known, func(old state.Drift) bool { return old.Path.Overlaps(d.Path) }); i >= 0 {
+		drift.Actor, drift.Reason, drift.Since, drift.Stuck = known[i].Actor, known[i].Reason, known[i].Since, known[i].Stuck
+		if drift.Change == state.Missing {
+			drift.Override = known[i].Override
+		}
+		return drift, true
+	}
+	drift.Actor, drift.Reason = "controller", ""
+	if t.Takeover {
+		drift.Actor = Unknown
+	}
+	return drift, d.declared || t.Takeover
+}

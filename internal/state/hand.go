@@ -1,0 +1,99 @@
+package state
+
+import (
+	"encoding/json"
+	"time"
+
+	"syncd/internal/object"
+	"syncd/internal/object/fields"
+)
+
+// The tables of what was done by hand.
+var (
+	// Drifts is keyed by the object's ID.
+	Drifts = Table[[]Drift]{name: "drift"}
+	// Overrides is keyed by Override.Key.
+	Overrides = Table[Override]{name: "overrides"}
+)
+
+// DriftChange is how a field differs from its source.
+type DriftChange string
+
+// The ways to differ.
+const (
+	Changed DriftChange = "changed"
+	Removed DriftChange = "removed"
+	Added   DriftChange = "added"
+	Missing DriftChange = "missing" // the whole object
+)
+
+// Drift is one field that differs from its source, with Secret values masked.
+type Drift struct {
+	Path   fields.Path     `json:"path"`
+	Change DriftChange     `json:"change"`
+	Source json.RawMessage `json:"source,omitempty"`
+	Live   json.RawMessage `json:"live,omitempty"`
+	Actor  string          `json:"actor"`
+	Reason string          `json:"reason,omitempty"`
+	Since  time.Time       `json:"since"`
+	// Override is the ID of the override that caused it, if one did.
+	Override string `json:"override,omitempty"`
+	// Stuck says why healing it failed. It isn't tried again unasked.
+	Stuck string `json:"stuck,omitempty"`
+}
+
+// Override is a change made through syncd, which is undone at its deadline.
+type Override struct {
+	ID      string          `json:"id"`
+	Object  object.Key      `json:"object"`
+	Summary string          `json:"summary"`
+	Actor   string          `json:"actor"`
+	Reason  string          `json:"reason,omitempty"`
+	Since   time.Time       `json:"since"`
+	Expires time.Time       `json:"expires"`
+	Fields  []OverrideField `json:"fields"`
+}
+
+// OverrideField is a field that an override holds. The empty path is a deletion.
+type OverrideField struct {
+	Path fields.Path `json:"path"`
+	// Declared says that undoing it restores the source's value. Otherwise it
+	// restores Before, which is not masked.
+	Declared bool            `json:"declared,omitempty"`
+	Before   json.RawMessage `json:"before,omitempty"`
+}
+
+// Key is the key of an override's row.
+func (o Override) Key() string { return OverridesOf(o.Object) + o.ID }
+
+// OverridesOf is the prefix of the keys of an object's overrides.
+func OverridesOf(key object.Key) string { return key.ID() + "/" }
+
+// Pause stops a source's revisions and its healing.
+type Pause struct {
+	Actor   string    `json:"actor"`
+	Reason  string    `json:"reason,omitempty"`
+	Since   time.Time `json:"since"`
+	Expires time.Time `json:"expires"`
+}
+
+// Pin keeps a source at an earlier revision.
+type Pin struct {
+	Actor  string    `json:"actor"`
+	Reason string    `json:"reason,omitempty"`
+	Since  time.Time `json:"since"`
+	// From is the revision that was rolled back, and Waiting a newer one that the pin keeps out.
+	From    string `json:"from"`
+	Waiting string `json:"waiting,omitempty"`
+	// Objects has the hash of each rolled-back object's manifest in From, or "" if From lacks it.
+	Objects map[object.Key]string `json:"objects,omitempty"`
+}
+
+// JSON encodes a field's value for a row. Absent stays absent.
+func JSON(value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	data, _ := json.Marshal(value) // the value came from JSON
+	return data
+}

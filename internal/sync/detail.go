@@ -1,0 +1,140 @@
+package sync
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// relativesShown bounds each list of an object's relatives.
+const relativesShown = 50
+
+// Detail is all that is known of one object. Its YAML has Secret values hidden.
+type Detail struct {
+	Key    object.Key
+	Source string // empty if it is unmanaged
+	File   string
+	Line   int
+	// Manifest is what the source declares, LastApplied what kubectl's annotation
+	// holds, and Live the object itself. Editable is Live without its status.
+	Manifest, LastApplied, Live, Editable string
+	Replicas                              *int64
+	Containers                            []string
+	Restartable                           bool
+	// Family is the tree of owners and owned that the object is in, if it has any.
+	Family *Node
+	// Selector is that of a Service or a workload, and Matches the Pods that it matches.
+	Selector    string
+	Matches     []Pod
+	MoreMatches int
+}
+
+// Node is an object with what it controls.
+type Node struct {
+	Key      object.Key
+	Pod      *Pod
+	Children []Node
+	More     int
+}
+
+// Detail describes an object that is live or declared.
+func (e *Engine) Detail(key object.Key) (Detail, error) {
+	view := e.View()
+	d, entry, record := Detail{Key: key}, view.Live.Get(key), view.Record(key)
+	if entry == nil && record == nil {
+		return d, fmt.Errorf("%s %w", key, ErrNotFound)
+	}
+	if record != nil {
+		d.Source, d.File, d.Line, d.Manifest = record.Source, record.File, record.Line, asYAML(key, object.Manifest{JSON: record.Manifest}.Tree())
+	}
+	if entry == nil {
+		return d, nil
+	}
+	typed := entry.Decode()
+	var lastApplied object.Tree
+	if json.Unmarshal([]byte(typed.GetAnnotations()[object.LastAppliedAnnotation]), &lastApplied) == nil {
+		d.LastApplied = asYAML(key, lastApplied)
+	}
+	annotations := typed.GetAnnotations()
+	delete(annotations, object.LastAppliedAnnotation)
+	typed.SetAnnotations(annotations)
+	editable := reconcile.Editable(entry)
+	editable["metadata"].(object.Tree)["resourceVersion"] = typed.GetResourceVersion()
+	if replicas, ok, _ := unstructured.NestedInt64(editable, "spec", "replicas"); ok {
+		d.Replicas = &replicas
+	}
+	if spec := object.PodSpec(typed); spec != nil {
+		d.Restartable = key.Group != "batch" && key.Kind != "PodTemplate"
+		for _, c := range slices.Concat(spec.Containers, spec.InitContainers) {
+			d.Containers = append(d.Containers, c.Name)
+		}
+	}
+	d.Family = familyOf(view, entry)
+	d.match(view, typed)
+	d.Live, d.Editable = asYAML(key, object.TreeOf(typed)), asYAML(key, editable)
+	return d, nil
+}
+
+func asYAML(key object.Key, tree object.Tree) string {
+	text, _ := yaml.Marshal(object.Mask(key, tree)) // a tree always encodes
+	return string(text)
+}
+
+func (d *Detail) match(view reconcile.View, typed object.Typed) {
+	_, selector, _ := object.Claims(typed)
+	if service, ok := typed.(*corev1.Service); ok && len(service.Spec.Selector) > 0 {
+		selector = labels.SelectorFromValidatedSet(service.Spec.Selector)
+	}
+	if selector == nil {
+		return
+	}
+	d.Selector = selector.String()
+	for pod := range view.Live.List(object.Pod, d.Key.Namespace) {
+		switch {
+		case !selector.Matches(pod.Labels):
+		case len(d.Matches) < relativesShown:
+			d.Matches = append(d.Matches, podOf(view, pod))
+		default:
+			d.MoreMatches++
+		}
+	}
+}
+
+const deepestFamily = 4 // owner references may form a ring
+
+func familyOf(view reconcile.View, entry *state.Entry) *Node {
+	for range deepestFamily {
+		if entry.Controller != nil {
+			entry = cmp.Or(view.Live.Get(entry.ControllerKey()), entry)
+		}
+	}
+	if root := nodeOf(view, entry, deepestFamily); len(root.Children) > 0 {
+		return &root
+	}
+	return nil
+}
+
+func nodeOf(view reconcile.View, entry *state.Entry, depth int) Node {
+	node := Node{Key: entry.Key}
+	if entry.Key.Is(object.Pod) {
+		node.Pod = new(podOf(view, entry))
+	}
+	for _, owned := range slices.Backward(view.Live.Owned(entry.UID)) {
+		if len(node.Children) == relativesShown || depth == 0 {
+			node.More++
+		} else {
+			node.Children = append(node.Children, nodeOf(view, owned, depth-1))
+		}
+	}
+	return node
+}

@@ -1,0 +1,214 @@
+package sync
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/manifest"
+)
+
+// Verb is a sort of edit.
+type Verb string
+
+// The verbs.
+const (
+	Patch    Verb = "patch"
+	Scale    Verb = "scale"
+	SetImage Verb = "image"
+	SetEnv   Verb = "env"
+	Replace  Verb = "edit"
+	Restart  Verb = "restart"
+	Create   Verb = "create"
+	Delete   Verb = "delete"
+)
+
+// Edit is an imperative change to one object.
+type Edit struct {
+	Action    Verb   `json:"action,omitempty"` // Patch if empty
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+
+	Patch     json.RawMessage   `json:"patch,omitempty"`
+	Replicas  *int32            `json:"replicas,omitempty"`
+	Container string            `json:"container,omitempty"` // may be empty if there is only one
+	Image     string            `json:"image,omitempty"`
+	Set       map[string]string `json:"set,omitempty"`
+	Unset     []string          `json:"unset,omitempty"`
+	Manifest  string            `json:"manifest,omitempty"` // YAML, for Replace and Create
+	Orphan    bool              `json:"orphan,omitempty"`
+	// ResourceVersion, if set, is that of the copy on which the edit was made.
+	ResourceVersion string `json:"resourceVersion,omitempty"`
+
+	Reason string `json:"reason,omitempty"`
+	TTL    string `json:"ttl,omitempty"`
+	DryRun bool   `json:"dryRun,omitempty"`
+}
+
+// plan returns the edit's object, what it does to it, and how to say so. The words hold no values but numbers and images.
+func (e Edit) plan(live *state.ReadTxn, now time.Time) (key object.Key, mutate Mutation, words string, err error) {
+	if e.Action == Create {
+		return e.planCreate(live)
+	}
+	if key, err = Find(live, e.Kind, e.Namespace, e.Name); err != nil {
+		return key, nil, "", err
+	}
+	switch cmp.Or(e.Action, Patch) {
+	case Patch:
+		mutate, words = e.patch, "patched "+key.String()
+	case Scale:
+		if e.Replicas == nil {
+			return key, nil, "", invalid("replicas", "is required")
+		}
+		e.Patch = fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, *e.Replicas)
+		mutate, words = e.patch, fmt.Sprintf("scaled %s to %d", key, *e.Replicas)
+	case SetImage:
+		mutate = e.inContainer(func(c *corev1.Container) error { c.Image = e.Image; return nil })
+		words = fmt.Sprintf("set the image of %s to %s", key, e.Image)
+	case SetEnv:
+		mutate = e.inContainer(e.setEnv)
+		words = fmt.Sprintf("changed %s in the env of %s", strings.Join(append(slices.Sorted(maps.Keys(e.Set)), e.Unset...), ", "), key)
+	case Replace:
+		mutate, words = e.replace, "edited "+key.String()
+	case Restart:
+		mutate, words = restart(now), "restarted "+key.String()
+	case Delete:
+		mutate, words = func(*state.Entry) (object.Typed, error) { return nil, nil }, "deleted "+key.String()
+		if e.Orphan {
+			words += ", leaving what it owns"
+		}
+	default:
+		return key, nil, "", invalid("action", fmt.Sprintf("%q is none of patch, scale, image, env, edit, restart, create and delete", e.Action))
+	}
+	change := mutate
+	return key, existing(key, func(live *state.Entry) (object.Typed, error) {
+		if err := checkCopy(live, e.ResourceVersion, ""); err != nil {
+			return nil, err
+		}
+		return change(live)
+	}), words, nil
+}
+
+func (e Edit) patch(live *state.Entry) (object.Typed, error) {
+	patch := []byte(e.Patch)
+	if text := ""; json.Unmarshal(patch, &text) == nil { // as a string, the way kubectl takes it
+		patch = []byte(text)
+	}
+	if len(patch) == 0 {
+		return nil, invalid("patch", "is required")
+	}
+	patchType := types.StrategicMergePatchType
+	if !live.HasSchema() {
+		patchType = types.MergePatchType
+	}
+	tree, err := live.Patched(patchType, patch)
+	if err != nil {
+		return nil, invalid("patch", err.Error())
+	}
+	return decode(tree)
+}
+
+func decode(tree object.Tree) (object.Typed, error) {
+	typed, problems := object.FromTree(tree)
+	if problems != nil {
+		return nil, &Invalid{problems}
+	}
+	return typed, nil
+}
+
+func (e Edit) inContainer(change func(*corev1.Container) error) Mutation {
+	return func(live *state.Entry) (object.Typed, error) {
+		typed := live.Decode()
+		spec := object.PodSpec(typed)
+		if spec == nil {
+			return nil, invalid("kind", fmt.Sprintf("a %s has no containers", live.Key.Kind))
+		}
+		var names []string
+		for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
+			for i, c := range containers {
+				if names = append(names, c.Name); c.Name == e.Container || e.Container == "" && len(spec.Containers) == 1 {
+					return typed, change(&containers[i])
+				}
+			}
+		}
+		return nil, invalid("container", "name one of "+strings.Join(names, ", "))
+	}
+}
+
+func (e Edit) setEnv(c *corev1.Container) error {
+	for _, name := range e.Unset {
+		before := len(c.Env)
+		if c.Env = slices.DeleteFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == name }); len(c.Env) == before {
+			return invalid("unset", fmt.Sprintf("the env list of container %s has no %s; what envFrom or the image sets can only be given another value", c.Name, name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Set)) {
+		variable, found := corev1.EnvVar{Name: name, Value: e.Set[name]}, false
+		for i := range c.Env {
+			if c.Env[i].Name == name {
+				c.Env[i], found = variable, true
+			}
+		}
+		if !found {
+			c.Env = append(c.Env, variable)
+		}
+	}
+	return nil
+}
+
+func restart(now time.Time) Mutation {
+	return func(live *state.Entry) (object.Typed, error) {
+		typed := live.Decode()
+		if live.Key.Group != "apps" || live.Key.Is(object.ReplicaSet) || object.PodTemplate(typed) == nil {
+			return nil, invalid("kind", fmt.Sprintf("a %s can't be restarted", live.Key.Kind))
+		}
+		object.Annotate(object.PodTemplate(typed), object.RestartedAtAnnotation, now.UTC().Format(time.RFC3339Nano))
+		return typed, nil
+	}
+}
+
+func (e Edit) replace(live *state.Entry) (object.Typed, error) {
+	tree, problems := manifest.Document([]byte(e.Manifest))
+	if problems != nil {
+		return nil, &Invalid{problems}
+	}
+	object.Unmask(live.Key, tree, live.Tree())
+	typed, err := decode(tree)
+	if err != nil {
+		return nil, err
+	}
+	typed.SetNamespace(cmp.Or(typed.GetNamespace(), live.Key.Namespace))
+	if lastApplied, ok := live.Decode().GetAnnotations()[object.LastAppliedAnnotation]; ok {
+		object.Annotate(typed, object.LastAppliedAnnotation, lastApplied) // editors aren't shown it
+	}
+	return typed, nil
+}
+
+func (e Edit) planCreate(live *state.ReadTxn) (object.Key, Mutation, string, error) {
+	file := manifest.Parse("manifest", []byte(e.Manifest))
+	if len(file.Problems) > 0 {
+		return object.Key{}, nil, "", &Invalid{file.Problems}
+	}
+	if len(file.Manifests) != 1 {
+		return object.Key{}, nil, "", invalid("manifest", fmt.Sprintf("holds %d objects; give exactly one", len(file.Manifests)))
+	}
+	reconcile.Scope(live, file.Manifests)
+	m := file.Manifests[0]
+	return m.Key, func(live *state.Entry) (object.Typed, error) {
+		if live != nil {
+			return nil, fmt.Errorf("%s %w", m.Key, ErrExists)
+		}
+		return m.Object.Decode(), nil
+	}, "created " + m.Key.String(), nil
+}

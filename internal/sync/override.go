@@ -1,0 +1,202 @@
+package sync
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// MaxReason is the length limit of a reason, in bytes.
+const MaxReason = 1000
+
+// Effect is what an imperative change did, or in a dry run would do.
+type Effect struct {
+	// ID and Expires are those of the override. A one-off action has neither.
+	ID           string         `json:"id"`
+	Expires      time.Time      `json:"expires,omitzero"`
+	Summary      string         `json:"summary"`
+	DryRun       bool           `json:"dryRun,omitempty"`
+	Changes      []ObjectChange `json:"changes"`
+	Consequences []Consequence  `json:"consequences"`
+	// Holds says why a rollback needs confirmation.
+	Holds []Notice `json:"holds,omitempty"`
+}
+
+// Override makes an imperative change. It is undone at its deadline, unless it
+// is a one-off: a restart, a creation, or the deletion of an unmanaged object.
+func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect Effect, err error) {
+	ttl, err := e.terms(edit.Reason, edit.TTL)
+	if err != nil {
+		return effect, err
+	}
+	err = e.write(ctx, func(w *writer) error {
+		key, changes, words, err := w.planEdit(edit)
+		if err != nil {
+			return err
+		}
+		override := state.Override{
+			ID: strconv.FormatUint(w.txn.Next("override"), 10), Object: key, Summary: words,
+			Actor: actor, Reason: edit.Reason, Since: w.now, Expires: w.now.Add(ttl),
+		}
+		cause := reconcile.Cause{Actor: actor, Reason: edit.Reason}
+		if edit.Action != Restart && edit.Action != Create {
+			cause.Override = &override
+		}
+		if err := w.apply(changes, cause); err != nil {
+			return asInvalid(err)
+		}
+		if before, after := changes[0].Before, w.view.Live.Get(key); before != nil && after != nil && before.UID == after.UID &&
+			edit.Action != Restart && len(reconcile.Differences(&before.Object, &after.Object)) == 0 {
+			return changesNothing(after)
+		}
+
+		details := detailsOf(changes)
+		effect = Effect{Summary: words, DryRun: edit.DryRun, Changes: described(details), Consequences: w.consequences(changes)}
+		entry := state.JournalEntry{Type: state.ActionEntry, Actor: actor, Reason: edit.Reason, Object: key, Summary: words}
+		if stored, ok := state.Overrides.Get(w.view.Books, override.Key()); ok {
+			if _, problems := reconcile.Restore(w.view, key, stored.Fields); problems != nil {
+				problems[0].Message += ", so this override could never be undone; commit the change instead"
+				return &Invalid{problems}
+			}
+			effect.ID, effect.Expires = stored.ID, stored.Expires
+			entry.Type, entry.Summary = state.OverrideEntry, fmt.Sprintf("%s for %s (override %s)", words, Span(ttl), stored.ID)
+		}
+		if edit.DryRun {
+			effect.ID = ""
+			return state.ErrDrop
+		}
+		w.journal(entry, details)
+		return nil
+	})
+	return effect, err
+}
+
+func changesNothing(live *state.Entry) error {
+	if live.Controller != nil {
+		return invalid("", fmt.Sprintf("this would leave %s as it is; change %s, which controls it", live.Key, live.ControllerKey()))
+	}
+	return invalid("", fmt.Sprintf("this would leave %s as it is", live.Key))
+}
+
+// planEdit returns at least one change.
+func (w *writer) planEdit(edit Edit) (object.Key, []reconcile.Change, string, error) {
+	key, mutate, words, err := edit.plan(w.view.Live, w.now)
+	if err != nil {
+		return key, nil, "", err
+	}
+	if live := w.view.Live.Get(key); live != nil && edit.Action == Restart {
+		if changes := w.restartPods(live); changes != nil {
+			return key, changes, words, nil
+		}
+	}
+	change, err := w.planByHand(key, mutate, edit.Orphan)
+	return key, []reconcile.Change{change}, words, err
+}
+
+// restartPods plans the restart of what has no rollout: its Pods are replaced at once.
+func (w *writer) restartPods(live *state.Entry) (changes []reconcile.Change) {
+	if !live.Key.Is(object.Pod) && !live.Key.Is(object.ReplicaSet) && !live.Key.Is(object.ReplicationController) {
+		return nil
+	}
+	for _, pod := range podsOf(w.view.Live, live) {
+		change := reconcile.Change{Key: pod.Key, Action: state.Deleted, Before: pod}
+		if pod.Controller == nil || w.view.Record(pod.Key) != nil {
+			again, _ := object.FromTree(reconcile.Editable(pod)) // it has been decoded before
+			change.Action, change.After = state.Replaced, object.Encode(again)
+			change.Record = w.view.Record(pod.Key)
+			change.Previous = change.Record
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+// terms checks a reason and a time to live, which may be empty for the default.
+func (e *Engine) terms(reason, ttl string) (time.Duration, error) {
+	if len(reason) > MaxReason {
+		return 0, invalid("reason", fmt.Sprintf("is longer than %d bytes", MaxReason))
+	}
+	if ttl == "" {
+		return e.config.Override.TTL, nil
+	}
+	d, err := time.ParseDuration(strings.TrimSpace(ttl))
+	if err != nil || d <= 0 {
+		return 0, invalid("ttl", fmt.Sprintf("%q is not a length of time such as 30m or 2h", ttl))
+	}
+	return d, nil
+}
+
+// Span writes a duration without its zero parts: 30m, not 30m0s.
+func Span(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+// Extend moves an override's deadline to ttl from now.
+func (e *Engine) Extend(ctx context.Context, actor, id, ttl string) (extended OverrideStatus, err error) {
+	d, err := e.terms("", ttl)
+	if err != nil {
+		return extended, err
+	}
+	err = e.write(ctx, func(w *writer) error {
+		override, err := findOverride(w.view, id)
+		if err != nil {
+			return err
+		}
+		override.Expires = w.now.Add(d)
+		state.Overrides.Put(w.txn, override.Key(), override)
+		w.journal(state.JournalEntry{
+			Type: state.ExtendEntry, Actor: actor, Object: override.Object,
+			Summary: fmt.Sprintf("set override %s (%s) to end in %s", id, override.Summary, Span(d)),
+		}, nil)
+		extended = overrideStatus(w.view, override)
+		return nil
+	})
+	return extended, err
+}
+
+func findOverride(view reconcile.View, id string) (state.Override, error) {
+	for key := range state.Overrides.Keys(view.Books, "") {
+		if key[strings.LastIndexByte(key, '/')+1:] == id {
+			override, _ := state.Overrides.Get(view.Books, key)
+			return override, nil
+		}
+	}
+	return state.Override{}, fmt.Errorf("override %q %w; it may have ended", id, ErrNotFound)
+}
+
+// OverrideStatus is an override that is in force.
+type OverrideStatus struct {
+	ID string `json:"id"`
+	Reference
+	SourceName string    `json:"sourceName,omitempty"` // empty if the object is unmanaged
+	Summary    string    `json:"summary"`
+	Fields     []string  `json:"fields"`
+	Actor      string    `json:"actor"`
+	Reason     string    `json:"reason"`
+	Since      time.Time `json:"since"`
+	Expires    time.Time `json:"expires"`
+}
+
+func overrideStatus(view reconcile.View, o state.Override) OverrideStatus {
+	status := OverrideStatus{ID: o.ID, Reference: Reference(o.Object), Summary: o.Summary, Actor: o.Actor, Reason: o.Reason, Since: o.Since, Expires: o.Expires}
+	if record := view.Record(o.Object); record != nil {
+		status.SourceName = record.Source
+	}
+	for _, field := range o.Fields {
+		status.Fields = append(status.Fields, field.Path.String())
+	}
+	return status
+}
+
+// Overrides returns the overrides in force, the first to end first.
+func (e *Engine) Overrides() []OverrideStatus { return slices.Clone(e.report(e.View()).overrides) }
+
+// DefaultTTL is how long an override or a pause lasts unless told otherwise.
+func (e *Engine) DefaultTTL() time.Duration { return e.config.Override.TTL }

@@ -1,0 +1,166 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// Selection picks drift and overrides. An empty part matches anything.
+type Selection struct {
+	Source    string `json:"source,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Field     string `json:"field,omitempty"`
+	Override  string `json:"override,omitempty"` // an ID
+}
+
+func (s Selection) picks(source string, r Reference, field, override string) bool {
+	matches := func(pattern, value string) bool { return pattern == "" || pattern == value }
+	return matches(s.Source, source) && matches(s.Namespace, r.Namespace) && matches(s.Name, r.Name) && matches(s.Field, field) &&
+		matches(s.Override, override) && (s.Kind == "" || r.Key().GroupKind().GoesBy(s.Kind))
+}
+
+// reversal is one way of putting things back.
+type reversal struct {
+	entry     state.EntryType
+	actor     string
+	verb      string
+	overrides func(OverrideStatus) bool
+	drift     func(Drift) bool
+	// lenient notes what can't be put back on its drift and goes on, instead of failing.
+	lenient bool
+}
+
+// Revert ends the selected overrides and undoes the selected drift, added fields included.
+func (e *Engine) Revert(ctx context.Context, actor string, s Selection, dryRun bool) (effect Effect, err error) {
+	err = e.write(ctx, func(w *writer) error {
+		if err := w.checkSelection(w.view, s); err != nil {
+			return err
+		}
+		effect, err = w.reverse(reversal{
+			entry: state.RevertEntry, actor: actor, verb: "reverted", lenient: s == Selection{Source: s.Source},
+			overrides: func(o OverrideStatus) bool { return s.Field == "" && s.picks(o.SourceName, o.Reference, "", o.ID) },
+			drift:     func(d Drift) bool { return s.Override == "" && s.picks(d.SourceName, d.Reference, d.Field, "") },
+		})
+		if effect.DryRun = dryRun; err == nil && dryRun {
+			return state.ErrDrop
+		}
+		return err
+	})
+	return effect, err
+}
+
+// revertAsApplyWould is the revert of a sync: fields that were added around syncd stay. It adds what it changed to the results.
+func (e *Engine) revertAsApplyWould(ctx context.Context, request Request, results []Result) error {
+	return e.write(ctx, func(w *writer) error {
+		s := Selection{Source: request.Source}
+		effect, err := w.reverse(reversal{
+			entry: state.RevertEntry, actor: request.Actor, verb: "reverted", lenient: true,
+			overrides: func(o OverrideStatus) bool { return s.picks(o.SourceName, o.Reference, "", "") },
+			drift:     func(d Drift) bool { return d.Change != state.Added && s.picks(d.SourceName, d.Reference, "", "") },
+		})
+		for _, change := range effect.Changes {
+			at := 0
+			if record := w.view.Record(change.Key()); record != nil && request.Source == "" {
+				at = slices.IndexFunc(e.loops, func(l *loop) bool { return l.settings.Name == record.Source })
+			}
+			results[at].Changes = append(results[at].Changes, Outcome{change.Key().String(), change.Action})
+		}
+		return err
+	})
+}
+
+func (e *Engine) checkSelection(view reconcile.View, s Selection) (err error) {
+	if s.Override != "" {
+		_, err = findOverride(view, s.Override)
+	}
+	if err == nil && s.Source != "" {
+		_, err = e.loop(s.Source)
+	}
+	return err
+}
+
+// reverse puts fields back, and journals it if there were any.
+func (w *writer) reverse(r reversal) (Effect, error) {
+	report := w.survey(w.view)
+	held, ended := map[object.Key][]state.OverrideField{}, map[string]bool{}
+	var subjects []string
+	for _, status := range report.overrides {
+		if r.overrides(status) {
+			override, _ := state.Overrides.Get(w.view.Books, state.OverridesOf(status.Key())+status.ID)
+			state.Overrides.Delete(w.txn, override.Key())
+			held[override.Object], ended[override.ID] = append(held[override.Object], override.Fields...), true
+			subjects = append(subjects, fmt.Sprintf("override %s (%s)", override.ID, override.Summary))
+		}
+	}
+	for _, d := range report.drift {
+		if picked := r.drift(d); picked || ended[d.Override] && d.Change == state.Missing {
+			held[d.Key()] = append(held[d.Key()], state.OverrideField{Path: d.path, Declared: true})
+			if picked && !ended[d.Override] {
+				subjects = append(subjects, strings.TrimSuffix(d.Key().String()+" "+d.Field, " "))
+			}
+		}
+	}
+	if len(subjects) == 0 {
+		return Effect{Summary: "nothing to revert", Changes: []ObjectChange{}, Consequences: []Consequence{}}, nil
+	}
+
+	var changes []reconcile.Change
+	var failures object.Problems
+	version := w.txn.ResourceVersion()
+	for _, key := range slices.SortedFunc(maps.Keys(held), object.Key.Compare) {
+		restored, problems := reconcile.Restore(w.view, key, held[key])
+		if problems == nil {
+			err := w.txn.Try(func() error { return asInvalid(w.apply(restored, reconcile.Cause{Source: true, Actor: r.actor})) })
+			if refusal, ok := errors.AsType[*Invalid](err); ok {
+				problems = refusal.Problems
+			} else if err != nil {
+				return Effect{}, err
+			}
+		}
+		if problems != nil && !r.lenient {
+			return Effect{}, &Invalid{problems}
+		}
+		if failures = append(failures, problems...); problems == nil {
+			changes = append(changes, restored...)
+		}
+		w.markStuck(key, held[key], problems)
+	}
+
+	if len(subjects) > 3 {
+		subjects = append(subjects[:2], fmt.Sprintf("%d more", len(subjects)-2))
+	}
+	details := detailsOf(changes)
+	effect := Effect{Summary: r.verb + " " + strings.Join(subjects, ", "), Changes: described(details), Consequences: w.consequences(changes)}
+	if len(failures) > 0 {
+		effect.Summary += "; but " + failures[0].Error()
+	}
+	if len(ended)+len(failures) > 0 || w.txn.ResourceVersion() != version && len(w.txn.Events()) > 0 {
+		w.journal(state.JournalEntry{Type: r.entry, Actor: r.actor, Summary: effect.Summary, Problems: failures}, details)
+	}
+	return effect, nil
+}
+
+// markStuck notes why declared fields still differ after they were put back, so that healing doesn't go round in circles.
+func (w *writer) markStuck(key object.Key, held []state.OverrideField, problems object.Problems) {
+	reason := "a controller undid it at once"
+	if problems != nil {
+		reason = problems[0].Error()
+	}
+	drift, found := state.Drifts.Get(w.view.Books, key.ID())
+	for i, d := range drift {
+		if slices.ContainsFunc(held, func(f state.OverrideField) bool { return f.Path.Overlaps(d.Path) && (f.Declared || problems != nil) }) {
+			drift[i].Stuck, drift[i].Override = reason, ""
+		}
+	}
+	state.Drifts.PutIf(w.txn, found, key.ID(), drift)
+}

@@ -1,0 +1,147 @@
+package sync
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// Rollback asks to pin a source to an earlier revision.
+type Rollback struct {
+	Source   string `json:"source"`   // may be empty if there is only one
+	Revision string `json:"revision"` // four characters of it are enough
+	Reason   string `json:"reason,omitempty"`
+	// Confirm allows deletions that would hold a revision.
+	Confirm bool `json:"confirm,omitempty"`
+	DryRun  bool `json:"dryRun,omitempty"`
+}
+
+// Rollback applies an earlier revision from the journal, and pins the source to it.
+func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (effect Effect, err error) {
+	l, err := e.loop(request.Source)
+	if err == nil {
+		_, err = e.terms(request.Reason, "")
+	}
+	if err != nil {
+		return effect, err
+	}
+	name := l.settings.Name
+	err = e.write(ctx, func(w *writer) error {
+		known, _ := state.Sources.Get(w.view.Books, name)
+		target, undone, err := w.since(name, request.Revision)
+		if err != nil {
+			return err
+		}
+		revision, problems := reconcile.Rewind(w.view, name, undone)
+		if problems != nil {
+			return &Invalid{problems}
+		}
+		revision.ID, revision.Objects = target.ID, known.Objects
+		plan := reconcile.PlanRevision(w.view, revision, w.policy())
+		if len(plan.Problems) > 0 {
+			return &Invalid{plan.Problems}
+		}
+		if len(plan.Holds) > 0 && !request.Confirm && !request.DryRun {
+			return fmt.Errorf("%w: the rollback needs confirmation: %w", ErrConflict, plan.Holds)
+		}
+		if err := w.apply(plan.Changes, reconcile.Cause{Source: true, Actor: actor}); err != nil {
+			return asInvalid(err)
+		}
+		details := detailsOf(plan.Changes)
+		effect = Effect{
+			Summary: fmt.Sprintf("rolled source %s back to %s: %s", name, Short(target.ID), Summarize(outcomesOf(plan.Changes))),
+			DryRun:  request.DryRun, Changes: described(details), Consequences: w.consequences(plan.Changes), Holds: Notices(plan.Holds),
+		}
+		if request.DryRun {
+			return state.ErrDrop
+		}
+		pin := pinFor(known, plan)
+		pin.Actor, pin.Reason, pin.Since = actor, request.Reason, w.now
+		if known.Pin != nil && target.ID == pin.From {
+			pin = nil // back where it began
+		}
+		known.Pin, known.Reload, known.Revision, known.AppliedAt, known.Objects, known.Warnings = pin, known.Reload || pin == nil, target, w.now, plan.Objects, nil
+		state.Sources.Put(w.txn, name, known)
+		w.journal(state.JournalEntry{
+			Type: state.RollbackEntry, Source: name, Revision: target, Outcome: state.Applied, Actor: actor, Reason: request.Reason, Summary: effect.Summary,
+		}, details)
+		return nil
+	})
+	l.nudge()
+	return effect, err
+}
+
+// since finds the last time that a revision was applied, and returns the details of what the source applied after it.
+func (w *writer) since(source, prefix string) (state.Revision, [][]state.ObjectChange, error) {
+	if len(prefix) < 4 {
+		return state.Revision{}, nil, invalid("revision", "give at least four characters of an applied revision")
+	}
+	var undone [][]state.ObjectChange
+	for entry := range w.view.Books.JournalBefore(0) {
+		if entry.Source != source || entry.Outcome != state.Applied {
+			continue
+		}
+		if strings.HasPrefix(entry.Revision.ID, prefix) {
+			return entry.Revision, undone, nil
+		}
+		details, ok := state.Details.Get(w.view.Books, state.JournalKey(entry.ID))
+		if !ok && entry.Detailed {
+			return state.Revision{}, nil, fmt.Errorf("history entry %d is damaged, so nothing before it can be restored", entry.ID)
+		}
+		undone = append(undone, details)
+	}
+	return state.Revision{}, nil, fmt.Errorf("revision %q %w among the applied revisions that source %q keeps", prefix, ErrNotFound, source)
+}
+
+func pinFor(known state.Source, plan *reconcile.Plan) *state.Pin {
+	pin := known.Pin
+	if pin == nil {
+		pin = &state.Pin{From: known.Revision.ID}
+	}
+	if pin.Objects == nil {
+		pin.Objects = map[object.Key]string{}
+	}
+	for _, change := range plan.Changes {
+		if _, noted := pin.Objects[change.Key]; !noted && change.Action != state.Unchanged {
+			if pin.Objects[change.Key] = ""; change.Previous != nil {
+				pin.Objects[change.Key] = reconcile.Fingerprint(change.Previous.Manifest)
+			}
+		}
+	}
+	return pin
+}
+
+// unpins reports whether a revision changes an object that was rolled back.
+func (d *delta) unpins(pin *state.Pin) bool {
+	return slices.ContainsFunc(d.manifests, func(m object.Manifest) bool {
+		was, rolledBack := pin.Objects[m.Key]
+		return rolledBack && was != reconcile.Fingerprint(m.JSON)
+	}) || slices.ContainsFunc(d.leaving(), func(key object.Key) bool { return pin.Objects[key] != "" })
+}
+
+// Release ends a source's rollback, and syncs it.
+func (e *Engine) Release(ctx context.Context, actor, source string) ([]Result, error) {
+	l, err := e.loop(source)
+	if err != nil {
+		return nil, err
+	}
+	name := l.settings.Name
+	err = e.write(ctx, func(w *writer) error {
+		w.updateSource(name, func(s *state.Source) {
+			if s.Pin != nil {
+				s.Pin, s.Reload = nil, true
+				w.journal(state.JournalEntry{Type: state.RollbackEntry, Source: name, Actor: actor, Summary: "released the rollback of source " + name}, nil)
+			}
+		})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e.Sync(ctx, Request{Source: name, Actor: actor})
+}

@@ -1,0 +1,143 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"syncd/internal/sync"
+)
+
+// decode reads a request's JSON body, in which an unknown field is an error.
+func decode[T any](r *http.Request) (body T, err error) {
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&body); err != nil {
+		return body, fmt.Errorf("%w: reading the body: %w", sync.ErrBadRequest, err)
+	}
+	return body, nil
+}
+
+func selection(r *http.Request) sync.Selection {
+	return sync.Selection{
+		Source: r.FormValue("source"), Kind: r.FormValue("kind"), Namespace: r.FormValue("namespace"),
+		Name: r.FormValue("name"), Field: r.FormValue("field"), Override: r.FormValue("override"),
+	}
+}
+
+func (s *server) drift(r *http.Request, _ string) (reply, error) {
+	items, err := s.Engine.Drift(selection(r), "")
+	return ok(map[string]any{"items": items}), err
+}
+
+func (s *server) unmanaged(r *http.Request, _ string) (reply, error) {
+	query, err := objectQuery(r, 500)
+	if err != nil {
+		return reply{}, err
+	}
+	query.Unmanaged = true
+	listing, err := s.Engine.List(query)
+	return ok(listing), err
+}
+
+func (s *server) export(r *http.Request, _ string) (reply, error) {
+	export, err := s.Engine.Export(r.Context(), selection(r))
+	return ok(export), err
+}
+
+func (s *server) overrides(*http.Request, string) (reply, error) {
+	return ok(map[string]any{"items": s.Engine.Overrides()}), nil
+}
+
+func (s *server) override(r *http.Request, actor string) (reply, error) {
+	edit, err := decode[sync.Edit](r)
+	if err != nil {
+		return reply{}, err
+	}
+	effect, err := s.Engine.Override(r.Context(), actor, edit)
+	if edit.DryRun {
+		return ok(effect), err
+	}
+	return reply{http.StatusCreated, effect}, err
+}
+
+func (s *server) extend(r *http.Request, actor string) (reply, error) {
+	body, err := decode[struct{ TTL string }](r)
+	if err != nil {
+		return reply{}, err
+	}
+	override, err := s.Engine.Extend(r.Context(), actor, r.PathValue("id"), body.TTL)
+	return ok(override), err
+}
+
+func (s *server) endOverride(r *http.Request, actor string) (reply, error) {
+	effect, err := s.Engine.Revert(r.Context(), actor, sync.Selection{Override: r.PathValue("id")}, false)
+	return ok(effect), err
+}
+
+func (s *server) revert(r *http.Request, actor string) (reply, error) {
+	body, err := decode[struct {
+		sync.Selection
+		DryRun bool
+	}](r)
+	if err != nil {
+		return reply{}, err
+	}
+	effect, err := s.Engine.Revert(r.Context(), actor, body.Selection, body.DryRun)
+	return ok(effect), err
+}
+
+func (s *server) pause(r *http.Request, actor string) (reply, error) {
+	body, err := decode[struct{ Source, Reason, TTL string }](r)
+	if err == nil {
+		err = s.Engine.Pause(r.Context(), actor, body.Source, body.Reason, body.TTL)
+	}
+	return ok(s.Engine.Status()), err
+}
+
+func (s *server) resume(r *http.Request, actor string) (reply, error) {
+	err := s.Engine.Resume(r.Context(), actor, r.FormValue("source"))
+	return ok(s.Engine.Status()), err
+}
+
+func (s *server) rollback(r *http.Request, actor string) (reply, error) {
+	request, err := decode[sync.Rollback](r)
+	if err != nil {
+		return reply{}, err
+	}
+	effect, err := s.Engine.Rollback(r.Context(), actor, request)
+	return ok(effect), err
+}
+
+func (s *server) release(r *http.Request, actor string) (reply, error) {
+	results, err := s.Engine.Release(r.Context(), actor, r.FormValue("source"))
+	return ok(map[string]any{"sources": results}), err
+}
+
+func (s *server) history(r *http.Request, _ string) (reply, error) {
+	history, err := s.historyOf(r)
+	return ok(history), err
+}
+
+func (s *server) historyOf(r *http.Request) (sync.History, error) {
+	limit, err := numberParameter(r, "limit", pageSize)
+	if err != nil {
+		return sync.History{}, err
+	}
+	before, err := numberParameter(r, "before", 0)
+	if err != nil {
+		return sync.History{}, err
+	}
+	return s.Engine.History(r.FormValue("source"), uint64(before), limit)
+}
+
+func (s *server) historyEntry(r *http.Request, _ string) (reply, error) {
+	entry, err := s.Engine.HistoryEntry(entryID(r))
+	return ok(entry), err
+}
+
+func entryID(r *http.Request) uint64 {
+	id, _ := strconv.ParseUint(r.PathValue("id"), 10, 64) // no entry has the number zero
+	return id
+}

@@ -1,0 +1,71 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"net/url"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/sync"
+)
+
+// functions are what templates may call.
+var functions = template.FuncMap{
+	"short":   sync.Short,
+	"count":   reconcile.Count,
+	"ago":     func(t time.Time) string { return roughly(time.Since(t)) + " ago" },
+	"until":   func(t time.Time) string { return "in " + roughly(time.Until(t)) },
+	"stamp":   func(t time.Time) string { return t.Format("2006-01-02 15:04:05 MST") },
+	"subject": func(message string) string { line, _, _ := strings.Cut(message, "\n"); return line },
+	"lines":   func(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") },
+	"starts":  strings.HasPrefix,
+	"words":   strings.Fields,
+	"link":    link,
+	"value":   value,
+	"some":    func(changes []sync.ObjectChange) []sync.ObjectChange { return first(changes, longestList) },
+	"few":     func(consequences []sync.Consequence) []sync.Consequence { return first(consequences, pageSize) },
+}
+
+const (
+	longestList  = 500  // objects of one change that a page shows
+	longestValue = 2000 // bytes of one field that a page shows
+)
+
+// link returns the address of a page about an object, with more parameters in pairs.
+func link(path string, key object.Key, more ...string) string {
+	query := url.Values{}
+	pairs := append([]string{"group", key.Group, "kind", key.Kind, "namespace", key.Namespace, "name", key.Name}, more...)
+	for i := 0; i+1 < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return path + "?" + query.Encode()
+}
+
+// value writes a field's value as it would stand in a manifest.
+func value(data json.RawMessage) string {
+	text, _ := yaml.JSONToYAML(data) // it was stored as JSON
+	if len(text) > longestValue {
+		return strings.ToValidUTF8(string(text[:longestValue]), "") + "…"
+	}
+	return strings.TrimSuffix(string(text), "\n")
+}
+
+func roughly(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%d s", max(0, int(d.Seconds())))
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%d min", int(d.Round(time.Minute).Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h", int(d.Round(time.Hour).Hours()))
+	}
+	return fmt.Sprintf("%d days", int(d.Hours()/24))
+}

@@ -1,0 +1,166 @@
+package web_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"syncd/internal/access"
+	"syncd/internal/config"
+	"syncd/internal/gittest"
+	"syncd/internal/image"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+	"syncd/internal/target/embedded"
+	"syncd/internal/web"
+)
+
+const (
+	token    = "a-token-for-tests"
+	webQuery = "group=apps&kind=Deployment&namespace=default&name=web"
+	manifest = `apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  replicas: 1 # enough by day
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      containers:
+        - name: main
+          image: app:1
+`
+)
+
+// site is a running daemon that follows a git server.
+type site struct {
+	*testing.T
+	url    string
+	engine *sync.Engine
+	repo   *gittest.Repo
+	remote *gittest.Server
+	client *http.Client
+}
+
+func newSite(t *testing.T) *site {
+	s := &site{T: t, repo: gittest.New(t)}
+	s.remote = s.repo.Serve()
+	s.push(manifest, "<b>first</b>")
+	settings := &config.Config{
+		State: t.TempDir(), Sources: []config.Source{{Name: "default", URL: s.remote.URL, Interval: 200 * time.Millisecond}},
+		History: config.History{Limit: 100}, Override: config.Override{TTL: time.Hour},
+	}
+	s.engine = sync.New(settings, state.InMemory(), embedded.Target{}, zap.NewNop())
+	_, err := s.engine.Sync(t.Context(), sync.Request{})
+	s.must(err)
+	ctx, stop := context.WithCancel(context.Background())
+	stopped := make(chan struct{})
+	go func() { s.engine.Run(ctx); close(stopped) }()
+	server := httptest.NewServer(web.New(web.Options{
+		Engine: s.engine, Images: image.NewResolver(nil, false), Tokens: access.Tokens{{Name: "ops", Token: token}}, Loopback: true,
+	}))
+	t.Cleanup(func() { server.Close(); stop(); <-stopped; s.must(s.engine.Close()) })
+	jar, _ := cookiejar.New(nil)
+	s.url, s.client = server.URL, &http.Client{Jar: jar}
+	return s
+}
+
+func (s *site) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *site) push(content, message string) string {
+	s.must(os.WriteFile(filepath.Join(s.repo.Dir, "web.yaml"), []byte(content), 0o644))
+	revision := s.repo.Commit(message)
+	s.remote.Push()
+	return revision
+}
+
+// send checks a reply's code and returns its body. A JSON body goes with the token, any other as a form.
+func (s *site) send(code int, method, path, body string) string {
+	s.Helper()
+	r, err := http.NewRequest(method, s.url+path, strings.NewReader(body))
+	s.must(err)
+	if r.Header.Set("Content-Type", "application/x-www-form-urlencoded"); strings.HasPrefix(body, "{") {
+		r.Header = http.Header{"Authorization": {"Bearer " + token}}
+	}
+	response, err := s.client.Do(r)
+	s.must(err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if s.must(err); response.StatusCode != code {
+		s.Fatalf("%s %s: got %d, want %d: %.2000s", method, path, response.StatusCode, code, text)
+	}
+	return string(text)
+}
+
+func hidden(page, name string) string {
+	return regexp.MustCompile(`name="` + name + `" value="(\w*)"`).FindStringSubmatch(page)[1]
+}
+
+func TestAFormNeedsASessionAndAPreview(t *testing.T) {
+	s := newSite(t)
+	form := webQuery + "&action=scale&ttl=5m&reason=" + url.QueryEscape("<b>why</b>")
+	s.send(401, "POST", "/change", form+"&replicas=2")
+	s.send(401, "POST", "/signin", "token=wrong")
+	csrf := "&csrf=" + hidden(s.send(200, "POST", "/signin", "token="+token+"&next=//elsewhere.example"), "csrf")
+	s.send(403, "POST", "/change", form+"&replicas=2")
+	s.send(401, "POST", "/v1/sync", "") // the cookie is for the page only
+
+	refused := s.send(422, "POST", "/change", form+csrf+"&replicas=-7")
+	if !strings.Contains(refused, "spec.replicas") || !strings.Contains(refused, `value="-7"`) || !strings.Contains(refused, "&lt;b&gt;why") {
+		t.Errorf("the form lacks the error or what was typed: %s", refused)
+	}
+	apply := "&apply=1&shown=" + hidden(s.send(200, "POST", "/change", form+csrf+"&replicas=2"), "shown")
+	if s.send(200, "POST", "/change", form+csrf+"&replicas=9"+apply); len(s.engine.Overrides()) != 0 {
+		t.Fatal("values that were never previewed were applied")
+	}
+	s.send(200, "POST", "/change", form+csrf+"&replicas=2"+apply)
+
+	for _, path := range []string{"/", "/drift", "/history", "/history/1", "/history/2", "/object?" + webQuery} {
+		if page := s.send(200, "GET", path, ""); strings.Contains(page, "<b>why") || strings.Contains(page, "<b>first") || !strings.Contains(page, "&lt;b&gt;") {
+			t.Errorf("%s doesn't show markup as text: %s", path, page)
+		}
+	}
+	for _, path := range []string{"/workloads", "/objects?q=web", "/patch", "/revert", "/pause", "/extend?override=1", "/change?action=create", "/change?action=delete&" + webQuery} {
+		s.send(200, "GET", path, "")
+	}
+}
+
+func TestTheOverrideRoutes(t *testing.T) {
+	s := newSite(t)
+	const scale = `{"kind":"Deployment","namespace":"default","name":"web","reason":"load","ttl":"30m","patch":{"spec":{"replicas":2}}}`
+	s.send(422, "POST", "/v1/overrides", strings.Replace(scale, ":2", `:"two"`, 1))
+	s.send(404, "POST", "/v1/overrides", strings.Replace(scale, "web", "absent", 1))
+	s.send(400, "POST", "/v1/overrides", strings.Replace(scale, "reason", "motive", 1))
+	s.send(413, "POST", "/v1/overrides", strings.Replace(scale, "load", strings.Repeat("x", web.MaxBody), 1))
+	s.send(201, "POST", "/v1/overrides", scale)
+	const want = `"kind":"Deployment","namespace":"default","name":"web","field":"spec.replicas","change":"changed","source":1,"live":2,"actor":"ops","reason":"load"`
+	if drift := s.send(200, "GET", "/v1/drift", ""); !strings.Contains(drift, want) {
+		t.Errorf("drift is %s", drift)
+	}
+	s.send(401, "DELETE", "/v1/overrides/1", "")
+	s.send(200, "DELETE", "/v1/overrides/1", "{}")
+	s.send(404, "DELETE", "/v1/overrides/1", "{}")
+	if drift := s.send(200, "GET", "/v1/drift", ""); drift != `{"items":[]}`+"\n" {
+		t.Errorf("drift is %s", drift)
+	}
+}
