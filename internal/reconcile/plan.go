@@ -28,6 +28,16 @@ func (v View) Record(key object.Key) *state.Record {
 	return nil
 }
 
+// Managed reports whether an object has a record. It is quick enough to ask of every object.
+func (v View) Managed(key object.Key) bool {
+	for name := range state.Sources.Keys(v.Books, "") {
+		if !v.Sources[name] {
+			return v.Record(key) != nil
+		}
+	}
+	return state.Records.Has(v.Books, key.ID())
+}
+
 // Plan is what a revision would do.
 type Plan struct {
 	Changes []Change

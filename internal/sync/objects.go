@@ -66,7 +66,7 @@ func (q Query) page(view reconcile.View, keep func(*state.Entry) bool) (entries 
 
 // unmanaged leaves out Namespaces, which syncd creates by itself for the manifests that need them.
 func unmanaged(view reconcile.View, entry *state.Entry) bool {
-	return reconcile.MadeByHand(entry) && !entry.Key.Is(object.Namespace) && view.Record(entry.Key) == nil
+	return reconcile.MadeByHand(entry) && !entry.Key.Is(object.Namespace) && !view.Managed(entry.Key)
 }
 
 func (q Query) matches(live *state.ReadTxn, from object.Key) iter.Seq[*state.Entry] {

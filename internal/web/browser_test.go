@@ -14,7 +14,10 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-func (s *site) browser() func(...chromedp.Action) {
+type step = chromedp.Action[chromedp.Void]
+
+// browser returns functions that take steps in a real Chromium, and read text from it.
+func (s *site) browser() (run func(...step), read func(chromedp.Action[string]) string) {
 	program, err := exec.LookPath("chromium")
 	s.must(err)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
@@ -27,35 +30,41 @@ func (s *site) browser() func(...chromedp.Action) {
 	s.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	s.Cleanup(cancel)
-	return func(actions ...chromedp.Action) {
+	run = func(steps ...step) {
 		s.Helper()
-		s.must(chromedp.Run(ctx, actions...))
+		s.must(chromedp.Do(ctx, steps...))
+	}
+	return run, func(action chromedp.Action[string]) string {
+		s.Helper()
+		text, err := chromedp.Run(ctx, action)
+		s.must(err)
+		return text
 	}
 }
 
-func see(text string) chromedp.Action {
+func see(text string) step {
 	return chromedp.WaitVisible(`//main[contains(., "` + text + `")]`)
 }
 
-func press(label string) chromedp.Action {
+func press(label string) step {
 	return chromedp.Click(`//*[self::a or self::button][normalize-space(.)="` + label + `"]`)
 }
 
 func TestAnOverrideBecomesACommit(t *testing.T) {
 	s := newSite(t)
-	run := s.browser()
+	run, read := s.browser()
 	run(chromedp.Navigate(s.url+"/signin?token="+token), see("In sync with"))
 
 	revision := s.push(strings.Replace(manifest, "app:1", "app:2", 1), "Upgrade")
 	run(see("In sync with " + revision[:7])) // without a reload
 
-	var patch, typed string
-	run(press("web"), press("Set env"),
-		chromedp.SendKeys("textarea[name=set]", "DEBUG=1", chromedp.ByQuery), chromedp.SendKeys("input[name=reason]", "chasing a leak", chromedp.ByQuery),
+	run(press("web"), see("Owners and owned"), press("Set env"), see("Change the env"),
+		chromedp.SendKeys(chromedp.CSS("textarea[name=set]"), "DEBUG=1"), chromedp.SendKeys(chromedp.CSS("input[name=reason]"), "chasing a leak"),
 		press("Preview"), see("What it will do"), press("Apply"), see("Overrides"),
 		press("Drift"), see("1 field differs"), see("env[name=DEBUG]"), see("chasing a leak"),
-		press("Export"), chromedp.TextContent("#patch", &patch, chromedp.ByQuery),
-		press("Drift"), chromedp.SendKeys("input[name=q]", "half a wor", chromedp.ByQuery))
+		press("Export"), see("Back into git"))
+	patch := read(chromedp.TextContent(chromedp.CSS("#patch")))
+	run(press("Drift"), see("1 field differs"), chromedp.SendKeys(chromedp.CSS("input[name=q]"), "half a wor"))
 
 	file := filepath.Join(t.TempDir(), "syncd.patch")
 	s.must(os.WriteFile(file, []byte(patch), 0o600))
@@ -63,7 +72,9 @@ func TestAnOverrideBecomesACommit(t *testing.T) {
 	s.repo.Commit("Keep debugging")
 	s.remote.Push()
 
-	run(see("Nothing differs"), chromedp.Value("input[name=q]", &typed, chromedp.ByQuery), press("History"), see("the source now decides"))
+	run(see("Nothing differs"))
+	typed := read(chromedp.Value(chromedp.CSS("input[name=q]")))
+	run(press("History"), see("the source now decides"))
 	if typed != "half a wor" || len(s.engine.Overrides()) != 0 {
 		t.Errorf("the search box holds %q, and the overrides are %v", typed, s.engine.Overrides())
 	}
