@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -15,21 +16,32 @@ import (
 	"syncd/internal/state"
 )
 
-// errReported ends the program with status 1 after a command has said why itself.
-var errReported = errors.New("reported")
+var (
+	// errReported ends the program with status 1 after a command has said why itself.
+	errReported = errors.New("reported")
+	// errDrifted ends it with status 2, which no failure has.
+	errDrifted = errors.New("drifted")
+)
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
+	if err := rootCommand().ExecuteContext(ctx); errors.Is(err, errDrifted) {
+		os.Exit(2)
+	} else if err != nil {
 		if !errors.Is(err, errReported) {
-			fmt.Fprintln(os.Stderr, "syncd:", err)
+			lines := strings.Split(err.Error(), "\n")
+			for i, line := range lines {
+				lines[i] = printable(line)
+			}
+			fmt.Fprintln(os.Stderr, "syncd:", strings.Join(lines, "\n"))
 		}
 		os.Exit(1)
 	}
 }
 
 func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := runCommand()
 	root.Use, root.Version = "syncd [SOURCE]", version()
 	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
@@ -38,11 +50,28 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
 	root.Args = cobra.MatchAll(root.Args, refuseMistypedCommand)
-	root.AddCommand(runCommand(), &cobra.Command{
+	root.Example += `
+
+  syncd status                               did my push land?
+  syncd drift                                what differs from git, and who did that?
+  syncd override scale deploy/web 5 --ttl 30m --reason "traffic spike"`
+	daemon := new(remote)
+	addGroup(root, "Run the daemon:", runCommand())
+	addGroup(root, "Ask the running daemon:", daemon.statusCommand(), daemon.driftCommand(), daemon.envCommand(), daemon.historyCommand())
+	addGroup(root, "Change what it runs:", daemon.syncCommand(), daemon.overrideCommand(), daemon.rollbackCommand())
+	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), "syncd", version()) },
 	})
 	return root
+}
+
+func addGroup(parent *cobra.Command, title string, commands ...*cobra.Command) {
+	parent.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		parent.AddCommand(command)
+	}
 }
 
 // refuseMistypedCommand keeps a slip of the finger from starting a daemon on a folder of that name.

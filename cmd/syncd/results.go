@@ -8,8 +8,13 @@ import (
 	"syncd/internal/sync"
 )
 
-// printResults says what a sync did. It fails if a source didn't apply.
-func printResults(out io.Writer, results []sync.Result) (err error) {
+// notApplied reports whether a sync left a source short of its newest revision.
+func notApplied(result sync.Result) bool {
+	return len(result.Errors) > 0 || result.Pause != nil || result.Pin != nil
+}
+
+// printResults says what a sync did.
+func printResults(out io.Writer, results []sync.Result) {
 	for _, result := range results {
 		switch {
 		case len(result.Errors) == 0:
@@ -24,11 +29,7 @@ func printResults(out io.Writer, results []sync.Result) (err error) {
 			printDetail(out, string(change.Action), change.Object)
 		}
 		printNotices(out, result.SourceStatus)
-		if len(result.Errors) > 0 {
-			err = errReported
-		}
 	}
-	return err
 }
 
 func printNotices(out io.Writer, source sync.SourceStatus) {
@@ -39,7 +40,18 @@ func printNotices(out io.Writer, source sync.SourceStatus) {
 		printDetail(out, "to delete", name)
 	}
 	if source.State == sync.Held {
-		printDetail(out, "to confirm", fmt.Sprintf("run the daemon, then POST /v1/sync?source=%s&confirm=true", source.Name))
+		printDetail(out, "to confirm", fmt.Sprintf("syncd sync --source %s --confirm %s", source.Name, sync.Short(source.Rejected)))
+	}
+	if pause := source.Pause; pause != nil {
+		printDetail(out, "paused", fmt.Sprintf("by %s, ends %s", because(pause.Actor, pause.Reason), until(pause.Expires)))
+		printDetail(out, "to resume", "syncd override resume --source "+source.Name)
+	}
+	if pin := source.Pin; pin != nil {
+		printDetail(out, "pinned", fmt.Sprintf("rolled back from %s by %s, %s", sync.Short(pin.From), because(pin.Actor, pin.Reason), ago(pin.Since)))
+		if pin.Waiting != "" {
+			printDetail(out, "waiting", "revision "+sync.Short(pin.Waiting))
+		}
+		printDetail(out, "to release", "syncd rollback --release --source "+source.Name)
 	}
 	for _, notice := range source.Warnings {
 		printDetail(out, "warning", notice.String())

@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -72,8 +72,10 @@ func run(ctx context.Context, settings *config.Config, once bool, out io.Writer)
 	if err != nil {
 		return err
 	}
-	err = printResults(out, results)
-	pods := engine.Status().Pods
-	fmt.Fprintf(out, "Pods: %d, of which %d ready and %d stale\n", pods.Total, pods.Ready, pods.Stale)
-	return err
+	printResults(out, results)
+	printPods(out, engine.Status().Pods)
+	if slices.ContainsFunc(results, notApplied) {
+		return errReported
+	}
+	return nil
 }

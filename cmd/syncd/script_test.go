@@ -38,7 +38,7 @@ func runScripts(t *testing.T, folder string) {
 			env.Setenv("ADDR", address)
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"http": request, "await": await, "replace": replace},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"http": request, "await": await, "replace": replace, "capture": capture},
 	})
 }
 
@@ -98,6 +98,15 @@ func call(ts *testscript.TestScript, method, path string, options []string) (int
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	return response.StatusCode, string(body), err
+}
+
+// capture is "capture NAME REGEXP": it sets a variable to the first group's match in the last output.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile(args[1]).FindStringSubmatch(ts.ReadFile("stdout") + ts.ReadFile("stderr"))
+	if match == nil {
+		ts.Fatalf("the output has no match for %s", args[1])
+	}
+	ts.Setenv(args[0], match[1])
 }
 
 // replace is "replace FILE OLD NEW".

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"syncd/internal/access"
+	"syncd/internal/client"
 	"syncd/internal/config"
 	"syncd/internal/image"
 	"syncd/internal/sync"
@@ -35,6 +36,11 @@ func serve(ctx context.Context, settings *config.Config, engine *sync.Engine, lo
 		Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
 	})
 	address := "http://" + reachable(listener)
+	withdraw, err := client.Announce(settings.State, address)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	defer withdraw()
 	log.Info("status page at "+address, zap.String("state", settings.State))
 	if onTerminal() { // a log file is no place for a token
 		fmt.Fprintf(os.Stderr, "\n  Open %s/signin?token=%s\n\n", address, tokens[0].Token)

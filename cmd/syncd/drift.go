@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"syncd/internal/sync"
+)
+
+func (r *remote) driftCommand() *cobra.Command {
+	var exitCode, patch bool
+	command := &cobra.Command{
+		Use: "drift [KIND/NAME]", Short: "Show what differs from the sources, and who did it",
+		Example: `  syncd drift
+  syncd drift --exit-code                       exit with 2 if there is drift
+  syncd drift deploy/web --patch | git apply    keep what was done by hand`,
+		Args: takes(0, 1), ValidArgsFunction: r.firstArgument(r.objectNames("")),
+	}
+	r.namespaceFlag(command)
+	r.sourceFlag(command)
+	command.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 2 if there is drift")
+	command.Flags().BoolVar(&patch, "patch", false, "print a patch that makes the source declare the drift")
+	return r.command(command, func(ctx context.Context, args []string) error {
+		selection, err := r.scope(ctx, args)
+		if err != nil {
+			return err
+		}
+		drift, err := r.Drift(ctx, selection)
+		if err != nil {
+			return err
+		}
+		if patch {
+			err = r.export(ctx, selection)
+		} else {
+			err = r.reportDrift(ctx, selection, drift)
+		}
+		if err == nil && exitCode && len(drift) > 0 {
+			return errDrifted
+		}
+		return err
+	})
+}
+
+// scope selects the one object that the arguments name, or without any, all that the flags allow.
+func (r *remote) scope(ctx context.Context, args []string) (sync.Selection, error) {
+	if len(args) == 0 {
+		return sync.Selection{Source: r.source, Namespace: r.namespace}, nil
+	}
+	selection, err := r.selection(args[0])
+	if err != nil {
+		return selection, err
+	}
+	return r.Narrow(ctx, selection)
+}
+
+func (r *remote) reportDrift(ctx context.Context, selection sync.Selection, drift []sync.Drift) (err error) {
+	unmanaged := []sync.Listed{}
+	if selection.Source == "" {
+		if unmanaged, err = r.Unmanaged(ctx, selection); err != nil {
+			return err
+		}
+	}
+	return r.print(map[string]any{"items": drift, "unmanaged": unmanaged}, func(out io.Writer) {
+		printDrift(out, drift)
+		if len(unmanaged) > 0 {
+			fmt.Fprintln(out, "\nUnmanaged (no source declares them):")
+		}
+		for _, item := range unmanaged {
+			fmt.Fprintln(out, " ", printable(item.Key().String()))
+		}
+	})
+}
+
+func printDrift(out io.Writer, drift []sync.Drift) {
+	if len(drift) == 0 {
+		fmt.Fprintln(out, "No drift.")
+		return
+	}
+	rows := table{{"OBJECT", "FIELD", "CHANGE", "SOURCE", "LIVE", "WHO", "WHY", "SINCE", "HEALS", "FILE"}}
+	for _, d := range drift {
+		heals := "never"
+		if d.Stuck != "" {
+			heals = "stuck: " + d.Stuck
+		} else if d.Expires != nil {
+			heals = until(*d.Expires)
+		}
+		rows.add(d.Key().String(), d.Field, string(d.Change), clipped(jsonText(d.Source)), clipped(jsonText(d.Live)),
+			d.Actor, clipped(d.Reason), ago(d.Since), heals, fmt.Sprintf("%s:%d", d.File, d.Line))
+	}
+	rows.print(out)
+}
+
+// export keeps standard output to the patch alone, so that it can be piped to git.
+func (r *remote) export(ctx context.Context, selection sync.Selection) error {
+	export, err := r.Export(ctx, selection)
+	if err != nil {
+		return err
+	}
+	return r.print(export, func(out io.Writer) {
+		fmt.Fprint(out, export.Patch)
+		for _, left := range export.Left {
+			fmt.Fprintln(os.Stderr, "left out:", printable(left))
+		}
+		if export.Patch == "" && len(export.Left) == 0 {
+			fmt.Fprintln(os.Stderr, "The source needs no change, so the patch is empty.")
+		}
+	})
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"syncd/internal/sync"
+)
+
+func (r *remote) historyCommand() *cobra.Command {
+	var limit int
+	var before uint64
+	command := &cobra.Command{
+		Use: "history [ID]", Short: "List revisions and changes made by hand, or show one in full",
+		Example: "  syncd history\n  syncd history 42    what entry 42 changed, field by field",
+		Args:    takes(0, 1), ValidArgsFunction: r.firstArgument(r.entryIDs),
+	}
+	r.sourceFlag(command)
+	command.Flags().IntVar(&limit, "limit", 20, "list at most `N` entries")
+	command.Flags().Uint64Var(&before, "before", 0, "list the entries older than `ID`")
+	return r.command(command, func(ctx context.Context, args []string) error {
+		if len(args) == 1 {
+			return r.showEntry(ctx, args[0])
+		}
+		history, err := r.History(ctx, r.source, before, limit)
+		if err != nil {
+			return err
+		}
+		return r.print(history, func(out io.Writer) {
+			rows := table{{"ID", "WHEN", "TYPE", "SOURCE", "REVISION", "OUTCOME", "WHO", "WHY", "WHAT"}}
+			for _, e := range history.Items {
+				rows.add(strconv.FormatUint(e.ID, 10), ago(e.Time), string(e.Type), e.Source, sync.Short(e.Revision), string(e.Outcome),
+					cmp.Or(e.Actor, e.Author), clipped(cmp.Or(e.Reason, firstLine(e.Message))), e.Summary)
+			}
+			if rows.print(out); history.Before > 0 {
+				fmt.Fprintf(out, "\nFor older entries, add --before %d\n", history.Before)
+			}
+		})
+	})
+}
+
+func (r *remote) showEntry(ctx context.Context, arg string) error {
+	id, err := strconv.ParseUint(arg, 10, 64)
+	if err != nil {
+		return fmt.Errorf("%q is not an entry's ID; 'syncd history' has them in its first column", arg)
+	}
+	e, err := r.HistoryEntry(ctx, id)
+	if err != nil {
+		return err
+	}
+	return r.print(e, func(out io.Writer) {
+		fmt.Fprintf(out, "%d %s: %s\n", e.ID, e.Type, printable(e.Summary))
+		for _, fact := range [][2]string{
+			{"time", e.Time.Local().Format(time.DateTime)}, {"source", e.Source}, {"revision", e.Revision}, {"outcome", string(e.Outcome)},
+			{"author", e.Author}, {"message", e.Message}, {"actor", e.Actor}, {"reason", e.Reason},
+		} {
+			for line := range strings.Lines(fact[1]) {
+				printDetail(out, fact[0], strings.TrimSuffix(line, "\n"))
+			}
+		}
+		for _, problem := range e.Problems {
+			printDetail(out, "error", problem.String())
+		}
+		printChanges(out, e.Changes)
+	})
+}

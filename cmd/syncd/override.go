@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"syncd/internal/sync"
+)
+
+func (r *remote) overrideCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "override", Short: "Change something by hand, with a reason and a deadline",
+		Long: `An override is a change made by hand. It outlasts restarts and unrelated commits,
+and is undone at its deadline unless it has become a commit by then.
+
+On a terminal, each change shows what it will do and asks first.`,
+		Example: `  syncd override scale deploy/web 5 --ttl 30m --reason "traffic spike"
+  syncd override list
+  syncd override export 1 | git apply
+  syncd override revert 1`,
+		Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	addGroup(command, "Change an object:", r.scaleCommand(), r.imageCommand(), r.setEnvCommand(), r.patchCommand(),
+		r.editCommand(), r.restartCommand(), r.createCommand(), r.deleteCommand())
+	addGroup(command, "See, keep or end overrides:", r.listCommand(), r.extendCommand(), r.exportCommand(), r.revertCommand())
+	addGroup(command, "Pause a source:", r.pauseCommand(), r.resumeCommand())
+	return command
+}
+
+func (r *remote) listCommand() *cobra.Command {
+	return r.command(&cobra.Command{Use: "list", Short: "List the overrides in force", Args: takes(0, 0)}, func(ctx context.Context, _ []string) error {
+		overrides, err := r.Overrides(ctx)
+		if err != nil {
+			return err
+		}
+		return r.print(map[string]any{"items": overrides}, func(out io.Writer) { printOverrides(out, overrides...) })
+	})
+}
+
+func printOverrides(out io.Writer, overrides ...sync.OverrideStatus) {
+	if len(overrides) == 0 {
+		fmt.Fprintln(out, "No overrides.")
+		return
+	}
+	rows := table{{"ID", "WHAT", "WHO", "WHY", "SINCE", "ENDS"}}
+	for _, o := range overrides {
+		rows.add(o.ID, o.Summary, o.Actor, o.Reason, ago(o.Since), until(o.Expires))
+	}
+	rows.print(out)
+}
+
+func (r *remote) extendCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "extend ID", Short: "Move an override's deadline to --ttl from now", Example: "  syncd override extend 1 --ttl 2h",
+		Args: takes(1, 1), ValidArgsFunction: r.firstArgument(r.overrideIDs),
+	}
+	r.ttlFlag(command)
+	r.previewFlags(command)
+	return r.command(command, func(ctx context.Context, args []string) error {
+		overrides, err := r.Overrides(ctx)
+		if err = cmp.Or(err, r.checkTTL()); err != nil {
+			return err
+		}
+		i := slices.IndexFunc(overrides, func(o sync.OverrideStatus) bool { return o.ID == args[0] })
+		if i < 0 {
+			return fmt.Errorf("override %q not found; it may have ended", args[0])
+		}
+		summary := fmt.Sprintf("set override %s (%s) to end in %s", args[0], overrides[i].Summary, cmp.Or(r.ttl, "the default time"))
+		return r.plainChange(ctx, summary, func() error {
+			extended, err := r.Extend(ctx, args[0], r.ttl)
+			if err != nil {
+				return err
+			}
+			return r.print(extended, func(out io.Writer) { printOverrides(out, extended) })
+		})
+	})
+}
+
+var errEmptyID = errors.New("the ID is empty; 'syncd override list' shows them")
+
+func (r *remote) exportCommand() *cobra.Command {
+	return r.command(&cobra.Command{
+		Use: "export ID", Short: "Print an override as a patch for git apply", Example: "  syncd override export 1 | git apply",
+		Args: takes(1, 1), ValidArgsFunction: r.firstArgument(r.overrideIDs),
+	}, func(ctx context.Context, args []string) error {
+		if args[0] == "" {
+			return errEmptyID
+		}
+		return r.export(ctx, sync.Selection{Override: args[0]})
+	})
+}
+
+func (r *remote) revertCommand() *cobra.Command {
+	var all bool
+	var field string
+	command := &cobra.Command{
+		Use: "revert ID|KIND/NAME|--all", Short: "End overrides, and undo drift",
+		Example: `  syncd override revert 1
+  syncd override revert deploy/web --field spec.replicas
+  syncd override revert --all`,
+		Args: takes(0, 1), ValidArgsFunction: r.firstArgument(r.overrideIDs, r.objectNames("")),
+	}
+	r.namespaceFlag(command)
+	r.sourceFlag(command)
+	r.previewFlags(command)
+	command.Flags().BoolVar(&all, "all", false, "revert everything, or all within -n and --source")
+	command.Flags().StringVar(&field, "field", "", "revert only `FIELD` of KIND/NAME, as 'syncd drift' writes it")
+	return r.command(command, func(ctx context.Context, args []string) (err error) {
+		var selection sync.Selection
+		switch named := len(args) == 1 && strings.Contains(args[0], "/"); {
+		case all == (len(args) == 1):
+			return errors.New("give exactly one of ID, KIND/NAME and --all")
+		case command.Flags().Changed("field") && (!named || field == ""):
+			return errors.New("--field takes a field's path, and goes with KIND/NAME")
+		case all || named:
+			selection, err = r.scope(ctx, args)
+		case args[0] == "": // an unset shell variable must not mean everything
+			return errEmptyID
+		default:
+			selection.Override = args[0]
+		}
+		if err != nil {
+			return err
+		}
+		selection.Field = field
+		return r.change(ctx, func(dryRun bool) (sync.Effect, error) { return r.Revert(ctx, selection, dryRun) }, nil)
+	})
+}

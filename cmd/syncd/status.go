@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"syncd/internal/reconcile"
+	"syncd/internal/sync"
+)
+
+func (r *remote) statusCommand() *cobra.Command {
+	return r.command(&cobra.Command{
+		Use: "status", Short: "Show how each source stands", Args: takes(0, 0),
+		Example: "  syncd status\n  syncd status -o json",
+	}, func(ctx context.Context, _ []string) error {
+		status, err := r.Status(ctx)
+		if err != nil {
+			return err
+		}
+		return r.printStatus(status)
+	})
+}
+
+func (r *remote) printStatus(status sync.Status) error {
+	return r.print(status, func(out io.Writer) {
+		sources := table{{"SOURCE", "STATE", "REVISION", "APPLIED", "OBJECTS", "DRIFT", "MESSAGE"}}
+		for _, s := range status.Sources {
+			sources.add(s.Name, string(s.State), sync.Short(s.Revision), ago(s.AppliedAt), strconv.Itoa(s.Objects), strconv.Itoa(s.Drift), firstLine(s.Message))
+		}
+		sources.print(out)
+		for _, s := range status.Sources {
+			var notices strings.Builder
+			if s.Activity != "" {
+				printDetail(&notices, "now", s.Activity)
+			}
+			if s.Rejected != "" {
+				printDetail(&notices, string(s.State), "revision "+sync.Short(s.Rejected))
+			}
+			if printNotices(&notices, s); notices.Len() > 0 {
+				fmt.Fprintf(out, "\n%s:\n%s", s.Name, &notices)
+			}
+		}
+		fmt.Fprintln(out)
+		printPods(out, status.Pods)
+		if status.Overrides > 0 {
+			fmt.Fprintf(out, "%s in force; see 'syncd override list'\n", reconcile.Count(status.Overrides, "override"))
+		}
+	})
+}
+
+func printPods(out io.Writer, pods sync.PodCounts) {
+	fmt.Fprintf(out, "Pods: %d, of which %d ready and %d stale\n", pods.Total, pods.Ready, pods.Stale)
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"syncd/internal/sync"
+)
+
+func (r *remote) syncCommand() *cobra.Command {
+	var request sync.Request
+	command := &cobra.Command{
+		Use: "sync", Short: "Look at the sources now, and exit with 1 unless they applied", Args: takes(0, 0),
+		Example: `  git push && syncd sync
+  syncd sync --confirm 3f2a9c1    let a held revision delete what it lists
+  syncd sync --revert             also end overrides and restore drifted fields`,
+	}
+	r.sourceFlag(command)
+	command.Flags().BoolVar(&request.Revert, "revert", false, "also end overrides, and restore declared fields and missing objects")
+	command.Flags().StringVar(&request.Revision, "confirm", "", "apply the held `REVISION`")
+	completeFlag(command, "confirm", r.completion(r.heldRevisions))
+	return r.command(command, func(ctx context.Context, _ []string) error {
+		request.Source, request.Confirm = r.source, command.Flags().Changed("confirm")
+		if request.Confirm && len(request.Revision) < 4 {
+			return errors.New("--confirm needs at least four characters of the held revision; 'syncd status' shows it")
+		}
+		results, err := r.Sync(ctx, request)
+		if err != nil {
+			return err
+		}
+		return r.reportResults(results)
+	})
+}
+
+func (r *remote) reportResults(results []sync.Result) error {
+	err := r.print(map[string]any{"sources": results}, func(out io.Writer) { printResults(out, results) })
+	if err == nil && slices.ContainsFunc(results, notApplied) {
+		return errReported
+	}
+	return err
+}

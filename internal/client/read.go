@@ -1,0 +1,76 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"syncd/internal/sync"
+)
+
+type page[T any] struct {
+	Items    []T
+	Continue string
+}
+
+// Status returns how the sources and the Pods stand.
+func (c *Client) Status(ctx context.Context) (sync.Status, error) {
+	return call[sync.Status](ctx, c, http.MethodGet, "/v1/status", nil)
+}
+
+// Drift returns the selected drift.
+func (c *Client) Drift(ctx context.Context, s sync.Selection) ([]sync.Drift, error) {
+	answer, err := call[page[sync.Drift]](ctx, c, http.MethodGet, selected("/v1/drift", s), nil)
+	return answer.Items, err
+}
+
+// Export returns the patch that makes a source declare the selected drift.
+func (c *Client) Export(ctx context.Context, s sync.Selection) (sync.Export, error) {
+	return call[sync.Export](ctx, c, http.MethodGet, selected("/v1/patch", s), nil)
+}
+
+func selected(path string, s sync.Selection) string {
+	return withQuery(path, "source", s.Source, "kind", s.Kind, "namespace", s.Namespace, "name", s.Name, "field", s.Field, "override", s.Override)
+}
+
+// Unmanaged returns the objects of a kind, namespace and name that were made by hand.
+func (c *Client) Unmanaged(ctx context.Context, s sync.Selection) ([]sync.Listed, error) {
+	return everyPage[sync.Listed](ctx, c, "/v1/unmanaged", s)
+}
+
+func everyPage[T any](ctx context.Context, c *Client, path string, s sync.Selection) ([]T, error) {
+	items, next := []T{}, ""
+	for {
+		answer, err := call[page[T]](ctx, c, http.MethodGet, withQuery(path, "kind", s.Kind, "namespace", s.Namespace, "name", s.Name, "continue", next), nil)
+		if items, next = append(items, answer.Items...), answer.Continue; err != nil || next == "" {
+			return items, err
+		}
+	}
+}
+
+// Overrides returns the overrides in force, the first to end first.
+func (c *Client) Overrides(ctx context.Context) ([]sync.OverrideStatus, error) {
+	answer, err := call[page[sync.OverrideStatus]](ctx, c, http.MethodGet, "/v1/overrides", nil)
+	return answer.Items, err
+}
+
+// Env returns the env of each container of a Pod.
+func (c *Client) Env(ctx context.Context, namespace, pod string) ([]sync.ContainerEnv, error) {
+	answer, err := call[struct{ Containers []sync.ContainerEnv }](ctx, c, http.MethodGet, "/v1/env/"+url.PathEscape(namespace)+"/"+url.PathEscape(pod), nil)
+	return answer.Containers, err
+}
+
+// History returns the entries before an ID, or the newest for zero. Source may be empty for all.
+func (c *Client) History(ctx context.Context, source string, before uint64, limit int) (sync.History, error) {
+	var from string
+	if before > 0 {
+		from = strconv.FormatUint(before, 10)
+	}
+	return call[sync.History](ctx, c, http.MethodGet, withQuery("/v1/history", "source", source, "before", from, "limit", strconv.Itoa(limit)), nil)
+}
+
+// HistoryEntry returns one entry with what it changed.
+func (c *Client) HistoryEntry(ctx context.Context, id uint64) (sync.HistoryEntry, error) {
+	return call[sync.HistoryEntry](ctx, c, http.MethodGet, "/v1/history/"+strconv.FormatUint(id, 10), nil)
+}

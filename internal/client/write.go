@@ -1,0 +1,58 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"syncd/internal/sync"
+)
+
+type results struct{ Sources []sync.Result }
+
+// Sync takes a fresh look at the sources. One that didn't apply is a result, not an error.
+func (c *Client) Sync(ctx context.Context, r sync.Request) ([]sync.Result, error) {
+	path := withQuery("/v1/sync", "source", r.Source, "revision", r.Revision, "confirm", strconv.FormatBool(r.Confirm), "revert", strconv.FormatBool(r.Revert))
+	answer, err := call[results](ctx, c, http.MethodPost, path, nil)
+	return answer.Sources, err
+}
+
+// Override makes an imperative change.
+func (c *Client) Override(ctx context.Context, edit sync.Edit) (sync.Effect, error) {
+	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/overrides", edit)
+}
+
+// Extend moves an override's deadline to ttl from now. An empty ttl is the daemon's default.
+func (c *Client) Extend(ctx context.Context, id, ttl string) (sync.OverrideStatus, error) {
+	return call[sync.OverrideStatus](ctx, c, http.MethodPatch, "/v1/overrides/"+url.PathEscape(id), map[string]string{"ttl": ttl})
+}
+
+// Revert ends the selected overrides and undoes the selected drift.
+func (c *Client) Revert(ctx context.Context, s sync.Selection, dryRun bool) (sync.Effect, error) {
+	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/revert", struct {
+		sync.Selection
+		DryRun bool `json:"dryRun"`
+	}{s, dryRun})
+}
+
+// Pause stops a source's revisions and its healing.
+func (c *Client) Pause(ctx context.Context, source, reason, ttl string) (sync.Status, error) {
+	return call[sync.Status](ctx, c, http.MethodPost, "/v1/pause", map[string]string{"source": source, "reason": reason, "ttl": ttl})
+}
+
+// Resume ends a source's pause.
+func (c *Client) Resume(ctx context.Context, source string) (sync.Status, error) {
+	return call[sync.Status](ctx, c, http.MethodDelete, withQuery("/v1/pause", "source", source), nil)
+}
+
+// Rollback pins a source to an earlier revision.
+func (c *Client) Rollback(ctx context.Context, request sync.Rollback) (sync.Effect, error) {
+	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/rollback", request)
+}
+
+// Release ends a source's rollback, and syncs it.
+func (c *Client) Release(ctx context.Context, source string) ([]sync.Result, error) {
+	answer, err := call[results](ctx, c, http.MethodDelete, withQuery("/v1/rollback", "source", source), nil)
+	return answer.Sources, err
+}
