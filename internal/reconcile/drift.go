@@ -62,7 +62,7 @@ func (d desired) isDefault(live object.Tree, difference fields.Difference) bool 
 }
 
 var (
-	controllersFields = regexp.MustCompile(`^metadata\.(ownerReferences|finalizers)\[|metadata\.annotations\[(deployment\.kubernetes\.io/.*|` +
+	controllersFields = regexp.MustCompile(`^metadata\.ownerReferences\[|metadata\.annotations\[(deployment\.kubernetes\.io/.*|` +
 		regexp.QuoteMeta(object.RestartedAtAnnotation) + `|` + object.ConfigHashAnnotation + `)]$`)
 	allocatedFields = regexp.MustCompile(`^spec\.(clusterIPs?|ipFamilies|ipFamilyPolicy|healthCheckNodePort|ports\[.*]\.nodePort)$`)
 )

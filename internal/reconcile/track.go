@@ -103,15 +103,24 @@ func (t *tracker) declares(path fields.Path) bool {
 	return t.source != nil && t.source.schema.Get(t.source.declared, path) != nil
 }
 
+// takes reports whether the new override takes a field from an earlier one. What
+// that one added, such as a container, stays its to remove after a part of it
+// is changed. An env entry has no parts to speak of.
+func (t *tracker) takes(field state.OverrideField) bool {
+	whole := field.Declared || field.Before != nil || len(field.Path) > 1 && field.Path[len(field.Path)-2].Name == "env"
+	return t.Override != nil && slices.ContainsFunc(t.changed, func(path fields.Path) bool {
+		return path.Contains(field.Path) || whole && field.Path.Contains(path)
+	})
+}
+
 // stillHeld returns the fields that an earlier override keeps.
 func (t *tracker) stillHeld(held []state.OverrideField) (kept []state.OverrideField) {
 	for _, field := range held {
 		declared := t.declares(field.Path)
 		replaced := slices.ContainsFunc(t.changed, func(path fields.Path) bool {
-			// What an override added is still its to remove after someone edits a part of it.
-			return path.Contains(field.Path) || (t.Source || t.Override != nil) && field.Path.Contains(path)
+			return path.Contains(field.Path) || t.Source && field.Path.Contains(path)
 		})
-		if agreed := (declared || field.Declared) && !t.deviates(field.Path); !replaced && !agreed {
+		if agreed := (declared || field.Declared) && !t.deviates(field.Path); !replaced && !agreed && !t.takes(field) {
 			field.Declared = declared
 			kept = append(kept, field)
 		}
@@ -129,7 +138,7 @@ func (t *tracker) taken(earlier []state.Override) (taken []state.OverrideField) 
 	}
 	base := t.before
 	for _, override := range earlier {
-		base = undo(t.schema, t.source, base, slices.DeleteFunc(slices.Clone(override.Fields), func(f state.OverrideField) bool { return !t.touches(f.Path) }))
+		base = undo(t.schema, t.source, base, slices.DeleteFunc(slices.Clone(override.Fields), func(f state.OverrideField) bool { return !t.takes(f) }))
 	}
 	for _, d := range t.schema.Diff(base, t.live) {
 		switch declared := t.declares(d.Path); {

@@ -14,6 +14,9 @@ var (
 	Journal = Table[JournalEntry]{name: "journal"}
 	// Details is keyed by JournalKey, and holds what each entry changed.
 	Details = Table[[]ObjectChange]{name: "details", onDisk: true}
+
+	appliedEntries = Table[bool]{name: "journal-applied"}
+	otherEntries   = Table[bool]{name: "journal-other"}
 )
 
 // Outcome is what became of a revision.
@@ -92,31 +95,36 @@ type FieldChange struct {
 // JournalKey is the key of an entry and of its details.
 func JournalKey(id uint64) string { return fmt.Sprintf("%016d", id) }
 
-// Append numbers an entry and adds it to the journal, which keeps the newest limit entries.
+// Append numbers an entry and adds it to the journal. The journal keeps limit
+// applied revisions and as many other entries, so that a busy night doesn't push
+// out the revisions that a rollback needs.
 func (w *WriteTxn) Append(entry JournalEntry, details []ObjectChange, limit int) {
 	entry.ID, entry.Detailed = w.Next("journal"), len(details) > 0
-	Journal.Put(w, JournalKey(entry.ID), entry)
-	if entry.Detailed {
-		Details.Put(w, JournalKey(entry.ID), details)
+	key, class := JournalKey(entry.ID), otherEntries
+	if entry.Outcome == Applied {
+		class = appliedEntries
 	}
-	for excess := Journal.Len(&w.ReadTxn) - limit; excess > 0; excess-- {
-		oldest := JournalKey(entry.ID + 1 - uint64(Journal.Len(&w.ReadTxn)))
-		Journal.Delete(w, oldest)
-		Details.Delete(w, oldest)
+	Journal.Put(w, key, entry)
+	class.Put(w, key, true)
+	if entry.Detailed {
+		Details.Put(w, key, details)
+	}
+	for class.Len(&w.ReadTxn) > limit {
+		for key = range class.Keys(&w.ReadTxn, "") {
+			break // at the oldest
+		}
+		class.Delete(w, key)
+		Journal.Delete(w, key)
+		Details.Delete(w, key)
 	}
 }
 
 // JournalBefore yields the entries before an ID, or all for zero, newest first.
 func (r *ReadTxn) JournalBefore(before uint64) iter.Seq[JournalEntry] {
 	return func(yield func(JournalEntry) bool) {
-		id, _ := Counters.Get(r, "journal")
-		if before > 0 {
-			id = min(id, before-1)
-		}
-		for ; ; id-- {
-			if entry, ok := Journal.Get(r, JournalKey(id)); !ok || !yield(entry) {
-				return
-			}
-		}
+		newest := row{rowKey: rowKey{Journal.name, JournalKey(before - 1)}} // zero wraps round to the largest
+		r.rows.DescendLessOrEqual(newest, func(found row) bool {
+			return found.table == Journal.name && yield(Journal.decode(found.value))
+		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
+	"syncd/internal/state"
 	"syncd/internal/sync/patch"
 	"syncd/internal/sync/source"
 )
@@ -55,6 +56,9 @@ func (e *Engine) Export(ctx context.Context, s Selection) (Export, error) {
 	}
 
 	l, _ := e.loop(export.Source)
+	if known, _ := state.Sources.Get(view.Books, export.Source); known.Pin != nil {
+		export.Left = append(export.Left, "the rollback: committing this patch may end it, so revert the bad commit in the same push")
+	}
 	l.reading.Lock()
 	defer l.reading.Unlock()
 	snapshot, err := l.source.Snapshot(ctx)

@@ -131,6 +131,11 @@ func (w *writer) consequences(changes []reconcile.Change) []Consequence {
 			found = append(found, Consequence{key.String(), action})
 		}
 	}
+	for key, override := range state.Overrides.All(w.txn.Before, "") {
+		if !state.Overrides.Has(w.view.Books, key) {
+			found = slices.Insert(found, 0, Consequence{fmt.Sprintf("override %s (%s)", override.ID, override.Summary), "ended"})
+		}
+	}
 	for id := range state.StalePods.Keys(w.view.Books, "") {
 		if key, _ := object.ParseID(id); !state.StalePods.Has(w.txn.Before, id) {
 			found = append(found, Consequence{key.String(), "left stale"})

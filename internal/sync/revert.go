@@ -51,6 +51,9 @@ func (e *Engine) Revert(ctx context.Context, actor string, s Selection, dryRun b
 			overrides: func(o OverrideStatus) bool { return s.Field == "" && s.picks(o.SourceName, o.Reference, "", o.ID) },
 			drift:     func(d Drift) bool { return s.Override == "" && s.picks(d.SourceName, d.Reference, d.Field, "") },
 		})
+		if err == nil && s.Kind+s.Name != "" && len(effect.Changes) == 0 {
+			_, err = Find(w.view.Live, s.Kind, s.Namespace, s.Name) // tell a slip from an object without drift
+		}
 		if effect.DryRun = dryRun; err == nil && dryRun {
 			return state.ErrDrop
 		}

@@ -46,6 +46,9 @@ func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (
 		if len(plan.Problems) > 0 {
 			return &Invalid{plan.Problems}
 		}
+		if len(outcomesOf(plan.Changes)) == 0 {
+			return invalid("revision", "has the same objects as now; to keep new revisions out, pause the source")
+		}
 		if len(plan.Holds) > 0 && !request.Confirm && !request.DryRun {
 			return fmt.Errorf("%w: the rollback needs confirmation: %w", ErrConflict, plan.Holds)
 		}
@@ -62,7 +65,7 @@ func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (
 		}
 		pin := pinFor(known, plan)
 		pin.Actor, pin.Reason, pin.Since = actor, request.Reason, w.now
-		if known.Pin != nil && target.ID == pin.From {
+		if len(pin.Objects) == 0 {
 			pin = nil // back where it began
 		}
 		known.Pin, known.Reload, known.Revision, known.AppliedAt, known.Objects, known.Warnings = pin, known.Reload || pin == nil, target, w.now, plan.Objects, nil
@@ -111,6 +114,13 @@ func pinFor(known state.Source, plan *reconcile.Plan) *state.Pin {
 			if pin.Objects[change.Key] = ""; change.Previous != nil {
 				pin.Objects[change.Key] = reconcile.Fingerprint(change.Previous.Manifest)
 			}
+		}
+		var now []byte
+		if change.Record != nil {
+			now = change.Record.Manifest
+		}
+		if pin.Objects[change.Key] == reconcile.Fingerprint(now) {
+			delete(pin.Objects, change.Key) // it is as it was before any rollback
 		}
 	}
 	return pin

@@ -3,6 +3,7 @@ package web
 import (
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -60,7 +61,7 @@ type formPage struct {
 }
 
 // previewed runs a change as a dry run, unless its form was posted with "apply"
-// after showing the effect of these very values. Then it goes to next.
+// after showing these very values, with an effect on the same objects. Then it goes to next.
 func previewed(r *http.Request, p formPage, title, next string, change func(dryRun bool) (sync.Effect, error)) (*page, error) {
 	shown := &page{Template: "form", Title: title, Data: &p}
 	typed := url.Values{}
@@ -69,12 +70,18 @@ func previewed(r *http.Request, p formPage, title, next string, change func(dryR
 			typed.Set(name, strings.ReplaceAll(values[0], "\r\n", "\n"))
 		}
 	}
-	p.Shown = reconcile.Fingerprint([]byte(typed.Encode() + "."))
 	if change == nil {
 		return shown, nil
 	}
-	apply := r.PostFormValue("apply") != "" && r.PostFormValue("shown") == p.Shown
-	effect, err := change(!apply)
+	effect, err := change(true)
+	for _, c := range effect.Changes {
+		typed.Add(" effect", string(c.Action)+" "+c.Key().ID())
+	}
+	p.Shown = reconcile.Fingerprint(fmt.Append(nil, typed.Encode(), effect.Holds))
+	apply := err == nil && r.PostFormValue("apply") != "" && r.PostFormValue("shown") == p.Shown
+	if apply {
+		_, err = change(false)
+	}
 	switch invalid, isInvalid := errors.AsType[*sync.Invalid](err); {
 	case isInvalid:
 		shown.Code, p.Problems = statusOf(err), invalid.Problems
