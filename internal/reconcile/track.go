@@ -118,7 +118,7 @@ func (t *tracker) stillHeld(held []state.OverrideField) (kept []state.OverrideFi
 	for _, field := range held {
 		declared := t.declares(field.Path)
 		replaced := slices.ContainsFunc(t.changed, func(path fields.Path) bool {
-			return path.Contains(field.Path) || t.Source && field.Path.Contains(path)
+			return path.Contains(field.Path) || t.Source && declared && field.Path.Contains(path)
 		})
 		if agreed := (declared || field.Declared) && !t.deviates(field.Path); !replaced && !agreed && !t.takes(field) {
 			field.Declared = declared
