@@ -49,6 +49,7 @@ takes its sources from ./config.toml.`,
 	set.StringVar(&flags.Path, "path", "", "read only the folder `DIR` within the source")
 	set.StringVar(&flags.State, "state", "", "keep the store, the token and the git cache in `DIR` (default .syncd)")
 	set.StringVar(&flags.Listen, "listen", "", "serve the page and the API on `ADDR` (default 127.0.0.1:7070)")
+	set.StringVar(&flags.KubeListen, "kube-listen", "", "serve the Kubernetes API, for kubectl, on `ADDR` (default "+config.DefaultKubeListen+")")
 	set.BoolVar(&once, "once", false, "sync once and exit: 0 if every source applied, else 1")
 	return command
 }
@@ -63,10 +64,13 @@ func run(ctx context.Context, settings *config.Config, once bool, out io.Writer)
 		return err
 	}
 	defer store.Close()
+	if err := embedded.Prepare(store); err != nil {
+		return err
+	}
 	engine := sync.New(settings, store, embedded.Target{}, log)
 	defer engine.Close()
 	if !once {
-		return serve(ctx, settings, engine, log)
+		return serve(ctx, settings, store, engine, log)
 	}
 	results, err := engine.Sync(ctx, sync.Request{})
 	if err != nil {

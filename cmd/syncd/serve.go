@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -17,12 +19,14 @@ import (
 	"syncd/internal/client"
 	"syncd/internal/config"
 	"syncd/internal/image"
+	"syncd/internal/kubeapi"
+	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/web"
 )
 
 // serve runs the daemon until the context ends.
-func serve(ctx context.Context, settings *config.Config, engine *sync.Engine, log *zap.Logger) error {
+func serve(ctx context.Context, settings *config.Config, store *state.Store, engine *sync.Engine, log *zap.Logger) error {
 	tokens, err := access.Load(settings)
 	if err != nil {
 		return err
@@ -31,6 +35,12 @@ func serve(ctx context.Context, settings *config.Config, engine *sync.Engine, lo
 	if err != nil {
 		return err
 	}
+	defer listener.Close()
+	kubeListener, err := listenForKubectl(settings, tokens, log)
+	if err != nil {
+		return err
+	}
+	defer kubeListener.Close()
 	handler := web.New(web.Options{
 		Engine: engine, Tokens: tokens, Images: image.NewResolver(settings.Images.Env, settings.Images.Lookup),
 		Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
@@ -38,10 +48,11 @@ func serve(ctx context.Context, settings *config.Config, engine *sync.Engine, lo
 	address := "http://" + reachable(listener)
 	withdraw, err := client.Announce(settings.State, address)
 	if err != nil {
-		return errors.Join(err, listener.Close())
+		return err
 	}
 	defer withdraw()
 	log.Info("status page at "+address, zap.String("state", settings.State))
+	log.Info("for kubectl: export KUBECONFIG=" + filepath.Join(settings.State, kubeapi.KubeconfigFile))
 	if onTerminal() { // a log file is no place for a token
 		fmt.Fprintf(os.Stderr, "\n  Open %s/signin?token=%s\n\n", address, tokens[0].Token)
 	}
@@ -49,6 +60,7 @@ func serve(ctx context.Context, settings *config.Config, engine *sync.Engine, lo
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { engine.Run(ctx); return nil })
 	group.Go(func() error { return serveHTTP(ctx, listener, handler, log) })
+	group.Go(func() error { return serveHTTP(ctx, kubeListener, kubeapi.New(engine, store, tokens), log) })
 	err = group.Wait()
 	log.Info("stopped")
 	return err
@@ -60,6 +72,24 @@ func listen(address, flag string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w; choose another address with %s HOST:PORT", err, flag)
 	}
 	return listener, nil
+}
+
+// listenForKubectl opens the Kubernetes API's port and writes the kubeconfig. The
+// default port is often taken by a second syncd, which is no reason not to sync.
+func listenForKubectl(settings *config.Config, tokens access.Tokens, log *zap.Logger) (net.Listener, error) {
+	listener, err := listen(settings.KubeListen, "--kube-listen")
+	if err != nil && settings.KubeListen == config.DefaultKubeListen {
+		log.Warn(err.Error() + "; until then a free port serves, which the kubeconfig names")
+		listener, err = listen("127.0.0.1:0", "--kube-listen")
+	}
+	if err != nil {
+		return nil, err
+	}
+	secure, err := kubeapi.Credentials(settings.State, reachable(listener), tokens[0].Token)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return tls.NewListener(listener, secure), nil
 }
 
 // reachable returns the address at which this machine reaches a listener.

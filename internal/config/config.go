@@ -96,7 +96,7 @@ type Token struct {
 func defaults() *Config {
 	return &Config{
 		Listen:     "127.0.0.1:7070",
-		KubeListen: "127.0.0.1:7443",
+		KubeListen: DefaultKubeListen,
 		State:      ".syncd",
 		Target:     Target{Kind: "embedded", Runtime: "none"},
 		Drift:      Drift{Hold: Hold{Duration: time.Hour}},
@@ -110,3 +110,6 @@ func defaults() *Config {
 func defaultSource() Source {
 	return Source{Name: "default", Interval: 5 * time.Second, Timeout: 2 * time.Minute}
 }
+
+// DefaultKubeListen is where the Kubernetes API is served unless the settings say otherwise.
+const DefaultKubeListen = "127.0.0.1:7443"

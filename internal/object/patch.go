@@ -10,33 +10,33 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 )
 
-// HasSchema reports whether the object's kind has a Go struct, and so takes strategic merge patches.
-func (o *Object) HasSchema() bool {
-	_, ok := New(o.GroupVersionKind()).(protobuf)
+// HasSchema reports whether an object's kind has a Go struct, and so takes strategic merge patches.
+func HasSchema(t Typed) bool {
+	_, ok := t.(protobuf)
 	return ok
 }
 
-// Patched returns the object's tree after a strategic merge, merge or JSON patch.
-func (o *Object) Patched(patchType types.PatchType, patch []byte) (tree Tree, err error) {
+// Patched returns an object's tree after a strategic merge, merge or JSON patch. It may modify t.
+func Patched(t Typed, patchType types.PatchType, patch []byte) (tree Tree, err error) {
 	defer func() {
 		if recover() != nil { // strategicpatch panics on a merge key that is no scalar
 			err = errors.New("a list element has a malformed key")
 		}
-		if err != nil && o.Key.Is(Secret) {
+		if err != nil && KeyOf(t).Is(Secret) {
 			err = errors.New("can't be applied to this Secret") // the libraries quote values
 		}
 	}()
 	if patchType == types.JSONPatchType {
-		return jsonPatched(o.Tree(), patch)
+		return jsonPatched(TreeOf(t), patch)
 	}
 	var changes Tree
 	if err := json.Unmarshal(patch, &changes); err != nil || changes == nil {
 		return nil, errors.New("is not a JSON object")
 	}
 	if patchType == types.MergePatchType {
-		return mergePatched(o.Tree(), changes), nil
+		return mergePatched(TreeOf(t), changes), nil
 	}
-	return strategicpatch.StrategicMergeMapPatch(o.Tree(), changes, New(o.GroupVersionKind()))
+	return strategicpatch.StrategicMergeMapPatch(TreeOf(t), changes, t)
 }
 
 // mergePatched is RFC 7386. The library's rounds integers above 2^53.

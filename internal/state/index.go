@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +39,8 @@ func selects(kind, namespace string, l label) term {
 	return makeTerm("selects "+kind, namespace, l.name, l.value)
 }
 
-func holds(address string) term { return makeTerm("holds", "", address, "") }
+func eventTerm(warning bool) term { return makeTerm("event", "", strconv.FormatBool(warning), "") }
+func holds(address string) term   { return makeTerm("holds", "", address, "") }
 
 var (
 	unsettled = makeTerm("unsettled", "", "", "")
@@ -83,6 +85,9 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 	}
 	if e.Key.Is(object.Pod) && !e.Ready && !e.Finished {
 		terms = append(terms, unready)
+	}
+	if event, ok := t.(*corev1.Event); ok {
+		terms = append(terms, eventTerm(event.Type == corev1.EventTypeWarning))
 	}
 	if waitsOnClock(t) {
 		terms = append(terms, unsettled)
@@ -135,6 +140,9 @@ func (r *ReadTxn) Users(config object.Key) []*Entry { return r.find(uses(config)
 
 // Unsettled returns the workloads whose status may change as time passes.
 func (r *ReadTxn) Unsettled() []*Entry { return r.find(unsettled) }
+
+// EventObjects returns the Events that are warnings, or the others, oldest first.
+func (r *ReadTxn) EventObjects(warnings bool) []*Entry { return r.find(eventTerm(warnings)) }
 
 // UnreadyPods returns the oldest Pods that should be ready and aren't, up to limit.
 func (r *ReadTxn) UnreadyPods(limit int) []*Entry {

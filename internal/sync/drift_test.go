@@ -24,7 +24,7 @@ func (w *world) pass(d time.Duration) {
 func (w *world) kubectl(patch string) {
 	w.Helper()
 	_, err := w.Write(w.Context(), sync.Write{Key: object.Deployment.Key("default", "web"), Actor: "kubectl", Mutate: func(live *state.Entry) (object.Typed, error) {
-		tree, err := live.Patched(types.StrategicMergePatchType, []byte(patch))
+		tree, err := object.Patched(live.Decode(), types.StrategicMergePatchType, []byte(patch))
 		w.must(err)
 		typed, _ := object.FromTree(tree)
 		return typed, nil

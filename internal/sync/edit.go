@@ -108,11 +108,11 @@ func (e Edit) patch(live *state.Entry) (object.Typed, error) {
 	if len(patch) == 0 {
 		return nil, invalid("patch", "is required")
 	}
-	patchType := types.StrategicMergePatchType
-	if !live.HasSchema() {
+	target, patchType := live.Decode(), types.StrategicMergePatchType
+	if !object.HasSchema(target) {
 		patchType = types.MergePatchType
 	}
-	tree, err := live.Patched(patchType, patch)
+	tree, err := object.Patched(target, patchType, patch)
 	if err != nil {
 		return nil, invalid("patch", err.Error())
 	}

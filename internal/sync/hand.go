@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"syncd/internal/object"
+	"syncd/internal/object/fields"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
@@ -37,10 +38,15 @@ func (e *Engine) Write(ctx context.Context, write Write) (result *object.Object,
 			return asInvalid(err)
 		}
 		after := w.view.Live.Get(write.Key)
-		if result = change.After; after != nil {
-			result = &after.Object
-		} else if result == nil {
+		switch {
+		case change.After == nil:
 			result = &change.Before.Object
+		case after == nil:
+			result = change.After
+		case write.DryRun:
+			result = beforeControllers(change.Before, after)
+		default:
+			result = &after.Object
 		}
 		if write.DryRun || after != nil && after == change.Before {
 			return state.ErrDrop
@@ -51,6 +57,21 @@ func (e *Engine) Write(ctx context.Context, write Write) (result *object.Object,
 		return nil
 	})
 	return result, err
+}
+
+// beforeControllers takes out of a dry run's result what Kubernetes would not have done yet, and `kubectl diff` would show.
+func beforeControllers(before, after *state.Entry) *object.Object {
+	schema, tree, was := fields.Untyped(), after.Tree(), object.Tree{}
+	if before != nil {
+		was = before.Tree()
+	}
+	for _, path := range []fields.Path{
+		fields.Members("status"), fields.Members("metadata", "resourceVersion"), fields.Members("metadata", "annotations", object.RevisionAnnotation),
+	} {
+		tree = schema.Set(tree, path, schema.Get(was, path), nil)
+	}
+	typed, _ := object.FromTree(tree) // its parts have been decoded before
+	return object.Encode(typed)
 }
 
 // planByHand plans a change to one object, with the defaults and checks that a manifest gets.

@@ -17,7 +17,7 @@ import (
 // MaxLimit is the most objects on one page.
 const MaxLimit = 10_000
 
-// Query selects a page of objects. An empty part matches anything.
+// Query selects a page of objects. An empty part matches anything, but Events come only when asked for.
 type Query struct {
 	Kind      string // its name, plural or short name, in any case
 	Namespace string
@@ -73,6 +73,9 @@ func (q Query) matches(live *state.ReadTxn, from object.Key) iter.Seq[*state.Ent
 	search := strings.ToLower(strings.TrimSpace(q.Search))
 	return func(yield func(*state.Entry) bool) {
 		for _, kind := range kindsNamed(live, q.Kind) {
+			if kind == object.Event && q.Kind == "" {
+				continue
+			}
 			start := slices.MaxFunc([]object.Key{from, kind.Key(q.Namespace, "")}, object.Key.Compare)
 			for entry := range live.From(start) {
 				key := entry.Key

@@ -22,8 +22,9 @@ const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
 // rollout is a Deployment with its ReplicaSets, for one run of its controller.
 type rollout struct {
 	*appsv1.Deployment
-	current *appsv1.ReplicaSet   // the one with the Deployment's template, if any
-	old     []*appsv1.ReplicaSet // oldest first
+	current  *appsv1.ReplicaSet   // the one with the Deployment's template, if any
+	old      []*appsv1.ReplicaSet // oldest first
+	scalings []string             // what this run did, for Events
 }
 
 func (r *rollout) all() []*appsv1.ReplicaSet {
@@ -50,6 +51,7 @@ func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 	if !d.Spec.Paused && r.current != nil && restartsOnConfigChange(d) && slices.ContainsFunc(t.store.Owned(r.current.UID), t.restartable) {
 		previous := d.Spec.Template.Annotations[object.ConfigHashAnnotation]
 		object.Annotate(&d.Spec.Template, object.ConfigHashAnnotation, shortHash(fmt.Append(nil, previous, t.store.ResourceVersion())))
+		t.note(d, note{reason: "ConfigChanged", message: "Rolling, because a value in its Pods' env has changed"})
 		return t.Write(d)
 	}
 
@@ -68,6 +70,9 @@ func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 	r.stampCurrent()
 	for _, rs := range r.all() {
 		t.writeReplicaSet(rs)
+	}
+	for _, message := range r.scalings {
+		t.note(d, note{reason: "ScalingReplicaSet", message: message})
 	}
 	t.updateStatus(r)
 	if r.complete() || d.Spec.Paused {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"syncd/internal/env"
@@ -25,7 +26,10 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 	fresh := env.Resolve(pod, read)
 	started, running := state.PodEnv.Get(read, id)
 	if !running && slices.ContainsFunc(fresh, blocked) {
-		t.setStatus(pod, fresh, false)
+		was := pod.Status
+		if t.setStatus(pod, fresh, false); !equality.Semantic.DeepEqual(was, pod.Status) {
+			t.note(pod, note{warning: true, reason: "Failed", message: "Error: " + fresh[slices.IndexFunc(fresh, blocked)].Error, pod: pod.Name})
+		}
 		return t.put(pod)
 	}
 	if !running {
@@ -57,6 +61,7 @@ func (t *Txn) markStale(pod *state.Entry, stale bool) {
 	}
 	if !state.StalePods.Has(&t.store.ReadTxn, id) {
 		state.StalePods.Put(t.store, id, t.now.Time)
+		t.note(pod.Decode(), note{reason: "Stale", message: "Its env has changed since it started; restart it to take the new values", pod: pod.Key.Name})
 	}
 	// Its ReplicaSet or its Deployment may want it restarted.
 	for owned, depth := pod, 0; depth < 2 && owned != nil && owned.Controller != nil; depth++ {

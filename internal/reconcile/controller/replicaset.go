@@ -45,7 +45,7 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 			return true
 		}
 		if restartsOnConfigChange(workload) && t.restartable(pod) && !ownedByDeployment(workload) {
-			t.Delete(pod.Key, false)
+			t.deletePod(workload, pod, ", whose config has changed")
 			return true
 		}
 		return false
@@ -62,7 +62,7 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 	if surplus := len(pods) - wanted; surplus > 0 {
 		t.sortForDeletion(pods)
 		for _, pod := range pods[:surplus] {
-			t.Delete(pod.Key, false)
+			t.deletePod(workload, pod, "")
 		}
 		pods = pods[surplus:]
 	}
@@ -100,7 +100,13 @@ func (t *Txn) createPod(workload object.Typed, template *corev1.PodTemplateSpec)
 	}
 	object.Default(pod)
 	t.stampNew(pod)
+	t.note(workload, note{reason: "SuccessfulCreate", message: "Created pod: " + pod.Name, pod: pod.Name})
 	return t.syncPod(pod)
+}
+
+func (t *Txn) deletePod(workload object.Typed, pod *state.Entry, why string) {
+	t.Delete(pod.Key, false)
+	t.note(workload, note{reason: "SuccessfulDelete", message: "Deleted pod: " + pod.Key.Name + why, pod: pod.Key.Name})
 }
 
 // sortForDeletion puts first the Pods that scaling in removes first.

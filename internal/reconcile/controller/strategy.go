@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -32,8 +33,15 @@ func (r *rollout) bounds() (surge, unavailable int32) {
 }
 
 func (r *rollout) scale(rs *appsv1.ReplicaSet, replicas int32) {
-	if *rs.Spec.Replicas != replicas && rs.ResourceVersion != "" {
-		rs.Generation++
+	if was := *rs.Spec.Replicas; was != replicas {
+		direction := "up"
+		if replicas < was {
+			direction = "down"
+		}
+		r.scalings = append(r.scalings, fmt.Sprintf("Scaled %s replica set %s from %d to %d", direction, rs.Name, was, replicas))
+		if rs.ResourceVersion != "" {
+			rs.Generation++
+		}
 	}
 	rs.Spec.Replicas = &replicas
 	surge, _ := r.bounds()

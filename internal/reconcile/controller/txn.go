@@ -29,6 +29,7 @@ type Txn struct {
 	now   metav1.Time
 	queue []object.Key
 	awake map[object.Key]bool
+	notes []note
 
 	ranks     map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
 	announced map[object.Key]bool
@@ -70,6 +71,7 @@ func (t *Txn) Settle(ctx context.Context) error {
 			}
 		}
 	}
+	t.writeEvents()
 	return ctx.Err()
 }
 

@@ -3,6 +3,7 @@ package controller
 import (
 	"maps"
 	"reflect"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +20,7 @@ import (
 func (t *Txn) Write(next object.Typed) error {
 	key := object.KeyOf(next)
 	if entry := t.store.Get(key); entry == nil {
-		t.ensureNamespace(key.Namespace)
+		t.EnsureNamespace(key.Namespace)
 		t.stampNew(next)
 	} else {
 		stampUpdate(next, entry.Decode())
@@ -29,6 +30,9 @@ func (t *Txn) Write(next object.Typed) error {
 			return err
 		}
 	}
+	if key.Is(object.CRD) {
+		establish(next.(*unstructured.Unstructured))
+	}
 	t.put(next)
 	if hasController(key) {
 		t.Wake(key)
@@ -36,7 +40,8 @@ func (t *Txn) Write(next object.Typed) error {
 	return nil
 }
 
-func (t *Txn) ensureNamespace(name string) {
+// EnsureNamespace creates a namespace unless it exists.
+func (t *Txn) EnsureNamespace(name string) {
 	if name == "" || t.store.Get(object.Namespace.Key("", name)) != nil {
 		return
 	}
@@ -45,6 +50,16 @@ func (t *Txn) ensureNamespace(name string) {
 	object.Default(namespace)
 	t.stampNew(namespace)
 	t.put(namespace)
+}
+
+// establish gives a CRD the status that `kubectl wait` looks for. Its kind is served at once.
+func establish(crd *unstructured.Unstructured) {
+	names, _, _ := unstructured.NestedFieldCopy(crd.Object, "spec", "names")
+	since := crd.GetCreationTimestamp().UTC().Format(time.RFC3339)
+	crd.Object["status"] = object.Tree{"acceptedNames": names, "conditions": []any{
+		object.Tree{"type": "NamesAccepted", "status": "True", "reason": "NoConflicts", "lastTransitionTime": since},
+		object.Tree{"type": "Established", "status": "True", "reason": "InitialNamesAccepted", "lastTransitionTime": since},
+	}}
 }
 
 func (t *Txn) stampNew(next object.Typed) {

@@ -17,6 +17,14 @@ import (
 // Target applies plans to the store.
 type Target struct{}
 
+// Prepare gives a new store its default namespace.
+func Prepare(store *state.Store) error {
+	return store.Write(func(txn *state.WriteTxn) error {
+		controller.Begin(txn, time.Now()).EnsureNamespace(object.DefaultNamespace)
+		return nil
+	})
+}
+
 // Live returns the objects, which are in the same snapshot as the books.
 func (Target) Live(books *state.ReadTxn) *state.ReadTxn { return books }
 

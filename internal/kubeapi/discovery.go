@@ -1,0 +1,124 @@
+package kubeapi
+
+import (
+	"maps"
+	"net/http"
+	"runtime"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// kindsIn returns the served kinds of the groups that match: the built-in ones,
+// those with a CRD, and those that are stored without one.
+func kindsIn(live *state.ReadTxn, matches func(group string) bool) []*object.Kind {
+	kinds := slices.DeleteFunc(slices.Clone(object.Kinds()), func(kind *object.Kind) bool { return !matches(kind.Group) })
+	for crd := range live.List(object.CRD, "") {
+		if _, group, _ := strings.Cut(crd.Key.Name, "."); matches(group) {
+			kinds = append(kinds, object.Defines(crd.Tree()))
+		}
+	}
+	for _, stored := range slices.SortedFunc(maps.Keys(live.Kinds()), func(a, b object.GroupKind) int { return strings.Compare(a.Kind, b.Kind) }) {
+		if !matches(stored.Group) || slices.ContainsFunc(kinds, func(kind *object.Kind) bool { return kind.GroupKind == stored }) {
+			continue
+		}
+		plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: stored.Kind})
+		kind := &object.Kind{GroupKind: stored, Plural: plural.Resource, Namespaced: true}
+		for entry := range live.List(stored, "") {
+			if !slices.Contains(kind.Versions, entry.Version) {
+				kind.Versions = append(kind.Versions, entry.Version)
+			}
+		}
+		kinds = append(kinds, kind)
+	}
+	return kinds
+}
+
+func kindsOf(live *state.ReadTxn, gv schema.GroupVersion) []*object.Kind {
+	kinds := kindsIn(live, func(group string) bool { return group == gv.Group })
+	return slices.DeleteFunc(kinds, func(kind *object.Kind) bool { return !slices.Contains(kind.Versions, gv.Version) })
+}
+
+func findKind(live *state.ReadTxn, gv schema.GroupVersion, plural string) *object.Kind {
+	for _, kind := range kindsOf(live, gv) {
+		if kind.Plural == plural {
+			return kind
+		}
+	}
+	return nil
+}
+
+// groups returns every group with its versions, the preferred one first. The core group's name is empty.
+func groups(live *state.ReadTxn) (found []metav1.APIGroup) {
+	for _, kind := range kindsIn(live, func(string) bool { return true }) {
+		for _, name := range kind.Versions {
+			v := metav1.GroupVersionForDiscovery{GroupVersion: schema.GroupVersion{Group: kind.Group, Version: name}.String(), Version: name}
+			i := slices.IndexFunc(found, func(group metav1.APIGroup) bool { return group.Name == kind.Group })
+			if i < 0 {
+				found = append(found, metav1.APIGroup{Name: kind.Group, PreferredVersion: v, Versions: []metav1.GroupVersionForDiscovery{v}})
+			} else if !slices.Contains(found[i].Versions, v) {
+				found[i].Versions = append(found[i].Versions, v)
+			}
+		}
+	}
+	return found
+}
+
+// describeAPI serves every path that names no objects.
+func (s *server) describeAPI(w http.ResponseWriter, path []string, gv schema.GroupVersion) error {
+	live := s.store.Read()
+	typeMeta := func(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
+	switch whole := strings.Join(path, "/"); {
+	case gv.Version != "":
+		if resources := resourcesOf(kindsOf(live, gv)); resources != nil {
+			return reply(w, http.StatusOK, metav1.APIResourceList{TypeMeta: typeMeta("APIResourceList"), GroupVersion: gv.String(), APIResources: resources})
+		}
+	case whole == "api":
+		return reply(w, http.StatusOK, metav1.APIVersions{TypeMeta: typeMeta("APIVersions"), Versions: []string{"v1"}})
+	case path[0] == "apis":
+		named := slices.DeleteFunc(groups(live), func(group metav1.APIGroup) bool { return group.Name == "" || len(path) > 1 && group.Name != path[1] })
+		if len(path) == 1 {
+			return reply(w, http.StatusOK, metav1.APIGroupList{TypeMeta: typeMeta("APIGroupList"), Groups: named})
+		} else if len(named) == 1 {
+			named[0].TypeMeta = typeMeta("APIGroup")
+			return reply(w, http.StatusOK, named[0])
+		}
+	case path[0] == "openapi" && len(path) > 1:
+		return serveOpenAPI(w, live, path[1], path[2:])
+	case whole == "version":
+		return reply(w, http.StatusOK, version.Info{
+			Major: "1", Minor: "34", GitVersion: "v1.34.0+syncd", GoVersion: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		})
+	case whole == "healthz" || whole == "livez" || whole == "readyz":
+		_, _ = w.Write([]byte("ok")) // the client may have gone
+		return nil
+	}
+	return errNoSuchResource
+}
+
+func resourcesOf(kinds []*object.Kind) (resources []metav1.APIResource) {
+	for _, kind := range kinds {
+		resource := metav1.APIResource{
+			Name: kind.Plural, SingularName: strings.ToLower(kind.Kind), Kind: kind.Kind, Namespaced: kind.Namespaced, ShortNames: kind.Short,
+			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
+		}
+		if kind.InAll {
+			resource.Categories = []string{"all"}
+		}
+		resources = append(resources, resource)
+		if scalable(kind) {
+			resources = append(resources, metav1.APIResource{
+				Name: kind.Plural + "/scale", Group: scaleKind.Group, Version: scaleKind.Version, Kind: scaleKind.Kind,
+				Namespaced: true, Verbs: []string{"get", "patch", "update"},
+			})
+		}
+	}
+	return resources
+}

@@ -1,0 +1,129 @@
+package kubeapi
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/client-go/util/jsonpath"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// columns is the table of one kind. The heading lists the columns with commas,
+// and after a semicolon those of `-o wide`.
+type columns struct {
+	heading string
+	cells   func(object.Typed) []any
+}
+
+func (r *request) wantsTable() bool { return strings.Contains(r.Header.Get("Accept"), "as=Table") }
+
+// presenter returns what gives an object the form that the request asks for.
+func (r *request) presenter(live *state.ReadTxn) func(object.Typed) any {
+	if !r.wantsTable() {
+		return func(t object.Typed) any { return t }
+	}
+	c := r.columns(live)
+	return func(t object.Typed) any {
+		return r.table(c, metav1.ListMeta{ResourceVersion: t.GetResourceVersion()}, []object.Typed{t})
+	}
+}
+
+func (r *request) table(c columns, meta metav1.ListMeta, items []object.Typed) metav1.Table {
+	table := metav1.Table{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "Table"}, ListMeta: meta, Rows: []metav1.TableRow{}}
+	for priority, part := range strings.Split(c.heading, ";") {
+		for name := range strings.SplitSeq(part, ",") {
+			column := metav1.TableColumnDefinition{Name: name, Type: "string", Priority: int32(priority)}
+			if name == "Name" {
+				column.Format = "name"
+			}
+			table.ColumnDefinitions = append(table.ColumnDefinitions, column)
+		}
+	}
+	for _, item := range items {
+		row := metav1.TableRow{Cells: c.cells(item), Object: runtime.RawExtension{Object: item}}
+		if r.parameter("includeObject") != string(metav1.IncludeObject) {
+			row.Object.Object = metadataOf(item)
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	return table
+}
+
+func metadataOf(item object.Typed) *metav1.PartialObjectMetadata {
+	partial := meta.AsPartialObjectMetadata(item)
+	partial.TypeMeta = metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadata"}
+	return partial
+}
+
+func (r *request) columns(live *state.ReadTxn) columns {
+	if builtin, ok := builtinColumns[r.kind.GroupKind]; ok {
+		return builtin
+	}
+	if crd := live.Get(object.CRD.Key("", r.kind.Plural+"."+r.kind.Group)); crd != nil {
+		versions, _, _ := unstructured.NestedSlice(crd.Tree(), "spec", "versions")
+		for _, version := range versions {
+			version, _ := version.(object.Tree)
+			if printers, _ := version["additionalPrinterColumns"].([]any); version["name"] == r.version && len(printers) > 0 {
+				return customColumns(printers)
+			}
+		}
+	}
+	return of("Name,Age", func(t object.Typed) []any { return []any{t.GetName(), age(t)} })
+}
+
+// customColumns follows a CRD's additionalPrinterColumns.
+func customColumns(printers []any) columns {
+	var plain, wide []object.Tree
+	for _, printer := range printers {
+		if printer, _ := printer.(object.Tree); printer["priority"] == nil || printer["priority"] == int64(0) {
+			plain = append(plain, printer)
+		} else {
+			wide = append(wide, printer)
+		}
+	}
+	heading, all := "Name", slices.Concat(plain, wide)
+	for i, printer := range all {
+		separator := ","
+		if i == len(plain) {
+			separator = ";"
+		}
+		heading += separator + strings.NewReplacer(",", " ", ";", " ").Replace(fmt.Sprint(printer["name"]))
+	}
+	return columns{heading, func(t object.Typed) []any {
+		cells := []any{t.GetName()}
+		for _, printer := range all {
+			var text strings.Builder
+			if path := jsonpath.New("").AllowMissingKeys(true); path.Parse(fmt.Sprintf("{%v}", printer["jsonPath"])) == nil {
+				_ = path.Execute(&text, object.TreeOf(t)) // a path that finds nothing is an empty cell
+			}
+			if when, err := time.Parse(time.RFC3339, text.String()); err == nil && printer["type"] == "date" {
+				cells = append(cells, since(when))
+			} else {
+				cells = append(cells, text.String())
+			}
+		}
+		return cells
+	}}
+}
+
+func of[T object.Typed](heading string, cells func(T) []any) columns {
+	return columns{heading, func(t object.Typed) []any { return cells(t.(T)) }}
+}
+
+func age(t object.Typed) string { return since(t.GetCreationTimestamp().Time) }
+
+func since(t time.Time) string {
+	if t.IsZero() {
+		return "<unknown>"
+	}
+	return duration.HumanDuration(time.Since(t))
+}

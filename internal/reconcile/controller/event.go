@@ -1,0 +1,72 @@
+package controller
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"syncd/internal/object"
+)
+
+// MaxEvents is how many warnings are kept, and how many other Events. They are
+// counted apart so that routine work doesn't push out why a Pod is Pending.
+const MaxEvents = 500
+
+// note is an Event that is not yet an object. Of a large sync most never become one.
+type note struct {
+	about           corev1.ObjectReference
+	warning         bool
+	reason, message string
+	pod             string // the Pod that was created or deleted, if any
+}
+
+func (t *Txn) note(about object.Typed, n note) {
+	gvk := about.GetObjectKind().GroupVersionKind()
+	n.about = corev1.ObjectReference{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID()}
+	t.notes = append(t.notes, n)
+}
+
+// writeEvents stores the newest notes, and deletes the oldest Events past the limit.
+func (t *Txn) writeEvents() {
+	for _, warning := range []bool{false, true} {
+		var kept []note
+		for _, n := range slices.Backward(t.notes) {
+			if n.warning == warning && len(kept) < MaxEvents && t.lasts(n) {
+				kept = append(kept, n)
+			}
+		}
+		for _, n := range slices.Backward(kept) {
+			t.store.Put(t.event(n))
+		}
+		if t.store.Count(object.Event) > MaxEvents {
+			events := t.store.EventObjects(warning)
+			for _, old := range events[:max(0, len(events)-MaxEvents)] {
+				t.store.Delete(old.Key)
+			}
+		}
+	}
+	t.notes = nil
+}
+
+// lasts leaves out what nobody can have seen: a Pod that came and went in this transaction.
+func (t *Txn) lasts(n note) bool {
+	pod := object.Pod.Key(n.about.Namespace, n.pod)
+	return (n.pod == "" || t.store.Get(pod) != nil || t.store.Before.Get(pod) != nil) && t.store.Get(object.Namespace.Key("", n.about.Namespace)) != nil
+}
+
+func (t *Txn) event(n note) *corev1.Event {
+	suffix := fmt.Sprintf(".%010x", t.store.ResourceVersion())
+	event := &corev1.Event{
+		TypeMeta:       metav1.TypeMeta{APIVersion: "v1", Kind: object.Event.Kind},
+		ObjectMeta:     metav1.ObjectMeta{Name: n.about.Name[:min(len(n.about.Name), 200)] + suffix, Namespace: n.about.Namespace},
+		InvolvedObject: n.about, Type: corev1.EventTypeNormal, Reason: n.reason, Message: n.message,
+		Source: corev1.EventSource{Component: "syncd"}, FirstTimestamp: t.now, LastTimestamp: t.now, Count: 1,
+	}
+	if n.warning {
+		event.Type = corev1.EventTypeWarning
+	}
+	t.stampNew(event)
+	return event
+}
