@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -79,6 +81,17 @@ var builtinColumns = map[object.GroupKind]columns{
 	object.PersistentVolumeClaim: of("Name,Status,Volume,Capacity,Access Modes,StorageClass,VolumeAttributesClass,Age;VolumeMode", func(c *corev1.PersistentVolumeClaim) []any {
 		return []any{c.Name, c.Status.Phase, c.Spec.VolumeName, "", "", orElse(c.Spec.StorageClassName, ""),
 			orElse(c.Spec.VolumeAttributesClassName, "<unset>"), age(c), orElse(c.Spec.VolumeMode, "<unset>")}
+	}),
+	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}: of("Name,Reference,Targets,MinPods,MaxPods,Replicas,Age", func(t object.Typed) []any {
+		h, ok := t.(*autoscalingv1.HorizontalPodAutoscaler)
+		if !ok {
+			h = scalerAsV1(t.(*autoscalingv2.HorizontalPodAutoscaler))
+		}
+		targets := "<unknown>"
+		if cpu := h.Spec.TargetCPUUtilizationPercentage; cpu != nil {
+			targets = fmt.Sprintf("cpu: <unknown>/%d%%", *cpu)
+		}
+		return []any{h.Name, h.Spec.ScaleTargetRef.Kind + "/" + h.Spec.ScaleTargetRef.Name, targets, h.Spec.MinReplicas, h.Spec.MaxReplicas, 0, age(h)}
 	}),
 	object.ConfigMap:         of("Name,Data,Age", func(c *corev1.ConfigMap) []any { return []any{c.Name, len(c.Data) + len(c.BinaryData), age(c)} }),
 	object.Secret:            of("Name,Type,Data,Age", func(s *corev1.Secret) []any { return []any{s.Name, s.Type, len(s.Data), age(s)} }),

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 
@@ -25,20 +26,38 @@ func kindsIn(live *state.ReadTxn, matches func(group string) bool) []*object.Kin
 			kinds = append(kinds, object.Defines(crd.Tree()))
 		}
 	}
-	for _, stored := range slices.SortedFunc(maps.Keys(live.Kinds()), func(a, b object.GroupKind) int { return strings.Compare(a.Kind, b.Kind) }) {
-		if !matches(stored.Group) || slices.ContainsFunc(kinds, func(kind *object.Kind) bool { return kind.GroupKind == stored }) {
-			continue
+	for _, stored := range storedKinds(live, matches) {
+		i := slices.IndexFunc(kinds, func(kind *object.Kind) bool { return kind.Group == stored.Group && kind.Kind == stored.Kind })
+		if i < 0 {
+			plural, _ := meta.UnsafeGuessKindToResource(stored)
+			kinds = append(kinds, &object.Kind{
+				GroupKind: object.GroupKind{Group: stored.Group, Kind: stored.Kind}, Plural: plural.Resource, Namespaced: true, Versions: []string{stored.Version},
+			})
+		} else if !slices.Contains(kinds[i].Versions, stored.Version) {
+			kinds[i].Versions = append(kinds[i].Versions, stored.Version)
 		}
-		plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: stored.Kind})
-		kind := &object.Kind{GroupKind: stored, Plural: plural.Resource, Namespaced: true}
-		for entry := range live.List(stored, "") {
-			if !slices.Contains(kind.Versions, entry.Version) {
-				kind.Versions = append(kind.Versions, entry.Version)
-			}
-		}
-		kinds = append(kinds, kind)
 	}
 	return kinds
+}
+
+// storedKinds returns the custom kinds that have an object, or whose declared object is missing.
+func storedKinds(live *state.ReadTxn, matches func(group string) bool) []schema.GroupVersionKind {
+	found := map[schema.GroupVersionKind]bool{}
+	custom := func(group string) bool { return matches(group) && !object.BuiltinGroup(group) }
+	for kind := range live.Kinds() {
+		if custom(kind.Group) {
+			for entry := range live.List(kind, "") {
+				found[entry.GroupVersionKind()] = true
+			}
+		}
+	}
+	for id := range state.Drifts.Keys(live, "") {
+		if key, _ := object.ParseID(id); custom(key.Group) {
+			record, _ := state.Records.Get(live, id)
+			found[(&unstructured.Unstructured{Object: object.Manifest{JSON: record.Manifest}.Tree()}).GroupVersionKind()] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(found), func(a, b schema.GroupVersionKind) int { return strings.Compare(a.String(), b.String()) })
 }
 
 func kindsOf(live *state.ReadTxn, gv schema.GroupVersion) []*object.Kind {

@@ -88,6 +88,9 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 	}
 	rest = append(rest, "", "")
 	r.kind, r.version, r.name, r.subresource = findKind(s.store.Read(), gv, rest[0]), gv.Version, rest[1], rest[2]
+	if strings.HasPrefix(gv.Group, "auth") && strings.HasSuffix(rest[0], "reviews") {
+		return notServed("%s: every token may do everything", rest[0])
+	}
 	if r.kind == nil || !r.kind.Namespaced && r.namespace != "" {
 		return errNoSuchResource
 	}

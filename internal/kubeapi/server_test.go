@@ -183,7 +183,7 @@ func TestAWatchResumesOrExpires(t *testing.T) {
 	if _, err := a.maps.Watch(t.Context(), metav1.ListOptions{ResourceVersion: from}); !apierrors.IsResourceExpired(err) {
 		t.Errorf("got %v", err)
 	}
-	if events, err := a.core.Events("").List(t.Context(), metav1.ListOptions{}); err != nil || len(events.Items) != 500 {
+	if events, err := a.core.Events("").List(t.Context(), metav1.ListOptions{}); err != nil || len(events.Items) != 3*25 {
 		t.Errorf("%d Events are kept: %v", len(events.Items), err)
 	}
 }

@@ -34,16 +34,22 @@ func (r *request) inStoredVersion(next object.Typed, stored *object.Object) (obj
 	}
 	switch scaler := next.(type) {
 	case *autoscalingv1.HorizontalPodAutoscaler:
-		return nil, notServed("writing %s as autoscaling/v1, which would lose its metrics; use autoscaling/v2", stored.Key)
-	case *autoscalingv2.HorizontalPodAutoscaler:
-		if plain := scalerAsV1(scaler); scaler.Spec.Behavior == nil && len(scaler.Spec.Metrics) == len(scalerAsV2(plain).Spec.Metrics) {
-			next = plain
-		} else {
-			return next, nil // only v2 can say this
+		if !fitsV1(stored.Decode().(*autoscalingv2.HorizontalPodAutoscaler)) {
+			return nil, notServed("writing %s as autoscaling/v1, which would lose its metrics or behavior; use autoscaling/v2", stored.Key)
 		}
+		next = scalerAsV2(scaler)
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		if !fitsV1(scaler) {
+			return next, nil
+		}
+		next = scalerAsV1(scaler)
 	}
 	next.GetObjectKind().SetGroupVersionKind(stored.GroupVersionKind())
 	return next, nil
+}
+
+func fitsV1(v2 *autoscalingv2.HorizontalPodAutoscaler) bool {
+	return v2.Spec.Behavior == nil && len(v2.Spec.Metrics) == len(scalerAsV2(scalerAsV1(v2)).Spec.Metrics)
 }
 
 func scalerAsV2(v1 *autoscalingv1.HorizontalPodAutoscaler) *autoscalingv2.HorizontalPodAutoscaler {

@@ -64,13 +64,15 @@ func (d desired) isDefault(live object.Tree, difference fields.Difference) bool 
 var (
 	controllersFields = regexp.MustCompile(`^metadata\.ownerReferences\[|metadata\.annotations\[(deployment\.kubernetes\.io/.*|` +
 		regexp.QuoteMeta(object.RestartedAtAnnotation) + `|` + object.ConfigHashAnnotation + `)]$`)
+	jobFields       = regexp.MustCompile(`^spec\.selector$|metadata\.labels(\.|\[batch\.kubernetes\.io/)(controller-uid|job-name)]?$`)
 	allocatedFields = regexp.MustCompile(`^spec\.(clusterIPs?|ipFamilies|ipFamilyPolicy|healthCheckNodePort|ports\[.*]\.nodePort)$`)
 )
 
 // bookkeeping reports whether servers and controllers fill in a field, unless a manifest does.
 func bookkeeping(key object.Key, path fields.Path) bool {
 	field := path.String()
-	return controllersFields.MatchString(field) || key.Is(object.Service) && allocatedFields.MatchString(field)
+	return controllersFields.MatchString(field) || key.Is(object.Service) && allocatedFields.MatchString(field) ||
+		key.Group == "batch" && jobFields.MatchString(field)
 }
 
 // Ignore gives a field away for good. An empty part matches anything, and in

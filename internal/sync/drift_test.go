@@ -104,3 +104,12 @@ func TestAnIgnoredFieldIsGivenAway(t *testing.T) {
 	w.sync(sync.Request{Revert: true}, sync.Synced)
 	w.expect("Deployment", ".spec.replicas", "5")
 }
+
+func TestAJobsGeneratedSelectorIsNoDrift(t *testing.T) {
+	w := newWorld(t)
+	job := "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: a}]}}}}"
+	w.push(job)
+	w.push(strings.Replace(job, "spec: {", "spec: {suspend: true, ", 1))
+	w.override(sync.Edit{Kind: "Job", Name: "j", Patch: []byte(`{"spec":{"suspend":false}}`)})
+	w.expectDrift("changed spec.suspend true false ana")
+}

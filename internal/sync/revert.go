@@ -62,14 +62,18 @@ func (e *Engine) Revert(ctx context.Context, actor string, s Selection, dryRun b
 	return effect, err
 }
 
-// revertAsApplyWould is the revert of a sync: fields that were added around syncd stay. It adds what it changed to the results.
+// revertAsApplyWould is the revert of a sync: fields that were added around syncd stay. A source whose
+// newest revision is refused or held changes in nothing. It adds what it changed to the results.
 func (e *Engine) revertAsApplyWould(ctx context.Context, request Request, results []Result) error {
 	return e.write(ctx, func(w *writer) error {
-		s := Selection{Source: request.Source}
+		picks := func(source string) bool {
+			known, _ := state.Sources.Get(w.view.Books, source)
+			return (request.Source == "" || request.Source == source) && known.Rejected == nil
+		}
 		effect, err := w.reverse(reversal{
 			entry: state.RevertEntry, actor: request.Actor, verb: "reverted", lenient: true,
-			overrides: func(o OverrideStatus) bool { return s.picks(o.SourceName, o.Reference, "", "") },
-			drift:     func(d Drift) bool { return d.Change != state.Added && s.picks(d.SourceName, d.Reference, "", "") },
+			overrides: func(o OverrideStatus) bool { return picks(o.SourceName) },
+			drift:     func(d Drift) bool { return d.Change != state.Added && picks(d.SourceName) },
 		})
 		for _, change := range effect.Changes {
 			at := 0

@@ -220,3 +220,13 @@ func TestADeploymentConvergesFromAnySequence(t *testing.T) {
 		}
 	})
 }
+
+func TestEventsAreBounded(t *testing.T) {
+	c := newCluster(t)
+	for i := range 30 {
+		c.write(app("ReplicaSet", fmt.Sprint("replicas: ", i%2*40), "a"))
+	}
+	if n := len(c.list(object.Event)); n != controller.MaxEvents {
+		t.Errorf("%d Events are kept", n)
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +19,11 @@ import (
 	"syncd/internal/object"
 )
 
-const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
+const (
+	hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
+	// historyAnnotation lists the revisions that a ReplicaSet had before it was used again.
+	historyAnnotation = "deployment.kubernetes.io/revision-history"
+)
 
 // rollout is a Deployment with its ReplicaSets, for one run of its controller.
 type rollout struct {
@@ -130,9 +136,13 @@ func (r *rollout) stampCurrent() {
 	for _, rs := range r.old {
 		newest = max(newest, revision(rs)+1)
 	}
+	if was := r.current.Annotations[object.RevisionAnnotation]; was != "" && was != strconv.Itoa(newest) {
+		earlier := append(strings.FieldsFunc(r.current.Annotations[historyAnnotation], unicode.IsPunct), was)
+		object.Annotate(r.current, historyAnnotation, strings.Join(earlier[max(0, len(earlier)-100):], ","))
+	}
 	object.Annotate(r.Deployment, object.RevisionAnnotation, strconv.Itoa(newest))
 	for name, value := range r.Annotations {
-		if name != object.LastAppliedAnnotation && name != desiredAnnotation && name != maxAnnotation {
+		if name != object.LastAppliedAnnotation && name != desiredAnnotation && name != maxAnnotation && name != historyAnnotation {
 			object.Annotate(r.current, name, value)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"syncd/internal/object"
 )
@@ -13,6 +14,9 @@ import (
 // MaxEvents is how many warnings are kept, and how many other Events. They are
 // counted apart so that routine work doesn't push out why a Pod is Pending.
 const MaxEvents = 500
+
+// burst is how many Events one object gets in one transaction, so that a large workload leaves room for others.
+const burst = 25
 
 // note is an Event that is not yet an object. Of a large sync most never become one.
 type note struct {
@@ -32,9 +36,11 @@ func (t *Txn) note(about object.Typed, n note) {
 func (t *Txn) writeEvents() {
 	for _, warning := range []bool{false, true} {
 		var kept []note
+		each := map[types.UID]int{}
 		for _, n := range slices.Backward(t.notes) {
-			if n.warning == warning && len(kept) < MaxEvents && t.lasts(n) {
+			if n.warning == warning && len(kept) < MaxEvents && each[n.about.UID] < burst && t.lasts(n) {
 				kept = append(kept, n)
+				each[n.about.UID]++
 			}
 		}
 		for _, n := range slices.Backward(kept) {

@@ -116,5 +116,25 @@ func (t *Txn) setStatus(pod *corev1.Pod, containers []env.Container, running boo
 			status.ContainerStatuses = append(status.ContainerStatuses, container)
 		}
 	}
+	status.QOSClass = qosClass(&pod.Spec)
 	pod.Status = status
+}
+
+func qosClass(spec *corev1.PodSpec) corev1.PodQOSClass {
+	some, all := false, true
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+				request, limit := containers[i].Resources.Requests[name], containers[i].Resources.Limits[name]
+				some, all = some || !request.IsZero() || !limit.IsZero(), all && !limit.IsZero() && request.Cmp(limit) == 0
+			}
+		}
+	}
+	switch {
+	case !some:
+		return corev1.PodQOSBestEffort
+	case all:
+		return corev1.PodQOSGuaranteed
+	}
+	return corev1.PodQOSBurstable
 }

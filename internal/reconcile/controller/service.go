@@ -78,6 +78,9 @@ func (t *Txn) allocate(service *corev1.Service) error {
 				port.NodePort, own[number] = number, true
 			}
 		}
+		if port.NodePort != 0 && (port.NodePort < firstNodePort || port.NodePort >= firstNodePort+nodePorts) {
+			return &object.Refusal{Key: key, Message: fmt.Sprintf("spec.ports[%d].nodePort: %d is not from %d to %d", i, port.NodePort, firstNodePort, firstNodePort+nodePorts-1)}
+		}
 		if other := rival(strconv.Itoa(int(port.NodePort))); other != nil {
 			return &object.Refusal{Key: key, Message: fmt.Sprintf("spec.ports[%d].nodePort: %d belongs to %s", i, port.NodePort, other)}
 		}

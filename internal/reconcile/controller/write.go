@@ -6,8 +6,10 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -22,6 +24,9 @@ func (t *Txn) Write(next object.Typed) error {
 	if entry := t.store.Get(key); entry == nil {
 		t.EnsureNamespace(key.Namespace)
 		t.stampNew(next)
+		if job, ok := next.(*batchv1.Job); ok && !*job.Spec.ManualSelector {
+			generateSelector(job)
+		}
 	} else {
 		stampUpdate(next, entry.Decode())
 	}
@@ -50,6 +55,14 @@ func (t *Txn) EnsureNamespace(name string) {
 	object.Default(namespace)
 	t.stampNew(namespace)
 	t.put(namespace)
+}
+
+func generateSelector(job *batchv1.Job) {
+	uid := string(job.UID)
+	for name, value := range map[string]string{batchv1.ControllerUidLabel: uid, "controller-uid": uid, batchv1.JobNameLabel: job.Name, "job-name": job.Name} {
+		metav1.SetMetaDataLabel(&job.Spec.Template.ObjectMeta, name, value)
+	}
+	job.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{batchv1.ControllerUidLabel: uid}}
 }
 
 // establish gives a CRD the status that `kubectl wait` looks for. Its kind is served at once.
