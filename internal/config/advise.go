@@ -15,7 +15,8 @@ func (t *table) advise(key string) string {
 		if len(other.path) == 0 {
 			return "it belongs at the top of the file, before any [section]"
 		}
-		if len(t.path) == 0 {
+		// The target's keys read as if each source could have its own.
+		if len(t.path) == 0 || other.path.String() == "target" {
 			return fmt.Sprintf("it belongs in the %s section", other.path)
 		}
 	}

@@ -32,8 +32,11 @@ type Source struct {
 
 // Target says what holds the objects and what runs them.
 type Target struct {
-	Kind    string
-	Runtime string
+	Kind       string // "embedded" or "kubernetes"
+	Runtime    string
+	Kubeconfig string // empty for client-go's usual rules, then in-cluster credentials
+	Context    string // empty for the kubeconfig's current context
+	Observe    bool   // drift is reported, and nothing is written to the cluster
 }
 
 // Drift says what becomes of changes that were made around syncd.

@@ -30,7 +30,7 @@ func (c *Config) read(name string, content []byte, dir string) error {
 	for _, t := range root.tables("token") {
 		c.readToken(t, dir)
 	}
-	c.Target.read(root.table("target"))
+	c.Target.read(root.table("target"), dir)
 	c.Drift.read(root.table("drift"))
 	c.Images.read(root.table("images"))
 	root.table("override").duration("ttl", &c.Override.TTL, time.Second)
@@ -107,15 +107,6 @@ func (c *Config) readToken(t *table, dir string) {
 		}
 	}
 	c.Tokens = append(c.Tokens, token)
-}
-
-func (target *Target) read(t *table) {
-	if t.text("kind", &target.Kind); target.Kind != "embedded" {
-		t.refuse("kind", "%q is not supported; the only target is \"embedded\"", target.Kind)
-	}
-	if t.text("runtime", &target.Runtime); target.Runtime != "none" {
-		t.refuse("runtime", "%q is not supported; the only runtime is \"none\"", target.Runtime)
-	}
 }
 
 func (d *Drift) read(t *table) {

@@ -63,6 +63,11 @@ path = "./apps/prod/"
 interval = "1m"
 timeout = "10s"
 exclude = ["docs/**"]
+[target]
+kind = "kubernetes"
+kubeconfig = "kube/config"
+context = "prod"
+mode = "observe"
 [drift]
 hold = "never"
 [[drift.ignore]]
@@ -85,7 +90,7 @@ env."a.b/c:1" = {lower = "x"}
 			{Name: "default", URL: dir + "/repo", Interval: 5 * time.Second, Timeout: 2 * time.Minute},
 			{"prod", "git@example.com:team/deploy.git", "main", "apps/prod", time.Minute, []string{"docs/**"}, 10 * time.Second},
 		},
-		Target:   Target{"embedded", "none"},
+		Target:   Target{"kubernetes", "none", dir + "/etc/kube/config", "prod", true},
 		Drift:    Drift{Hold{Never: true}, []Ignore{{Kind: "Deployment", Field: "spec.replicas"}}},
 		Override: Override{2 * time.Hour}, Prune: Prune{0, 1}, History: History{7},
 		Images: Images{Env: map[string]map[string]string{"a.b/c:1": {"lower": "x"}}},
@@ -93,6 +98,13 @@ env."a.b/c:1" = {lower = "x"}
 	}
 	if got := mustLoad(t, Flags{Config: "etc/syncd.toml"}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestClusterDefaults(t *testing.T) {
+	enter(t, map[string]string{"config.toml": oneSource + "[target]\nkind = \"kubernetes\"\nkubeconfig = \"\""})
+	if got := mustLoad(t, Flags{}).Target; got != (Target{Kind: "kubernetes", Runtime: "none"}) {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -152,7 +164,13 @@ func TestRefusals(t *testing.T) {
 		{file: "[[source]]", want: ":1: source.url: is required"},
 		{file: oneSource + `exclude = ["a["]`, want: `"a[" is not a glob`},
 		{file: `listen = "localhost:99999"`, want: "is not an address"},
-		{file: "[target]\nkind = \"kubernetes\"", want: `the only target is "embedded"`},
+		{file: "[target]\nkind = \"k8s\"", want: `write "embedded" or "kubernetes"`},
+		{file: "[target]\nkubeconfig = \"k\"", want: ":2: target.kubeconfig: needs a cluster"},
+		{file: "[target]\ncontext = \"prod\"", want: ":2: target.context: needs a cluster"},
+		{file: "[target]\nmode = \"observe\"", want: `:2: target.mode: "observe" needs a cluster`},
+		{file: "[target]\nmode = \"watch\"", want: `write "apply" or "observe"`},
+		{file: `mode = "observe"`, want: ":1: mode: unknown key; it belongs in the target section"},
+		{file: oneSource + `mode = "observe"`, want: ":3: source.mode: unknown key; it belongs in the target section"},
 		{file: "[target]\nruntime = \"podman\"", want: `the only runtime is "none"`},
 		{file: "[prune]\nmax_fraction = 50", want: "from 0 to 1"},
 		{file: "[images.env.\"a:1\"]\nTIME = 60", want: `:2: images.env."a:1".TIME: must be a string in quotes`},
