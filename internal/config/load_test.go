@@ -46,6 +46,22 @@ func TestShippedConfiguration(t *testing.T) {
 	}
 }
 
+func TestDeployedConfigurations(t *testing.T) {
+	for mode, observe := range map[string]bool{"apply": false, "observe": true} {
+		t.Run(mode, func(t *testing.T) {
+			manifests, err := os.ReadFile("../../deploy/" + mode + ".yaml")
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, content, _ := strings.Cut(string(manifests), "config.toml: |\n")
+			enter(t, map[string]string{"config.toml": content})
+			if got := mustLoad(t, Flags{}).Target; got != (Target{Kind: "kubernetes", Runtime: "none", Observe: observe}) {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
+
 func TestEverySetting(t *testing.T) {
 	t.Setenv("CI_TOKEN", "two")
 	dir := enter(t, map[string]string{"etc/token": "one\n", "etc/syncd.toml": `
