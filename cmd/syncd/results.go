@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"syncd/internal/reconcile"
 	"syncd/internal/sync"
@@ -17,6 +19,9 @@ func notApplied(result sync.Result) bool {
 func printResults(out io.Writer, results []sync.Result) {
 	for _, result := range results {
 		switch {
+		case result.State == sync.Partial:
+			fmt.Fprintf(out, "%s: partial %s; it stopped after %s, and the next sync carries on\n", result.Name, sync.Short(result.Rejected),
+				reconcile.Count(len(result.Landed), "object"))
 		case len(result.Errors) == 0:
 			fmt.Fprintf(out, "%s: %s at %s with %s: %s\n", result.Name, result.State, sync.Short(result.Revision),
 				reconcile.Count(result.Objects, "object"), sync.Summarize(result.Changes))
@@ -36,6 +41,10 @@ func printNotices(out io.Writer, source sync.SourceStatus) {
 	for _, notice := range source.Errors {
 		printDetail(out, "error", notice.String())
 	}
+	for _, name := range source.Landed {
+		printDetail(out, "landed", name)
+	}
+	printUnhealthy(out, source)
 	for _, name := range source.Prunes {
 		printDetail(out, "to delete", name)
 	}
@@ -60,6 +69,25 @@ func printNotices(out io.Writer, source sync.SourceStatus) {
 		printDetail(out, "skipped", skipped.File+": "+skipped.Reason)
 	}
 }
+
+// unhealthyShown bounds a source's list, since just after a first sync every workload is on it.
+const unhealthyShown = 10
+
+func printUnhealthy(out io.Writer, source sync.SourceStatus) {
+	// What has failed must not be cut off.
+	listed := slices.Concat(
+		slices.DeleteFunc(slices.Clone(source.Unhealthy), func(h sync.Health) bool { return !hasFailed(h) }),
+		slices.DeleteFunc(slices.Clone(source.Unhealthy), hasFailed))
+	listed = listed[:min(len(listed), unhealthyShown)]
+	for _, health := range listed {
+		printDetail(out, "unhealthy", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", health.Key(), health.Status, health.Message), ": "))
+	}
+	if more := source.UnhealthyCount - len(listed); more > 0 {
+		printDetail(out, "unhealthy", fmt.Sprintf("and %d more", more))
+	}
+}
+
+func hasFailed(health sync.Health) bool { return health.Status == "Failed" }
 
 func printDetail(out io.Writer, label, text string) {
 	fmt.Fprintf(out, "  %-10s  %s\n", label, printable(text))

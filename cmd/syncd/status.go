@@ -28,7 +28,12 @@ func (r *remote) statusCommand() *cobra.Command {
 
 func (r *remote) printStatus(status sync.Status) error {
 	return r.print(status, func(out io.Writer) {
-		sources := table{{"SOURCE", "STATE", "REVISION", "APPLIED", "OBJECTS", "DRIFT", "MESSAGE"}}
+		when := "APPLIED"
+		if status.Observe {
+			when = "READ"
+			fmt.Fprint(out, "Observe mode: nothing is written to the cluster.\n\n")
+		}
+		sources := table{{"SOURCE", "STATE", "REVISION", when, "OBJECTS", "DRIFT", "MESSAGE"}}
 		for _, s := range status.Sources {
 			sources.add(s.Name, string(s.State), sync.Short(s.Revision), ago(s.AppliedAt), strconv.Itoa(s.Objects), strconv.Itoa(s.Drift), firstLine(s.Message))
 		}

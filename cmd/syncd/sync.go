@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,27 +14,44 @@ import (
 
 func (r *remote) syncCommand() *cobra.Command {
 	var request sync.Request
+	var wait bool
+	var timeout time.Duration
 	command := &cobra.Command{
 		Use: "sync", Short: "Look at the sources now, and exit with 1 unless they applied", Args: takes(0, 0),
 		Example: `  git push && syncd sync
+  syncd sync --wait               also wait until every object is healthy
   syncd sync --confirm 3f2a9c1    let a held revision delete what it lists
   syncd sync --revert             also end overrides and restore drifted fields`,
 	}
 	r.sourceFlag(command)
 	command.Flags().BoolVar(&request.Revert, "revert", false, "also end overrides, and restore declared fields and missing objects")
 	command.Flags().StringVar(&request.Revision, "confirm", "", "apply the held `REVISION`")
+	command.Flags().BoolVar(&wait, "wait", false, "then wait until the sources' objects are healthy")
+	command.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "with --wait, give up `DURATION` after the sync")
 	completeFlag(command, "confirm", r.completion(r.heldRevisions))
 	return r.command(command, func(ctx context.Context, _ []string) error {
 		request.Source, request.Confirm = r.source, command.Flags().Changed("confirm")
 		if request.Confirm && len(request.Revision) < 4 {
 			return errors.New("--confirm needs at least four characters of the held revision; 'syncd status' shows it")
 		}
+		if command.Flags().Changed("timeout") && (!wait || timeout <= 0) {
+			return errors.New("--timeout needs --wait and a duration above zero, as in --wait --timeout 10m")
+		}
 		results, err := r.Sync(ctx, request)
 		if err != nil {
 			return err
 		}
-		return r.reportResults(results)
+		if err := r.reportResults(results); err != nil || !wait {
+			return err
+		}
+		return awaitHealth(ctx, r.sources, timeout, command.ErrOrStderr())
 	})
+}
+
+// sources returns how the sources that --source allows stand.
+func (r *remote) sources(ctx context.Context) ([]sync.SourceStatus, error) {
+	status, err := r.Status(ctx)
+	return slices.DeleteFunc(status.Sources, func(s sync.SourceStatus) bool { return r.source != "" && s.Name != r.source }), err
 }
 
 func (r *remote) reportResults(results []sync.Result) error {

@@ -62,6 +62,8 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, sync.ErrBadRequest):
 		return http.StatusBadRequest
+	case errors.Is(err, sync.ErrUnreachable):
+		return http.StatusBadGateway
 	}
 	return http.StatusInternalServerError
 }
@@ -72,7 +74,10 @@ func (s *server) status(*http.Request, string) (reply, error) { return ok(s.Engi
 var severity = []struct {
 	state sync.State
 	code  int
-}{{sync.Unreachable, http.StatusBadGateway}, {sync.Refused, http.StatusUnprocessableEntity}, {sync.Held, http.StatusConflict}}
+}{
+	{sync.Partial, http.StatusBadGateway}, {sync.Unreachable, http.StatusBadGateway},
+	{sync.Refused, http.StatusUnprocessableEntity}, {sync.Held, http.StatusConflict},
+}
 
 func (s *server) sync(r *http.Request, actor string) (reply, error) {
 	request, err := syncRequest(r, actor)

@@ -29,6 +29,8 @@ var functions = template.FuncMap{
 	"link":    link,
 	"value":   value,
 	"some":    func(changes []sync.ObjectChange) []sync.ObjectChange { return first(changes, longestList) },
+	"glance":  func(unhealthy []sync.Health) []sync.Health { return first(unhealthy, glance) },
+	"beyond":  func(unhealthy []sync.Health) []sync.Health { return unhealthy[min(len(unhealthy), glance):] },
 	"few":     func(consequences []sync.Consequence) []sync.Consequence { return first(consequences, pageSize) },
 }
 

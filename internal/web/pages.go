@@ -27,12 +27,12 @@ type overviewPage struct {
 }
 
 // urgency puts first the sources that need someone.
-var urgency = []sync.State{sync.Refused, sync.Held, sync.Unreachable, sync.Paused, sync.Pinned, sync.Drifted, sync.Pending, sync.Synced}
+var urgency = []sync.State{sync.Partial, sync.Refused, sync.Held, sync.Unreachable, sync.Paused, sync.Pinned, sync.Drifted, sync.Pending, sync.Synced}
 
 func (s *server) overview(*http.Request) (*page, error) {
 	p := overviewPage{Status: s.Engine.Status(), Troubled: s.Engine.TroubledPods(glance), Inert: s.Engine.InertKinds()}
 	slices.SortStableFunc(p.Sources, func(a, b sync.SourceStatus) int {
-		return cmp.Compare(slices.Index(urgency, a.State), slices.Index(urgency, b.State))
+		return cmp.Or(cmp.Compare(slices.Index(urgency, a.State), slices.Index(urgency, b.State)), cmp.Compare(b.UnhealthyCount, a.UnhealthyCount))
 	})
 	overrides := s.Engine.Overrides()
 	drift, err := s.Engine.Drift(sync.Selection{}, "")

@@ -22,7 +22,11 @@ type page struct {
 	Body    template.HTML
 }
 
-var templates = template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html"))
+// parseTemplates gives templates the mode as a function, because a nested one sees only its own data.
+func parseTemplates(observe bool) *template.Template {
+	mode := template.FuncMap{"observing": func() bool { return observe }}
+	return template.Must(template.New("").Funcs(functions).Funcs(mode).ParseFS(files, "templates/*.html"))
+}
 
 func (s *server) page(handle func(*http.Request) (*page, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -51,10 +55,10 @@ func (s *server) render(w http.ResponseWriter, r *http.Request, p *page) {
 	}
 	p.Visitor, p.URL = s.visitor(r), r.URL
 	var body, whole bytes.Buffer
-	err := templates.ExecuteTemplate(&body, p.Template+".html", p)
+	err := s.templates.ExecuteTemplate(&body, p.Template+".html", p)
 	if err == nil {
 		p.Body = template.HTML(body.String()) // the template engine has just escaped it
-		err = templates.ExecuteTemplate(&whole, "layout.html", p)
+		err = s.templates.ExecuteTemplate(&whole, "layout.html", p)
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)

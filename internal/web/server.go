@@ -4,6 +4,7 @@ package web
 
 import (
 	"embed"
+	"html/template"
 	"net/http"
 
 	"syncd/internal/access"
@@ -26,11 +27,14 @@ type Options struct {
 	Loopback bool
 }
 
-type server struct{ Options }
+type server struct {
+	Options
+	templates *template.Template
+}
 
 // New returns the handler of every route.
 func New(options Options) http.Handler {
-	s := &server{options}
+	s := &server{options, parseTemplates(options.Engine.Status().Observe)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	mux.Handle("GET /static/", http.FileServerFS(files))

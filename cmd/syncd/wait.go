@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"syncd/internal/reconcile"
+	"syncd/internal/sync"
+)
+
+const healthInterval = 250 * time.Millisecond
+
+// awaitHealth looks at sources until all their objects are healthy, and writes to out whenever that moves.
+func awaitHealth(ctx context.Context, look func(context.Context) ([]sync.SourceStatus, error), timeout time.Duration, out io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var shown string
+	for ctx.Err() == nil {
+		sources, err := look(ctx)
+		if ctx.Err() != nil {
+			break
+		} else if err != nil {
+			return err
+		}
+		switch progress := outstanding(sources); {
+		case progress == "":
+			fmt.Fprintln(out, "Every object is healthy.")
+			return nil
+		case slices.ContainsFunc(sources, func(s sync.SourceStatus) bool { return slices.ContainsFunc(s.Unhealthy, hasFailed) }):
+			return fmt.Errorf("an object has failed\n%s", progress)
+		case progress != shown:
+			shown = progress
+			fmt.Fprintln(out, progress)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(healthInterval):
+		}
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return errors.New(strings.TrimSpace(fmt.Sprintf("not healthy after %s; the revision stays applied\n%s", timeout, shown)))
+	}
+	return errors.New("stopped waiting; the revision stays applied")
+}
+
+// outstanding describes what is still waited for, and is empty if nothing is.
+func outstanding(sources []sync.SourceStatus) string {
+	var text strings.Builder
+	for _, source := range sources {
+		switch {
+		case source.State == sync.Unreachable || source.State == sync.Partial: // what is known of its health may be old
+			fmt.Fprintf(&text, "%s: %s\n", source.Name, source.State)
+			for _, notice := range source.Errors {
+				printDetail(&text, "error", notice.String())
+			}
+		case source.UnhealthyCount > 0:
+			fmt.Fprintf(&text, "%s: %d of %s not healthy\n", source.Name, source.UnhealthyCount, reconcile.Count(source.Objects, "object"))
+		}
+		printUnhealthy(&text, source)
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
