@@ -11,6 +11,7 @@ import (
 	"syncd/internal/config"
 	"syncd/internal/state"
 	"syncd/internal/sync"
+	"syncd/internal/target/cluster"
 	"syncd/internal/target/embedded"
 )
 
@@ -64,10 +65,11 @@ func run(ctx context.Context, settings *config.Config, once bool, out io.Writer)
 		return err
 	}
 	defer store.Close()
-	if err := embedded.Prepare(store); err != nil {
+	target, err := targetOf(settings, store)
+	if err != nil {
 		return err
 	}
-	engine := sync.New(settings, store, embedded.Target{}, log)
+	engine := sync.New(settings, store, target, log)
 	defer engine.Close()
 	if !once {
 		return serve(ctx, settings, store, engine, log)
@@ -82,4 +84,11 @@ func run(ctx context.Context, settings *config.Config, once bool, out io.Writer)
 		return errReported
 	}
 	return nil
+}
+
+func targetOf(settings *config.Config, store *state.Store) (sync.Target, error) {
+	if settings.Target.Kind == "kubernetes" {
+		return cluster.New(settings.Target, store)
+	}
+	return embedded.New(store)
 }

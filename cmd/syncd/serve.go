@@ -36,11 +36,14 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 		return err
 	}
 	defer listener.Close()
-	kubeListener, err := listenForKubectl(settings, tokens, log)
-	if err != nil {
-		return err
+	var kubeListener net.Listener
+	if !store.Read().Mirrors() { // a cluster has an API of its own
+		if kubeListener, err = listenForKubectl(settings, tokens, log); err != nil {
+			return err
+		}
+		defer kubeListener.Close()
+		log.Info("for kubectl: export KUBECONFIG=" + filepath.Join(settings.State, kubeapi.KubeconfigFile))
 	}
-	defer kubeListener.Close()
 	handler := web.New(web.Options{
 		Engine: engine, Tokens: tokens, Images: image.NewResolver(settings.Images.Env, settings.Images.Lookup),
 		Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
@@ -52,7 +55,6 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 	}
 	defer withdraw()
 	log.Info("status page at "+address, zap.String("state", settings.State))
-	log.Info("for kubectl: export KUBECONFIG=" + filepath.Join(settings.State, kubeapi.KubeconfigFile))
 	if onTerminal() { // a log file is no place for a token
 		fmt.Fprintf(os.Stderr, "\n  Open %s/signin?token=%s\n\n", address, tokens[0].Token)
 	}
@@ -60,7 +62,9 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { engine.Run(ctx); return nil })
 	group.Go(func() error { return serveHTTP(ctx, listener, handler, log) })
-	group.Go(func() error { return serveHTTP(ctx, kubeListener, kubeapi.New(engine, store, tokens), log) })
+	if kubeListener != nil {
+		group.Go(func() error { return serveHTTP(ctx, kubeListener, kubeapi.New(engine, store, tokens), log) })
+	}
 	err = group.Wait()
 	log.Info("stopped")
 	return err

@@ -1,6 +1,8 @@
 package env
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,4 +64,36 @@ func (c Change) Masked() Change {
 		c.New = new(c.New.masked())
 	}
 	return c
+}
+
+// Blocked reports whether the container can't start.
+func (c Container) Blocked() bool { return c.Error != "" }
+
+// Differs reports whether a Pod that started with one env would get another now, or none.
+func Differs(started, fresh []Container) bool {
+	return !slices.EqualFunc(started, fresh, func(a, b Container) bool { return !b.Blocked() && len(Changes(a, b)) == 0 })
+}
+
+// Sealed replaces each Secret value with a salted hash, which is enough to see
+// that it changed. It modifies and returns containers.
+func Sealed(containers []Container, salt string) []Container {
+	seal := func(v *Value) {
+		if v.Secret {
+			v.Value = fmt.Sprintf("%x", sha256.Sum256([]byte(salt+v.Value)))
+		}
+	}
+	for _, c := range containers {
+		for i := range c.Variables {
+			seal(&c.Variables[i].Value)
+			for j := range c.Variables[i].Shadows {
+				seal(&c.Variables[i].Shadows[j])
+			}
+		}
+		for _, values := range [][]Value{c.Command, c.Args} {
+			for i := range values {
+				seal(&values[i])
+			}
+		}
+	}
+	return containers
 }

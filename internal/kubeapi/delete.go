@@ -27,7 +27,7 @@ func (s *server) delete(w http.ResponseWriter, r *request) error {
 		return apierrors.NewBadRequest(fmt.Sprintf("propagationPolicy is %q, not Orphan, Background or Foreground", policy))
 	}
 	write := sync.Write{Orphan: policy == metav1.DeletePropagationOrphan, DryRun: len(options.DryRun) > 0}
-	remove := func(live *state.Entry) (object.Typed, error) {
+	var remove sync.Mutation = func(live *state.Entry) (object.Typed, error) {
 		if p := options.Preconditions; p != nil &&
 			(p.UID != nil && *p.UID != live.UID || p.ResourceVersion != nil && *p.ResourceVersion != strconv.FormatUint(live.ResourceVersion, 10)) {
 			return nil, sync.ErrConflict

@@ -42,8 +42,9 @@ type api struct {
 func newAPI(t *testing.T) *api {
 	t.Parallel()
 	a, store, folder := &api{T: t, ended: make(chan struct{}, 100)}, state.InMemory(), t.TempDir()
-	a.must(embedded.Prepare(store))
-	engine := sync.New(&config.Config{History: config.History{Limit: 10}}, store, embedded.Target{}, zap.NewNop())
+	target, err := embedded.New(store)
+	a.must(err)
+	engine := sync.New(&config.Config{History: config.History{Limit: 10}}, store, target, zap.NewNop())
 	handler := kubeapi.New(engine, store, access.Tokens{{Name: "ops", Token: "right"}})
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if handler.ServeHTTP(w, r); r.URL.Query().Has("watch") {
@@ -51,7 +52,6 @@ func newAPI(t *testing.T) *api {
 		}
 	}))
 	var secure *tls.Config
-	var err error
 	for range 2 { // the second start reads the certificate that the first made
 		secure, err = kubeapi.Credentials(folder, server.Listener.Addr().String(), "right")
 		a.must(err)

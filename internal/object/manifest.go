@@ -71,8 +71,8 @@ func (m Manifest) ClusterScoped() Manifest {
 	return m
 }
 
-// ServerSet is the metadata that an exported object carries but no source can declare.
-var ServerSet = []string{
+// serverSet is the metadata that an exported object carries but no source can declare.
+var serverSet = []string{
 	"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields",
 	"selfLink", "deletionTimestamp", "deletionGracePeriodSeconds",
 }
@@ -87,7 +87,7 @@ func canonicalize(tree Tree) {
 	if !ok || metadata == nil {
 		return
 	}
-	for _, name := range ServerSet {
+	for _, name := range serverSet {
 		delete(metadata, name)
 	}
 	if annotations, ok := metadata["annotations"].(Tree); ok && annotations[corev1.LastAppliedConfigAnnotation] != nil {
@@ -150,4 +150,18 @@ func foldStringData(secret Tree, stringData map[string]string) {
 	for name, value := range stringData {
 		data[name] = base64.StdEncoding.EncodeToString([]byte(value))
 	}
+}
+
+// Content returns an object's tree without its status and what the server sets. It shares the rest with tree.
+func Content(tree Tree) Tree {
+	tree = maps.Clone(tree)
+	delete(tree, "status")
+	if metadata, ok := tree["metadata"].(Tree); ok {
+		metadata = maps.Clone(metadata)
+		for _, name := range serverSet {
+			delete(metadata, name)
+		}
+		tree["metadata"] = metadata
+	}
+	return tree
 }

@@ -17,6 +17,8 @@ const (
 	PruneAnnotation       = "syncd/prune"
 	ReplaceAnnotation     = "syncd/replace"
 	RestartOnConfigChange = "syncd/restart-on-config-change"
+	// SourceAnnotation names, in a cluster, the source that wrote an object.
+	SourceAnnotation = "syncd/source"
 	// ConfigHashAnnotation on a Pod template rolls a workload whose config has changed.
 	ConfigHashAnnotation = "syncd/config-hash"
 	// RestartedAtAnnotation on a Pod template rolls a workload, as `kubectl rollout restart` does.
@@ -103,4 +105,12 @@ func PodSpec(t Typed) *corev1.PodSpec {
 		return &template.Spec
 	}
 	return nil
+}
+
+// FieldManager is the name under which syncd writes to a cluster.
+const FieldManager = "syncd"
+
+// RestartsOnConfigChange reports whether a workload asks for its stale Pods to be replaced.
+func RestartsOnConfigChange(workload Typed) bool {
+	return workload.GetAnnotations()[RestartOnConfigChange] == "true" || PodTemplate(workload).Annotations[RestartOnConfigChange] == "true"
 }

@@ -32,13 +32,11 @@ func desire(manifest []byte) (d desired) {
 
 // content returns an object's tree without what no manifest and no person sets.
 func content(tree object.Tree) object.Tree {
-	delete(tree, "status")
+	tree = object.Content(tree)
 	metadata, _ := tree["metadata"].(object.Tree)
-	for _, name := range object.ServerSet {
-		delete(metadata, name)
-	}
 	annotations, _ := metadata["annotations"].(object.Tree)
 	delete(annotations, object.LastAppliedAnnotation)
+	delete(annotations, object.SourceAnnotation)
 	return tree
 }
 

@@ -4,6 +4,8 @@ package reconcile
 
 import (
 	"encoding/json"
+	"errors"
+	"slices"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
@@ -97,4 +99,32 @@ func stampLastApplied(t object.Typed, manifest []byte) {
 		delete(annotations, object.LastAppliedAnnotation)
 		t.SetAnnotations(annotations)
 	}
+}
+
+// ErrUnreachable is wrapped by an error that is the target's own, and no fault of a change.
+var ErrUnreachable = errors.New("the cluster can't be reached")
+
+// Failure is a target's answer to changes that it didn't make in full.
+type Failure struct {
+	Refusals []*object.Refusal
+	// Partial says that writing had begun, and Unwritten then has what didn't land. Otherwise nothing did.
+	Partial   bool
+	Unwritten map[object.Key]bool
+}
+
+func (f *Failure) Error() string { return f.Problems().Error() }
+
+// Problems words the refusals.
+func (f *Failure) Problems() (problems object.Problems) {
+	for _, refusal := range f.Refusals {
+		problems = append(problems, object.Problem{Object: refusal.Key.String(), Message: refusal.Message})
+	}
+	return problems
+}
+
+// Landed returns the changes that were made. What leaves its source stays in it until all else has landed.
+func (f *Failure) Landed(changes []Change) []Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c Change) bool {
+		return !f.Partial || f.Unwritten[c.Key] || c.Record == nil && c.After == nil && c.Action != state.Deleted
+	})
 }

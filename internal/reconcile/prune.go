@@ -29,13 +29,22 @@ func (p *planner) prune() {
 		}
 		p.plan.Objects--
 		switch {
-		case change.Before == nil:
+		case change.Before == nil || p.Observe:
 			change.Action = state.Unchanged
 		case !p.keeps(change, leaving):
 			change.Action = state.Deleted
 			prunes++
 		}
 		p.plan.Changes = append(p.plan.Changes, change)
+	}
+
+	for _, key := range p.Intended {
+		stray := Change{Key: key, Action: state.Deleted, Before: p.Live.Get(key)}
+		if stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil &&
+			stray.Before.Decode().GetAnnotations()[object.SourceAnnotation] == p.Source && !p.keeps(stray, leaving) {
+			p.plan.Changes = append(p.plan.Changes, stray)
+			prunes++
+		}
 	}
 
 	switch {
@@ -85,6 +94,8 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 	if len(unmanaged) > 0 {
 		p.hold(&change, fmt.Sprintf("deleting it also deletes %s that no source declares, such as %s",
 			Count(len(unmanaged), "object"), slices.MinFunc(unmanaged, object.Key.Compare)))
+	} else if p.Live.Mirrors() {
+		p.hold(&change, "deleting it also deletes whatever it holds of the kinds that syncd doesn't watch")
 	}
 	return false
 }

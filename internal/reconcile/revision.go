@@ -16,6 +16,8 @@ type Revision struct {
 	Manifests []object.Manifest
 	// Touched holds what the changed and the removed files declared before.
 	Touched []object.Key
+	// Intended is what an earlier try may have written without leaving a record.
+	Intended []object.Key
 	// Objects is how many the source has now.
 	Objects int
 	// MovedFrom is where the source's records came from, if it now points elsewhere.
@@ -31,7 +33,9 @@ type Policy struct {
 	// A revision that prunes more than both of these is held.
 	MaxPrunes        int
 	MaxPruneFraction float64
-	Ignore           []Ignore
+	// Observe plans no write: records alone change.
+	Observe bool
+	Ignore  []Ignore
 }
 
 type planner struct {
@@ -40,6 +44,7 @@ type planner struct {
 	Policy
 	plan     *Plan
 	declared map[object.Key]*object.Manifest
+	intended map[object.Key]bool
 }
 
 // PlanRevision plans a revision. It costs what the revision changes, not what the source holds.
@@ -49,6 +54,10 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 	touched := make(map[object.Key]bool, len(revision.Touched))
 	for _, key := range revision.Touched {
 		touched[key] = true
+	}
+	p.intended = make(map[object.Key]bool, len(revision.Intended))
+	for _, key := range revision.Intended {
+		p.intended[key] = true
 	}
 	for i := range revision.Manifests {
 		m := &revision.Manifests[i]
@@ -79,16 +88,18 @@ func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 	if previous == nil || previous.Source != p.Source {
 		p.plan.Objects++
 	}
+	last := p.lastApplied(change)
 	switch {
-	case previous != nil && bytes.Equal(previous.Manifest, m.JSON):
+	case previous != nil && bytes.Equal(previous.Manifest, m.JSON) && bytes.Equal(last, m.JSON):
 		if previous.Source == p.Source && previous.File == m.File && previous.Line == m.Line {
 			return
 		}
 		change.Record.Revision = previous.Revision
+	case p.Observe:
 	case change.Before == nil:
 		change.Action, change.After = state.Created, m.Object
 	default:
-		p.update(m, &change)
+		p.update(m, last, &change)
 	}
 	p.plan.Changes = append(p.plan.Changes, change)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"syncd/internal/object"
 	"syncd/internal/object/fields"
 	"syncd/internal/state"
@@ -36,6 +38,9 @@ type Cause struct {
 	Source bool
 	// Takeover marks the first apply to an object that was already there.
 	Takeover bool
+	// Observed marks someone else's write to a cluster, and Unseen an object that
+	// may have had any number of them. Observing says that syncd itself never writes.
+	Observed, Unseen, Observing bool
 	// Override is the override that the write makes, still without its fields.
 	Override *state.Override
 }
@@ -51,6 +56,9 @@ type tracker struct {
 	before, live object.Tree
 	changed      []fields.Path
 	deviations   []deviation
+	mirrored     bool
+	managers     []metav1.ManagedFieldsEntry
+	writer       string // of an observed change, if it can be told
 }
 
 // Track returns an object's ledger after a write, given a view that has the
@@ -67,6 +75,12 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 		}
 	} else if before == nil && now == nil {
 		t.changed = nil
+	}
+	if t.mirrored = view.Live.Mirrors(); t.mirrored && now != nil {
+		t.managers = now.Decode().GetManagedFields()
+		if before != nil {
+			t.writer = writerBetween(before.Decode().GetManagedFields(), t.managers)
+		}
 	}
 	if record := view.Record(key); record != nil {
 		t.source = new(desire(record.Manifest))
@@ -164,13 +178,20 @@ func (t *tracker) attribute(d deviation, known []state.Drift, overrides []state.
 			return drift, true
 		}
 	}
-	if !t.Source && t.touches(d.Path) {
+	i := slices.IndexFunc(known, func(old state.Drift) bool { return old.Path.Overlaps(d.Path) })
+	fresh := !t.Source && t.touches(d.Path)
+	if t.mirrored && (fresh && t.Observed || !fresh && i < 0) {
+		actor, isDrift := t.blame(d, t.managers)
+		drift.Actor, drift.Reason = actor, ""
+		return drift, isDrift
+	}
+	if fresh {
 		if t.Override != nil && drift.Change == state.Missing {
 			drift.Override = t.Override.ID // it went with what the override deleted
 		}
 		return drift, true
 	}
-	if i := slices.IndexFunc(known, func(old state.Drift) bool { return old.Path.Overlaps(d.Path) }); i >= 0 {
+	if i >= 0 {
 		drift.Actor, drift.Reason, drift.Since, drift.Stuck = known[i].Actor, known[i].Reason, known[i].Since, known[i].Stuck
 		if drift.Change == state.Missing {
 			drift.Override = known[i].Override

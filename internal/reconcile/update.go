@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"reflect"
+
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"syncd/internal/object"
@@ -9,20 +11,13 @@ import (
 )
 
 // update merges a changed manifest into the live object.
-func (p *planner) update(m *object.Manifest, change *Change) {
-	live := change.Before.Decode()
-	next := desire(m.JSON)
-	var last desired
+func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change) {
+	live, tree := change.Before.Decode(), Editable(change.Before)
+	last, next := desire(lastApplied), desire(m.JSON)
 	var merged object.Tree
-	switch tree := content(change.Before.Tree()); {
-	case change.Previous == nil:
-		last = lastAppliedByKubectl(live)
+	if change.Previous == nil || change.Before.Version != m.Object.Version {
 		merged = next.schema.Merge(last.declared, next.declared, inVersionOf(m, change.Before, tree))
-	case change.Before.Version != m.Object.Version:
-		last = desire(change.Previous.Manifest)
-		merged = next.schema.Merge(last.declared, next.declared, inVersionOf(m, change.Before, tree))
-	default:
-		last = desire(change.Previous.Manifest)
+	} else {
 		merged = next.schema.MergeChanges(last.declared, next.declared, tree)
 	}
 	merged = p.keepIgnored(m.Key, next.schema, Editable(change.Before), merged)
@@ -81,16 +76,29 @@ func admit(tree object.Tree, live object.Typed) (result object.Typed, invalid, i
 	return result, invalid, immutable
 }
 
-// lastAppliedByKubectl lets the first apply over an object remove what kubectl had declared.
-func lastAppliedByKubectl(live object.Typed) (last desired) {
+// lastApplied returns the manifest to merge from: the record's. The annotation
+// stands in for an object that has no record, and after a write that may have landed without one.
+func (p *planner) lastApplied(change Change) (manifest []byte) {
+	if change.Previous != nil {
+		manifest = change.Previous.Manifest
+	}
+	if change.Before == nil || change.Previous != nil && !p.intended[change.Key] {
+		return manifest
+	}
 	var tree object.Tree
-	if json.Unmarshal([]byte(live.GetAnnotations()[object.LastAppliedAnnotation]), &tree) != nil || tree == nil {
-		return last
+	if json.Unmarshal([]byte(change.Before.Decode().GetAnnotations()[object.LastAppliedAnnotation]), &tree) != nil || tree == nil {
+		return manifest
 	}
-	if m, _, problems := object.NewManifest(tree); problems == nil {
-		last = desire(m.JSON)
+	if metadata, _ := tree["metadata"].(object.Tree); reflect.DeepEqual(metadata["annotations"], object.Tree{}) {
+		delete(metadata, "annotations") // the annotation's own format adds it
 	}
-	return last
+	m, _, problems := object.NewManifest(tree)
+	if problems != nil {
+		return manifest
+	} else if change.Key.Namespace == "" {
+		m = m.ClusterScoped()
+	}
+	return m.JSON
 }
 
 // inVersionOf returns what of a live object still means something in the

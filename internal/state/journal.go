@@ -27,6 +27,7 @@ const (
 	Applied Outcome = "applied"
 	Refused Outcome = "refused"
 	Held    Outcome = "held"
+	Partial Outcome = "partial" // a cluster took some of it
 )
 
 // EntryType says what a journal entry is about.
@@ -101,7 +102,7 @@ func JournalKey(id uint64) string { return fmt.Sprintf("%016d", id) }
 func (w *WriteTxn) Append(entry JournalEntry, details []ObjectChange, limit int) {
 	entry.ID, entry.Detailed = w.Next("journal"), len(details) > 0
 	key, class := JournalKey(entry.ID), otherEntries
-	if entry.Outcome == Applied {
+	if entry.Outcome == Applied || entry.Outcome == Partial && entry.Detailed {
 		class = appliedEntries
 	}
 	Journal.Put(w, key, entry)

@@ -21,6 +21,7 @@ type ReadTxn struct {
 	ready    int // Pods
 	version  uint64
 	disk     *disk
+	mirrors  bool
 }
 
 const treeDegree = 16

@@ -71,16 +71,22 @@ func (s *Store) Write(change func(*WriteTxn) error) error {
 		return err
 	}
 	events := txn.Events()
-	if len(events) == 0 && len(txn.rowWrites) == 0 {
-		return nil
+	stored := events
+	if txn.mirrors {
+		stored = nil
 	}
-	if s.disk != nil {
-		if err := s.disk.commit(txn, events); err != nil {
+	if s.disk != nil && len(stored)+len(txn.rowWrites) > 0 {
+		if err := s.disk.commit(txn, stored); err != nil {
 			return err
 		}
 	}
-	committed := txn.ReadTxn
-	s.current.Store(&committed)
-	s.feed.publish(events)
+	if len(events)+len(txn.rowWrites) > 0 {
+		committed := txn.ReadTxn
+		s.current.Store(&committed)
+		s.feed.publish(events)
+	}
+	for _, do := range txn.onCommit {
+		do()
+	}
 	return nil
 }

@@ -63,6 +63,8 @@ type Rejection struct {
 	Problems object.Problems `json:"problems"`
 	// Prunes is what confirming a held revision would delete.
 	Prunes []object.Key `json:"prunes,omitempty"`
+	// Landed is what a cluster has taken of a partial revision.
+	Landed []object.Key `json:"landed,omitempty"`
 }
 
 // File is one file of the applied revision.

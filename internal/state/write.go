@@ -17,7 +17,8 @@ type WriteTxn struct {
 	written   map[object.Key]uint64 // the resource version of each key's last write
 	untaken   map[object.Key]*Entry // what each key written since TakeWritten held before
 	rowWrites map[rowKey][]byte     // nil deletes
-	trial     *[]func()             // while Try runs, what undoes the writes to those maps
+	onCommit  []func()
+	trial     *[]func() // while Try runs, what undoes the writes to those maps
 }
 
 func (r *ReadTxn) begin() *WriteTxn {
@@ -86,6 +87,10 @@ func (w *WriteTxn) Put(t object.Typed) (old, stored *Entry) {
 	}
 	w.version++
 	encoded.ResourceVersion = w.version
+	return old, w.replace(old, encoded, t)
+}
+
+func (w *WriteTxn) replace(old *Entry, encoded *object.Object, t object.Typed) *Entry {
 	created := w.version
 	if old != nil {
 		w.remove(old)
@@ -93,10 +98,10 @@ func (w *WriteTxn) Put(t object.Typed) (old, stored *Entry) {
 			created = old.Created
 		}
 	}
-	stored = newEntry(encoded, t, created)
+	stored := newEntry(encoded, t, created)
 	w.add(stored)
 	w.wrote(stored.Key, old)
-	return old, stored
+	return stored
 }
 
 // Delete removes an object and returns it, or nil if there was none.

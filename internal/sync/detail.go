@@ -1,7 +1,6 @@
 package sync
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,6 +29,7 @@ type Detail struct {
 	Manifest, LastApplied, Live, Editable string
 	Replicas                              *int64
 	Containers                            []string
+	Health                                *Health // nil if it is healthy or unmanaged
 	Restartable                           bool
 	// Family is the tree of owners and owned that the object is in, if it has any.
 	Family *Node
@@ -57,6 +57,9 @@ func (e *Engine) Detail(key object.Key) (Detail, error) {
 	if record != nil {
 		d.Source, d.File, d.Line, d.Manifest = record.Source, record.File, record.Line, asYAML(key, object.Manifest{JSON: record.Manifest}.Tree())
 	}
+	if health, ok := state.Unhealthy.Get(view.Books, state.FileKey(d.Source, key.ID())); ok {
+		d.Health = &Health{Reference(key), health.Status, health.Message}
+	}
 	if entry == nil {
 		return d, nil
 	}
@@ -68,6 +71,7 @@ func (e *Engine) Detail(key object.Key) (Detail, error) {
 	annotations := typed.GetAnnotations()
 	delete(annotations, object.LastAppliedAnnotation)
 	typed.SetAnnotations(annotations)
+	typed.SetManagedFields(nil)
 	editable := reconcile.Editable(entry)
 	editable["metadata"].(object.Tree)["resourceVersion"] = typed.GetResourceVersion()
 	if replicas, ok, _ := unstructured.NestedInt64(editable, "spec", "replicas"); ok {
@@ -113,12 +117,7 @@ func (d *Detail) match(view reconcile.View, typed object.Typed) {
 const deepestFamily = 4 // owner references may form a ring
 
 func familyOf(view reconcile.View, entry *state.Entry) *Node {
-	for range deepestFamily {
-		if entry.Controller != nil {
-			entry = cmp.Or(view.Live.Get(entry.ControllerKey()), entry)
-		}
-	}
-	if root := nodeOf(view, entry, deepestFamily); len(root.Children) > 0 {
+	if root := nodeOf(view, view.Live.Root(entry), deepestFamily); len(root.Children) > 0 {
 		return &root
 	}
 	return nil

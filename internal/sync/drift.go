@@ -96,7 +96,7 @@ func (e *Engine) survey(view reconcile.View) *report {
 			heals, ever := e.config.Drift.Hold.Deadline(row.Since)
 			if deadline := deadlines[row.Override]; deadline != nil {
 				d.Override, d.Expires = row.Override, deadline
-			} else if ever && row.Change != state.Added && row.Stuck == "" && !paused[record.Source] {
+			} else if ever && row.Change != state.Added && row.Stuck == "" && !paused[record.Source] && !policy.Observe {
 				d.Expires = &heals
 			}
 			note(d.Expires)

@@ -2,6 +2,7 @@ package sync_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +24,10 @@ func (w *world) pass(d time.Duration) {
 // kubectl patches Deployment web around syncd.
 func (w *world) kubectl(patch string) {
 	w.Helper()
+	if w.cluster != nil {
+		w.cluster.patch(w, patch)
+		return
+	}
 	_, err := w.Write(w.Context(), sync.Write{Key: object.Deployment.Key("default", "web"), Actor: "kubectl", Mutate: func(live *state.Entry) (object.Typed, error) {
 		tree, err := object.Patched(live.Decode(), types.StrategicMergePatchType, []byte(patch))
 		w.must(err)
@@ -39,14 +44,17 @@ func inMain(fields string) string {
 // expectDrift compares with one line per field: its change, its path from the container on, both values and the actor.
 func (w *world) expectDrift(want ...string) {
 	w.Helper()
-	drift, err := w.Drift(sync.Selection{}, "")
-	w.must(err)
 	var got []string
-	for _, d := range drift {
-		field := strings.TrimPrefix(d.Field, "spec.template.spec.containers[name=main].")
-		got = append(got, strings.Join(strings.Fields(fmt.Sprintf("%s %s %s %s %s", d.Change, field, d.Source, d.Live, d.Actor)), " "))
-	}
-	if strings.Join(got, "\n") != strings.Join(want, "\n") {
+	if !w.eventually(func() bool {
+		drift, err := w.Drift(sync.Selection{}, "")
+		w.must(err)
+		got = nil
+		for _, d := range drift {
+			field := strings.TrimPrefix(d.Field, "spec.template.spec.containers[name=main].")
+			got = append(got, strings.Join(strings.Fields(fmt.Sprintf("%s %s %s %s %s", d.Change, field, d.Source, d.Live, d.Actor)), " "))
+		}
+		return slices.Equal(got, want)
+	}) {
 		w.Errorf("drift is\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
@@ -92,7 +100,11 @@ func TestAlternativesAreOneField(t *testing.T) {
 	w.expect("Deployment", main0+".env", source)
 
 	w.kubectl(inMain(`"$setElementOrder/env":[{"name":"B"},{"name":"A"}]`))
-	w.expectDrift(`changed env[order] ["name=A","name=B"] ["name=B","name=A"] kubectl`)
+	actor := "kubectl"
+	if w.cluster != nil {
+		actor = "unknown" // no field manager owns an order
+	}
+	w.expectDrift(`changed env[order] ["name=A","name=B"] ["name=B","name=A"] ` + actor)
 	w.sync(sync.Request{Revert: true}, sync.Synced)
 }
 

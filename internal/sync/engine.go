@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"syncd/internal/config"
+	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/source"
@@ -22,10 +24,17 @@ import (
 
 // Target is what holds the objects.
 type Target interface {
-	// Live returns the objects that go with a snapshot of the store.
-	Live(books *state.ReadTxn) *state.ReadTxn
-	// Apply makes changes. An *object.Refusal means that none was made.
-	Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change) error
+	// Prepare makes the store hold the target's objects of some kinds, from the next Observe on.
+	Prepare(ctx context.Context, kinds []schema.GroupVersionKind) error
+	// Observe brings in what others did, and returns the kinds of which anything may have changed.
+	Observe(txn *state.WriteTxn) []object.GroupKind
+	// Fault says why the target can't be reached, and Blind why its objects of one kind aren't known.
+	Fault() error
+	Blind(kind object.GroupKind) error
+	// Apply makes changes, and leaves their results in the transaction, which the
+	// caller drops after a dry run. A *reconcile.Failure says what was not made.
+	Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, dryRun bool) error
+	Close()
 	// Tick does the work that falls due as time passes.
 	Tick(ctx context.Context, txn *state.WriteTxn) error
 }
@@ -51,12 +60,14 @@ type Engine struct {
 	loops   []*loop
 	sources map[string]bool // their names
 
-	lastReport atomic.Pointer[report]
+	recordedKinds func() []schema.GroupVersionKind
+	lastReport    atomic.Pointer[report]
 }
 
 // New returns an engine.
 func New(settings *config.Config, store *state.Store, target Target, log *zap.Logger) *Engine {
 	e := &Engine{config: settings, store: store, target: target, log: log, sources: map[string]bool{}}
+	e.recordedKinds = sync.OnceValue(e.kindsAtStart)
 	for _, s := range settings.Sources {
 		options := source.Options{
 			URL: s.URL, Ref: s.Ref, Path: s.Path, Exclude: s.Exclude, Timeout: s.Timeout,
@@ -73,8 +84,9 @@ func New(settings *config.Config, store *state.Store, target Target, log *zap.Lo
 	return e
 }
 
-// Close releases the sources. Run must have returned.
+// Close releases the sources and the target. Run must have returned.
 func (e *Engine) Close() (err error) {
+	e.target.Close()
 	for _, l := range e.loops {
 		l.reading.Lock()
 		err = errors.Join(err, l.source.Close())
@@ -155,7 +167,7 @@ func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
 func (e *Engine) View() reconcile.View { return e.view(e.store.Read()) }
 
 func (e *Engine) view(books *state.ReadTxn) reconcile.View {
-	return reconcile.View{Live: e.target.Live(books), Books: books, Sources: e.sources}
+	return reconcile.View{Live: books, Books: books, Sources: e.sources}
 }
 
 // loop finds a source. The only source needs no name.
@@ -170,7 +182,7 @@ func (e *Engine) loop(name string) (*loop, error) {
 }
 
 func (e *Engine) policy() reconcile.Policy {
-	policy := reconcile.Policy{MaxPrunes: e.config.Prune.MaxObjects, MaxPruneFraction: e.config.Prune.MaxFraction}
+	policy := reconcile.Policy{MaxPrunes: e.config.Prune.MaxObjects, MaxPruneFraction: e.config.Prune.MaxFraction, Observe: e.config.Target.Observe}
 	for _, rule := range e.config.Drift.Ignore {
 		policy.Ignore = append(policy.Ignore, reconcile.Ignore(rule))
 	}

@@ -55,6 +55,9 @@ func (e *Engine) Env(ctx context.Context, images *image.Resolver, namespace, nam
 	}
 	pod := entry.Decode().(*corev1.Pod)
 	fresh := env.Resolve(pod, view.Live)
+	if view.Live.Mirrors() {
+		fresh = env.Sealed(fresh, string(pod.UID))
+	}
 	started, running := state.PodEnv.Get(view.Books, key.ID())
 	if !running {
 		started = fresh

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"syncd/internal/object"
+	"syncd/internal/reconcile"
 )
 
 // The kinds of error that are the caller's doing. The engine's errors wrap them, or are an *Invalid.
@@ -13,6 +14,9 @@ var (
 	ErrExists     = errors.New("already exists")
 	ErrConflict   = errors.New("conflict")
 )
+
+// ErrUnreachable is wrapped by an error that is the cluster's own.
+var ErrUnreachable = reconcile.ErrUnreachable
 
 // Invalid is the refusal of a change, field by field. Nothing was changed.
 type Invalid struct{ Problems object.Problems }
@@ -25,8 +29,8 @@ func invalid(field, message string) error {
 
 // asInvalid turns a target's refusal into an *Invalid, and leaves any other error as it is.
 func asInvalid(err error) error {
-	if refusal, ok := errors.AsType[*object.Refusal](err); ok {
-		return &Invalid{object.Problems{{Object: refusal.Key.String(), Message: refusal.Message}}}
+	if failure, ok := errors.AsType[*reconcile.Failure](err); ok {
+		return &Invalid{failure.Problems()}
 	}
 	return err
 }

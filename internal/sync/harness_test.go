@@ -16,6 +16,7 @@ import (
 	"syncd/internal/gittest"
 	"syncd/internal/state"
 	"syncd/internal/sync"
+	"syncd/internal/target/cluster"
 	"syncd/internal/target/embedded"
 )
 
@@ -26,11 +27,24 @@ type world struct {
 	repo     *gittest.Repo
 	settings *config.Config
 	store    *state.Store
+	cluster  realCluster // nil for the embedded target
 }
 
+// realCluster is what a test does around syncd when its target is a cluster.
+type realCluster interface {
+	configure(*world)
+	patch(w *world, patch string)
+}
+
+// onCluster is set while the suite runs on a real control plane, where tests take turns.
+var onCluster realCluster
+
 func newWorld(t *testing.T, adjust ...func(*config.Config)) *world {
-	t.Parallel()
-	w := &world{T: t, repo: gittest.New(t)}
+	w := &world{T: t, cluster: onCluster}
+	if w.cluster == nil {
+		t.Parallel()
+	}
+	w.repo = gittest.New(t)
 	w.settings = &config.Config{
 		State:    t.TempDir(),
 		Sources:  []config.Source{{Name: "default", URL: "file://" + w.repo.Dir, Interval: time.Hour}},
@@ -38,6 +52,9 @@ func newWorld(t *testing.T, adjust ...func(*config.Config)) *world {
 		History:  config.History{Limit: 100},
 		Drift:    config.Drift{Hold: config.Hold{Duration: time.Hour}},
 		Override: config.Override{TTL: time.Hour},
+	}
+	if w.cluster != nil {
+		w.cluster.configure(w)
 	}
 	for _, change := range adjust {
 		change(w.settings)
@@ -51,7 +68,34 @@ func (w *world) start() {
 	var err error
 	w.store, err = state.Open(w.settings.State)
 	w.must(err)
-	w.Engine = sync.New(w.settings, w.store, embedded.Target{}, zap.NewNop())
+	var target sync.Target
+	if w.cluster == nil {
+		target, err = embedded.New(w.store)
+	} else {
+		target, err = cluster.New(w.settings.Target, w.store)
+	}
+	w.must(err)
+	w.Engine = sync.New(w.settings, w.store, target, zap.NewNop())
+}
+
+// eventually reports whether a condition holds: at once in the embedded store, and in a cluster once its controllers have acted.
+func (w *world) eventually(holds func() bool) bool {
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
+		if w.cluster == nil || time.Now().After(deadline) {
+			return false
+		}
+		_ = w.Tick(w.Context(), time.Now()) // a cluster that is down shows in the condition
+	}
+	return true
+}
+
+// wrote returns what tells whether anything has been written since. A cluster's controllers write by themselves, so there only the journal counts.
+func (w *world) wrote() func() bool {
+	before := w.store.Read()
+	return func() bool {
+		after := w.store.Read()
+		return w.cluster == nil && after != before || state.Journal.Len(after) != state.Journal.Len(before)
+	}
 }
 
 func (w *world) stop() {
@@ -93,10 +137,10 @@ func (w *world) sync(request sync.Request, want sync.State) sync.Result {
 	if results[0].State != want {
 		w.Fatalf("state is %s, want %s; errors: %v", results[0].State, want, results[0].Errors)
 	}
-	before := w.store.Read()
+	wrote := w.wrote()
 	_, err = w.Sync(w.Context(), sync.Request{Source: request.Source})
 	w.must(err)
-	if w.store.Read() != before {
+	if wrote() {
 		w.Fatal("a second sync wrote to the store")
 	}
 	return results[0]
@@ -124,6 +168,9 @@ func (w *world) get(what, path string) string {
 	w.must(query.Parse("{" + path + "}"))
 	var values []string
 	for _, item := range list.Items {
+		if metadata := item["metadata"].(map[string]any); w.cluster != nil && (metadata["namespace"] == "kube-system" || metadata["name"] == "kubernetes") {
+			continue
+		}
 		var text strings.Builder
 		w.must(query.Execute(&text, item))
 		values = append(values, text.String())
@@ -133,8 +180,8 @@ func (w *world) get(what, path string) string {
 
 func (w *world) expect(what, path, want string) {
 	w.Helper()
-	if got := w.get(what, path); got != want {
-		w.Errorf("%s %s is %s, want %s", what, path, got, want)
+	if !w.eventually(func() bool { return w.get(what, path) == want }) {
+		w.Errorf("%s %s is %s, want %s", what, path, w.get(what, path), want)
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -29,6 +32,12 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 		return nil, err
 	}
 
+	if err := l.prepare(ctx, d.manifests); err != nil {
+		return nil, err
+	}
+	if err := l.intend(ctx, d); err != nil {
+		return nil, err
+	}
 	others := l.peek(ctx, d)
 	l.activity.Store(new("Applying " + reconcile.Count(len(d.manifests), "object")))
 	var plan *reconcile.Plan
@@ -43,14 +52,23 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 			return nil
 		}
 		plan = reconcile.PlanRevision(view, l.revision(d, known, others), l.policy())
+		if err := l.checkSight(plan); err != nil {
+			return err
+		}
 		if len(plan.Problems) > 0 || len(plan.Holds) > 0 && !request.confirms(known.Rejected, d.revision.ID, plan) {
 			return errRejected
 		}
-		var refusal *object.Refusal
-		if err := w.apply(plan.Changes, reconcile.Cause{Source: true}); errors.As(err, &refusal) {
-			plan.Problems = object.Problems{d.place(refusal)}
+		var failure *reconcile.Failure
+		switch err := w.apply(plan.Changes, reconcile.Cause{Source: true}); {
+		case errors.As(err, &failure) && failure.Partial:
+			landed := failure.Landed(plan.Changes)
+			outcomes, waits = outcomesOf(landed), true
+			l.recordPartial(w, d, landed, d.place(failure), request.actor())
+			return nil
+		case failure != nil:
+			plan.Problems = d.place(failure)
 			return errRejected
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		outcomes = outcomesOf(plan.Changes)
@@ -65,7 +83,7 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 			rejection = state.Rejection{Revision: d.revision, Outcome: state.Refused, Problems: plan.Problems}
 		}
 		if err = l.reject(rejection); err == nil {
-			l.rejected = rejected{d.snapshot, l.store.Read()}
+			l.rejected = rejected{d.snapshot, l.store.Read(), time.Now()}
 		}
 		return nil, err
 	}
@@ -73,14 +91,14 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 		return nil, err
 	}
 	if waits {
-		l.rejected = rejected{d.snapshot, l.store.Read()}
-		return nil, nil
+		l.rejected = rejected{d.snapshot, l.store.Read(), time.Now()}
+		return outcomes, nil
 	}
 	l.reading.Lock()
 	l.applied = d.snapshot
 	l.reading.Unlock()
 	if plan.Passing {
-		l.rejected = rejected{d.snapshot, l.store.Read()} // look again once the other source has moved
+		l.rejected = rejected{d.snapshot, l.store.Read(), time.Now()} // look again once the other source has moved
 	}
 	if news {
 		l.logApplied(d, plan, outcomes, time.Since(start))
@@ -113,6 +131,7 @@ func (l *loop) allProblems(ctx context.Context, d *delta) object.Problems {
 func (l *loop) revision(d *delta, known state.Source, others siblings) reconcile.Revision {
 	revision := reconcile.Revision{
 		Source: l.settings.Name, ID: d.revision.ID, Manifests: d.manifests, Touched: d.touched, Objects: known.Objects,
+		Intended:  intended(l.store.Read(), l.settings.Name),
 		Elsewhere: func(key object.Key) bool { return others.declared[key] },
 		Dropped:   func(name string, key object.Key) bool { return others.dropped[key] == name },
 	}
@@ -140,11 +159,30 @@ func (r *Request) actor() string {
 	return r.Actor
 }
 
-// place gives a target's refusal the file and line of its object.
-func (d *delta) place(refusal *object.Refusal) object.Problem {
-	problem := object.Problem{Object: refusal.Key.String(), Message: refusal.Message}
-	if i := slices.IndexFunc(d.manifests, func(m object.Manifest) bool { return m.Key == refusal.Key }); i >= 0 {
-		problem.File, problem.Line = d.manifests[i].File, d.manifests[i].Line
+// place gives a target's refusals the files and lines of their objects.
+func (d *delta) place(failure *reconcile.Failure) object.Problems {
+	problems := failure.Problems()
+	declared := make(map[object.Key]*object.Manifest, len(d.manifests))
+	for i := range d.manifests {
+		declared[d.manifests[i].Key] = &d.manifests[i]
 	}
-	return problem
+	for i, refusal := range failure.Refusals {
+		if m := declared[refusal.Key]; m != nil {
+			problems[i].File, problems[i].Line = m.File, m.Line
+		}
+	}
+	return problems
+}
+
+// checkSight keeps a plan from taking an object that can't be seen for one that doesn't exist, and forgetting it.
+func (l *loop) checkSight(plan *reconcile.Plan) error {
+	for _, change := range plan.Changes {
+		if change.Before != nil || change.After != nil {
+			continue
+		}
+		if err := l.target.Blind(change.Key.GroupKind()); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("%w: %w", ErrUnreachable, err)
+		}
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package sync
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,6 +24,7 @@ type writer struct {
 	txn       *state.WriteTxn
 	view      reconcile.View
 	now       time.Time
+	dryRun    bool // the transaction will be dropped
 	journaled []state.JournalEntry
 }
 
@@ -45,6 +47,21 @@ func (e *Engine) write(ctx context.Context, change func(*writer) error) error {
 	return err
 }
 
+// byHand runs a change that someone asked for. A cluster can't take a write
+// back, so there the change is first run dry, with every check that follows the write.
+func (e *Engine) byHand(ctx context.Context, dryRun bool, change func(*writer) error) error {
+	if err := cmp.Or(e.writable(), e.prepare(ctx, nil)); err != nil {
+		return err
+	}
+	if dryRun || e.store.Read().Mirrors() {
+		err := e.write(ctx, func(w *writer) error { w.dryRun = true; return cmp.Or(change(w), state.ErrDrop) })
+		if err != nil || dryRun {
+			return err
+		}
+	}
+	return e.write(context.WithoutCancel(ctx), change)
+}
+
 func (w *writer) journal(entry state.JournalEntry, details []state.ObjectChange) {
 	entry.Time = w.now
 	w.txn.Append(entry, details, w.config.History.Limit)
@@ -54,7 +71,10 @@ func (w *writer) journal(entry state.JournalEntry, details []state.ObjectChange)
 // apply makes changes, keeps the records that they carry, and brings up to date
 // the ledger of every object that was written, by the changes or by a controller.
 func (w *writer) apply(changes []reconcile.Change, cause reconcile.Cause) error {
-	if err := w.target.Apply(w.ctx, w.txn, changes); err != nil {
+	err := w.target.Apply(w.ctx, w.txn, changes, w.dryRun)
+	if failure, ok := errors.AsType[*reconcile.Failure](err); ok && failure.Partial {
+		changes = failure.Landed(changes)
+	} else if err != nil {
 		return err
 	}
 	for _, change := range changes {
@@ -63,11 +83,14 @@ func (w *writer) apply(changes []reconcile.Change, cause reconcile.Cause) error 
 		}
 	}
 	w.track(changes, cause)
-	return nil
+	return err
 }
 
 func (w *writer) keepRecord(change reconcile.Change) {
 	id := change.Key.ID()
+	if change.Previous != nil {
+		state.Unhealthy.Delete(w.txn, state.FileKey(change.Previous.Source, id))
+	}
 	if change.Record == nil {
 		state.Records.Delete(w.txn, id)
 		return
@@ -85,15 +108,17 @@ func (w *writer) updateSource(name string, change func(*state.Source)) {
 }
 
 func (w *writer) track(changes []reconcile.Change, cause reconcile.Cause) {
-	cause.Time = w.now
+	cause.Time, cause.Observing = w.now, w.config.Target.Observe
 	written := w.txn.TakeWritten()
 	for _, change := range changes {
 		delete(written, change.Key)
 		cause := cause
 		cause.Takeover = cause.Source && change.Previous == nil && change.Before != nil
 		vanished := change.Record != nil && w.view.Live.Get(change.Key) == nil
-		if !cause.Source || cause.Takeover || vanished || !w.view.Ledger(change.Key).Empty() {
+		if !cause.Source || cause.Takeover || cause.Observing || vanished || !w.view.Ledger(change.Key).Empty() {
 			w.trackOne(change.Key, change.Before, cause)
+		} else if change.Record != nil {
+			w.judge(change.Record.Source, change.Key)
 		}
 	}
 	for key, before := range written {
@@ -104,6 +129,9 @@ func (w *writer) track(changes []reconcile.Change, cause reconcile.Cause) {
 }
 
 func (w *writer) trackOne(key object.Key, before *state.Entry, cause reconcile.Cause) {
+	if record := w.view.Record(key); record != nil {
+		w.judge(record.Source, key)
+	}
 	ledger := reconcile.Track(w.view, key, before, cause)
 	state.Drifts.PutIf(w.txn, len(ledger.Drift) > 0, key.ID(), ledger.Drift)
 	for _, override := range ledger.Overrides {

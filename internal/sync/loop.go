@@ -17,6 +17,8 @@ import (
 
 const (
 	maxBackoff = 2 * time.Minute
+	// clusterRetry is how soon a revision that a cluster didn't take is tried again.
+	clusterRetry = 5 * time.Second
 	// A rescan of a directory may take this share of the time, however large it is.
 	rescanShare = 250
 )
@@ -47,12 +49,28 @@ type loop struct {
 type rejected struct {
 	snapshot *source.Snapshot
 	books    *state.ReadTxn // nil if the files alone are at fault
+	at       time.Time
+}
+
+// stands reports whether another try would end the same way. A cluster may relent with no sign in the store, or never be still.
+func (r rejected) stands(books *state.ReadTxn) bool {
+	if r.books != nil && books.Mirrors() {
+		return time.Since(r.at) < clusterRetry
+	}
+	return r.books == nil || r.books == books
 }
 
 // fault is a failure that is no fault of a revision, and so isn't stored.
 type fault struct {
-	state   State
-	message string
+	state State
+	err   error
+}
+
+func (l *loop) lastError() error {
+	if fault := l.fault.Load(); fault != nil {
+		return fault.err
+	}
+	return nil
 }
 
 func (l *loop) run(ctx context.Context) {
@@ -61,7 +79,9 @@ func (l *loop) run(ctx context.Context) {
 		start := time.Now()
 		changes := l.look(ctx, nil)
 		wait := l.settings.Interval
-		if l.fault.Load() != nil {
+		if errors.Is(l.lastError(), ErrUnreachable) {
+			wait = min(wait, clusterRetry) // its watches already back off
+		} else if l.fault.Load() != nil {
 			wait, backoff = backoff, min(2*backoff, max(maxBackoff, wait))
 		} else if backoff = wait; !l.git && len(changes) == 0 {
 			wait = max(wait, min(rescanShare*time.Since(start), maxBackoff))
@@ -93,8 +113,12 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 		return nil
 	}
 	start := time.Now()
+	if err := l.prepare(ctx, nil); err != nil {
+		l.fail(ctx, Unreachable, err)
+		return nil
+	}
 	next, err := l.load(ctx, func(snapshot *source.Snapshot) bool {
-		return request == nil && snapshot == l.rejected.snapshot && (l.rejected.books == nil || l.rejected.books == l.store.Read())
+		return request == nil && snapshot == l.rejected.snapshot && l.rejected.stands(l.store.Read())
 	})
 	var bad *source.ContentError
 	if errors.As(err, &bad) {
@@ -106,7 +130,10 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	}
 	var outcomes []Outcome
 	if next != nil {
-		if outcomes, err = l.land(ctx, next, request, start); err != nil {
+		if outcomes, err = l.land(ctx, next, request, start); errors.Is(err, ErrUnreachable) {
+			l.fail(ctx, Unreachable, err)
+			return nil
+		} else if err != nil {
 			l.fail(ctx, Refused, err)
 			return nil
 		}
@@ -122,8 +149,8 @@ func (l *loop) fail(ctx context.Context, as State, err error) {
 	if ctx.Err() != nil {
 		return
 	}
-	next := fault{as, err.Error()}
-	if last := l.fault.Swap(&next); last == nil || *last != next {
+	next := fault{as, err}
+	if last := l.fault.Swap(&next); last == nil || last.err.Error() != err.Error() {
 		l.log.Warn(string(as)+"; keeping the last good revision and trying again", zap.Error(err))
 	}
 }

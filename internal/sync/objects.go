@@ -120,8 +120,9 @@ func Find(live *state.ReadTxn, kind, namespace, name string) (object.Key, error)
 
 // InertKinds returns the stored kinds that a cluster would act on and the embedded store only keeps.
 func (e *Engine) InertKinds() (names []string) {
-	for _, kind := range kindsNamed(e.View().Live, "") {
-		if !slices.Contains(actedOn, kind) {
+	live := e.View().Live
+	for _, kind := range kindsNamed(live, "") {
+		if !live.Mirrors() && !slices.Contains(actedOn, kind) && !slices.Contains(workloadKinds, kind) {
 			names = append(names, kind.Kind)
 		}
 	}
@@ -129,6 +130,5 @@ func (e *Engine) InertKinds() (names []string) {
 }
 
 var actedOn = []object.GroupKind{
-	object.Deployment, object.ReplicaSet, object.ReplicationController, object.Pod,
 	object.ConfigMap, object.Secret, object.Namespace, object.Event, object.CRD,
 }

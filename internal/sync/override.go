@@ -11,6 +11,7 @@ import (
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
+	"syncd/internal/sync/manifest"
 )
 
 // MaxReason is the length limit of a reason, in bytes.
@@ -36,7 +37,12 @@ func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect 
 	if err != nil {
 		return effect, err
 	}
-	err = e.write(ctx, func(w *writer) error {
+	if edit.Action == Create { // its kind may be one that isn't followed yet
+		if err := e.prepare(ctx, manifest.Parse("manifest", []byte(edit.Manifest)).Manifests); err != nil {
+			return effect, err
+		}
+	}
+	err = e.byHand(ctx, edit.DryRun, func(w *writer) error {
 		key, changes, words, err := w.planEdit(edit)
 		if err != nil {
 			return err
@@ -70,7 +76,6 @@ func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect 
 		}
 		if edit.DryRun {
 			effect.ID = ""
-			return state.ErrDrop
 		}
 		w.journal(entry, details)
 		return nil

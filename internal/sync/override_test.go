@@ -48,6 +48,7 @@ func TestAnOverrideSurvivesUntilItsDeadline(t *testing.T) {
 	w.override(debug("1", "30m"))
 	w.pushTo(sync.Drifted, deployment("replicas: 1", "image: b"))
 	w.restart()
+	w.sync(sync.Request{}, sync.Drifted)
 	w.pass(29 * time.Minute)
 	w.expect("Pod", ".spec.containers[0]['image','env']", `b [{"name":"DEBUG","value":"1"}] b [{"name":"DEBUG","value":"1"}]`)
 	_, err := w.Extend(w.Context(), "ana", scaled.ID, "3h")

@@ -56,6 +56,9 @@ func Summarize(outcomes []Outcome) string {
 func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Source, news bool, actor string) {
 	name := l.settings.Name
 	l.recordFiles(w.txn, d)
+	for _, key := range intended(w.view.Books, name) {
+		state.Intents.Delete(w.txn, key.ID())
+	}
 	known.URL, known.Path, known.Objects = source.Redact(l.settings.URL), l.settings.Path, plan.Objects
 	known.Rejected, known.Pin, known.Reload = nil, nil, plan.Passing || known.Reload && !d.whole
 	if news || len(plan.Changes) > 0 {
@@ -66,6 +69,47 @@ func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Sou
 		}, detailsOf(plan.Changes))
 	}
 	state.Sources.Put(w.txn, name, known)
+}
+
+// recordPartial writes the books of a revision that a cluster took only in part.
+// The next try reads every file, and finds that what landed is already recorded.
+func (l *loop) recordPartial(w *writer, d *delta, landed []reconcile.Change, problems object.Problems, actor string) {
+	w.updateSource(l.settings.Name, func(known *state.Source) {
+		rejection := state.Rejection{Revision: d.revision, Outcome: state.Partial, Problems: problems}
+		again := known.Rejected != nil && known.Rejected.Outcome == state.Partial && known.Rejected.Revision.ID == d.revision.ID
+		if again {
+			rejection.Landed = known.Rejected.Landed
+		}
+		for _, change := range landed {
+			if change.Action != state.Unchanged {
+				rejection.Landed = append(rejection.Landed, change.Key)
+			}
+		}
+		known.Rejected, known.Reload, known.Objects = &rejection, true, known.Objects+growth(landed)
+		if known.URL == "" {
+			known.URL, known.Path = source.Redact(l.settings.URL), l.settings.Path
+		}
+		if !again || len(landed) > 0 {
+			summary := Summarize(outcomesOf(landed)) + ", and then a write failed"
+			w.journal(state.JournalEntry{
+				Type: state.RevisionEntry, Source: l.settings.Name, Revision: d.revision, Outcome: state.Partial, Actor: actor, Summary: summary, Problems: problems,
+			}, detailsOf(landed))
+			l.log.Warn(fmt.Sprintf("partial %s: %s", Short(d.revision.ID), summary), zap.String("revision", d.revision.ID))
+			l.logProblems(problems)
+		}
+	})
+}
+
+// growth is how many objects changes add to their source.
+func growth(changes []reconcile.Change) (n int) {
+	for _, change := range changes {
+		if change.Record == nil && change.Previous != nil {
+			n--
+		} else if change.Record != nil && (change.Previous == nil || change.Previous.Source != change.Record.Source) {
+			n++
+		}
+	}
+	return n
 }
 
 func (l *loop) recordFiles(txn *state.WriteTxn, d *delta) {
@@ -100,6 +144,9 @@ func (l *loop) reject(rejection state.Rejection) error {
 	err := l.store.Write(func(txn *state.WriteTxn) error {
 		known, _ := state.Sources.Get(&txn.ReadTxn, l.settings.Name)
 		last := known.Rejected
+		if last != nil && last.Outcome == state.Partial && last.Revision.ID == rejection.Revision.ID && rejection.Outcome == state.Refused {
+			rejection.Outcome, rejection.Landed = state.Partial, last.Landed // what landed is still there
+		}
 		if news = last == nil || last.Revision.ID != rejection.Revision.ID || last.Outcome != rejection.Outcome; news {
 			txn.Append(state.JournalEntry{
 				Time: time.Now(), Type: state.RevisionEntry, Source: l.settings.Name, Revision: rejection.Revision,

@@ -42,7 +42,7 @@ type reversal struct {
 
 // Revert ends the selected overrides and undoes the selected drift, added fields included.
 func (e *Engine) Revert(ctx context.Context, actor string, s Selection, dryRun bool) (effect Effect, err error) {
-	err = e.write(ctx, func(w *writer) error {
+	err = e.byHand(ctx, dryRun, func(w *writer) error {
 		if err := w.checkSelection(w.view, s); err != nil {
 			return err
 		}
@@ -54,9 +54,7 @@ func (e *Engine) Revert(ctx context.Context, actor string, s Selection, dryRun b
 		if err == nil && s.Kind+s.Name != "" && len(effect.Changes) == 0 {
 			_, err = Find(w.view.Live, s.Kind, s.Namespace, s.Name) // tell a slip from an object without drift
 		}
-		if effect.DryRun = dryRun; err == nil && dryRun {
-			return state.ErrDrop
-		}
+		effect.DryRun = dryRun
 		return err
 	})
 	return effect, err
@@ -65,6 +63,9 @@ func (e *Engine) Revert(ctx context.Context, actor string, s Selection, dryRun b
 // revertAsApplyWould is the revert of a sync: fields that were added around syncd stay. A source whose
 // newest revision is refused or held changes in nothing. It adds what it changed to the results.
 func (e *Engine) revertAsApplyWould(ctx context.Context, request Request, results []Result) error {
+	if err := e.writable(); err != nil || e.target.Fault() != nil {
+		return err // the results say that the target is unreachable
+	}
 	return e.write(ctx, func(w *writer) error {
 		picks := func(source string) bool {
 			known, _ := state.Sources.Get(w.view.Books, source)
@@ -102,7 +103,7 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 	held, ended := map[object.Key][]state.OverrideField{}, map[string]bool{}
 	var subjects []string
 	for _, status := range report.overrides {
-		if r.overrides(status) {
+		if r.overrides(status) && w.target.Blind(status.Key().GroupKind()) == nil {
 			override, _ := state.Overrides.Get(w.view.Books, state.OverridesOf(status.Key())+status.ID)
 			state.Overrides.Delete(w.txn, override.Key())
 			held[override.Object], ended[override.ID] = append(held[override.Object], override.Fields...), true
@@ -110,7 +111,7 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 		}
 	}
 	for _, d := range report.drift {
-		if picked := r.drift(d); picked || ended[d.Override] && d.Change == state.Missing {
+		if picked := r.drift(d) && w.target.Blind(d.Key().GroupKind()) == nil; picked || ended[d.Override] && d.Change == state.Missing {
 			held[d.Key()] = append(held[d.Key()], state.OverrideField{Path: d.path, Declared: true})
 			if picked && !ended[d.Override] {
 				subjects = append(subjects, strings.TrimSuffix(d.Key().String()+" "+d.Field, " "))

@@ -2,6 +2,7 @@ package sync
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +32,8 @@ func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (
 		return effect, err
 	}
 	name := l.settings.Name
-	err = e.write(ctx, func(w *writer) error {
+	var midway *reconcile.Failure
+	err = e.byHand(ctx, request.DryRun, func(w *writer) error {
 		known, _ := state.Sources.Get(w.view.Books, name)
 		target, undone, err := w.since(name, request.Revision)
 		if err != nil {
@@ -52,16 +54,18 @@ func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (
 		if len(plan.Holds) > 0 && !request.Confirm && !request.DryRun {
 			return fmt.Errorf("%w: the rollback needs confirmation: %w", ErrConflict, plan.Holds)
 		}
-		if err := w.apply(plan.Changes, reconcile.Cause{Source: true, Actor: actor}); err != nil {
+		err = w.apply(plan.Changes, reconcile.Cause{Source: true, Actor: actor})
+		if failure, ok := errors.AsType[*reconcile.Failure](err); ok && failure.Partial {
+			// What landed stays pinned and journalled, so that asking again carries on from there.
+			midway, plan.Changes = failure, failure.Landed(plan.Changes)
+			plan.Objects = known.Objects + growth(plan.Changes)
+		} else if err != nil {
 			return asInvalid(err)
 		}
 		details := detailsOf(plan.Changes)
 		effect = Effect{
 			Summary: fmt.Sprintf("rolled source %s back to %s: %s", name, Short(target.ID), Summarize(outcomesOf(plan.Changes))),
 			DryRun:  request.DryRun, Changes: described(details), Consequences: w.consequences(plan.Changes), Holds: Notices(plan.Holds),
-		}
-		if request.DryRun {
-			return state.ErrDrop
 		}
 		pin := pinFor(known, plan)
 		pin.Actor, pin.Reason, pin.Since = actor, request.Reason, w.now
@@ -70,12 +74,18 @@ func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (
 		}
 		known.Pin, known.Reload, known.Revision, known.AppliedAt, known.Objects, known.Warnings = pin, known.Reload || pin == nil, target, w.now, plan.Objects, nil
 		state.Sources.Put(w.txn, name, known)
+		outcome := state.Applied
+		if midway != nil {
+			outcome = state.Partial
+		}
 		w.journal(state.JournalEntry{
-			Type: state.RollbackEntry, Source: name, Revision: target, Outcome: state.Applied, Actor: actor, Reason: request.Reason, Summary: effect.Summary,
+			Type: state.RollbackEntry, Source: name, Revision: target, Outcome: outcome, Actor: actor, Reason: request.Reason, Summary: effect.Summary,
 		}, details)
 		return nil
 	})
-	l.nudge()
+	if l.nudge(); err == nil && midway != nil {
+		err = fmt.Errorf("%w: the rollback landed only in part; ask for it again: %w", ErrUnreachable, midway)
+	}
 	return effect, err
 }
 
@@ -86,10 +96,10 @@ func (w *writer) since(source, prefix string) (state.Revision, [][]state.ObjectC
 	}
 	var undone [][]state.ObjectChange
 	for entry := range w.view.Books.JournalBefore(0) {
-		if entry.Source != source || entry.Outcome != state.Applied {
+		if entry.Source != source || entry.Outcome != state.Applied && entry.Outcome != state.Partial {
 			continue
 		}
-		if strings.HasPrefix(entry.Revision.ID, prefix) {
+		if entry.Outcome == state.Applied && strings.HasPrefix(entry.Revision.ID, prefix) {
 			return entry.Revision, undone, nil
 		}
 		details, ok := state.Details.Get(w.view.Books, state.JournalKey(entry.ID))

@@ -1,6 +1,8 @@
 package sync
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -21,6 +23,7 @@ const (
 	Pinned      State = "pinned"
 	Paused      State = "paused"
 	Refused     State = "refused"
+	Partial     State = "partial"
 	Held        State = "held"
 	Unreachable State = "unreachable"
 )
@@ -29,6 +32,8 @@ const (
 type Status struct {
 	Sources   []SourceStatus `json:"sources"`
 	Pods      PodCounts      `json:"pods"`
+	Target    string         `json:"target"`
+	Observe   bool           `json:"observe"`
 	Overrides int            `json:"overrides"`
 }
 
@@ -59,11 +64,16 @@ type SourceStatus struct {
 	Pause     *state.Pause `json:"pause,omitempty"`
 	Pin       *state.Pin   `json:"pin,omitempty"`
 	// Rejected is the newest revision if it was refused or held, and Prunes what confirming it would delete.
-	Rejected string        `json:"rejected,omitempty"`
-	Prunes   []string      `json:"prunes,omitempty"`
-	Errors   []Notice      `json:"errors"`
-	Warnings []Notice      `json:"warnings"`
-	Skipped  []SkippedFile `json:"skipped"`
+	Rejected string   `json:"rejected,omitempty"`
+	Prunes   []string `json:"prunes,omitempty"`
+	// Landed is what a cluster took of a partial revision.
+	Landed []string `json:"landed,omitempty"`
+	// Unhealthy is the first of the UnhealthyCount objects that are not as their spec asks.
+	Unhealthy      []Health      `json:"unhealthy"`
+	UnhealthyCount int           `json:"unhealthyCount"`
+	Errors         []Notice      `json:"errors"`
+	Warnings       []Notice      `json:"warnings"`
+	Skipped        []SkippedFile `json:"skipped"`
 }
 
 // Notice is an error or a warning. Message names the object and the field too.
@@ -88,6 +98,7 @@ type SkippedFile struct {
 func (e *Engine) Status() Status {
 	view := e.View()
 	status := Status{Pods: PodCounts{Total: view.Live.Count(object.Pod), Ready: view.Live.ReadyPods(), Stale: state.StalePods.Len(view.Books)}}
+	status.Target, status.Observe = cmp.Or(e.config.Target.Kind, "embedded"), e.config.Target.Observe
 	status.Overrides = len(e.report(view).overrides)
 	for _, l := range e.loops {
 		status.Sources = append(status.Sources, l.status(view))
@@ -113,15 +124,24 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 	if s.Pin != nil {
 		s.Pin.Objects = nil // fingerprints, of Secrets too
 	}
-	switch fault := l.fault.Load(); {
+	s.Unhealthy, s.UnhealthyCount = unhealthy(view, name)
+	failing := l.fault.Load()
+	if err := l.target.Fault(); err != nil {
+		failing = &fault{Unreachable, fmt.Errorf("%w: %w", ErrUnreachable, err)}
+	}
+	partial := known.Rejected != nil && known.Rejected.Outcome == state.Partial
+	switch {
 	case s.Pause != nil:
 		s.State = Paused
-	case fault != nil:
-		s.State, s.Errors = fault.state, []Notice{{Message: fault.message}}
+	case failing != nil && !partial:
+		s.State, s.Errors = failing.state, []Notice{{Message: failing.err.Error()}}
 	case known.Rejected != nil:
 		s.State, s.Rejected, s.Errors = State(known.Rejected.Outcome), known.Rejected.Revision.ID, Notices(known.Rejected.Problems)
 		for _, key := range known.Rejected.Prunes {
 			s.Prunes = append(s.Prunes, key.String())
+		}
+		for _, key := range known.Rejected.Landed {
+			s.Landed = append(s.Landed, key.String())
 		}
 	case s.Revision == "":
 		s.State = Pending

@@ -2,6 +2,7 @@ package sync
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,8 +21,11 @@ func (e *Engine) Tick(ctx context.Context, now time.Time) error {
 			}
 		}
 	}
-	return e.write(ctx, func(w *writer) error {
-		if due(w.report(e.view(w.txn.Before)).next) {
+	if err := e.write(ctx, func(w *writer) error { w.observe(); return nil }); err != nil {
+		return err
+	}
+	ended := e.write(ctx, func(w *writer) error {
+		if due(w.report(e.view(w.txn.Before)).next) && e.writable() == nil {
 			for _, r := range []reversal{{
 				entry: state.ExpiryEntry, verb: "the deadline ended",
 				overrides: func(o OverrideStatus) bool { return due(&o.Expires) }, drift: func(Drift) bool { return false },
@@ -35,10 +39,13 @@ func (e *Engine) Tick(ctx context.Context, now time.Time) error {
 				}
 			}
 		}
+		return nil
+	})
+	return errors.Join(ended, e.write(ctx, func(w *writer) error {
 		err := w.target.Tick(ctx, w.txn)
 		w.track(nil, reconcile.Cause{Source: true})
 		return err
-	})
+	}))
 }
 
 // Pause keeps a source's new revisions out, and its drift unhealed, until a deadline.

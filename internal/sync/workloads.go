@@ -13,6 +13,9 @@ import (
 
 const podsShown = 5 // of each workload in a list
 
+// workloadKinds have controllers in the embedded store.
+var workloadKinds = []object.GroupKind{object.Deployment, object.ReplicaSet, object.ReplicationController, object.Pod}
+
 // WorkloadList is a page of workloads.
 type WorkloadList struct {
 	Items    []Workload
@@ -39,8 +42,7 @@ type Pod struct {
 func (e *Engine) Workloads(query Query) (WorkloadList, error) {
 	view := e.View()
 	entries, next, err := query.page(view, func(entry *state.Entry) bool {
-		key := entry.Key
-		return entry.Controller == nil && (key.Is(object.Pod) || key.Is(object.Deployment) || key.Is(object.ReplicaSet) || key.Is(object.ReplicationController))
+		return entry.Controller == nil && (slices.Contains(workloadKinds, entry.Key.GroupKind()) || view.Live.Mirrors() && entry.Key.Group == "apps" && entry.Key.Kind != "ControllerRevision")
 	})
 	list := WorkloadList{Continue: next}
 	for _, entry := range entries {

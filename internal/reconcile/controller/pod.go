@@ -25,10 +25,10 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 	id, read := object.KeyOf(pod).ID(), &t.store.ReadTxn
 	fresh := env.Resolve(pod, read)
 	started, running := state.PodEnv.Get(read, id)
-	if !running && slices.ContainsFunc(fresh, blocked) {
+	if !running && slices.ContainsFunc(fresh, env.Container.Blocked) {
 		was := pod.Status
 		if t.setStatus(pod, fresh, false); !equality.Semantic.DeepEqual(was, pod.Status) {
-			t.note(pod, note{warning: true, reason: "Failed", message: "Error: " + fresh[slices.IndexFunc(fresh, blocked)].Error, pod: pod.Name})
+			t.note(pod, note{warning: true, reason: "Failed", message: "Error: " + fresh[slices.IndexFunc(fresh, env.Container.Blocked)].Error, pod: pod.Name})
 		}
 		return t.put(pod)
 	}
@@ -36,21 +36,15 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 		started = fresh
 	}
 	for i := range started {
-		if started[i].Image != fresh[i].Image && !blocked(fresh[i]) {
+		if started[i].Image != fresh[i].Image && !fresh[i].Blocked() {
 			started[i] = fresh[i] // a new image restarts that container
 		}
 	}
 	state.PodEnv.Put(t.store, id, started)
 	t.setStatus(pod, started, true)
 	entry := t.put(pod)
-	t.markStale(entry, running && differs(started, fresh))
+	t.markStale(entry, running && env.Differs(started, fresh))
 	return entry
-}
-
-func blocked(c env.Container) bool { return c.Error != "" }
-
-func differs(started, fresh []env.Container) bool {
-	return !slices.EqualFunc(started, fresh, func(a, b env.Container) bool { return !blocked(b) && len(env.Changes(a, b)) == 0 })
 }
 
 func (t *Txn) markStale(pod *state.Entry, stale bool) {
@@ -73,12 +67,7 @@ func (t *Txn) markStale(pod *state.Entry, stale bool) {
 // restartable reports whether a Pod is stale and its replacement could start.
 func (t *Txn) restartable(pod *state.Entry) bool {
 	read := &t.store.ReadTxn
-	return state.StalePods.Has(read, pod.Key.ID()) && !slices.ContainsFunc(env.Resolve(pod.Decode().(*corev1.Pod), read), blocked)
-}
-
-func restartsOnConfigChange(workload object.Typed) bool {
-	return workload.GetAnnotations()[object.RestartOnConfigChange] == "true" ||
-		object.PodTemplate(workload).Annotations[object.RestartOnConfigChange] == "true"
+	return state.StalePods.Has(read, pod.Key.ID()) && !slices.ContainsFunc(env.Resolve(pod.Decode().(*corev1.Pod), read), env.Container.Blocked)
 }
 
 func ownedByDeployment(workload object.Typed) bool {
@@ -101,7 +90,7 @@ func (t *Txn) setStatus(pod *corev1.Pod, containers []env.Container, running boo
 	for _, c := range containers {
 		container := corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: running}
 		switch {
-		case blocked(c):
+		case c.Blocked():
 			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: configError, Message: c.Error}
 		case !running:
 			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}

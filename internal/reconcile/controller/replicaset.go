@@ -44,7 +44,7 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 		if pod.Finished {
 			return true
 		}
-		if restartsOnConfigChange(workload) && t.restartable(pod) && !ownedByDeployment(workload) {
+		if object.RestartsOnConfigChange(workload) && t.restartable(pod) && !ownedByDeployment(workload) {
 			t.deletePod(workload, pod, ", whose config has changed")
 			return true
 		}

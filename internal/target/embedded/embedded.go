@@ -4,9 +4,11 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
@@ -17,19 +19,43 @@ import (
 // Target applies plans to the store.
 type Target struct{}
 
-// Prepare gives a new store its default namespace.
-func Prepare(store *state.Store) error {
-	return store.Write(func(txn *state.WriteTxn) error {
+// New returns the target of a store, which it gives its default namespace.
+func New(store *state.Store) (Target, error) {
+	return Target{}, store.Write(func(txn *state.WriteTxn) error {
+		if err := state.CheckBinding(txn.Binding(), state.Embedded); err != nil {
+			return err
+		}
 		controller.Begin(txn, time.Now()).EnsureNamespace(object.DefaultNamespace)
 		return nil
 	})
 }
 
-// Live returns the objects, which are in the same snapshot as the books.
-func (Target) Live(books *state.ReadTxn) *state.ReadTxn { return books }
+// Prepare has nothing to do: the store is always at hand.
+func (Target) Prepare(context.Context, []schema.GroupVersionKind) error { return nil }
+
+// Fault is always nil.
+func (Target) Fault() error { return nil }
+
+// Blind is always nil.
+func (Target) Blind(object.GroupKind) error { return nil }
+
+// Observe has nothing to bring: every write comes through the engine.
+func (Target) Observe(*state.WriteTxn) []object.GroupKind { return nil }
+
+// Close has nothing to release.
+func (Target) Close() {}
 
 // Apply makes the changes and runs the controllers. After an error the transaction must be dropped.
-func (Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change) error {
+// A dry run is the same, in a transaction that the caller drops.
+func (Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, _ bool) error {
+	err := apply(ctx, txn, changes)
+	if refusal, ok := errors.AsType[*object.Refusal](err); ok {
+		return &reconcile.Failure{Refusals: []*object.Refusal{refusal}}
+	}
+	return err
+}
+
+func apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change) error {
 	controllers := controller.Begin(txn, time.Now())
 	// Deletions go first, to free the addresses that new objects may ask for.
 	for _, change := range changes {
