@@ -55,7 +55,7 @@ type rejected struct {
 // stands reports whether another try would end the same way. A cluster may relent with no sign in the store, or never be still.
 func (r rejected) stands(books *state.ReadTxn) bool {
 	if r.books != nil && books.Mirrors() {
-		return time.Since(r.at) < clusterRetry
+		return time.Since(r.at) < clusterRetry-time.Second
 	}
 	return r.books == nil || r.books == books
 }
@@ -79,7 +79,8 @@ func (l *loop) run(ctx context.Context) {
 		start := time.Now()
 		changes := l.look(ctx, nil)
 		wait := l.settings.Interval
-		if errors.Is(l.lastError(), ErrUnreachable) {
+		books := l.store.Read()
+		if known, _ := state.Sources.Get(books, l.settings.Name); errors.Is(l.lastError(), ErrUnreachable) || books.Mirrors() && known.Rejected != nil && known.Rejected.Outcome == state.Partial {
 			wait = min(wait, clusterRetry) // its watches already back off
 		} else if l.fault.Load() != nil {
 			wait, backoff = backoff, min(2*backoff, max(maxBackoff, wait))

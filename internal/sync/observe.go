@@ -38,7 +38,9 @@ func (e *Engine) prepare(ctx context.Context, manifests []object.Manifest) error
 func (e *Engine) kindsAtStart() []schema.GroupVersionKind {
 	books, kinds := e.store.Read(), map[schema.GroupVersionKind]bool{}
 	for id, record := range state.Records.All(books, "") {
-		var declared struct{ APIVersion string }
+		var declared struct {
+			APIVersion string `json:"apiVersion"`
+		}
 		_ = json.Unmarshal(record.Manifest, &declared) // it was stored as JSON
 		key, _ := object.ParseID(id)
 		kinds[schema.FromAPIVersionAndKind(declared.APIVersion, key.Kind)] = true
