@@ -33,11 +33,11 @@ func (t *tracker) blame(d deviation, managers []metav1.ManagedFieldsEntry) (acto
 		if m.FieldsV1 == nil || m.Subresource == "status" {
 			continue
 		}
-		if largest == nil || len(m.FieldsV1.Raw) > len(largest.FieldsV1.Raw) {
+		if largest == nil || len(m.FieldsV1.GetRawBytes()) > len(largest.FieldsV1.GetRawBytes()) {
 			largest = m
 		}
 		var owned map[string]any
-		if json.Unmarshal(m.FieldsV1.Raw, &owned) == nil && fields.Owns(owned, d.Path) &&
+		if json.Unmarshal(m.FieldsV1.GetRawBytes(), &owned) == nil && fields.Owns(owned, d.Path) &&
 			(owner == nil || owner.Manager == object.FieldManager || m.Manager != object.FieldManager && owner.Time.Before(m.Time)) {
 			owner = m
 		}
@@ -47,7 +47,7 @@ func (t *tracker) blame(d deviation, managers []metav1.ManagedFieldsEntry) (acto
 		return writer, d.declared && (witnessed || t.Observing)
 	case d.change() != state.Added:
 		return owner.Manager, true
-	case slices.Contains(appliers, owner.Manager), owner.Manager == "kube-controller-manager" && owner.Subresource != "scale",
+	case slices.Contains(appliers, owner.Manager), owner.Manager == "kube-controller-manager",
 		d.Path.Overlaps(fields.Members("metadata", "finalizers")):
 		return "", false
 	}

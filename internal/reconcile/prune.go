@@ -40,7 +40,7 @@ func (p *planner) prune() {
 
 	for _, key := range p.Intended {
 		stray := Change{Key: key, Action: state.Deleted, Before: p.Live.Get(key)}
-		if stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil &&
+		if !p.Observe && !p.Elsewhere(key) && stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil &&
 			stray.Before.Decode().GetAnnotations()[object.SourceAnnotation] == p.Source && !p.keeps(stray, leaving) {
 			p.plan.Changes = append(p.plan.Changes, stray)
 			prunes++
@@ -63,6 +63,10 @@ func (p *planner) prune() {
 func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) bool {
 	key := change.Key
 	if change.Before.Decode().GetAnnotations()[object.PruneAnnotation] == "false" || key == object.Namespace.Key("", object.DefaultNamespace) {
+		return true
+	}
+	if _, ours := change.Before.Decode().GetAnnotations()[object.SourceAnnotation]; p.Live.Mirrors() && !ours {
+		p.plan.Warnings = append(p.plan.Warnings, change.problem("left the source but is kept, because the live object is not one that syncd wrote"))
 		return true
 	}
 	p.holdIfVolume(change)

@@ -83,14 +83,14 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 	change := Change{
 		Key: m.Key, Action: state.Unchanged, Before: p.Live.Get(m.Key), Previous: previous,
-		Record: &state.Record{Source: p.Source, File: m.File, Line: m.Line, Revision: p.ID, Manifest: m.JSON},
+		Record: &state.Record{Source: p.Source, File: m.File, Line: m.Line, Revision: p.ID, Manifest: m.JSON, Observed: p.Observe},
 	}
 	if previous == nil || previous.Source != p.Source {
 		p.plan.Objects++
 	}
 	last := p.lastApplied(change)
 	switch {
-	case previous != nil && bytes.Equal(previous.Manifest, m.JSON) && bytes.Equal(last, m.JSON):
+	case previous != nil && bytes.Equal(previous.Manifest, m.JSON) && (p.Observe || !previous.Observed && bytes.Equal(last, m.JSON)):
 		if previous.Source == p.Source && previous.File == m.File && previous.Line == m.Line {
 			return
 		}

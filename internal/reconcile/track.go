@@ -193,6 +193,7 @@ func (t *tracker) attribute(d deviation, known []state.Drift, overrides []state.
 	}
 	if i >= 0 {
 		drift.Actor, drift.Reason, drift.Since, drift.Stuck = known[i].Actor, known[i].Reason, known[i].Since, known[i].Stuck
+		drift.StuckAt = known[i].StuckAt
 		if drift.Change == state.Missing {
 			drift.Override = known[i].Override
 		}

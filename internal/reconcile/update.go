@@ -15,7 +15,7 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 	live, tree := change.Before.Decode(), Editable(change.Before)
 	last, next := desire(lastApplied), desire(m.JSON)
 	var merged object.Tree
-	if change.Previous == nil || change.Before.Version != m.Object.Version {
+	if change.Previous == nil || change.Previous.Observed || change.Before.Version != m.Object.Version {
 		merged = next.schema.Merge(last.declared, next.declared, inVersionOf(m, change.Before, tree))
 	} else {
 		merged = next.schema.MergeChanges(last.declared, next.declared, tree)
@@ -79,10 +79,11 @@ func admit(tree object.Tree, live object.Typed) (result object.Typed, invalid, i
 // lastApplied returns the manifest to merge from: the record's. The annotation
 // stands in for an object that has no record, and after a write that may have landed without one.
 func (p *planner) lastApplied(change Change) (manifest []byte) {
-	if change.Previous != nil {
+	applied := change.Previous != nil && !change.Previous.Observed
+	if applied {
 		manifest = change.Previous.Manifest
 	}
-	if change.Before == nil || change.Previous != nil && !p.intended[change.Key] {
+	if change.Before == nil || applied && !p.intended[change.Key] {
 		return manifest
 	}
 	var tree object.Tree

@@ -38,8 +38,9 @@ type Drift struct {
 	Since  time.Time       `json:"since"`
 	// Override is the ID of the override that caused it, if one did.
 	Override string `json:"override,omitempty"`
-	// Stuck says why healing it failed. It isn't tried again unasked.
-	Stuck string `json:"stuck,omitempty"`
+	// Stuck says why healing it failed. Only a cluster, which may relent, is tried again unasked.
+	Stuck   string    `json:"stuck,omitempty"`
+	StuckAt time.Time `json:"stuckAt,omitzero"`
 }
 
 // Override is a change made through syncd, which is undone at its deadline.

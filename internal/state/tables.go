@@ -38,6 +38,8 @@ type Source struct {
 	Revision  Revision  `json:"revision"`
 	AppliedAt time.Time `json:"appliedAt,omitzero"`
 	Objects   int       `json:"objects"`
+	// Observed says that the revision was read in observe mode.
+	Observed bool `json:"observed,omitempty"`
 	// Reload says that the files table no longer tells what the records are, so every file must be read again.
 	Reload bool `json:"reload,omitempty"`
 	// Warnings are those of applying the revision. Those of its files are in their own table.
@@ -83,6 +85,8 @@ type Record struct {
 	Line     int             `json:"line"`
 	Revision string          `json:"revision"`
 	Manifest json.RawMessage `json:"manifest"`
+	// Observed says that the manifest was only compared with the object, never applied.
+	Observed bool `json:"observed,omitempty"`
 }
 
 // Next gives out the next number of a counter, from 1.

@@ -44,7 +44,7 @@ func TestOnACluster(t *testing.T) {
 	defer func() { onCluster = nil }()
 	for _, test := range append(sharedSuite,
 		p.definitionWithItsResources, p.refusalWritesNothing, p.failureMidway, p.crashMidway, p.admissionIsNoDrift, p.driftWhileStopped,
-		p.restartOnConfigChange, p.observeMode, p.lostState, p.credentials, p.otherCluster, p.restartInMidSync,
+		p.restartOnConfigChange, p.observeMode, p.lostState, p.someoneElsesObject, p.refusedSecret, p.healingTriesAgain, p.credentials, p.otherCluster, p.restartInMidSync,
 	) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(strings.TrimSuffix(name[strings.LastIndexByte(name, '.')+1:], "-fm"), test)
@@ -200,6 +200,11 @@ func (p *controlPlane) observeMode(t *testing.T) {
 	if _, err := w.try(scale(5, "")); err == nil || !strings.Contains(err.Error(), "observe mode") {
 		t.Errorf("got %v", err)
 	}
+
+	w.settings.Target.Kubeconfig, w.settings.Target.Observe = p.kubeconfig, false
+	w.restart()
+	w.sync(sync.Request{}, sync.Drifted)
+	w.expectDrift(`added args ["x"] kubectl`)
 }
 
 func (p *controlPlane) lostState(t *testing.T) {
@@ -208,9 +213,38 @@ func (p *controlPlane) lostState(t *testing.T) {
 	first := w.get("ConfigMap/a", uid)
 	w.settings.State = t.TempDir()
 	w.restart()
+	w.pushTo(sync.Refused, configMap("a", "k: v"), configMap("b", ""), configMap("c, namespace: absent", ""))
 	w.push(configMap("a", "k: v"))
 	w.expect("ConfigMap/a", "['metadata.uid','data']", first+` {"k":"v"}`)
 	w.expect("ConfigMap", names, "a b")
+}
+
+func (p *controlPlane) someoneElsesObject(t *testing.T) {
+	w := newWorld(t)
+	w.push(configMap("a", ""), configMap("b", ""))
+	p.kubectl(t, "", "delete", "cm", "b")
+	p.kubectl(t, "", "create", "cm", "b", "--from-literal", "team=other")
+	w.expect("ConfigMap/b", ".data.team", "other")
+	w.mentions(w.push(configMap("a", "")).Warnings, "ConfigMap b", "kept")
+	w.expect("ConfigMap", names, "a b")
+}
+
+func (p *controlPlane) refusedSecret(t *testing.T) {
+	w := newWorld(t)
+	w.mentions(w.pushTo(sync.Refused, "{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: absent}}").Errors, `"absent" not found`)
+}
+
+func (p *controlPlane) healingTriesAgain(t *testing.T) {
+	w := newWorld(t)
+	w.push(configMap("a", ""))
+	p.kubectl(t, "", "patch", "cm/a", "-p", `{"metadata":{"finalizers":["example.com/hold"]}}`)
+	p.kubectl(t, "", "delete", "cm/a", "--wait=false")
+	w.expectDrift("missing unknown")
+	w.pass(2 * time.Hour)
+	w.expectDrift("missing unknown")
+	p.kubectl(t, "", "patch", "cm/a", "--type", "merge", "-p", `{"metadata":{"finalizers":null}}`)
+	w.pass(2 * time.Hour)
+	w.expectDrift()
 }
 
 func (p *controlPlane) credentials(t *testing.T) {

@@ -46,6 +46,9 @@ type Drift struct {
 	path fields.Path
 }
 
+// healRetry is how long after a cluster refused to heal something it is asked again.
+const healRetry = 30 * time.Second
+
 // report is all drift and all overrides of one snapshot. It costs what has drifted, not what is stored.
 type report struct {
 	books     *state.ReadTxn
@@ -94,9 +97,13 @@ func (e *Engine) survey(view reconcile.View) *report {
 				Reason: row.Reason, Since: row.Since, Stuck: row.Stuck, SourceName: record.Source, File: record.File, Line: record.Line, path: row.Path,
 			}
 			heals, ever := e.config.Drift.Hold.Deadline(row.Since)
+			retries := row.Stuck != "" && view.Live.Mirrors()
+			if retries {
+				heals = row.StuckAt.Add(healRetry)
+			}
 			if deadline := deadlines[row.Override]; deadline != nil {
 				d.Override, d.Expires = row.Override, deadline
-			} else if ever && row.Change != state.Added && row.Stuck == "" && !paused[record.Source] && !policy.Observe {
+			} else if ever && row.Change != state.Added && (row.Stuck == "" || retries) && !paused[record.Source] && !policy.Observe {
 				d.Expires = &heals
 			}
 			note(d.Expires)

@@ -35,7 +35,8 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 	if err := l.prepare(ctx, d.manifests); err != nil {
 		return nil, err
 	}
-	if err := l.intend(ctx, d); err != nil {
+	withdraw, err := l.intend(ctx, d)
+	if err != nil {
 		return nil, err
 	}
 	others := l.peek(ctx, d)
@@ -43,8 +44,8 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 	var plan *reconcile.Plan
 	var outcomes []Outcome
 	var news bool
-	var waits bool
-	err := l.write(ctx, func(w *writer) error {
+	var waits, partial bool
+	err = l.write(ctx, func(w *writer) error {
 		view := w.view
 		known, _ := state.Sources.Get(view.Books, l.settings.Name)
 		if waits = known.Pause != nil || known.Pin != nil && !d.unpinned || d.base.Pin != nil && known.Pin == nil; waits {
@@ -62,7 +63,7 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 		switch err := w.apply(plan.Changes, reconcile.Cause{Source: true}); {
 		case errors.As(err, &failure) && failure.Partial:
 			landed := failure.Landed(plan.Changes)
-			outcomes, waits = outcomesOf(landed), true
+			outcomes, partial = outcomesOf(landed), true
 			l.recordPartial(w, d, landed, d.place(failure), request.actor())
 			return nil
 		case failure != nil:
@@ -76,6 +77,11 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 		l.record(w, d, plan, known, news, request.actor())
 		return nil
 	})
+	if waits || errors.Is(err, errRejected) || errors.Is(err, ErrUnreachable) {
+		if err := withdraw(); err != nil {
+			return nil, err
+		}
+	}
 	if errors.Is(err, errRejected) {
 		rejection := state.Rejection{Revision: d.revision, Outcome: state.Held, Problems: plan.Holds, Prunes: plan.Prunes()}
 		if len(plan.Problems) > 0 {
@@ -90,7 +96,7 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 	if err != nil {
 		return nil, err
 	}
-	if waits {
+	if waits || partial {
 		l.rejected = rejected{d.snapshot, l.store.Read(), time.Now()}
 		return outcomes, nil
 	}

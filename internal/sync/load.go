@@ -39,7 +39,7 @@ func (l *loop) load(ctx context.Context, skip func(*source.Snapshot) bool) (*del
 		}
 		view := l.View()
 		known, _ := state.Sources.Get(view.Books, l.settings.Name)
-		known.Reload = known.Reload || len(intended(view.Books, l.settings.Name)) > 0
+		known.Reload = known.Reload || known.Observed && !l.config.Target.Observe || len(intended(view.Books, l.settings.Name)) > 0
 		if snapshot == l.applied && known.Rejected == nil && !known.Reload && (known.Pin == nil || known.Pin.Waiting == "") || skip(snapshot) {
 			return nil, nil
 		}

@@ -82,14 +82,28 @@ func (w *writer) observe() {
 
 // intend stores what a revision is about to write to a cluster, before it does. If syncd
 // is killed midway, the next sync reads every file, and undoes what landed and is no longer wanted.
-func (l *loop) intend(ctx context.Context, d *delta) error {
-	if !l.store.Read().Mirrors() || l.config.Target.Observe {
-		return nil
+// It returns what withdraws the new intents, for a try that turns out to write nothing.
+func (l *loop) intend(ctx context.Context, d *delta) (withdraw func() error, err error) {
+	var ids []string
+	withdraw = func() error {
+		return l.store.Write(func(txn *state.WriteTxn) error {
+			for _, id := range ids {
+				state.Intents.Delete(txn, id)
+			}
+			return nil
+		})
 	}
-	return l.write(ctx, func(w *writer) error {
+	if !l.store.Read().Mirrors() || l.config.Target.Observe {
+		return withdraw, nil
+	}
+	return withdraw, l.write(ctx, func(w *writer) error {
 		for _, m := range d.manifests {
-			if record := w.view.Record(m.Key); record == nil || !bytes.Equal(record.Manifest, m.JSON) {
-				state.Intents.Put(w.txn, m.Key.ID(), state.Intent{Source: l.settings.Name, Version: m.Object.Version})
+			// An object that is only being taken over was there before, and must not be mistaken for a stray.
+			record, id := w.view.Record(m.Key), m.Key.ID()
+			writes := record == nil && w.view.Live.Get(m.Key) == nil || record != nil && !bytes.Equal(record.Manifest, m.JSON)
+			if writes && !state.Intents.Has(w.view.Books, id) {
+				state.Intents.Put(w.txn, id, state.Intent{Source: l.settings.Name, Version: m.Object.Version})
+				ids = append(ids, id)
 			}
 		}
 		return nil

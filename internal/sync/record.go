@@ -60,6 +60,7 @@ func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Sou
 		state.Intents.Delete(w.txn, key.ID())
 	}
 	known.URL, known.Path, known.Objects = source.Redact(l.settings.URL), l.settings.Path, plan.Objects
+	known.Observed = l.config.Target.Observe
 	known.Rejected, known.Pin, known.Reload = nil, nil, plan.Passing || known.Reload && !d.whole
 	if news || len(plan.Changes) > 0 {
 		known.Revision, known.AppliedAt, known.Warnings = d.revision, w.now, plan.Warnings

@@ -124,6 +124,7 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 
 	var changes []reconcile.Change
 	var failures object.Problems
+	news := len(ended) > 0
 	version := w.txn.ResourceVersion()
 	for _, key := range slices.SortedFunc(maps.Keys(held), object.Key.Compare) {
 		restored, problems := reconcile.Restore(w.view, key, held[key])
@@ -141,7 +142,7 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 		if failures = append(failures, problems...); problems == nil {
 			changes = append(changes, restored...)
 		}
-		w.markStuck(key, held[key], problems)
+		news = w.markStuck(key, held[key], problems) && problems != nil || news
 	}
 
 	if len(subjects) > 3 {
@@ -152,14 +153,15 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 	if len(failures) > 0 {
 		effect.Summary += "; but " + failures[0].Error()
 	}
-	if len(ended)+len(failures) > 0 || w.txn.ResourceVersion() != version && len(w.txn.Events()) > 0 {
+	if news || w.txn.ResourceVersion() != version && len(w.txn.Events()) > 0 {
 		w.journal(state.JournalEntry{Type: r.entry, Actor: r.actor, Summary: effect.Summary, Problems: failures}, details)
 	}
 	return effect, nil
 }
 
 // markStuck notes why declared fields still differ after they were put back, so that healing doesn't go round in circles.
-func (w *writer) markStuck(key object.Key, held []state.OverrideField, problems object.Problems) {
+// It reports whether the reason is a new one.
+func (w *writer) markStuck(key object.Key, held []state.OverrideField, problems object.Problems) (news bool) {
 	reason := "a controller undid it at once"
 	if problems != nil {
 		reason = problems[0].Error()
@@ -167,8 +169,12 @@ func (w *writer) markStuck(key object.Key, held []state.OverrideField, problems 
 	drift, found := state.Drifts.Get(w.view.Books, key.ID())
 	for i, d := range drift {
 		if slices.ContainsFunc(held, func(f state.OverrideField) bool { return f.Path.Overlaps(d.Path) && (f.Declared || problems != nil) }) {
-			drift[i].Stuck, drift[i].Override = reason, ""
+			news = news || d.Stuck != reason
+			if drift[i].Stuck, drift[i].Override = reason, ""; w.view.Live.Mirrors() {
+				drift[i].StuckAt = w.now
+			}
 		}
 	}
 	state.Drifts.PutIf(w.txn, found, key.ID(), drift)
+	return news
 }

@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -60,6 +62,9 @@ func (t *Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []recon
 	}
 	if len(results) == 0 {
 		return nil
+	}
+	if t.settings.Observe {
+		return errors.New("syncd is in observe mode, and writes nothing")
 	}
 	c, err := t.connect(ctx)
 	if err != nil {
@@ -186,10 +191,13 @@ func refused(err error) bool {
 		apierrors.IsNotFound(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsInternalError(err) || apierrors.IsConflict(err)
 }
 
+// valueFree matches the refusals of a Secret that are known to quote nothing of it.
+var valueFree = regexp.MustCompile(`^(namespaces "[^"]*" not found|secrets( "[^"]*")? is forbidden: User "[^"]*" cannot \w+ resource "secrets")`)
+
 func refusal(r *result) *object.Refusal {
 	message := explain(r.err).Error()
-	if status, answered := errors.AsType[*apierrors.StatusError](r.err); answered && r.Key.Is(object.Secret) && !strings.Contains(message, " cannot ") && !apierrors.IsNotFound(r.err) {
-		message = fmt.Sprintf("the cluster refused it (%s); its reason is not shown, since it may quote a value", status.ErrStatus.Reason)
+	if status, answered := errors.AsType[*apierrors.StatusError](r.err); answered && r.Key.Is(object.Secret) {
+		message = cmp.Or(valueFree.FindString(message), fmt.Sprintf("the cluster refused it (%s); its reason is not shown, since it may quote a value", status.ErrStatus.Reason))
 	} else if meta.IsNoMatchError(r.err) {
 		message = "the cluster doesn't serve this kind in this version; add its CRD to a source, or install it"
 	}
