@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"syncd/internal/object"
 )
 
 // advise guesses what was meant by an unknown key: a typo, or a key of another section.
@@ -22,28 +24,9 @@ func (t *table) advise(key string) string {
 	}
 	known := slices.Compact(slices.Sorted(slices.Values(t.known)))
 	typed := strings.ToLower(key)
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(typed, a) - distance(typed, b) })
-	if distance(typed, nearest) <= min(2, len(nearest)-1) {
+	nearest := slices.MinFunc(known, func(a, b string) int { return object.EditDistance(typed, a) - object.EditDistance(typed, b) })
+	if object.EditDistance(typed, nearest) <= min(2, len(nearest)-1) {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "the keys here are " + strings.Join(known, ", ")
-}
-
-// distance counts the insertions, deletions and replacements between two words.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

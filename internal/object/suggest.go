@@ -13,7 +13,7 @@ func didYouMean(word string, candidates []string) string {
 		if len(word) > len(candidate)+limit {
 			continue
 		}
-		if d := editDistance(strings.ToLower(word), strings.ToLower(candidate)); d < limit {
+		if d := EditDistance(strings.ToLower(word), strings.ToLower(candidate)); d < limit {
 			best, limit = candidate, d
 		}
 	}
@@ -23,8 +23,8 @@ func didYouMean(word string, candidates []string) string {
 	return fmt.Sprintf("; did you mean %q?", best)
 }
 
-// editDistance counts the insertions, deletions and replacements that turn a into b.
-func editDistance(a, b string) int {
+// EditDistance counts the insertions, deletions and replacements that turn a into b.
+func EditDistance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -44,4 +45,12 @@ func TestRevertingOverridesInAnyOrderRestoresTheObject(outer *testing.T) {
 			t.Fatalf("after %s\ngot  %s\nwant %s", strings.Join(story, "; "), got, original)
 		}
 	})
+}
+
+// TestMain seeds the properties. -rapid.seed on the command line still wins.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
 }

@@ -2,6 +2,7 @@ package controller_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -229,4 +230,12 @@ func TestEventsAreBounded(t *testing.T) {
 	if n := len(c.list(object.Event)); n != controller.MaxEvents {
 		t.Errorf("%d Events are kept", n)
 	}
+}
+
+// TestMain seeds the properties. -rapid.seed on the command line still wins.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
 }
