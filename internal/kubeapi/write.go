@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"syncd/internal/object"
 	"syncd/internal/state"
@@ -53,7 +52,7 @@ func (s *server) create(w http.ResponseWriter, r *request) error {
 	}
 	next.SetResourceVersion("")
 	if prefix := next.GetGenerateName(); next.GetName() == "" && prefix != "" {
-		next.SetName(prefix[:min(len(prefix), 58)] + rand.String(5))
+		next.SetName(object.GenerateName(prefix))
 	}
 	r.name = next.GetName()
 	created, err := s.write(r, sync.Write{Mutate: func(live *state.Entry) (object.Typed, error) {

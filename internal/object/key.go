@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/rand"
 )
 
 // Key is an object's identity. Its file and API version are no part of it.
@@ -115,4 +117,10 @@ func (g GroupKind) GoesBy(name string) bool {
 	}
 	kind, builtin := Lookup(g)
 	return strings.EqualFold(name, g.Kind) || builtin && (name == kind.Plural || slices.Contains(kind.Short, name))
+}
+
+// GenerateName returns prefix with a random suffix, cut to fit a label's value.
+func GenerateName(prefix string) string {
+	const suffix, longest = 5, 63
+	return prefix[:min(len(prefix), longest-suffix)] + rand.String(suffix)
 }

@@ -10,7 +10,7 @@ import (
 // Contested warns of each Pod that a source declares and a workload's selector
 // matches. The workload adopts it, and may delete it as one too many.
 func Contested(view View, source string) (warnings object.Problems) {
-	for _, record := range state.Records.All(view.Books, object.Pod.Kind+"//") {
+	for _, record := range state.Records.All(view.Store, object.Pod.Kind+"//") {
 		if record.Source != source {
 			continue
 		}
@@ -30,7 +30,7 @@ func claimantOf(view View, record *state.Record) (object.Key, *state.Entry) {
 		return object.Key{}, nil
 	}
 	key := object.KeyOf(pod)
-	if claimants := view.Live.Claimants(key, state.LabelsOf(pod.GetLabels())); len(claimants) > 0 {
+	if claimants := view.Store.Claimants(key, state.LabelsOf(pod.GetLabels())); len(claimants) > 0 {
 		return key, claimants[0]
 	}
 	return key, nil

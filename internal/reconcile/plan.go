@@ -15,8 +15,7 @@ import (
 
 // View is what a plan is computed from.
 type View struct {
-	Live  *state.ReadTxn // the target's objects
-	Books *state.ReadTxn // syncd's own tables
+	Store *state.ReadTxn // the target's objects, and syncd's own tables
 	// Sources names the configured sources. The records of any other are kept
 	// for its return, and until then its objects are unmanaged.
 	Sources map[string]bool
@@ -24,7 +23,7 @@ type View struct {
 
 // Record returns what syncd last applied to an object, or nil if it is unmanaged.
 func (v View) Record(key object.Key) *state.Record {
-	if record, ok := state.Records.Get(v.Books, key.ID()); ok && v.Sources[record.Source] {
+	if record, ok := state.Records.Get(v.Store, key.ID()); ok && v.Sources[record.Source] {
 		return &record
 	}
 	return nil
@@ -32,12 +31,12 @@ func (v View) Record(key object.Key) *state.Record {
 
 // Managed reports whether an object has a record. It is quick enough to ask of every object.
 func (v View) Managed(key object.Key) bool {
-	for name := range state.Sources.Keys(v.Books, "") {
+	for name := range state.Sources.Keys(v.Store, "") {
 		if !v.Sources[name] {
 			return v.Record(key) != nil
 		}
 	}
-	return state.Records.Has(v.Books, key.ID())
+	return state.Records.Has(v.Store, key.ID())
 }
 
 // Plan is what a revision would do.

@@ -22,7 +22,7 @@ func (p *planner) prune() {
 
 	var prunes int
 	for _, key := range slices.SortedFunc(maps.Keys(leaving), object.Key.Compare) {
-		change := Change{Key: key, Action: state.Released, Before: p.Live.Get(key), Previous: leaving[key]}
+		change := Change{Key: key, Action: state.Released, Before: p.Store.Get(key), Previous: leaving[key]}
 		if p.Elsewhere(key) {
 			p.plan.Passing = true
 			continue
@@ -39,7 +39,7 @@ func (p *planner) prune() {
 	}
 
 	for _, key := range p.Intended {
-		stray := Change{Key: key, Action: state.Deleted, Before: p.Live.Get(key)}
+		stray := Change{Key: key, Action: state.Deleted, Before: p.Store.Get(key)}
 		if !p.Observe && !p.Elsewhere(key) && stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil &&
 			stray.Before.Decode().GetAnnotations()[object.SourceAnnotation] == p.Source && !p.keeps(stray, leaving) {
 			p.plan.Changes = append(p.plan.Changes, stray)
@@ -65,7 +65,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 	if change.Before.Decode().GetAnnotations()[object.PruneAnnotation] == "false" || key == object.Namespace.Key("", object.DefaultNamespace) {
 		return true
 	}
-	if _, ours := change.Before.Decode().GetAnnotations()[object.SourceAnnotation]; p.Live.Mirrors() && !ours {
+	if _, ours := change.Before.Decode().GetAnnotations()[object.SourceAnnotation]; p.Store.Mirrors() && !ours {
 		p.plan.Warnings = append(p.plan.Warnings, change.problem("left the source but is kept, because the live object is not one that syncd wrote"))
 		return true
 	}
@@ -81,7 +81,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 			staying = append(staying, declared)
 		}
 	}
-	for _, entry := range p.Live.Contents(change.Before) {
+	for _, entry := range p.Store.Contents(change.Before) {
 		switch managed := p.Record(entry.Key) != nil; {
 		case managed && (leaving[entry.Key] == nil || p.Elsewhere(entry.Key)):
 			staying = append(staying, entry.Key)
@@ -98,7 +98,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 	if len(unmanaged) > 0 {
 		p.hold(&change, fmt.Sprintf("deleting it also deletes %s that no source declares, such as %s",
 			Count(len(unmanaged), "object"), slices.MinFunc(unmanaged, object.Key.Compare)))
-	} else if p.Live.Mirrors() {
+	} else if p.Store.Mirrors() {
 		p.hold(&change, "deleting it also deletes whatever it holds of the kinds that syncd doesn't watch")
 	}
 	return false

@@ -13,7 +13,7 @@ import (
 
 // Restore plans putting fields of an object back. It plans nothing for an object that is gone for good.
 func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, object.Problems) {
-	record, live := view.Record(key), view.Live.Get(key)
+	record, live := view.Record(key), view.Store.Get(key)
 	change := Change{Key: key, Action: state.Configured, Before: live, Previous: record, Record: record}
 	var source *desired
 	if record != nil {

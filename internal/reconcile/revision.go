@@ -82,7 +82,7 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 
 func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 	change := Change{
-		Key: m.Key, Action: state.Unchanged, Before: p.Live.Get(m.Key), Previous: previous,
+		Key: m.Key, Action: state.Unchanged, Before: p.Store.Get(m.Key), Previous: previous,
 		Record: &state.Record{Source: p.Source, File: m.File, Line: m.Line, Revision: p.ID, Manifest: m.JSON, Observed: p.Observe},
 	}
 	if previous == nil || previous.Source != p.Source {

@@ -19,8 +19,8 @@ type Ledger struct {
 
 // Ledger returns an object's drift and overrides.
 func (v View) Ledger(key object.Key) (ledger Ledger) {
-	ledger.Drift, _ = state.Drifts.Get(v.Books, key.ID())
-	for _, override := range state.Overrides.All(v.Books, state.OverridesOf(key)) {
+	ledger.Drift, _ = state.Drifts.Get(v.Store, key.ID())
+	for _, override := range state.Overrides.All(v.Store, state.OverridesOf(key)) {
 		ledger.Overrides = append(ledger.Overrides, override)
 	}
 	return ledger
@@ -66,7 +66,7 @@ type tracker struct {
 // field that it changes from whoever held it. An override that is left with no
 // field is over, and is returned with none.
 func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
-	old, now := view.Ledger(key), view.Live.Get(key)
+	old, now := view.Ledger(key), view.Store.Get(key)
 	t := tracker{Cause: cause, key: key, before: Editable(before), live: Editable(now), changed: []fields.Path{nil}}
 	if before != nil && now != nil && before.UID == now.UID {
 		t.schema, t.changed = fields.SchemaOf(now.GroupVersionKind()), nil
@@ -76,7 +76,7 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	} else if before == nil && now == nil {
 		t.changed = nil
 	}
-	if t.mirrored = view.Live.Mirrors(); t.mirrored && now != nil {
+	if t.mirrored = view.Store.Mirrors(); t.mirrored && now != nil {
 		t.managers = now.Decode().GetManagedFields()
 		if before != nil {
 			t.writer = writerBetween(before.Decode().GetManagedFields(), t.managers)

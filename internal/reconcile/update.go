@@ -33,7 +33,7 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 	case len(immutable) > 0 && m.Object.Decode().GetAnnotations()[object.ReplaceAnnotation] == "true":
 		change.Action, change.After = state.Replaced, m.Object
 		p.holdIfVolume(*change)
-		if contents := p.Live.Contents(change.Before); len(contents) > 0 {
+		if contents := p.Store.Contents(change.Before); len(contents) > 0 {
 			p.refuse(m, object.Problem{Message: "replacing it would delete " + contents[0].Key.String() + "; remove what it holds first"})
 		}
 		return

@@ -119,7 +119,7 @@ func TestAnImmutableFieldNeedsTheReplaceAnnotation(t *testing.T) {
 func TestARefusedRevisionChangesNothing(t *testing.T) {
 	w := newWorld(t)
 	good := w.push(configMap("a", "k: v"), configMap("b", "k: v")).Revision
-	version := w.View().Live.ResourceVersion()
+	version := w.View().Store.ResourceVersion()
 	for content, cause := range map[string]string{
 		"apiVersion: v1\nknd: ConfigMap\nmetadata: {name: b}": "kind",
 		"a: [":                                  "app.yaml",
@@ -129,7 +129,7 @@ func TestARefusedRevisionChangesNothing(t *testing.T) {
 	} {
 		result := w.pushTo(sync.Refused, configMap("a", "k: changed"), content)
 		w.mentions(result.Errors, cause)
-		if result.Revision != good || w.View().Live.ResourceVersion() != version {
+		if result.Revision != good || w.View().Store.ResourceVersion() != version {
 			t.Fatalf("%q changed the store", content)
 		}
 	}

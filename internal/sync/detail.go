@@ -50,14 +50,14 @@ type Node struct {
 // Detail describes an object that is live or declared.
 func (e *Engine) Detail(key object.Key) (Detail, error) {
 	view := e.View()
-	d, entry, record := Detail{Key: key}, view.Live.Get(key), view.Record(key)
+	d, entry, record := Detail{Key: key}, view.Store.Get(key), view.Record(key)
 	if entry == nil && record == nil {
 		return d, fmt.Errorf("%s %w", key, ErrNotFound)
 	}
 	if record != nil {
 		d.Source, d.File, d.Line, d.Manifest = record.Source, record.File, record.Line, asYAML(key, object.Manifest{JSON: record.Manifest}.Tree())
 	}
-	if health, ok := state.Unhealthy.Get(view.Books, state.FileKey(d.Source, key.ID())); ok {
+	if health, ok := state.Unhealthy.Get(view.Store, state.FileKey(d.Source, key.ID())); ok {
 		d.Health = &Health{Reference(key), health.Status, health.Message}
 	}
 	if entry == nil {
@@ -103,7 +103,7 @@ func (d *Detail) match(view reconcile.View, typed object.Typed) {
 		return
 	}
 	d.Selector = selector.String()
-	for pod := range view.Live.List(object.Pod, d.Key.Namespace) {
+	for pod := range view.Store.List(object.Pod, d.Key.Namespace) {
 		switch {
 		case !selector.Matches(pod.Labels):
 		case len(d.Matches) < relativesShown:
@@ -117,7 +117,7 @@ func (d *Detail) match(view reconcile.View, typed object.Typed) {
 const deepestFamily = 4 // owner references may form a ring
 
 func familyOf(view reconcile.View, entry *state.Entry) *Node {
-	if root := nodeOf(view, view.Live.Root(entry), deepestFamily); len(root.Children) > 0 {
+	if root := nodeOf(view, view.Store.Root(entry), deepestFamily); len(root.Children) > 0 {
 		return &root
 	}
 	return nil
@@ -128,7 +128,7 @@ func nodeOf(view reconcile.View, entry *state.Entry, depth int) Node {
 	if entry.Key.Is(object.Pod) {
 		node.Pod = new(podOf(view, entry))
 	}
-	for _, owned := range slices.Backward(view.Live.Owned(entry.UID)) {
+	for _, owned := range slices.Backward(view.Store.Owned(entry.UID)) {
 		if len(node.Children) == relativesShown || depth == 0 {
 			node.More++
 		} else {

@@ -61,7 +61,7 @@ type report struct {
 // report returns the survey of a committed snapshot, which is made only once.
 func (e *Engine) report(view reconcile.View) *report {
 	r := e.lastReport.Load()
-	if r == nil || r.books != view.Books {
+	if r == nil || r.books != view.Store {
 		r = e.survey(view)
 		e.lastReport.Store(r)
 	}
@@ -69,23 +69,23 @@ func (e *Engine) report(view reconcile.View) *report {
 }
 
 func (e *Engine) survey(view reconcile.View) *report {
-	r := &report{books: view.Books, drift: []Drift{}, overrides: []OverrideStatus{}, bySource: map[string]int{}}
+	r := &report{books: view.Store, drift: []Drift{}, overrides: []OverrideStatus{}, bySource: map[string]int{}}
 	deadlines, paused, policy := map[string]*time.Time{}, map[string]bool{}, e.policy()
 	note := func(deadline *time.Time) {
 		if deadline != nil && (r.next == nil || deadline.Before(*r.next)) {
 			r.next = deadline
 		}
 	}
-	for _, override := range state.Overrides.All(view.Books, "") {
+	for _, override := range state.Overrides.All(view.Store, "") {
 		r.overrides, deadlines[override.ID] = append(r.overrides, overrideStatus(view, override)), &override.Expires
 		note(&override.Expires)
 	}
 	slices.SortFunc(r.overrides, func(a, b OverrideStatus) int { return a.Expires.Compare(b.Expires) })
-	for name, known := range state.Sources.All(view.Books, "") {
+	for name, known := range state.Sources.All(view.Store, "") {
 		paused[name] = known.Pause != nil
 	}
 
-	for id, rows := range state.Drifts.All(view.Books, "") {
+	for id, rows := range state.Drifts.All(view.Store, "") {
 		key, _ := object.ParseID(id)
 		record := view.Record(key)
 		for _, row := range rows {
@@ -97,7 +97,7 @@ func (e *Engine) survey(view reconcile.View) *report {
 				Reason: row.Reason, Since: row.Since, Stuck: row.Stuck, SourceName: record.Source, File: record.File, Line: record.Line, path: row.Path,
 			}
 			heals, ever := e.config.Drift.Hold.Deadline(row.Since)
-			retries := row.Stuck != "" && view.Live.Mirrors()
+			retries := row.Stuck != "" && view.Store.Mirrors()
 			if retries {
 				heals = row.StuckAt.Add(healRetry)
 			}
@@ -145,7 +145,7 @@ func (l *loop) appliedFile(view reconcile.View, path string) ([]byte, bool) {
 		return nil, false
 	}
 	defer l.reading.Unlock()
-	known, ok := state.Files.Get(view.Books, state.FileKey(l.settings.Name, path))
+	known, ok := state.Files.Get(view.Store, state.FileKey(l.settings.Name, path))
 	if !ok || l.applied == nil {
 		return nil, false
 	}

@@ -167,7 +167,7 @@ func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
 func (e *Engine) View() reconcile.View { return e.view(e.store.Read()) }
 
 func (e *Engine) view(books *state.ReadTxn) reconcile.View {
-	return reconcile.View{Live: books, Books: books, Sources: e.sources}
+	return reconcile.View{Store: books, Sources: e.sources}
 }
 
 // loop finds a source. The only source needs no name.

@@ -49,16 +49,16 @@ type Value struct {
 // Env returns the env of each container of a Pod. Only this asks for an image's ENV.
 func (e *Engine) Env(ctx context.Context, images *image.Resolver, namespace, name string) ([]ContainerEnv, error) {
 	view, key := e.View(), object.Pod.Key(namespace, name)
-	entry := view.Live.Get(key)
+	entry := view.Store.Get(key)
 	if entry == nil {
 		return nil, fmt.Errorf("%s %w", key, ErrNotFound)
 	}
 	pod := entry.Decode().(*corev1.Pod)
-	fresh := env.Resolve(pod, view.Live)
-	if view.Live.Mirrors() {
+	fresh := env.Resolve(pod, view.Store)
+	if view.Store.Mirrors() {
 		fresh = env.Sealed(fresh, string(pod.UID))
 	}
-	started, running := state.PodEnv.Get(view.Books, key.ID())
+	started, running := state.PodEnv.Get(view.Store, key.ID())
 	if !running {
 		started = fresh
 	}
@@ -66,7 +66,7 @@ func (e *Engine) Env(ctx context.Context, images *image.Resolver, namespace, nam
 	var lookups sync.WaitGroup
 	for i, c := range started {
 		lookups.Go(func() {
-			report := ContainerEnv{Name: c.Name, Image: c.Image, Init: c.Init, Error: fresh[i].Error, Files: env.Mounts(pod, c.Name, view.Live)}
+			report := ContainerEnv{Name: c.Name, Image: c.Image, Init: c.Init, Error: fresh[i].Error, Files: env.Mounts(pod, c.Name, view.Store)}
 			for _, change := range env.Changes(c, fresh[i]) {
 				report.Changes = append(report.Changes, change.Masked())
 			}

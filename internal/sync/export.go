@@ -47,7 +47,7 @@ func (e *Engine) Export(ctx context.Context, s Selection) (Export, error) {
 		if edits[d.File] == nil {
 			edits[d.File] = map[object.Key][]patch.Edit{}
 		}
-		value, after := reconcile.LiveValue(view.Live.Get(d.Key()), d.path)
+		value, after := reconcile.LiveValue(view.Store.Get(d.Key()), d.path)
 		edits[d.File][d.Key()] = append(edits[d.File][d.Key()], patch.Edit{Path: d.path, Value: value, After: after})
 	}
 	export.Left = slices.Compact(export.Left)
@@ -56,7 +56,7 @@ func (e *Engine) Export(ctx context.Context, s Selection) (Export, error) {
 	}
 
 	l, _ := e.loop(export.Source)
-	if known, _ := state.Sources.Get(view.Books, export.Source); known.Pin != nil {
+	if known, _ := state.Sources.Get(view.Store, export.Source); known.Pin != nil {
 		export.Left = append(export.Left, "the rollback: committing this patch may end it, so revert the bad commit in the same push")
 	}
 	l.reading.Lock()

@@ -37,7 +37,7 @@ func (e *Engine) Write(ctx context.Context, write Write) (result *object.Object,
 		if err := w.apply(changes, reconcile.Cause{Actor: write.Actor, Reason: write.Reason}); err != nil {
 			return asInvalid(err)
 		}
-		after := w.view.Live.Get(write.Key)
+		after := w.view.Store.Get(write.Key)
 		switch {
 		case change.After == nil:
 			result = &change.Before.Object
@@ -76,7 +76,7 @@ func beforeControllers(before, after *state.Entry) *object.Object {
 
 // planByHand plans a change to one object, with the defaults and checks that a manifest gets.
 func (w *writer) planByHand(key object.Key, mutate Mutation, orphan bool) (reconcile.Change, error) {
-	change := reconcile.Change{Key: key, Action: state.Created, Before: w.view.Live.Get(key), Orphan: orphan}
+	change := reconcile.Change{Key: key, Action: state.Created, Before: w.view.Store.Get(key), Orphan: orphan}
 	next, err := mutate(change.Before)
 	if err != nil {
 		return change, err
@@ -153,11 +153,11 @@ func (w *writer) consequences(changes []reconcile.Change) []Consequence {
 		}
 	}
 	for key, override := range state.Overrides.All(w.txn.Before, "") {
-		if !state.Overrides.Has(w.view.Books, key) {
+		if !state.Overrides.Has(w.view.Store, key) {
 			found = slices.Insert(found, 0, Consequence{fmt.Sprintf("override %s (%s)", override.ID, override.Summary), "ended"})
 		}
 	}
-	for id := range state.StalePods.Keys(w.view.Books, "") {
+	for id := range state.StalePods.Keys(w.view.Store, "") {
 		if key, _ := object.ParseID(id); !state.StalePods.Has(w.txn.Before, id) {
 			found = append(found, Consequence{key.String(), "left stale"})
 		}

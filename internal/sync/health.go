@@ -24,7 +24,7 @@ type Health struct {
 
 // judge keeps the health of a managed object up to date.
 func (w *writer) judge(source string, key object.Key) {
-	health, healthy := healthOf(w.view.Live, key)
+	health, healthy := healthOf(w.view.Store, key)
 	state.Unhealthy.PutIf(w.txn, !healthy, state.FileKey(source, key.ID()), health)
 }
 
@@ -56,7 +56,7 @@ func rolledOut(d *appsv1.Deployment) bool {
 func unhealthy(view reconcile.View, source string) (list []Health, count int) {
 	prefix := state.FileKey(source, "")
 	list = []Health{}
-	for row, health := range state.Unhealthy.All(view.Books, prefix) {
+	for row, health := range state.Unhealthy.All(view.Store, prefix) {
 		key, _ := object.ParseID(strings.TrimPrefix(row, prefix))
 		item := Health{Reference(key), health.Status, health.Message}
 		if count++; health.Status == status.FailedStatus.String() {

@@ -51,7 +51,7 @@ type History struct {
 // History returns the entries before an ID, or the newest for zero. Source may be empty for all.
 func (e *Engine) History(source string, before uint64, limit int) (History, error) {
 	view, history := e.View(), History{Items: []HistoryEntry{}}
-	for entry := range view.Books.JournalBefore(before) {
+	for entry := range view.Store.JournalBefore(before) {
 		if source != "" && entry.Source != source {
 			if record := view.Record(entry.Object); record == nil || record.Source != source {
 				continue

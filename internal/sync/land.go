@@ -47,8 +47,8 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 	var waits, partial bool
 	err = l.write(ctx, func(w *writer) error {
 		view := w.view
-		known, _ := state.Sources.Get(view.Books, l.settings.Name)
-		if waits = known.Pause != nil || known.Pin != nil && !d.unpinned || d.base.Pin != nil && known.Pin == nil; waits {
+		known, _ := state.Sources.Get(view.Store, l.settings.Name)
+		if waits = known.Pause != nil || known.Pin != nil && !d.unpinned || d.pinned && known.Pin == nil; waits {
 			w.keepOut(l.settings.Name, d.revision.ID)
 			return nil
 		}
@@ -126,7 +126,7 @@ func (w *writer) keepOut(source, revision string) {
 // allProblems adds to the files' own problems what is wrong with the objects that could be read.
 func (l *loop) allProblems(ctx context.Context, d *delta) object.Problems {
 	view := l.View()
-	known, _ := state.Sources.Get(view.Books, l.settings.Name)
+	known, _ := state.Sources.Get(view.Store, l.settings.Name)
 	plan := reconcile.PlanRevision(view, l.revision(d, known, l.peek(ctx, d)), l.policy())
 	l.locate(d, plan.Problems)
 	problems := slices.Concat(d.problems, plan.Problems)

@@ -95,14 +95,14 @@ func (w *writer) keepRecord(change reconcile.Change) {
 		state.Records.Delete(w.txn, id)
 		return
 	}
-	if was, ok := state.Records.Get(w.view.Books, id); ok && was.Source != change.Record.Source {
+	if was, ok := state.Records.Get(w.view.Store, id); ok && was.Source != change.Record.Source {
 		w.updateSource(was.Source, func(giver *state.Source) { giver.Objects, giver.Reload = giver.Objects-1, true })
 	}
 	state.Records.Put(w.txn, id, *change.Record)
 }
 
 func (w *writer) updateSource(name string, change func(*state.Source)) {
-	known, _ := state.Sources.Get(w.view.Books, name)
+	known, _ := state.Sources.Get(w.view.Store, name)
 	change(&known)
 	state.Sources.Put(w.txn, name, known)
 }
@@ -114,7 +114,7 @@ func (w *writer) track(changes []reconcile.Change, cause reconcile.Cause) {
 		delete(written, change.Key)
 		cause := cause
 		cause.Takeover = cause.Source && change.Previous == nil && change.Before != nil
-		vanished := change.Record != nil && w.view.Live.Get(change.Key) == nil
+		vanished := change.Record != nil && w.view.Store.Get(change.Key) == nil
 		if !cause.Source || cause.Takeover || cause.Observing || vanished || !w.view.Ledger(change.Key).Empty() {
 			w.trackOne(change.Key, change.Before, cause)
 		} else if change.Record != nil {
@@ -122,7 +122,7 @@ func (w *writer) track(changes []reconcile.Change, cause reconcile.Cause) {
 		}
 	}
 	for key, before := range written {
-		if before != nil && (state.Records.Has(w.view.Books, key.ID()) || !w.view.Ledger(key).Empty()) {
+		if before != nil && (state.Records.Has(w.view.Store, key.ID()) || !w.view.Ledger(key).Empty()) {
 			w.trackOne(key, before, cause)
 		}
 	}
@@ -135,7 +135,7 @@ func (w *writer) trackOne(key object.Key, before *state.Entry, cause reconcile.C
 	ledger := reconcile.Track(w.view, key, before, cause)
 	state.Drifts.PutIf(w.txn, len(ledger.Drift) > 0, key.ID(), ledger.Drift)
 	for _, override := range ledger.Overrides {
-		if len(override.Fields) == 0 && state.Overrides.Has(w.view.Books, override.Key()) {
+		if len(override.Fields) == 0 && state.Overrides.Has(w.view.Store, override.Key()) {
 			w.journal(state.JournalEntry{
 				Type: state.RetireEntry, Actor: cmp.Or(cause.Actor, System), Object: key,
 				Summary: fmt.Sprintf("override %s ended (%s): %s", override.ID, override.Summary, w.whyRetired(key, cause)),
@@ -147,7 +147,7 @@ func (w *writer) trackOne(key object.Key, before *state.Entry, cause reconcile.C
 
 func (w *writer) whyRetired(key object.Key, cause reconcile.Cause) string {
 	switch {
-	case w.view.Live.Get(key) == nil:
+	case w.view.Store.Get(key) == nil:
 		return "its object is gone"
 	case cause.Source:
 		return "the source now decides its fields"

@@ -42,7 +42,7 @@ func (e *Engine) List(query Query) (Listing, error) {
 
 // Kinds returns the names of the stored kinds.
 func (e *Engine) Kinds() (names []string) {
-	for _, kind := range kindsNamed(e.View().Live, "") {
+	for _, kind := range kindsNamed(e.View().Store, "") {
 		names = append(names, kind.Kind)
 	}
 	return slices.Compact(names)
@@ -51,10 +51,10 @@ func (e *Engine) Kinds() (names []string) {
 // TroubledPods returns up to limit Pods that are stale or not ready. It costs nothing while there are none.
 func (e *Engine) TroubledPods(limit int) (pods []Pod) {
 	view := e.View()
-	entries := view.Live.UnreadyPods(limit)
-	for id := range state.StalePods.Keys(view.Books, "") {
+	entries := view.Store.UnreadyPods(limit)
+	for id := range state.StalePods.Keys(view.Store, "") {
 		key, _ := object.ParseID(id)
-		if entry := view.Live.Get(key); len(entries) == limit {
+		if entry := view.Store.Get(key); len(entries) == limit {
 			break
 		} else if entry != nil && entry.Ready {
 			entries = append(entries, entry)

@@ -23,9 +23,9 @@ type delta struct {
 	manifests []object.Manifest // of files, in the same order
 	touched   []object.Key      // what the changed and removed files declared before
 	problems  object.Problems
-	whole     bool         // every file was read
-	unpinned  bool         // it ends a rollback
-	base      state.Source // as it was when the files were read
+	whole     bool // every file was read
+	unpinned  bool // it ends a rollback
+	pinned    bool // the source was rolled back when the files were read
 }
 
 // load looks at the source and parses the files that changed. It returns nil if there is nothing to do.
@@ -38,19 +38,23 @@ func (l *loop) load(ctx context.Context, skip func(*source.Snapshot) bool) (*del
 			return nil, err
 		}
 		view := l.View()
-		known, _ := state.Sources.Get(view.Books, l.settings.Name)
-		known.Reload = known.Reload || known.Observed && !l.config.Target.Observe || len(intended(view.Books, l.settings.Name)) > 0
+		known, _ := state.Sources.Get(view.Store, l.settings.Name)
+		known.Reload = known.Reload || known.Observed && !l.config.Target.Observe || len(intended(view.Store, l.settings.Name)) > 0
 		if snapshot == l.applied && known.Rejected == nil && !known.Reload && (known.Pin == nil || known.Pin.Waiting == "") || skip(snapshot) {
 			return nil, nil
 		}
-		changed, removed := l.changes(view.Books, snapshot)
+		changed, removed := l.changes(view.Store, snapshot)
+		reload := known.Pin == nil && known.Reload
+		if reload {
+			changed = nil // parseAll is about to read them with the rest
+		}
 		d, err := l.parse(ctx, view, snapshot, changed, removed)
 		unpins := err == nil && known.Pin != nil && len(d.problems) == 0 && d.unpins(known.Pin)
-		if err == nil && (unpins || known.Pin == nil && (known.Reload || rescopes(view.Books, d.manifests))) {
+		if err == nil && (unpins || reload || known.Pin == nil && rescopes(view.Store, d.manifests)) {
 			d, err = l.parseAll(ctx, view, snapshot, removed)
 		}
 		if err == nil {
-			d.unpinned, d.base = unpins, known
+			d.unpinned, d.pinned = unpins, known.Pin != nil
 		}
 		if !errors.Is(err, source.ErrChanged) || tries == 3 {
 			return d, err
@@ -95,10 +99,10 @@ func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.
 		d.problems = append(d.problems, file.Problems...)
 	}
 	for _, path := range paths {
-		known, _ := state.Files.Get(view.Books, state.FileKey(l.settings.Name, path))
+		known, _ := state.Files.Get(view.Store, state.FileKey(l.settings.Name, path))
 		d.touched = append(d.touched, known.Objects...)
 	}
-	reconcile.Scope(view.Live, d.manifests)
+	reconcile.Scope(view.Store, d.manifests)
 	return d, nil
 }
 
@@ -110,7 +114,7 @@ func (l *loop) parseAll(ctx context.Context, view reconcile.View, snapshot *sour
 		return nil, err
 	}
 	d.whole, d.touched = true, nil
-	for id, record := range state.Records.All(view.Books, "") {
+	for id, record := range state.Records.All(view.Store, "") {
 		if key, _ := object.ParseID(id); record.Source == l.settings.Name {
 			d.touched = append(d.touched, key)
 		}

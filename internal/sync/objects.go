@@ -52,7 +52,7 @@ func (q Query) page(view reconcile.View, keep func(*state.Entry) bool) (entries 
 			return nil, "", fmt.Errorf("%w: continue is not from an earlier page", ErrBadRequest)
 		}
 	}
-	for entry := range q.matches(view.Live, from) {
+	for entry := range q.matches(view.Store, from) {
 		if keep != nil && !keep(entry) || q.Unmanaged && !unmanaged(view, entry) {
 			continue
 		}
@@ -120,7 +120,7 @@ func Find(live *state.ReadTxn, kind, namespace, name string) (object.Key, error)
 
 // InertKinds returns the stored kinds that a cluster would act on and the embedded store only keeps.
 func (e *Engine) InertKinds() (names []string) {
-	live := e.View().Live
+	live := e.View().Store
 	for _, kind := range kindsNamed(live, "") {
 		if !live.Mirrors() && !slices.Contains(actedOn, kind) && !slices.Contains(workloadKinds, kind) {
 			names = append(names, kind.Kind)

@@ -31,6 +31,11 @@ func (e *Engine) prepare(ctx context.Context, manifests []object.Manifest) error
 	if err := e.target.Prepare(ctx, slices.Collect(maps.Keys(kinds))); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
+	return e.catchUp(ctx)
+}
+
+// catchUp observes in a transaction of its own, which no refusal or dry run can drop.
+func (e *Engine) catchUp(ctx context.Context) error {
 	return e.write(ctx, func(w *writer) error { w.observe(); return nil })
 }
 
@@ -58,18 +63,18 @@ func (w *writer) observe() {
 	written := w.txn.TakeWritten()
 	cause := reconcile.Cause{Time: w.now, Observed: true, Observing: w.config.Target.Observe}
 	for _, kind := range listed {
-		for _, id := range slices.Collect(state.Records.Keys(w.view.Books, kind.Kind+"/"+kind.Group+"/")) {
+		for _, id := range slices.Collect(state.Records.Keys(w.view.Store, kind.Kind+"/"+kind.Group+"/")) {
 			// It was not in the mirror, so there is nothing to compare it with but its manifest.
 			if key, _ := object.ParseID(id); w.txn.Before.Get(key) == nil {
 				unseen := cause
 				unseen.Unseen = true
-				w.trackOne(key, w.view.Live.Get(key), unseen)
+				w.trackOne(key, w.view.Store.Get(key), unseen)
 				delete(written, key)
 			}
 		}
 	}
 	for key, before := range written {
-		record, after := w.view.Record(key), w.view.Live.Get(key)
+		record, after := w.view.Record(key), w.view.Store.Get(key)
 		switch {
 		case record == nil && (before == nil || w.view.Ledger(key).Empty()):
 		case before == nil || after == nil || before.UID != after.UID || len(reconcile.Differences(&before.Object, &after.Object)) > 0:
@@ -100,8 +105,8 @@ func (l *loop) intend(ctx context.Context, d *delta) (withdraw func() error, err
 		for _, m := range d.manifests {
 			// An object that is only being taken over was there before, and must not be mistaken for a stray.
 			record, id := w.view.Record(m.Key), m.Key.ID()
-			writes := record == nil && w.view.Live.Get(m.Key) == nil || record != nil && !bytes.Equal(record.Manifest, m.JSON)
-			if writes && !state.Intents.Has(w.view.Books, id) {
+			writes := record == nil && w.view.Store.Get(m.Key) == nil || record != nil && !bytes.Equal(record.Manifest, m.JSON)
+			if writes && !state.Intents.Has(w.view.Store, id) {
 				state.Intents.Put(w.txn, id, state.Intent{Source: l.settings.Name, Version: m.Object.Version})
 				ids = append(ids, id)
 			}

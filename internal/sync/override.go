@@ -58,7 +58,7 @@ func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect 
 		if err := w.apply(changes, cause); err != nil {
 			return asInvalid(err)
 		}
-		if before, after := changes[0].Before, w.view.Live.Get(key); before != nil && after != nil && before.UID == after.UID &&
+		if before, after := changes[0].Before, w.view.Store.Get(key); before != nil && after != nil && before.UID == after.UID &&
 			edit.Action != Restart && len(reconcile.Differences(&before.Object, &after.Object)) == 0 {
 			return changesNothing(after)
 		}
@@ -66,7 +66,7 @@ func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect 
 		details := detailsOf(changes)
 		effect = Effect{Summary: words, DryRun: edit.DryRun, Changes: described(details), Consequences: w.consequences(changes)}
 		entry := state.JournalEntry{Type: state.ActionEntry, Actor: actor, Reason: edit.Reason, Object: key, Summary: words}
-		if stored, ok := state.Overrides.Get(w.view.Books, override.Key()); ok {
+		if stored, ok := state.Overrides.Get(w.view.Store, override.Key()); ok {
 			if _, problems := reconcile.Restore(w.view, key, stored.Fields); problems != nil {
 				problems[0].Message += ", so this override could never be undone; commit the change instead"
 				return &Invalid{problems}
@@ -92,11 +92,11 @@ func changesNothing(live *state.Entry) error {
 
 // planEdit returns at least one change.
 func (w *writer) planEdit(edit Edit) (object.Key, []reconcile.Change, string, error) {
-	key, mutate, words, err := edit.plan(w.view.Live, w.now)
+	key, mutate, words, err := edit.plan(w.view.Store, w.now)
 	if err != nil {
 		return key, nil, "", err
 	}
-	if live := w.view.Live.Get(key); live != nil && edit.Action == Restart {
+	if live := w.view.Store.Get(key); live != nil && edit.Action == Restart {
 		if changes := w.restartPods(live); changes != nil {
 			return key, changes, words, nil
 		}
@@ -110,7 +110,7 @@ func (w *writer) restartPods(live *state.Entry) (changes []reconcile.Change) {
 	if !live.Key.Is(object.Pod) && !live.Key.Is(object.ReplicaSet) && !live.Key.Is(object.ReplicationController) {
 		return nil
 	}
-	for _, pod := range podsOf(w.view.Live, live) {
+	for _, pod := range podsOf(w.view.Store, live) {
 		change := reconcile.Change{Key: pod.Key, Action: state.Deleted, Before: pod}
 		if pod.Controller == nil || w.view.Record(pod.Key) != nil {
 			again, _ := object.FromTree(reconcile.Editable(pod)) // it has been decoded before
@@ -167,9 +167,9 @@ func (e *Engine) Extend(ctx context.Context, actor, id, ttl string) (extended Ov
 }
 
 func findOverride(view reconcile.View, id string) (state.Override, error) {
-	for key := range state.Overrides.Keys(view.Books, "") {
+	for key := range state.Overrides.Keys(view.Store, "") {
 		if key[strings.LastIndexByte(key, '/')+1:] == id {
-			override, _ := state.Overrides.Get(view.Books, key)
+			override, _ := state.Overrides.Get(view.Store, key)
 			return override, nil
 		}
 	}

@@ -56,7 +56,7 @@ func Summarize(outcomes []Outcome) string {
 func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Source, news bool, actor string) {
 	name := l.settings.Name
 	l.recordFiles(w.txn, d)
-	for _, key := range intended(w.view.Books, name) {
+	for _, key := range intended(w.view.Store, name) {
 		state.Intents.Delete(w.txn, key.ID())
 	}
 	known.URL, known.Path, known.Objects = source.Redact(l.settings.URL), l.settings.Path, plan.Objects

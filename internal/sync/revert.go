@@ -52,7 +52,7 @@ func (e *Engine) Revert(ctx context.Context, actor string, s Selection, dryRun b
 			drift:     func(d Drift) bool { return s.Override == "" && s.picks(d.SourceName, d.Reference, d.Field, "") },
 		})
 		if err == nil && s.Kind+s.Name != "" && len(effect.Changes) == 0 {
-			_, err = Find(w.view.Live, s.Kind, s.Namespace, s.Name) // tell a slip from an object without drift
+			_, err = Find(w.view.Store, s.Kind, s.Namespace, s.Name) // tell a slip from an object without drift
 		}
 		effect.DryRun = dryRun
 		return err
@@ -68,7 +68,7 @@ func (e *Engine) revertAsApplyWould(ctx context.Context, request Request, result
 	}
 	return e.write(ctx, func(w *writer) error {
 		picks := func(source string) bool {
-			known, _ := state.Sources.Get(w.view.Books, source)
+			known, _ := state.Sources.Get(w.view.Store, source)
 			return (request.Source == "" || request.Source == source) && known.Rejected == nil
 		}
 		effect, err := w.reverse(reversal{
@@ -104,7 +104,7 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 	var subjects []string
 	for _, status := range report.overrides {
 		if r.overrides(status) && w.target.Blind(status.Key().GroupKind()) == nil {
-			override, _ := state.Overrides.Get(w.view.Books, state.OverridesOf(status.Key())+status.ID)
+			override, _ := state.Overrides.Get(w.view.Store, state.OverridesOf(status.Key())+status.ID)
 			state.Overrides.Delete(w.txn, override.Key())
 			held[override.Object], ended[override.ID] = append(held[override.Object], override.Fields...), true
 			subjects = append(subjects, fmt.Sprintf("override %s (%s)", override.ID, override.Summary))
@@ -166,11 +166,11 @@ func (w *writer) markStuck(key object.Key, held []state.OverrideField, problems 
 	if problems != nil {
 		reason = problems[0].Error()
 	}
-	drift, found := state.Drifts.Get(w.view.Books, key.ID())
+	drift, found := state.Drifts.Get(w.view.Store, key.ID())
 	for i, d := range drift {
 		if slices.ContainsFunc(held, func(f state.OverrideField) bool { return f.Path.Overlaps(d.Path) && (f.Declared || problems != nil) }) {
 			news = news || d.Stuck != reason
-			if drift[i].Stuck, drift[i].Override = reason, ""; w.view.Live.Mirrors() {
+			if drift[i].Stuck, drift[i].Override = reason, ""; w.view.Store.Mirrors() {
 				drift[i].StuckAt = w.now
 			}
 		}

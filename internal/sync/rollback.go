@@ -34,7 +34,7 @@ func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (
 	name := l.settings.Name
 	var midway *reconcile.Failure
 	err = e.byHand(ctx, request.DryRun, func(w *writer) error {
-		known, _ := state.Sources.Get(w.view.Books, name)
+		known, _ := state.Sources.Get(w.view.Store, name)
 		target, undone, err := w.since(name, request.Revision)
 		if err != nil {
 			return err
@@ -95,14 +95,14 @@ func (w *writer) since(source, prefix string) (state.Revision, [][]state.ObjectC
 		return state.Revision{}, nil, invalid("revision", "give at least four characters of an applied revision")
 	}
 	var undone [][]state.ObjectChange
-	for entry := range w.view.Books.JournalBefore(0) {
+	for entry := range w.view.Store.JournalBefore(0) {
 		if entry.Source != source || entry.Outcome != state.Applied && entry.Outcome != state.Partial {
 			continue
 		}
 		if entry.Outcome == state.Applied && strings.HasPrefix(entry.Revision.ID, prefix) {
 			return entry.Revision, undone, nil
 		}
-		details, ok := state.Details.Get(w.view.Books, state.JournalKey(entry.ID))
+		details, ok := state.Details.Get(w.view.Store, state.JournalKey(entry.ID))
 		if !ok && entry.Detailed {
 			return state.Revision{}, nil, fmt.Errorf("history entry %d is damaged, so nothing before it can be restored", entry.ID)
 		}

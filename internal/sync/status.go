@@ -97,7 +97,7 @@ type SkippedFile struct {
 // Status returns how the sources and the Pods stand.
 func (e *Engine) Status() Status {
 	view := e.View()
-	status := Status{Pods: PodCounts{Total: view.Live.Count(object.Pod), Ready: view.Live.ReadyPods(), Stale: state.StalePods.Len(view.Books)}}
+	status := Status{Pods: PodCounts{Total: view.Store.Count(object.Pod), Ready: view.Store.ReadyPods(), Stale: state.StalePods.Len(view.Store)}}
 	status.Target, status.Observe = cmp.Or(e.config.Target.Kind, "embedded"), e.config.Target.Observe
 	status.Overrides = len(e.report(view).overrides)
 	for _, l := range e.loops {
@@ -108,7 +108,7 @@ func (e *Engine) Status() Status {
 
 func (l *loop) status(view reconcile.View) SourceStatus {
 	name := l.settings.Name
-	known, _ := state.Sources.Get(view.Books, name)
+	known, _ := state.Sources.Get(view.Store, name)
 	s := SourceStatus{
 		Name: name, URL: source.Redact(l.settings.URL), Ref: l.settings.Ref, Path: l.settings.Path, Git: l.git,
 		Revision: known.Revision.ID, Author: known.Revision.Author, Message: known.Revision.Message,
@@ -154,11 +154,11 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 	prefix := state.FileKey(name, "")
 	warnings := known.Warnings
 	warnings = append(warnings, reconcile.Contested(view, name)...)
-	for _, ofFile := range state.Warnings.All(view.Books, prefix) {
+	for _, ofFile := range state.Warnings.All(view.Store, prefix) {
 		warnings = append(warnings, ofFile...)
 	}
 	s.Warnings = Notices(warnings)
-	for key, reason := range state.SkippedFiles.All(view.Books, prefix) {
+	for key, reason := range state.SkippedFiles.All(view.Store, prefix) {
 		s.Skipped = append(s.Skipped, SkippedFile{strings.TrimPrefix(key, prefix), reason})
 	}
 	return s

@@ -21,7 +21,7 @@ func (e *Engine) Tick(ctx context.Context, now time.Time) error {
 			}
 		}
 	}
-	if err := e.write(ctx, func(w *writer) error { w.observe(); return nil }); err != nil {
+	if err := e.catchUp(ctx); err != nil {
 		return err
 	}
 	ended := e.write(ctx, func(w *writer) error {

@@ -42,7 +42,7 @@ type Pod struct {
 func (e *Engine) Workloads(query Query) (WorkloadList, error) {
 	view := e.View()
 	entries, next, err := query.page(view, func(entry *state.Entry) bool {
-		return entry.Controller == nil && (slices.Contains(workloadKinds, entry.Key.GroupKind()) || view.Live.Mirrors() && entry.Key.Group == "apps" && entry.Key.Kind != "ControllerRevision")
+		return entry.Controller == nil && (slices.Contains(workloadKinds, entry.Key.GroupKind()) || view.Store.Mirrors() && entry.Key.Group == "apps" && entry.Key.Kind != "ControllerRevision")
 	})
 	list := WorkloadList{Continue: next}
 	for _, entry := range entries {
@@ -60,11 +60,11 @@ func workloadOf(view reconcile.View, entry *state.Entry) Workload {
 		w.Images = append(w.Images, c.Image)
 	}
 	var troubled, fine []*state.Entry
-	for _, pod := range podsOf(view.Live, entry) {
+	for _, pod := range podsOf(view.Store, entry) {
 		if pod.Ready {
 			w.Ready++
 		}
-		if pod.Ready && !state.StalePods.Has(view.Books, pod.Key.ID()) {
+		if pod.Ready && !state.StalePods.Has(view.Store, pod.Key.ID()) {
 			fine = append(fine, pod)
 		} else {
 			troubled = append(troubled, pod)
@@ -94,6 +94,6 @@ func podsOf(live *state.ReadTxn, entry *state.Entry) (pods []*state.Entry) {
 func podOf(view reconcile.View, entry *state.Entry) Pod {
 	return Pod{
 		Key: entry.Key, Status: object.PodStatus(entry.Decode().(*corev1.Pod)),
-		Ready: entry.Ready, Stale: state.StalePods.Has(view.Books, entry.Key.ID()),
+		Ready: entry.Ready, Stale: state.StalePods.Has(view.Store, entry.Key.ID()),
 	}
 }

@@ -89,7 +89,7 @@ func (t *Txn) createPod(workload object.Typed, template *corev1.PodTemplateSpec)
 	pod := &corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod.Kind},
 		ObjectMeta: metav1.ObjectMeta{
-			Name:            t.GenerateName(object.Pod, workload.GetNamespace(), prefix),
+			Name:            t.freeName(object.Pod, workload.GetNamespace(), prefix),
 			GenerateName:    prefix,
 			Namespace:       workload.GetNamespace(),
 			Labels:          template.Labels,

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"syncd/internal/object"
@@ -125,12 +124,10 @@ func member(t object.Typed, name string) reflect.Value {
 	return reflect.ValueOf(t).Elem().FieldByName(name)
 }
 
-// GenerateName returns a free name that starts with prefix.
-func (t *Txn) GenerateName(kind object.GroupKind, namespace, prefix string) string {
-	const suffix, longest = 5, 63
-	prefix = prefix[:min(len(prefix), longest-suffix)]
+// freeName returns a generated name that no object of the kind has.
+func (t *Txn) freeName(kind object.GroupKind, namespace, prefix string) string {
 	for {
-		if name := prefix + rand.String(suffix); t.store.Get(kind.Key(namespace, name)) == nil {
+		if name := object.GenerateName(prefix); t.store.Get(kind.Key(namespace, name)) == nil {
 			return name
 		}
 	}
