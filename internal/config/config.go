@@ -17,17 +17,8 @@ type Config struct {
 	Prune      Prune
 	History    History
 	Tokens     []Token
-}
-
-// Source is a git repository or a directory to keep in sync with.
-type Source struct {
-	Name     string // safe as a file name and in a URL
-	URL      string // a git URL, which may hold credentials, or an absolute path
-	Ref      string
-	Path     string // clean, slash-separated and within the source; empty for its root
-	Interval time.Duration
-	Exclude  []string // doublestar patterns
-	Timeout  time.Duration
+	TLS        TLS
+	Notify     []Notify
 }
 
 // Target says what holds the objects and what runs them.
@@ -108,10 +99,6 @@ func defaults() *Config {
 		Prune:      Prune{MaxObjects: 10, MaxFraction: 0.5},
 		History:    History{Limit: 500},
 	}
-}
-
-func defaultSource() Source {
-	return Source{Name: "default", Interval: 5 * time.Second, Timeout: 2 * time.Minute}
 }
 
 // DefaultKubeListen is where the Kubernetes API is served unless the settings say otherwise.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,11 +22,20 @@ type document struct {
 	keys     []toml.Key // in the order of the file
 	all      []*table
 	problems object.Problems
+	offline  bool // credentials need not be at hand
 }
+
+// decode takes a text file's byte-order mark into account.
+func decode(content []byte) ([]byte, error) {
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	return content, err
+}
+
+var credentialKey = regexp.MustCompile(`token|url|secret|password`)
 
 // parse returns a file's top-level table.
 func parse(name string, content []byte) (*table, error) {
-	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	content, err := decode(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
@@ -33,7 +43,7 @@ func parse(name string, content []byte) (*table, error) {
 	meta, err := toml.Decode(root.source, &root.values)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
 		// The parser quotes what it stumbled on, which here may be a credential.
-		if strings.HasPrefix(syntax.LastKey, "token") || strings.HasSuffix(syntax.LastKey, "url") {
+		if credentialKey.MatchString(syntax.LastKey) {
 			syntax.Message = `not valid TOML; write each key once, as key = "value"`
 		}
 		return nil, object.Problems{{File: name, Line: syntax.Position.Line, Message: syntax.Message}}

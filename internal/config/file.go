@@ -2,22 +2,19 @@ package config
 
 import (
 	"maps"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // read lays a configuration file over c. Its paths are relative to dir.
-func (c *Config) read(name string, content []byte, dir string) error {
+func (c *Config) read(name string, content []byte, dir string, offline bool) error {
 	root, err := parse(name, content)
 	if err != nil {
 		return err
 	}
+	root.offline = offline
 	root.checked("listen", &c.Listen, address)
 	root.checked("kube_listen", &c.KubeListen, address)
 	if root.text("state", &c.State); c.State == "" {
@@ -30,6 +27,10 @@ func (c *Config) read(name string, content []byte, dir string) error {
 	for _, t := range root.tables("token") {
 		c.readToken(t, dir)
 	}
+	for _, t := range root.tables("notify") {
+		c.readNotify(t, dir)
+	}
+	c.TLS.read(root.table("tls"), dir)
 	c.Target.read(root.table("target"), dir)
 	c.Drift.read(root.table("drift"))
 	c.Images.read(root.table("images"))
@@ -39,35 +40,6 @@ func (c *Config) read(name string, content []byte, dir string) error {
 	prune.count("max_objects", &c.Prune.MaxObjects, 0)
 	prune.fraction("max_fraction", &c.Prune.MaxFraction)
 	return root.finish()
-}
-
-var sourceName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
-
-func (c *Config) readSource(t *table, dir string) {
-	s := defaultSource()
-	t.text("name", &s.Name)
-	if !sourceName.MatchString(s.Name) {
-		t.refuse("name", "%q can't name a source; use up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit", s.Name)
-	}
-	// Names become folders, and some file systems ignore case.
-	if slices.ContainsFunc(c.Sources, func(other Source) bool { return strings.EqualFold(other.Name, s.Name) }) {
-		t.refuse("name", "two sources are named %q; give each a name of its own", s.Name)
-	}
-	if t.text("url", &s.URL); s.URL == "" {
-		t.refuse("url", "is required: a directory, or a git URL")
-	}
-	s.URL = location(dir, s.URL)
-	t.text("ref", &s.Ref)
-	t.checked("path", &s.Path, subPath)
-	t.duration("interval", &s.Interval, 10*time.Millisecond)
-	t.duration("timeout", &s.Timeout, 10*time.Millisecond)
-	t.texts("exclude", &s.Exclude)
-	for _, pattern := range s.Exclude {
-		if pattern == "" || !doublestar.ValidatePattern(pattern) {
-			t.refuse("exclude", "%q is not a glob; write one such as \"docs/**\", and close every [ and {", pattern)
-		}
-	}
-	c.Sources = append(c.Sources, s)
 }
 
 func (c *Config) readToken(t *table, dir string) {
@@ -82,17 +54,16 @@ func (c *Config) readToken(t *table, dir string) {
 		t.refuse("", "needs exactly one of file, env and value")
 		return
 	}
-	switch given[0] {
-	case "file":
-		content, err := os.ReadFile(absolute(dir, file))
-		if err != nil {
-			t.refuse("file", "%v", err)
+	if t.offline {
+		return
+	}
+	if kept := (Secret{Env: variable}); given[0] != "value" {
+		if given[0] == "file" {
+			kept.File = absolute(dir, file)
 		}
-		token.Token = string(content)
-	case "env":
-		// The name is not repeated, in case it is the token itself.
-		if token.Token = os.Getenv(variable); token.Token == "" {
-			t.refuse("env", "the variable is not set in syncd's environment")
+		var err error
+		if token.Token, err = kept.Read(); err != nil {
+			t.refuse(given[0], "%v", err)
 		}
 	}
 	token.Token = strings.TrimSpace(token.Token)

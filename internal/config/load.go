@@ -18,6 +18,8 @@ type Flags struct {
 	State      string
 	Listen     string
 	KubeListen string
+	// Offline is for a command that runs without the daemon's credentials.
+	Offline bool
 }
 
 var errNoSource = errors.New(`nothing to sync. Name a directory or a git repository:
@@ -43,7 +45,7 @@ func Load(flags Flags) (*Config, error) {
 	switch {
 	case err == nil:
 		c.File = absolute(workDir, name)
-		if err := c.read(name, content, filepath.Dir(c.File)); err != nil {
+		if err := c.read(name, content, filepath.Dir(c.File), flags.Offline); err != nil {
 			return nil, err
 		}
 	case flags.Config != "" || !errors.Is(err, fs.ErrNotExist):

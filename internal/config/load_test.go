@@ -104,7 +104,7 @@ env."a.b/c:1" = {lower = "x"}
 		File: dir + "/etc/syncd.toml", Listen: ":80", KubeListen: "[::1]:0", State: dir + "/etc/var",
 		Sources: []Source{
 			{Name: "default", URL: dir + "/repo", Interval: 5 * time.Second, Timeout: 2 * time.Minute},
-			{"prod", "git@example.com:team/deploy.git", "main", "apps/prod", time.Minute, []string{"docs/**"}, 10 * time.Second},
+			{Name: "prod", URL: "git@example.com:team/deploy.git", Ref: "main", Path: "apps/prod", Interval: time.Minute, Exclude: []string{"docs/**"}, Timeout: 10 * time.Second},
 		},
 		Target:   Target{"kubernetes", "none", dir + "/etc/kube/config", "prod", true},
 		Drift:    Drift{Hold{Never: true}, []Ignore{{Kind: "Deployment", Field: "spec.replicas"}}},

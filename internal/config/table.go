@@ -112,7 +112,13 @@ func (t *table) duration(key string, into *time.Duration, least time.Duration) {
 // table returns a [key] section, which is empty if absent.
 func (t *table) table(key string) *table {
 	values, _ := typed[map[string]any](t, key, "a section, written ["+t.key(key).String()+"]")
-	return t.child(key, 0, values)
+	element := 0 // a section within [[source]] is one of several too
+	for _, other := range t.all {
+		if other.values != nil && slices.Equal(other.path, t.key(key)) {
+			element++
+		}
+	}
+	return t.child(key, element, values)
 }
 
 // tables returns each [[key]] section.

@@ -2,6 +2,7 @@ package sync
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -52,6 +53,7 @@ const healRetry = 30 * time.Second
 // report is all drift and all overrides of one snapshot. It costs what has drifted, not what is stored.
 type report struct {
 	books     *state.ReadTxn
+	sources   map[string]bool
 	drift     []Drift
 	overrides []OverrideStatus
 	bySource  map[string]int // drifted fields
@@ -61,7 +63,7 @@ type report struct {
 // report returns the survey of a committed snapshot, which is made only once.
 func (e *Engine) report(view reconcile.View) *report {
 	r := e.lastReport.Load()
-	if r == nil || r.books != view.Store {
+	if r == nil || r.books != view.Store || !maps.Equal(r.sources, view.Sources) {
 		r = e.survey(view)
 		e.lastReport.Store(r)
 	}
@@ -69,7 +71,7 @@ func (e *Engine) report(view reconcile.View) *report {
 }
 
 func (e *Engine) survey(view reconcile.View) *report {
-	r := &report{books: view.Store, drift: []Drift{}, overrides: []OverrideStatus{}, bySource: map[string]int{}}
+	r := &report{books: view.Store, sources: view.Sources, drift: []Drift{}, overrides: []OverrideStatus{}, bySource: map[string]int{}}
 	deadlines, paused, policy := map[string]*time.Time{}, map[string]bool{}, e.policy()
 	note := func(deadline *time.Time) {
 		if deadline != nil && (r.next == nil || deadline.Before(*r.next)) {
@@ -131,7 +133,10 @@ func (e *Engine) Drift(s Selection, search string) ([]Drift, error) {
 		}
 	}
 	for i, d := range found[:min(len(found), locatedDrift)] {
-		l, _ := e.loop(d.SourceName)
+		l, err := e.loop(d.SourceName)
+		if err != nil {
+			continue // it has just left the configuration
+		}
 		if content, ok := l.appliedFile(view, d.File); ok {
 			found[i].Line = manifest.Locate(content, d.Line, d.Field)
 		}

@@ -5,9 +5,6 @@ package sync
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,12 +50,17 @@ const tickEvery = 250 * time.Millisecond
 
 // Engine syncs the configured sources. Its methods are safe for concurrent use.
 type Engine struct {
-	config  *config.Config
-	store   *state.Store
-	target  Target
-	log     *zap.Logger
-	loops   []*loop
-	sources map[string]bool // their names
+	config *config.Config
+	store  *state.Store
+	target Target
+	log    *zap.Logger
+	roster atomic.Pointer[roster]
+	// reloading guards running, which is set while Run runs.
+	reloading sync.Mutex
+	running   context.Context
+
+	// OnAttempt, if set before Run, is told of each look that had work to do or failed. It must not block.
+	OnAttempt func(Attempt)
 
 	recordedKinds func() []schema.GroupVersionKind
 	lastReport    atomic.Pointer[report]
@@ -66,42 +68,25 @@ type Engine struct {
 
 // New returns an engine.
 func New(settings *config.Config, store *state.Store, target Target, log *zap.Logger) *Engine {
-	e := &Engine{config: settings, store: store, target: target, log: log, sources: map[string]bool{}}
+	e := &Engine{config: settings, store: store, target: target, log: log}
 	e.recordedKinds = sync.OnceValue(e.kindsAtStart)
-	for _, s := range settings.Sources {
-		options := source.Options{
-			URL: s.URL, Ref: s.Ref, Path: s.Path, Exclude: s.Exclude, Timeout: s.Timeout,
-			CacheDir: filepath.Join(settings.State, "git", s.Name), Skip: []string{settings.State},
-		}
-		l := &loop{Engine: e, settings: s, git: source.IsGit(s.URL, s.Ref), log: log.With(zap.String("source", s.Name)), nudged: make(chan struct{}, 1)}
-		if l.git {
-			l.source = source.NewGit(options)
-		} else {
-			l.source = source.NewDirectory(options)
-		}
-		e.loops, e.sources[s.Name] = append(e.loops, l), true
-	}
+	e.roster.Store(new(roster))
+	e.Reload(settings.Sources)
 	return e
 }
 
 // Close releases the sources and the target. Run must have returned.
 func (e *Engine) Close() (err error) {
 	e.target.Close()
-	for _, l := range e.loops {
-		l.reading.Lock()
-		err = errors.Join(err, l.source.Close())
-		l.reading.Unlock()
+	for _, l := range e.loops() {
+		err = errors.Join(err, l.retire())
 	}
 	return err
 }
 
 // Run syncs until the context ends, and returns once every loop has stopped.
 func (e *Engine) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	for _, l := range e.loops {
-		running.Go(func() { l.run(ctx) })
-	}
+	defer e.startLoops(ctx)()
 	clock := time.NewTicker(tickEvery)
 	defer clock.Stop()
 	var failing bool
@@ -117,6 +102,13 @@ func (e *Engine) Run(ctx context.Context) {
 			failing = err != nil
 		}
 	}
+}
+
+// Attempt is a look at a source that had a revision to land, or failed.
+type Attempt struct {
+	Source  string
+	Outcome string // applied, refused, held, partial or unreachable
+	Took    time.Duration
 }
 
 // Request asks for a sync.
@@ -139,7 +131,7 @@ type Result struct {
 
 // Sync takes a fresh look at the sources, after any look that is under way.
 func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
-	loops := e.loops
+	loops := e.loops()
 	if request.Source != "" {
 		l, err := e.loop(request.Source)
 		if err != nil {
@@ -167,18 +159,7 @@ func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
 func (e *Engine) View() reconcile.View { return e.view(e.store.Read()) }
 
 func (e *Engine) view(books *state.ReadTxn) reconcile.View {
-	return reconcile.View{Store: books, Sources: e.sources}
-}
-
-// loop finds a source. The only source needs no name.
-func (e *Engine) loop(name string) (*loop, error) {
-	if name == "" && len(e.loops) > 1 {
-		return nil, invalid("source", "is required, since there are several")
-	}
-	if i := slices.IndexFunc(e.loops, func(l *loop) bool { return name == "" || l.settings.Name == name }); i >= 0 {
-		return e.loops[i], nil
-	}
-	return nil, fmt.Errorf("source %q %w", name, ErrNotFound)
+	return reconcile.View{Store: books, Sources: e.roster.Load().names}
 }
 
 func (e *Engine) policy() reconcile.Policy {

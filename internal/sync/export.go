@@ -55,7 +55,10 @@ func (e *Engine) Export(ctx context.Context, s Selection) (Export, error) {
 		return export, nil
 	}
 
-	l, _ := e.loop(export.Source)
+	l, err := e.loop(export.Source)
+	if err != nil {
+		return export, err
+	}
 	if known, _ := state.Sources.Get(view.Store, export.Source); known.Pin != nil {
 		export.Left = append(export.Left, "the rollback: committing this patch may end it, so revert the bad commit in the same push")
 	}

@@ -39,6 +39,8 @@ type loop struct {
 	looking  sync.Mutex
 	rejected rejected
 
+	stop     func() // ends run and waits for it; nil unless it runs
+	retired  bool   // guarded by looking
 	nudged   chan struct{}
 	fault    atomic.Pointer[fault]
 	activity atomic.Pointer[string]
@@ -110,10 +112,15 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	defer l.looking.Unlock()
 	defer l.activity.Store(nil)
 
-	if known, _ := state.Sources.Get(l.store.Read(), l.settings.Name); known.Pause != nil {
+	if known, _ := state.Sources.Get(l.store.Read(), l.settings.Name); known.Pause != nil || l.retired {
 		return nil
 	}
-	start := time.Now()
+	start, idle := time.Now(), false
+	defer func() {
+		if !idle && ctx.Err() == nil {
+			l.reportAttempt(time.Since(start))
+		}
+	}()
 	if err := l.prepare(ctx, nil); err != nil {
 		l.fail(ctx, Unreachable, err)
 		return nil
@@ -130,7 +137,7 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 		return nil
 	}
 	var outcomes []Outcome
-	if next != nil {
+	if idle = next == nil; !idle {
 		if outcomes, err = l.land(ctx, next, request, start); errors.Is(err, ErrUnreachable) {
 			l.fail(ctx, Unreachable, err)
 			return nil
@@ -153,5 +160,20 @@ func (l *loop) fail(ctx context.Context, as State, err error) {
 	next := fault{as, err}
 	if last := l.fault.Swap(&next); last == nil || last.err.Error() != err.Error() {
 		l.log.Warn(string(as)+"; keeping the last good revision and trying again", zap.Error(err))
+	}
+}
+
+func (l *loop) reportAttempt(took time.Duration) {
+	attempt := Attempt{Source: l.settings.Name, Outcome: string(state.Applied), Took: took}
+	known, _ := state.Sources.Get(l.store.Read(), l.settings.Name)
+	if fault := l.fault.Load(); fault != nil {
+		attempt.Outcome = string(fault.state)
+	} else if known.Rejected != nil {
+		attempt.Outcome = string(known.Rejected.Outcome)
+	} else if known.Pin != nil {
+		return // the revision waits, so nothing was tried
+	}
+	if l.OnAttempt != nil {
+		l.OnAttempt(attempt)
 	}
 }

@@ -20,10 +20,10 @@ type siblings struct {
 // changed, but only if an object leaves this source or comes from another.
 func (l *loop) peek(ctx context.Context, d *delta) siblings {
 	s := siblings{declared: map[object.Key]bool{}, dropped: map[object.Key]string{}}
-	if len(l.loops) == 1 || !l.crossesSources(d) {
+	if len(l.loops()) == 1 || !l.crossesSources(d) {
 		return s
 	}
-	for _, other := range l.loops {
+	for _, other := range l.loops() {
 		if other == l || other.git && other.settings.URL != l.settings.URL {
 			continue
 		}

@@ -100,7 +100,7 @@ func (e *Engine) Status() Status {
 	status := Status{Pods: PodCounts{Total: view.Store.Count(object.Pod), Ready: view.Store.ReadyPods(), Stale: state.StalePods.Len(view.Store)}}
 	status.Target, status.Observe = cmp.Or(e.config.Target.Kind, "embedded"), e.config.Target.Observe
 	status.Overrides = len(e.report(view).overrides)
-	for _, l := range e.loops {
+	for _, l := range e.loops() {
 		status.Sources = append(status.Sources, l.status(view))
 	}
 	return status

@@ -14,7 +14,7 @@ import (
 // drift, and lets the target do its own timed work. Run calls it.
 func (e *Engine) Tick(ctx context.Context, now time.Time) error {
 	due := func(deadline *time.Time) bool { return deadline != nil && !deadline.After(now) }
-	for _, l := range e.loops {
+	for _, l := range e.loops() {
 		if known, _ := state.Sources.Get(e.store.Read(), l.settings.Name); known.Pause != nil && due(&known.Pause.Expires) {
 			if err := e.Resume(ctx, System, l.settings.Name); err != nil {
 				return err

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"syncd/internal/config"
 )
 
 // Options describe one source.
@@ -18,6 +20,8 @@ type Options struct {
 	CacheDir string        // this source's own disposable folder; empty takes a temporary one
 	Skip     []string      // absolute folders that a directory source never reads or watches
 	Timeout  time.Duration // for one exchange with a remote; zero is DefaultTimeout
+	Remote config.Remote
+	SignedBy []string // files of the public keys that may sign a commit; none asks for no signature
 }
 
 // DefaultTimeout bounds an exchange with a remote when Options give no other limit.
@@ -64,5 +68,5 @@ func (s selection) excludes(file string) bool {
 
 func isManifest(name string) bool {
 	ext := strings.ToLower(path.Ext(name))
-	return ext == ".yaml" || ext == ".yml" || ext == ".json"
+	return ext == ".yaml" || ext == ".yml" || ext == ".json" || path.Base(name) == "Kustomization"
 }

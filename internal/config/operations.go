@@ -1,0 +1,61 @@
+package config
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// TLS names the page's certificate and key. Both are empty for plain HTTP.
+type TLS struct {
+	CertFile string
+	KeyFile  string
+}
+
+// Event is something that a notification tells of.
+type Event string
+
+// The events.
+const (
+	Refusal    Event = "refusal"
+	Holding    Event = "hold"
+	Drifting   Event = "drift"
+	Expiration Event = "expiry"
+)
+
+// Notify is an outgoing webhook. Its URL is a secret, since it is all that a sender needs.
+type Notify struct {
+	URL    Secret
+	Events []Event
+}
+
+func (s *TLS) read(t *table, dir string) {
+	t.file("cert_file", dir, &s.CertFile)
+	t.file("key_file", dir, &s.KeyFile)
+	if (s.CertFile == "") != (s.KeyFile == "") {
+		t.refuse("", "needs both cert_file and key_file")
+	}
+}
+
+func (c *Config) readNotify(t *table, dir string) {
+	all := []Event{Refusal, Holding, Drifting, Expiration}
+	n := Notify{URL: t.secret("url", dir)}
+	if !n.URL.IsSet() {
+		t.refuse("", "needs url_file or url_env; the URL is a secret, so it is kept out of this file")
+	} else if text, err := n.URL.Read(); err == nil {
+		if u, err := url.Parse(text); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+			t.refuse("", "its URL is not of the form https://HOST/PATH")
+		}
+	}
+	var names []string
+	t.texts("events", &names)
+	for _, name := range names {
+		if n.Events = append(n.Events, Event(name)); !slices.Contains(all, Event(name)) {
+			t.refuse("events", "%q is not an event; the events are %s", name, strings.Join([]string{"refusal", "hold", "drift", "expiry"}, ", "))
+		}
+	}
+	if n.Events == nil {
+		n.Events = all
+	}
+	c.Notify = append(c.Notify, n)
+}
