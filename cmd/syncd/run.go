@@ -36,11 +36,15 @@ takes its sources from ./config.toml.`,
 			if len(args) == 1 {
 				flags.Source = args[0]
 			}
+			var reload *reloader
+			if !once { // first, since opening a large store takes a while
+				reload = catchHangups(flags)
+			}
 			settings, err := config.Load(flags)
 			if err != nil {
 				return err
 			}
-			return run(command.Context(), settings, once, command.OutOrStdout())
+			return run(command.Context(), settings, once, reload, command.OutOrStdout())
 		},
 	}
 	set := command.Flags()
@@ -55,7 +59,7 @@ takes its sources from ./config.toml.`,
 	return command
 }
 
-func run(ctx context.Context, settings *config.Config, once bool, out io.Writer) error {
+func run(ctx context.Context, settings *config.Config, once bool, reload *reloader, out io.Writer) error {
 	log := zap.NewNop()
 	if !once {
 		log = newLogger()
@@ -72,7 +76,7 @@ func run(ctx context.Context, settings *config.Config, once bool, out io.Writer)
 	engine := sync.New(settings, store, target, log)
 	defer engine.Close()
 	if !once {
-		return serve(ctx, settings, store, engine, log)
+		return serve(ctx, settings, store, engine, reload, log)
 	}
 	results, err := engine.Sync(ctx, sync.Request{})
 	if err != nil {

@@ -38,7 +38,10 @@ func runScripts(t *testing.T, folder string) {
 			env.Setenv("ADDR", address)
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"http": request, "await": await, "replace": replace, "capture": capture},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"http": request, "await": await, "replace": replace, "capture": capture,
+			"awaitfile": awaitFile, "receive": receive, "hang": hang, "certify": certify,
+		},
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	stdlog "log"
 	"net"
 	"net/http"
 	"os"
@@ -18,16 +19,23 @@ import (
 	"syncd/internal/access"
 	"syncd/internal/client"
 	"syncd/internal/config"
+	"syncd/internal/hook"
 	"syncd/internal/image"
 	"syncd/internal/kubeapi"
+	"syncd/internal/metrics"
+	"syncd/internal/notify"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/web"
 )
 
 // serve runs the daemon until the context ends.
-func serve(ctx context.Context, settings *config.Config, store *state.Store, engine *sync.Engine, log *zap.Logger) error {
+func serve(ctx context.Context, settings *config.Config, store *state.Store, engine *sync.Engine, reload *reloader, log *zap.Logger) error {
 	tokens, err := access.Load(settings)
+	if err != nil {
+		return err
+	}
+	secure, err := pageTLS(settings, log)
 	if err != nil {
 		return err
 	}
@@ -44,11 +52,17 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 		defer kubeListener.Close()
 		log.Info("for kubectl: export KUBECONFIG=" + filepath.Join(settings.State, kubeapi.KubeconfigFile))
 	}
-	handler := web.New(web.Options{
+	notifier := notify.New(settings.Notify, engine, store, log)
+	routes := http.NewServeMux()
+	routes.Handle(hook.Route, hook.New(engine, log)) // its signature stands for a token, and a push can be large
+	routes.Handle("/", web.New(web.Options{
 		Engine: engine, Tokens: tokens, Images: image.NewResolver(settings.Images.Env, settings.Images.Lookup),
-		Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
-	})
+		Metrics: metrics.New(engine, notifier), Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
+	}))
 	address := "http://" + reachable(listener)
+	if secure != nil {
+		address, listener = "https://"+reachable(listener), tls.NewListener(listener, secure)
+	}
 	withdraw, err := client.Announce(settings.State, address)
 	if err != nil {
 		return err
@@ -61,7 +75,9 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { engine.Run(ctx); return nil })
-	group.Go(func() error { return serveHTTP(ctx, listener, handler, log) })
+	group.Go(func() error { notifier.Run(ctx); return nil })
+	group.Go(func() error { reload.run(ctx, settings, engine, log); return nil })
+	group.Go(func() error { return serveHTTP(ctx, listener, routes, log) })
 	if kubeListener != nil {
 		group.Go(func() error { return serveHTTP(ctx, kubeListener, kubeapi.New(engine, store, tokens), log) })
 	}
@@ -107,7 +123,7 @@ func reachable(listener net.Listener) string {
 
 func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *zap.Logger) error {
 	server := &http.Server{
-		Handler: handler, ErrorLog: zap.NewStdLog(log), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: handler, ErrorLog: stdlog.New(newServerLog(log), "", 0), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	failed := make(chan error, 1)

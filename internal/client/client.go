@@ -14,10 +14,13 @@ import (
 )
 
 // Client calls one daemon.
-type Client struct{ server, token string }
+type Client struct {
+	server, token string
+	transport     http.RoundTripper // nil for the default
+}
 
 // The API never redirects, and following a redirect could hand the token to another port.
-var transport = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+func refuseRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // call sends one request. The body may be nil.
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (answer T, err error) {
@@ -35,7 +38,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any) 
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	response, err := transport.Do(request)
+	response, err := (&http.Client{Transport: c.transport, CheckRedirect: refuseRedirect}).Do(request)
 	if errors.Is(err, syscall.ECONNREFUSED) {
 		return answer, fmt.Errorf("no daemon is running at %s; start one with 'syncd run SOURCE', or name another with --state, --config or --server", c.server)
 	} else if err != nil {
@@ -69,6 +72,8 @@ func (c *Client) refusal(response *http.Response, content []byte) error {
 		return fmt.Errorf(`%s needs a token; set SYNCD_TOKEN to a named token, or to what the file "token" in its state folder holds`, c.server)
 	case response.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%s refused the token; set SYNCD_TOKEN to one of that daemon's tokens", c.server)
+	case response.StatusCode == http.StatusBadRequest && bytes.HasPrefix(content, []byte("Client sent an HTTP request to an HTTPS server")):
+		return fmt.Errorf("%s serves TLS; write https:// before its address", c.server)
 	case body.Error != "":
 		return errors.New(body.Error)
 	case body.Sources != nil: // a sync that didn't apply still has results

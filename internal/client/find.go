@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -19,14 +20,18 @@ const AddressFile = "address"
 // Announce writes a daemon's URL to its state folder, and returns how to take it back.
 func Announce(state, address string) (withdraw func(), err error) {
 	path := filepath.Join(state, AddressFile)
-	// Renamed into place, so that no command reads half of it.
-	if err = os.WriteFile(path+".new", []byte(address+"\n"), 0o600); err == nil {
-		err = os.Rename(path+".new", path)
-	}
-	if err != nil {
+	if err := replaceFile(path, []byte(address+"\n")); err != nil {
 		return nil, fmt.Errorf("writing the address: %w", err)
 	}
 	return func() { _ = os.Remove(path) }, nil
+}
+
+// replaceFile renames a file into place, so that no command reads half of it.
+func replaceFile(path string, content []byte) error {
+	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
 }
 
 // Find returns a client of the daemon that uses a state folder. Server and token
@@ -47,7 +52,11 @@ func Find(state, server, token string) (*Client, error) {
 	if token = strings.TrimSpace(token); token == "" && server == announced {
 		token, _ = readLine(state, access.TokenFile) // reads may need none, and a refusal says what to do
 	}
-	return &Client{server: server, token: token}, nil
+	c := &Client{server: server, token: token}
+	if server == announced && strings.HasPrefix(server, "https:") {
+		c.transport = &http.Transport{DialTLSContext: dialAnnounced(state)}
+	}
+	return c, nil
 }
 
 func readLine(folder, name string) (string, error) {

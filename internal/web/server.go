@@ -23,6 +23,8 @@ type Options struct {
 	Engine *sync.Engine
 	Images *image.Resolver
 	Tokens access.Tokens
+	// Metrics, if set, is served at /metrics to whoever may read.
+	Metrics http.Handler
 	// Loopback says that the listener can be reached from this machine only.
 	Loopback bool
 }
@@ -37,6 +39,10 @@ func New(options Options) http.Handler {
 	s := &server{options, parseTemplates(options.Engine.Status().Observe)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
+	mux.Handle("GET /readyz", s.readiness())
+	if s.Metrics != nil {
+		mux.Handle("GET /metrics", s.forReaders(s.Metrics))
+	}
 	mux.Handle("GET /static/", http.FileServerFS(files))
 	mux.HandleFunc("GET /signin", s.signInForm)
 	mux.HandleFunc("POST /signin", s.signIn)

@@ -1,0 +1,107 @@
+package metrics
+
+import (
+	"maps"
+	"slices"
+	gosync "sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"syncd/internal/config"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+)
+
+var (
+	sourceState = describe("source_state", "1 for the state that the source is in, and 0 for the others.", "source", "state")
+	lastSuccess = describe("source_last_success_timestamp_seconds", "When a look at the source last ended with nothing refused, held or unreachable; 0 for never.", "source")
+	objects     = describe("source_objects", "Objects that the applied revision declares.", "source")
+	drift       = describe("source_drifted_fields", "Fields that differ from the source, overridden ones included.", "source")
+
+	states   = []sync.State{sync.Pending, sync.Synced, sync.Drifted, sync.Pinned, sync.Paused, sync.Refused, sync.Partial, sync.Held, sync.Unreachable}
+	outcomes = []string{string(state.Applied), string(sync.Refused), string(sync.Held), string(sync.Partial), string(sync.Unreachable)}
+)
+
+// sources holds what the engine doesn't keep of each source.
+type sources struct {
+	engine *sync.Engine
+	mu     gosync.Mutex
+	byName map[string]*source
+}
+
+type source struct {
+	attempts    *prometheus.CounterVec
+	durations   prometheus.Histogram
+	lastSuccess int64
+}
+
+// named returns a source's series, which begin at zero so that increase() sees a first failure. mu must be held.
+func (s *sources) named(name string) *source {
+	if s.byName[name] == nil {
+		labels := prometheus.Labels{"source": name}
+		s.byName[name] = &source{
+			attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
+				Name: "syncd_sync_attempts_total", Help: "Looks at the source that had a revision to land, or failed.", ConstLabels: labels,
+			}, []string{"outcome"}),
+			durations: prometheus.NewHistogram(prometheus.HistogramOpts{
+				Name: "syncd_sync_duration_seconds", Help: "How long attempts took, fetching included.", ConstLabels: labels,
+				Buckets: []float64{.005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 120},
+			}),
+		}
+		for _, outcome := range outcomes {
+			s.byName[name].attempts.WithLabelValues(outcome)
+		}
+	}
+	return s.byName[name]
+}
+
+func (s *sources) count(attempt sync.Attempt) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	series := s.named(attempt.Source)
+	series.attempts.WithLabelValues(attempt.Outcome).Inc()
+	series.durations.Observe(attempt.Took.Seconds())
+}
+
+func (s *sources) collect(out chan<- prometheus.Metric, statuses []sync.SourceStatus) {
+	s.forgetDeparted()
+	for _, status := range statuses {
+		series := s.refresh(status)
+		series.attempts.Collect(out)
+		out <- series.durations
+		out <- gauge(lastSuccess, series.lastSuccess, status.Name)
+		out <- gauge(objects, status.Objects, status.Name)
+		out <- gauge(drift, status.Drift, status.Name)
+		for _, each := range states {
+			var is int
+			if each == status.State {
+				is = 1
+			}
+			out <- gauge(sourceState, is, status.Name, string(each))
+		}
+	}
+}
+
+// refresh returns a copy of a source's series. A look that finds nothing new is a
+// success too, or a quiet repository would raise alarms. Such looks are not stored,
+// so a restart falls back on the last apply, and never makes a failing source look well.
+func (s *sources) refresh(status sync.SourceStatus) source {
+	known, _ := state.Sources.Get(s.engine.View().Store, status.Name)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	series := s.named(status.Name)
+	series.lastSuccess = max(series.lastSuccess, status.AppliedAt.Unix()) // the zero time is negative
+	if known.Rejected == nil {
+		series.lastSuccess = max(series.lastSuccess, status.CheckedAt.Unix())
+	}
+	return *series
+}
+
+func (s *sources) forgetDeparted() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	configured := s.engine.Sources()
+	maps.DeleteFunc(s.byName, func(name string, _ *source) bool {
+		return !slices.ContainsFunc(configured, func(c config.Source) bool { return c.Name == name })
+	})
+}
