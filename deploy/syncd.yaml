@@ -82,7 +82,7 @@ spec:
             periodSeconds: 2
             failureThreshold: 150
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /readyz, port: http}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
