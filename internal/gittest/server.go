@@ -1,9 +1,11 @@
 package gittest
 
 import (
+	"encoding/pem"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"sync/atomic"
@@ -11,8 +13,9 @@ import (
 
 // Server serves a bare copy of a repository through git http-backend on loopback.
 type Server struct {
-	URL string // http://127.0.0.1:PORT/repo.git
-	Dir string // the bare repository
+	URL    string // http://127.0.0.1:PORT/repo.git
+	Dir    string // the bare repository
+	CAFile string // empty without TLS
 
 	repo    *Repo
 	backend http.Handler
@@ -23,6 +26,17 @@ type Server struct {
 
 // Serve starts a server that holds what the repository has committed so far.
 func (r *Repo) Serve() *Server {
+	r.t.Helper()
+	return r.serve(httptest.NewServer)
+}
+
+// ServeTLS is Serve over HTTPS, with a certificate that only CAFile vouches for.
+func (r *Repo) ServeTLS() *Server {
+	r.t.Helper()
+	return r.serve(httptest.NewTLSServer)
+}
+
+func (r *Repo) serve(start func(http.Handler) *httptest.Server) *Server {
 	r.t.Helper()
 	git, err := exec.LookPath("git")
 	r.check(err)
@@ -36,9 +50,13 @@ func (r *Repo) Serve() *Server {
 	if r.Git("for-each-ref") != "" {
 		s.Push()
 	}
-	server := httptest.NewServer(s)
+	server := start(s)
 	r.t.Cleanup(server.Close)
 	s.URL = server.URL + "/repo.git"
+	if certificate := server.Certificate(); certificate != nil {
+		s.CAFile = filepath.Join(root, "ca.pem")
+		r.check(os.WriteFile(s.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw}), 0o644))
+	}
 	return s
 }
 

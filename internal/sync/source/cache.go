@@ -79,7 +79,7 @@ func (c *packCache) canGrow() bool {
 func (c *packCache) advance(ctx context.Context, s *session, want, id plumbing.Hash) error {
 	request, next := s.request(want), cacheState{Tip: id}
 	canBeShallow := s.refs.Capabilities.Supports(capability.Shallow)
-	if !c.canGrow() || !canBeShallow && !c.state.Shallow.IsZero() {
+	if s.multiACK || !c.canGrow() || !canBeShallow && !c.state.Shallow.IsZero() {
 		if err := c.empty(); err != nil {
 			return err
 		}

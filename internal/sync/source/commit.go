@@ -24,9 +24,11 @@ func openCommit(o *objects, id plumbing.Hash) (*commit, error) {
 	if err := o.decode(id, &c); err != nil {
 		return nil, err
 	}
-	return &commit{objects: o, tree: c.TreeHash, indexes: map[string]map[string]entry{}, revision: Revision{
-		ID: id.String(), Author: c.Author.Name, Message: strings.TrimSpace(c.Message), Time: c.Committer.When,
-	}}, nil
+	return &commit{objects: o, tree: c.TreeHash, indexes: map[string]map[string]entry{}, revision: revisionOf(&c)}, nil
+}
+
+func revisionOf(c *object.Commit) Revision {
+	return Revision{ID: c.Hash.String(), Author: c.Author.Name, Message: strings.TrimSpace(c.Message), Time: c.Committer.When}
 }
 
 func (c *commit) root() entry { return entry{kind: folderEntry, id: c.tree} }

@@ -49,12 +49,14 @@ func (g *Git) Snapshot(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, ok := g.repository.(*local); ok {
+		if err := checkTransport(g.options.Remote, "file"); err != nil {
+			return nil, err
+		}
+	}
 	id, err := g.repository.head(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if g.last != nil && g.last.Revision.ID == id.String() {
-		return g.last, nil
 	}
 	snapshot, err := g.load(ctx, id, selected)
 	if isDamage(err) {
@@ -81,6 +83,15 @@ func (g *Git) Close() error {
 }
 
 func (g *Git) load(ctx context.Context, id plumbing.Hash, selected selection) (*Snapshot, error) {
+	// Also for a commit that passed before: its key may have left the list since.
+	if len(g.options.SignedBy) > 0 {
+		if err := requireSignature(g.objects, id, g.options.SignedBy); err != nil {
+			return nil, err
+		}
+	}
+	if g.last != nil && g.last.Revision.ID == id.String() {
+		return g.last, nil
+	}
 	c, err := openCommit(g.objects, id)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 type remote struct {
 	options Options
 	cache   *packCache
+	http    connections
 	pinned  plumbing.Hash   // the commit that the ref abbreviates, once found
 	scoured []plumbing.Hash // the tips whose history was found not to hold it
 }
@@ -34,7 +35,7 @@ func (r *remote) head(ctx context.Context) (id plumbing.Hash, err error) {
 	if isFullHash(ref) && r.cache.holds(plumbing.NewHash(ref)) {
 		return plumbing.NewHash(ref), nil // a commit can't move, so there is nothing to ask
 	}
-	err = exchange(ctx, r.options, func(ctx context.Context, s *session) error {
+	err = r.exchange(ctx, func(ctx context.Context, s *session) error {
 		var ok bool
 		switch id, ok = listedCommit(s.refs, ref); {
 		case ok:
@@ -53,10 +54,13 @@ func (r *remote) head(ctx context.Context) (id plumbing.Hash, err error) {
 
 func (r *remote) repair(ctx context.Context, id plumbing.Hash, _ error) error {
 	r.cache.distrust()
-	return exchange(ctx, r.options, func(ctx context.Context, s *session) error { return r.fetch(ctx, s, id) })
+	return r.exchange(ctx, func(ctx context.Context, s *session) error { return r.fetch(ctx, s, id) })
 }
 
-func (r *remote) close() error { return r.cache.close() }
+func (r *remote) close() error {
+	r.http.close()
+	return r.cache.close()
+}
 
 // fetch brings one commit into the cache.
 func (r *remote) fetch(ctx context.Context, s *session, id plumbing.Hash) error {

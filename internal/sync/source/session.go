@@ -12,33 +12,33 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/plumbing/transport"
-	"github.com/go-git/go-git/v5/plumbing/transport/client"
-	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
 
 // session is one connection to a remote: its refs, then at most one pack.
 type session struct {
 	upload transport.UploadPackSession
 	refs   *packp.AdvRefs
+	// multiACK is for a server that insists on it. go-git can't negotiate that
+	// way, so such a server is never told what the cache holds.
+	multiACK bool
+	secrets  []string // what no error may show
+	movedTo  string   // the other host that a redirect led to, if any
 }
 
-// exchange lists a remote's refs and calls use, all within the source's timeout.
+// exchange lists the remote's refs and calls use, all within the source's timeout.
 // Its error holds no credentials.
-func exchange(ctx context.Context, o Options, use func(context.Context, *session) error) error {
+func (r *remote) exchange(ctx context.Context, use func(context.Context, *session) error) error {
+	o := r.options
 	endpoint, err := transport.NewEndpoint(o.URL)
 	if err != nil { // its text quotes the URL
 		return fmt.Errorf("%s is not a valid git URL; check its port, and percent-encode any credentials", Redact(o.URL))
 	}
 	_, query, _ := strings.Cut(endpoint.Path, "?")
-	secrets := []string{endpoint.Password, query}
-	if endpoint.Password == "" && endpoint.Protocol != "ssh" {
-		secrets = append(secrets, endpoint.User)
-	}
+	s := &session{multiACK: isAzure(endpoint.Host, endpoint.Path), secrets: []string{endpoint.Password, query}}
 
 	limited, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
-	s := &session{}
-	if s.upload, err = connect(limited, endpoint); err == nil {
+	if s.upload, err = r.connect(limited, s, endpoint); err == nil {
 		defer s.upload.Close()
 		if s.refs, err = s.upload.AdvertisedReferencesContext(limited); err == nil {
 			err = use(limited, s)
@@ -50,77 +50,39 @@ func exchange(ctx context.Context, o Options, use func(context.Context, *session
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
-		return fmt.Errorf("%s: timed out after %s", Redact(o.URL), o.Timeout)
+		r.http.close() // or HTTP/2 would try the same dead connection again
+		return fmt.Errorf("%s: timed out after %s; check the server, or raise the source's timeout", Redact(o.URL), o.Timeout)
 	}
-	return fmt.Errorf("%s: %s", Redact(o.URL), explain(err, secrets))
-}
-
-// explain words a failure for the user. A server's reply may echo what it was sent.
-func explain(err error, secrets []string) string {
-	switch {
-	case errors.Is(err, transport.ErrEmptyRemoteRepository):
-		return "the repository has no commits; push one"
-	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):
-		return "the server refused access; put a valid user and token in the url"
-	case errors.Is(err, transport.ErrRepositoryNotFound):
-		return "repository not found; check the url, and that its credentials may read it"
-	}
-	text := err.Error()
-	for _, secret := range secrets {
+	// A server's reply may echo what it was sent.
+	text := s.explain(err)
+	for _, secret := range s.secrets {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	return strings.TrimSpace(text) + sshRemedy(err)
+	return fmt.Errorf("%s: %s", Redact(o.URL), text)
 }
 
-func connect(ctx context.Context, endpoint *transport.Endpoint) (transport.UploadPackSession, error) {
-	var auth transport.AuthMethod
-	switch endpoint.Protocol {
-	case "http", "https":
-		if endpoint.User != "" || endpoint.Password != "" {
-			auth = &githttp.BasicAuth{Username: endpoint.User, Password: endpoint.Password}
-		}
-		endpoint.User, endpoint.Password = "", "" // go-git quotes the endpoint in errors
-	case "ssh":
-		var err error
-		if auth, err = prepareSSH(ctx, endpoint); err != nil {
-			return nil, err
-		}
-	case "git":
-	default:
-		return nil, fmt.Errorf("the scheme %q is not supported; use https, http, ssh, git or file", endpoint.Protocol)
+// explain words a failure for the user.
+func (s *session) explain(err error) string {
+	refused := errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed)
+	switch {
+	case errors.Is(err, transport.ErrEmptyRemoteRepository):
+		return "the repository has no commits; push one"
+	case refused && s.movedTo != "":
+		return fmt.Sprintf("the server redirects to %s, which wants credentials and is sent none; if you trust it, put it in the url", s.movedTo)
+	case refused:
+		return "the server refused access; set token_file or token_env to a token that may read the repository, and username if the token needs one"
+	case errors.Is(err, transport.ErrRepositoryNotFound):
+		return "repository not found; check the url, and that its credentials may read it"
 	}
-	protocol, err := client.NewClient(endpoint)
-	if err != nil {
-		return nil, err
-	}
-
-	// go-git dials ssh and git:// without a context, so the wait is made to have one.
-	type outcome struct {
-		upload transport.UploadPackSession
-		err    error
-	}
-	done := make(chan outcome)
-	go func() {
-		upload, err := protocol.NewUploadPackSession(endpoint, auth)
-		select {
-		case done <- outcome{upload, err}:
-		case <-ctx.Done():
-			if err == nil {
-				_ = upload.Close() // nobody is left to tell
-			}
-		}
-	}()
-	select {
-	case result := <-done:
-		return result.upload, result.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return strings.TrimSpace(err.Error()) + sshRemedy(err) + tlsRemedy(err)
 }
 
 func (s *session) request(wants ...plumbing.Hash) *packp.UploadPackRequest {
+	if s.multiACK { // go-git has struck it from what the server offered
+		_ = s.refs.Capabilities.Set(capability.MultiACKDetailed) // fails only for one that takes a value
+	}
 	request := packp.NewUploadPackRequestFromCapabilities(s.refs.Capabilities)
 	request.Wants = wants
 	return request

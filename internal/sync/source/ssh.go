@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"os/user"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -16,9 +16,10 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 	"golang.org/x/net/proxy"
+
+	"syncd/internal/config"
 )
 
 // A proxy's URL is the only way to give go-git a dialer, and a deadline on the
@@ -48,69 +49,54 @@ func (d deadlineDialer) DialContext(ctx context.Context, network, address string
 	return conn, conn.SetDeadline(time.Time(d))
 }
 
-// sshLogin leaves the host key callback unset. Only then does go-git take both
-// the keys and their algorithms from known_hosts, for the host that it dials.
-type sshLogin struct {
-	user string
-	keys []ssh.Signer
-}
+// sshLogin hands go-git a finished configuration.
+type sshLogin ssh.ClientConfig
 
-func (l sshLogin) Name() string   { return "ssh-public-keys" }
-func (l sshLogin) String() string { return l.Name() }
+func (l *sshLogin) Name() string   { return "ssh-public-keys" }
+func (l *sshLogin) String() string { return l.Name() }
 
-func (l sshLogin) ClientConfig() (*ssh.ClientConfig, error) {
-	return &ssh.ClientConfig{User: l.user, Auth: []ssh.AuthMethod{ssh.PublicKeys(l.keys...)}}, nil
-}
+func (l *sshLogin) ClientConfig() (*ssh.ClientConfig, error) { return (*ssh.ClientConfig)(l), nil }
 
-// prepareSSH bounds an endpoint's connection by ctx's deadline and gathers the user's keys.
-func prepareSSH(ctx context.Context, endpoint *transport.Endpoint) (gitssh.AuthMethod, error) {
+// prepareSSH bounds an endpoint's connection by ctx's deadline, and reads the user's keys and the host's.
+func prepareSSH(ctx context.Context, r config.Remote, endpoint *transport.Endpoint) (gitssh.AuthMethod, error) {
 	deadline, _ := ctx.Deadline()
 	deadline = deadline.Add(time.Second) // so that the context ends first, and names the cause
 	endpoint.Proxy.URL = fmt.Sprintf("%s://%d", deadlineScheme, deadline.UnixNano())
 
-	login := sshLogin{user: endpoint.User, keys: append(agentKeys(ctx), fileKeys()...)}
-	if len(login.keys) == 0 {
-		return nil, errors.New("no SSH key found; add one to ssh-agent, or put one without a passphrase in ~/.ssh/id_ed25519")
+	keys, err := sshKeys(ctx, r.SSHKeyFile)
+	if err != nil {
+		return nil, err
 	}
-	if login.user == "" {
+	login := &sshLogin{User: cmp.Or(r.Username, endpoint.User), Auth: []ssh.AuthMethod{ssh.PublicKeys(keys...)}}
+	if login.User == "" {
 		current, err := user.Current()
 		if err != nil {
-			return nil, fmt.Errorf("%w; put a user name in the url", err)
+			return nil, fmt.Errorf("%w; set username, or put one in the url", err)
 		}
-		login.user = current.Username
+		login.User = current.Username
+	}
+	// With no callback, go-git enforces the default known_hosts files.
+	if r.KnownHostsFile != "" {
+		if _, err := os.Stat(r.KnownHostsFile); err != nil {
+			return nil, fmt.Errorf("reading known_hosts_file: %w", err)
+		}
+		hosts, err := gitssh.NewKnownHostsDb(r.KnownHostsFile)
+		if err != nil {
+			return nil, fmt.Errorf("reading known_hosts_file: %w; give lines as ssh-keyscan prints them", err)
+		}
+		// Without the algorithms, a host may show a key of another type than the listed one, and be refused.
+		login.HostKeyCallback, login.HostKeyAlgorithms = hosts.HostKeyCallback(), hosts.HostKeyAlgorithms(sshAddress(endpoint))
 	}
 	return login, nil
 }
 
-// agentKeys returns the keys of ssh-agent, if one answers. They sign until ctx ends.
-func agentKeys(ctx context.Context) []ssh.Signer {
-	socket := os.Getenv("SSH_AUTH_SOCK")
-	if socket == "" {
-		return nil
+// sshAddress returns the address that go-git dials, which ~/.ssh/config may change.
+func sshAddress(endpoint *transport.Endpoint) string {
+	host, port := endpoint.Host, strconv.Itoa(cmp.Or(endpoint.Port, gitssh.DefaultPort))
+	if configured := gitssh.DefaultSSHConfig.Get(host, "Hostname"); configured != "" {
+		host, port = configured, cmp.Or(gitssh.DefaultSSHConfig.Get(host, "Port"), port)
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-	if err != nil {
-		return nil
-	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	keys, _ := agent.NewClient(conn).Signers() // like ssh, go on to the key files
-	return keys
-}
-
-// fileKeys returns those default key files that need no passphrase.
-func fileKeys() (keys []ssh.Signer) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return nil
-	}
-	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
-		if pem, err := os.ReadFile(filepath.Join(home, ".ssh", name)); err == nil {
-			if key, err := ssh.ParsePrivateKey(pem); err == nil {
-				keys = append(keys, key)
-			}
-		}
-	}
-	return keys
+	return net.JoinHostPort(host, port)
 }
 
 // sshRemedy returns what to append to the text of an SSH failure, or nothing.
@@ -120,9 +106,9 @@ func sshRemedy(err error) string {
 	case ok && len(hostKey.Want) > 0:
 		return "; the host's key differs from the one in known_hosts, so find out why before replacing it"
 	case ok || strings.Contains(err.Error(), "valid known_hosts file"):
-		return "; verify the host's key and add it to ~/.ssh/known_hosts"
+		return "; verify the host's key and add it to ~/.ssh/known_hosts, or to known_hosts_file if that is set"
 	case strings.Contains(err.Error(), "ssh: unable to authenticate"):
-		return "; give one of your SSH keys read access to the repository"
+		return "; give one of your SSH keys read access to the repository, or set ssh_key_file to one that has it"
 	}
 	return ""
 }

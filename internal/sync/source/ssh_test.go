@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"syncd/internal/config"
 	"syncd/internal/gittest"
 )
 
@@ -89,4 +91,27 @@ func TestSSH(t *testing.T) {
 	wantError(t, s, "no SSH key found")
 	t.Setenv("SSH_AUTH_SOCK", serveAgent(t, private))
 	wantVersion(t, s, commitVersion(repo, "2"), "2")
+
+	// The settings stand in for the agent and the default known_hosts, both of which would do.
+	me, err := user.Current()
+	must(t, err)
+	settings := config.Remote{Username: me.Username, SSHKeyFile: filepath.Join(home, "deploy"), KnownHostsFile: filepath.Join(home, "hosts")}
+	s = open(t, Options{URL: address + ":" + repo.Dir, Remote: settings}) // scp's form, with a port
+	wantError(t, s, "reading ssh_key_file")
+	write(t, home, "deploy", string(ssh.MarshalAuthorizedKey(public)))
+	wantError(t, s, "not its .pub")
+	locked, err := ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte("words"))
+	must(t, err)
+	write(t, home, "deploy", string(pem.EncodeToMemory(locked)))
+	wantError(t, s, "has a passphrase")
+	_, deploy := newKey(t, settings.SSHKeyFile)
+	wantError(t, s, "reading known_hosts_file")
+	write(t, home, "hosts", "")
+	wantError(t, s, "or to known_hosts_file")
+	write(t, home, "hosts", knownhosts.Line([]string{address}, public)+"\n")
+	wantError(t, s, "differs from the one in known_hosts")
+	write(t, home, "hosts", knownhosts.Line([]string{address}, host)+"\n")
+	wantError(t, s, "set ssh_key_file to one that has it")
+	write(t, home, "authorized", string(ssh.MarshalAuthorizedKey(deploy)))
+	wantVersion(t, s, commitVersion(repo, "3"), "3")
 }

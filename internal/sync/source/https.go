@@ -1,0 +1,127 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+
+	"syncd/internal/config"
+)
+
+// defaultUsername is the name that a GitHub App's token needs. Personal tokens
+// on GitHub, GitLab and Gitea go with any name.
+const defaultUsername = "x-access-token"
+
+func (r *remote) prepareHTTP(s *session, endpoint *transport.Endpoint) (transport.Transport, transport.AuthMethod, error) {
+	login, err := httpLogin(r.options.Remote, endpoint)
+	if err != nil {
+		return nil, nil, err
+	}
+	endpoint.User, endpoint.Password = "", "" // go-git quotes the endpoint in errors
+	trusting, err := r.http.trusting(r.options.Remote.CAFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	client := githttp.NewClient(&http.Client{Transport: trusting, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if next.URL.Host != via[0].URL.Host {
+			s.movedTo = next.URL.Host
+		}
+		return nil
+	}})
+	if login == nil {
+		return client, nil, nil
+	}
+	// With no password, the user name is the token.
+	s.secrets = append(s.secrets, base64.StdEncoding.EncodeToString([]byte(login.Username+":"+login.Password)), cmp.Or(login.Password, login.Username))
+	return client, login, nil
+}
+
+// httpLogin returns the credentials for an endpoint, or nil if there are none.
+// go-git drops them when a redirect leads to another host or port.
+func httpLogin(r config.Remote, endpoint *transport.Endpoint) (*githttp.BasicAuth, error) {
+	login := &githttp.BasicAuth{Username: cmp.Or(r.Username, endpoint.User), Password: endpoint.Password}
+	switch {
+	case r.Token.IsSet() && login.Password != "":
+		return nil, errors.New("the url holds a password, and token_file or token_env is set too; keep one of the two")
+	case r.Token.IsSet():
+		token, err := r.Token.Read()
+		if err != nil {
+			return nil, fmt.Errorf("reading token_file or token_env: %w", err)
+		}
+		login.Username, login.Password = cmp.Or(login.Username, defaultUsername), token
+	case r.Username != "" && login.Password == "":
+		return nil, errors.New("username is set without a token; set token_file or token_env")
+	case *login == githttp.BasicAuth{}:
+		return nil, nil
+	}
+	if endpoint.Protocol == "http" && !isLoopback(endpoint.Host) {
+		return nil, errors.New("credentials are not sent over plain http; use an https:// url, with ca_file if its CA is private")
+	}
+	return login, nil
+}
+
+func isLoopback(host string) bool {
+	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+}
+
+// connections keeps a remote's HTTP connections from one look to the next.
+// Given a CA, go-git would open new ones for each look, and leave them open.
+type connections struct {
+	transport *http.Transport
+	ca        []byte // what transport trusts besides the system's roots
+}
+
+// trusting returns a transport that trusts what caFile holds now.
+func (c *connections) trusting(caFile string) (_ *http.Transport, err error) {
+	var ca []byte
+	if caFile != "" {
+		if ca, err = os.ReadFile(caFile); err != nil {
+			return nil, fmt.Errorf("reading ca_file: %w", err)
+		}
+	}
+	if c.transport != nil && bytes.Equal(ca, c.ca) {
+		return c.transport, nil
+	}
+	next := http.DefaultTransport.(*http.Transport).Clone()
+	if caFile != "" {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			roots = x509.NewCertPool() // the private CA may be all that is needed
+		}
+		if !roots.AppendCertsFromPEM(ca) {
+			return nil, fmt.Errorf("ca_file %s holds no certificate; give it in PEM, which starts with -----BEGIN CERTIFICATE-----", caFile)
+		}
+		next.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	c.close()
+	c.transport, c.ca = next, ca
+	return next, nil
+}
+
+func (c *connections) close() {
+	if c.transport != nil {
+		c.transport.CloseIdleConnections()
+	}
+}
+
+// tlsRemedy returns what to append to the text of a TLS failure, or nothing.
+func tlsRemedy(err error) string {
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return "; put the certificate of the server's CA in ca_file"
+	}
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return "; in the url, use a name that the certificate has"
+	}
+	return ""
+}
