@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"syncd/internal/object"
 	"syncd/internal/sync"
 )
 
@@ -39,7 +40,7 @@ func (r *remote) driftCommand() *cobra.Command {
 			err = r.reportDrift(ctx, selection, drift)
 		}
 		if err == nil && exitCode && len(drift) > 0 {
-			return errDrifted
+			return errDiffers
 		}
 		return err
 	})
@@ -89,7 +90,7 @@ func printDrift(out io.Writer, drift []sync.Drift) {
 			heals = until(*d.Expires)
 		}
 		rows.add(d.Key().String(), d.Field, string(d.Change), clipped(jsonText(d.Source)), clipped(jsonText(d.Live)),
-			d.Actor, clipped(d.Reason), ago(d.Since), heals, fmt.Sprintf("%s:%d", d.File, d.Line))
+			d.Actor, clipped(d.Reason), ago(d.Since), heals, object.Place(d.File, d.Line))
 	}
 	rows.print(out)
 }

@@ -19,14 +19,14 @@ import (
 var (
 	// errReported ends the program with status 1 after a command has said why itself.
 	errReported = errors.New("reported")
-	// errDrifted ends it with status 2, which no failure has.
-	errDrifted = errors.New("drifted")
+	// errDiffers ends it with status 2, which no failure has.
+	errDiffers = errors.New("differs")
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
-	if err := rootCommand().ExecuteContext(ctx); errors.Is(err, errDrifted) {
+	if err := rootCommand().ExecuteContext(ctx); errors.Is(err, errDiffers) {
 		os.Exit(2)
 	} else if err != nil {
 		if !errors.Is(err, errReported) {
@@ -57,6 +57,7 @@ func rootCommand() *cobra.Command {
   syncd override scale deploy/web 5 --ttl 30m --reason "traffic spike"`
 	daemon := new(remote)
 	addGroup(root, "Run the daemon:", runCommand())
+	addGroup(root, "Check a change before it lands:", planCommand())
 	addGroup(root, "Ask the running daemon:", daemon.statusCommand(), daemon.driftCommand(), daemon.envCommand(), daemon.historyCommand())
 	addGroup(root, "Change what it runs:", daemon.syncCommand(), daemon.overrideCommand(), daemon.rollbackCommand())
 	root.AddCommand(&cobra.Command{

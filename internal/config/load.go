@@ -18,8 +18,6 @@ type Flags struct {
 	State      string
 	Listen     string
 	KubeListen string
-	// Offline is for a command that runs without the daemon's credentials.
-	Offline bool
 }
 
 var errNoSource = errors.New(`nothing to sync. Name a directory or a git repository:
@@ -39,20 +37,26 @@ func Load(flags Flags) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding the working folder: %w", err)
 	}
-	c := defaults()
-	name := cmp.Or(flags.Config, "config.toml")
+	c, err := readFile(flags.Config, workDir, false)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.apply(flags, workDir); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// readFile reads the named file, or else config.toml if there is one. Offline, it asks for no credential.
+func readFile(named, workDir string, offline bool) (*Config, error) {
+	c, name := defaults(), cmp.Or(named, "config.toml")
 	content, err := os.ReadFile(name)
 	switch {
 	case err == nil:
 		c.File = absolute(workDir, name)
-		if err := c.read(name, content, filepath.Dir(c.File), flags.Offline); err != nil {
-			return nil, err
-		}
-	case flags.Config != "" || !errors.Is(err, fs.ErrNotExist):
+		return c, c.read(name, content, filepath.Dir(c.File), offline)
+	case named != "" || !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("reading the configuration: %w", err)
-	}
-	if err := c.apply(flags, workDir); err != nil {
-		return nil, err
 	}
 	return c, nil
 }

@@ -20,12 +20,16 @@ type Problem struct {
 
 // Error reads `apps/web.yaml:14: Deployment web: spec.replicas: "two" is not a number`.
 func (p Problem) Error() string {
-	place := p.File
-	if place != "" && p.Line > 0 {
-		place += ":" + strconv.Itoa(p.Line)
-	}
-	parts := []string{place, p.Object, p.Field, p.Message}
+	parts := []string{Place(p.File, p.Line), p.Object, p.Field, p.Message}
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+}
+
+// Place reads "apps/web.yaml:14". What was rendered or decrypted has a file and no line.
+func Place(file string, line int) string {
+	if file != "" && line > 0 {
+		return file + ":" + strconv.Itoa(line)
+	}
+	return file
 }
 
 // Problems is everything that is wrong with one input.

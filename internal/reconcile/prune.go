@@ -62,7 +62,7 @@ func (p *planner) prune() {
 // and takes with it what no commit can bring back, the revision is held.
 func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) bool {
 	key := change.Key
-	if change.Before.Decode().GetAnnotations()[object.PruneAnnotation] == "false" || key == object.Namespace.Key("", object.DefaultNamespace) {
+	if isKept(change.Before) || key == object.Namespace.Key("", object.DefaultNamespace) {
 		return true
 	}
 	if _, ours := change.Before.Decode().GetAnnotations()[object.SourceAnnotation]; p.Store.Mirrors() && !ours {
@@ -85,7 +85,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 		switch managed := p.Record(entry.Key) != nil; {
 		case managed && (leaving[entry.Key] == nil || p.Elsewhere(entry.Key)):
 			staying = append(staying, entry.Key)
-		case managed && entry.Decode().GetAnnotations()[object.PruneAnnotation] == "false":
+		case managed && isKept(entry):
 			staying = append(staying, entry.Key)
 		case !managed && MadeByHand(entry):
 			unmanaged = append(unmanaged, entry.Key)
@@ -102,6 +102,12 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 		p.hold(&change, "deleting it also deletes whatever it holds of the kinds that syncd doesn't watch")
 	}
 	return false
+}
+
+// isKept reports whether an object asks never to be pruned, in syncd's words or in Helm's.
+func isKept(entry *state.Entry) bool {
+	annotations := entry.Decode().GetAnnotations()
+	return annotations[object.PruneAnnotation] == "false" || annotations["helm.sh/resource-policy"] == "keep"
 }
 
 // MadeByHand reports whether an object without a record is someone's own

@@ -68,8 +68,8 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 		case previous != nil && previous.Source == p.Source && !touched[m.Key]:
 			p.refuseTwin(m, previous.File, previous.Line)
 		case previous != nil && previous.Source != p.Source && !p.Dropped(previous.Source, m.Key):
-			p.refuse(m, object.Problem{Message: fmt.Sprintf("sources %q and %q (%s:%d) both declare it; keep it in one",
-				p.Source, previous.Source, previous.File, previous.Line)})
+			p.refuse(m, object.Problem{Message: fmt.Sprintf("sources %q and %q (%s) both declare it; keep it in one",
+				p.Source, previous.Source, object.Place(previous.File, previous.Line))})
 		default:
 			p.apply(m, previous)
 		}
@@ -105,7 +105,7 @@ func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 }
 
 func (p *planner) refuseTwin(m *object.Manifest, file string, line int) {
-	p.refuse(m, object.Problem{Message: fmt.Sprintf("also declared at %s:%d; keep one of the two", file, line)})
+	p.refuse(m, object.Problem{Message: "also declared at " + object.Place(file, line) + "; keep one of the two"})
 }
 
 func (p *planner) refuse(m *object.Manifest, problems ...object.Problem) {

@@ -16,7 +16,7 @@ import (
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
-	"syncd/internal/sync/source"
+	"syncd/internal/sync/sops"
 )
 
 // Target is what holds the objects.
@@ -36,15 +36,6 @@ type Target interface {
 	Tick(ctx context.Context, txn *state.WriteTxn) error
 }
 
-// Source gives the snapshots of a git repository or a directory.
-type Source interface {
-	// Snapshot takes a fresh look, and returns the same pointer if nothing changed.
-	Snapshot(ctx context.Context) (*source.Snapshot, error)
-	// Changed hints that a look is worthwhile. It may be nil.
-	Changed() <-chan struct{}
-	Close() error
-}
-
 // tickEvery is how late a deadline may be met.
 const tickEvery = 250 * time.Millisecond
 
@@ -54,6 +45,7 @@ type Engine struct {
 	store  *state.Store
 	target Target
 	log    *zap.Logger
+	open   sops.Opener
 	roster atomic.Pointer[roster]
 	// reloading guards running, which is set while Run runs.
 	reloading sync.Mutex
@@ -68,7 +60,7 @@ type Engine struct {
 
 // New returns an engine.
 func New(settings *config.Config, store *state.Store, target Target, log *zap.Logger) *Engine {
-	e := &Engine{config: settings, store: store, target: target, log: log}
+	e := &Engine{config: settings, store: store, target: target, log: log, open: sops.Decrypt}
 	e.recordedKinds = sync.OnceValue(e.kindsAtStart)
 	e.roster.Store(new(roster))
 	e.Reload(settings.Sources)

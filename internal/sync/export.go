@@ -2,6 +2,7 @@ package sync
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/patch"
+	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
 
@@ -83,6 +85,11 @@ func (x *Export) add(snapshot *source.Snapshot, file source.File, edits map[obje
 	before, err := snapshot.Read(file)
 	if err != nil {
 		return err
+	}
+	if snapshot.Rendering != nil {
+		return fmt.Errorf("its objects are rendered by %s, so syncd can't tell which line to change; make the change by hand", snapshot.Rendering.Tool)
+	} else if sops.Encrypted(before) {
+		return errors.New("it is encrypted; make the change with `sops edit`")
 	}
 	after := before
 	for _, key := range slices.SortedFunc(maps.Keys(edits), object.Key.Compare) {

@@ -26,7 +26,7 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 	l.rejected = rejected{}
 	if len(d.problems) > 0 {
 		err := l.reject(state.Rejection{Revision: d.revision, Outcome: state.Refused, Problems: l.allProblems(ctx, d)})
-		if err == nil {
+		if err == nil && !d.locked {
 			l.rejected = rejected{snapshot: d.snapshot}
 		}
 		return nil, err

@@ -23,6 +23,7 @@ type delta struct {
 	manifests []object.Manifest // of files, in the same order
 	touched   []object.Key      // what the changed and removed files declared before
 	problems  object.Problems
+	locked    bool // a file could not be decrypted, and may be next time
 	whole     bool // every file was read
 	unpinned  bool // it ends a rollback
 	pinned    bool // the source was rolled back when the files were read
@@ -83,7 +84,7 @@ func (l *loop) changes(books *state.ReadTxn, snapshot *source.Snapshot) (changed
 }
 
 func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.Snapshot, changed []source.File, removed []string) (*delta, error) {
-	files, err := manifest.Load(ctx, snapshot, changed, func(done int) {
+	files, err := manifest.Load(ctx, snapshot, changed, l.open, func(done int) {
 		if done%500 == 0 {
 			l.activity.Store(new(fmt.Sprintf("Reading file %d of %d", done, len(changed))))
 		}
@@ -96,8 +97,9 @@ func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.
 	for _, file := range files {
 		paths = append(paths, file.Path)
 		d.manifests = append(d.manifests, file.Manifests...)
-		d.problems = append(d.problems, file.Problems...)
+		d.problems, d.locked = append(d.problems, file.Problems...), d.locked || file.Locked
 	}
+	d.problems = manifest.WithoutEchoes(d.problems)
 	for _, path := range paths {
 		known, _ := state.Files.Get(view.Store, state.FileKey(l.settings.Name, path))
 		d.touched = append(d.touched, known.Objects...)

@@ -12,6 +12,7 @@ import (
 	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/state"
+	"syncd/internal/sync/render"
 	"syncd/internal/sync/source"
 )
 
@@ -32,7 +33,7 @@ type loop struct {
 
 	// reading guards source and applied. It is never held while waiting for another loop.
 	reading sync.Mutex
-	source  Source
+	source  *render.Source
 	applied *source.Snapshot // what the store's files table describes; nil after a start
 
 	// looking is held for the whole of a look, and guards rejected.
@@ -130,7 +131,7 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	})
 	var bad *source.ContentError
 	if errors.As(err, &bad) {
-		next, err = &delta{revision: state.Revision(bad.Revision), problems: object.Problems{{File: bad.Path, Message: bad.Reason}}}, nil
+		next, err = &delta{revision: state.Revision(bad.Revision), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}, nil
 	}
 	if err != nil {
 		l.fail(ctx, Unreachable, err)

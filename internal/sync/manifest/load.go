@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"syncd/internal/object"
+	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
 
@@ -26,12 +27,14 @@ type File struct {
 	Skipped  string
 	Warnings object.Problems
 	Problems object.Problems
+	// Locked says that it could not be decrypted, which may change while the file does not.
+	Locked bool
 }
 
 // Load parses files in parallel and returns them in the order given. Only a
 // failed read or a cancelled context is an error. progress may be nil; its
 // calls never overlap and count up by one.
-func Load(ctx context.Context, snap *source.Snapshot, files []source.File, progress func(done int)) ([]File, error) {
+func Load(ctx context.Context, snap *source.Snapshot, files []source.File, open sops.Opener, progress func(done int)) ([]File, error) {
 	var (
 		loaded = make([]File, len(files))
 		next   atomic.Int64
@@ -46,7 +49,7 @@ func Load(ctx context.Context, snap *source.Snapshot, files []source.File, progr
 				if i >= len(files) {
 					return nil
 				}
-				if loaded[i], err = load(snap, files[i]); err != nil {
+				if loaded[i], err = load(ctx, snap, files[i], open); err != nil {
 					return err
 				}
 				if progress != nil {
@@ -65,14 +68,20 @@ func Load(ctx context.Context, snap *source.Snapshot, files []source.File, progr
 	return loaded, nil
 }
 
-func load(snap *source.Snapshot, file source.File) (File, error) {
+func load(ctx context.Context, snap *source.Snapshot, file source.File, open sops.Opener) (parsed File, err error) {
 	content, err := snap.Read(file)
-	if err != nil {
+	switch {
+	case err != nil:
 		return File{}, fmt.Errorf("reading %s: %w", file.Path, err)
+	case snap.Rendering != nil:
+		parsed = parseRendered(file.Path, content, snap.Rendering)
+	case sops.Encrypted(decode(content)):
+		parsed, err = parseEncrypted(ctx, file.Path, decode(content), open)
+	default:
+		parsed = Parse(file.Path, content)
 	}
-	parsed := Parse(file.Path, content)
 	parsed.File = file
-	return parsed, nil
+	return parsed, err
 }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }

@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
 
@@ -19,10 +20,10 @@ func TestLoadKeepsOrder(t *testing.T) {
 	for i := range 100 {
 		contents[fmt.Sprintf("%d.yaml", i)] = configMap(fmt.Sprintf("c%d", i))
 	}
-	snap := source.Memory("v1", contents)
+	snap := source.Memory(source.Revision{ID: "v1"}, nil, contents)
 	files, _ := snap.Changes(nil)
 	last := 0
-	loaded, err := Load(t.Context(), snap, files, func(done int) {
+	loaded, err := Load(t.Context(), snap, files, sops.Decrypt, func(done int) {
 		if last++; done != last {
 			t.Errorf("call %d reported %d", last, done)
 		}
@@ -37,7 +38,7 @@ func TestLoadKeepsOrder(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Load(ctx, snap, files, nil); !errors.Is(err, context.Canceled) {
+	if _, err := Load(ctx, snap, files, sops.Decrypt, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
 	}
 }
@@ -58,7 +59,7 @@ func TestLoadReportsAFailedRead(t *testing.T) {
 	}
 	files, _ := snap.Changes(nil)
 	write("edited")
-	if _, err := Load(t.Context(), snap, files, nil); !errors.Is(err, source.ErrChanged) || !strings.Contains(err.Error(), "a.yaml") {
+	if _, err := Load(t.Context(), snap, files, sops.Decrypt, nil); !errors.Is(err, source.ErrChanged) || !strings.Contains(err.Error(), "a.yaml") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -16,14 +16,20 @@ import (
 // parser is the reading of one file.
 type parser struct {
 	File
-	budget int // what is left of the bytes that aliases may expand to
+	budget    int               // what is left of the bytes that aliases may expand to
+	rendering *source.Rendering // nil for a file as it was committed
+}
+
+func newParser(path string, content []byte) *parser {
+	return &parser{File: File{File: source.File{Path: path}}, budget: maxExpansion + 4*len(content)}
 }
 
 // Parse reads one file's documents, and checks each object on its own.
-func Parse(path string, content []byte) File {
-	p := &parser{File: File{File: source.File{Path: path}}, budget: maxExpansion + 4*len(content)}
+func Parse(path string, content []byte) File { return newParser(path, content).parse(content) }
+
+func (p *parser) parse(content []byte) File {
 	text := decode(content)
-	if line, message := refuseFile(path, text); message != "" {
+	if line, message := p.refuseFile(text); message != "" {
 		p.refuse(line, "%s", message)
 		return p.File
 	}
@@ -60,6 +66,9 @@ func (p *parser) refuse(line int, format string, args ...any) {
 func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 	if isList(tree) {
 		p.addItems(tree, line, node())
+		return
+	}
+	if p.rendering != nil && !p.install(tree) {
 		return
 	}
 	m, warnings, problems := object.NewManifest(tree)
@@ -119,7 +128,7 @@ func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
 
 // Document reads text that holds exactly one object, and leaves checking it to the caller.
 func Document(content []byte) (object.Tree, object.Problems) {
-	p := &parser{File: File{File: source.File{Path: "manifest"}}, budget: maxExpansion + 4*len(content)}
+	p := newParser("manifest", content)
 	var trees []object.Tree
 	for _, doc := range p.split(decode(content)) {
 		if tree, _ := p.read(doc); tree != nil {

@@ -133,8 +133,9 @@ func TestRefused(t *testing.T) {
 		{"chart/templates/a.yaml", a + "data: {k: '{{ .Values.k }}'}", 4, "unrendered template"},
 		{"lfs.yaml", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n", 1, "Git LFS"},
 		{"conflict.yaml", a + "<<<<<<< HEAD\ndata: {}\n=======\n>>>>>>> main\n", 4, "merge-conflict"},
-		{"kustomization.yaml", "resources: [a.yaml]", 1, "kustomize build"},
-		{"k.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization", 1, "kustomize build"},
+		{"kustomization.yaml", "resources: [a.yaml]", 1, "a source of its own"},
+		{"k.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization", 1, "a source of its own"},
+		{"web/Chart.yaml", "apiVersion: v2\nname: web", 1, "a source of its own"},
 		{"sops.yaml", secret + "  k: ENC[hunter2]\nsops: {mac: x}", 6, "SOPS"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	unrendered     = "this is an unrendered template ({{ … }}); commit the output of `helm template`, or exclude the chart, or quote the value if it is meant as text"
-	unbuilt        = "this is a kustomization, which syncd does not build; commit the output of `kustomize build`, or exclude this file to apply the files beside it as they are"
+	unrendered     = "this is an unrendered template ({{ … }}); point a source's path at its chart, or exclude the file, or quote the value if it is meant as text"
+	unbuilt        = "this kustomization is not built, since it is not the one at the source's path; give its folder a source of its own and exclude it here, or list it in a kustomization.yaml at the path"
+	unreleased     = "this chart is not rendered, since it is not at the source's path; give its folder a source of its own, and exclude it here"
 	kustomizeGroup = "kustomize.config.k8s.io/"
 )
 
@@ -26,7 +27,7 @@ var (
 )
 
 // refuseFile says where and why a whole file can't be read as manifests.
-func refuseFile(name string, text []byte) (line int, message string) {
+func (p *parser) refuseFile(text []byte) (line int, message string) {
 	if bytes.IndexByte(text, 0) >= 0 || !utf8.Valid(text) {
 		at := bytes.IndexFunc(text, func(r rune) bool { return r == 0 || r == utf8.RuneError })
 		return lineAt(text, at), "not UTF-8 text; save the file as UTF-8, or exclude it"
@@ -39,8 +40,11 @@ func refuseFile(name string, text []byte) (line int, message string) {
 			return lineAt(text, at[0]), "this is a merge-conflict marker; finish the merge"
 		}
 	}
+	if path.Base(p.Path) == "Chart.yaml" && p.rendering == nil {
+		return 1, unreleased
+	}
 	// A chart's template can be valid YAML, with its actions inside strings.
-	if strings.Contains("/"+name, "/templates/") {
+	if strings.Contains("/"+p.Path, "/templates/") && p.rendering == nil {
 		if at := helmValue.FindIndex(text); at != nil {
 			return lineAt(text, at[0]), unrendered
 		}
@@ -74,12 +78,12 @@ func (p *parser) recognize(root *yamlnode.Node) (manifest bool, why string) {
 	switch {
 	case root.Tag == "!!null":
 	case get("sops", "mac") != nil:
-		p.refuse(locate(root, root.Line, "sops"), "this document is encrypted with SOPS, which syncd does not decrypt; exclude the file")
+		p.refuse(locate(root, root.Line, "sops"), "this document has a sops section, but is not laid out as SOPS writes it; encrypt the file again")
 	case apiVersion != nil && strings.HasPrefix(apiVersion.Value, kustomizeGroup):
 		p.refuse(root.Line, unbuilt)
 	case apiVersion != nil && kind != nil:
 		return true, ""
-	case isKustomization(p.Path):
+	case isKustomization(p.Path) && p.rendering == nil:
 		p.refuse(root.Line, unbuilt)
 	case apiVersion != nil && (hasBody || get("metadata") != nil || get("items") != nil || len(root.Content) == 2):
 		p.refuseField(root, "kind", "is missing; a manifest needs both apiVersion and kind, so check their spelling")

@@ -29,7 +29,7 @@ func decode(content []byte) []byte {
 // split cuts a file into documents. JSON gets its own parser, because YAML's
 // rejects some of its escapes.
 func (p *parser) split(text []byte) []*document {
-	named := extension(p.Path) == ".json"
+	named := extension(p.Path) == ".json" && p.rendering == nil
 	if named || bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		docs, badLine := splitJSON(text)
 		if badLine == 0 {

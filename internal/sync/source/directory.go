@@ -71,15 +71,9 @@ func (d *Directory) scan(ctx context.Context, previous *node) (result scan) {
 		return scan{err: err}
 	}
 	actual, info, err := inspect(given)
-	v := &disk{dir: actual, alias: given, watcher: d.watcher, started: result.started}
+	v := &disk{dir: actual, alias: given, skip: d.skipped(), watcher: d.watcher, started: result.started}
 	v.earlier, v.listings = d.listings, make(map[string]listing, len(d.listings))
 	d.listings = v.listings
-	for _, folder := range d.options.Skip {
-		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-			folder = resolved
-		}
-		v.skip = append(v.skip, filepath.Clean(folder))
-	}
 	d.watcher.begin(given, actual, v.skip)
 	switch {
 	case err != nil:
@@ -101,6 +95,17 @@ func (d *Directory) scan(ctx context.Context, previous *node) (result scan) {
 	}
 	result.newest = time.Unix(0, v.newest)
 	return result
+}
+
+// skipped returns the folders to leave out, with their links resolved.
+func (d *Directory) skipped() (folders []string) {
+	for _, folder := range d.options.Skip {
+		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+			folder = resolved
+		}
+		folders = append(folders, filepath.Clean(folder))
+	}
+	return folders
 }
 
 func inspect(given string) (actual string, info fs.FileInfo, err error) {

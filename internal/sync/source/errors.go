@@ -12,10 +12,14 @@ const MaxFileSize = 32 << 20
 // recorded. The remedy is a new snapshot.
 var ErrChanged = errors.New("the file changed while it was being read")
 
+// ErrNoPath is wrapped when a source lacks the folder that is to be read.
+var ErrNoPath = errors.New("does not exist in the source")
+
 // ContentError is a fault in what a revision holds, as opposed to a failure to reach it.
 type ContentError struct {
 	Revision Revision
 	Path     string
+	Line     int // zero if unknown
 	Reason   string
 }
 

@@ -29,9 +29,29 @@ type File struct {
 // Snapshot is a source at one revision.
 type Snapshot struct {
 	Revision Revision
+	// Rendering is set if the files are a renderer's output, each under the path of the file that it came from.
+	Rendering *Rendering
 
 	root *node // its name is the path of what the source selects
 	read func(File) ([]byte, error)
+}
+
+// The tools that render, as messages name them.
+const (
+	Kustomize = "Kustomize"
+	Helm      = "Helm"
+)
+
+// Rendering says how a snapshot's files were made.
+type Rendering struct {
+	Tool      string
+	Namespace string            // of the objects that name none; empty is the default
+	Warnings  map[string]string // by path
+}
+
+// Has reports whether the snapshot lists a file of this name directly at the source's path.
+func (s *Snapshot) Has(name string) bool {
+	return s.root.child(name) != nil || s.root.name == name
 }
 
 // Changes lists, in path order, the files that are new or changed since an
@@ -62,20 +82,21 @@ func (s *Snapshot) top() []*node {
 	return []*node{s.root}
 }
 
-// Memory returns a snapshot of exactly these files, given as path and content.
-func Memory(id string, files map[string]string) *Snapshot {
+// Memory returns a snapshot of exactly these files, given as path and content. The rendering may be nil.
+func Memory(revision Revision, rendering *Rendering, files map[string]string) *Snapshot {
 	root := &node{}
-	contents := make(map[string]string, len(files))
 	for path, content := range files {
-		contents[path] = content
+		if rendering != nil { // these change what the same text declares
+			content = fmt.Sprintf("%q %q %q\n%s", rendering.Tool, rendering.Namespace, rendering.Warnings[path], content)
+		}
 		root.children = append(root.children, &node{name: path, hash: blobHash([]byte(content))})
 	}
 	root.sort()
 	root.hash = root.sum()
-	return &Snapshot{Revision: Revision{ID: id}, root: root, read: func(file File) ([]byte, error) {
-		content, ok := contents[file.Path]
+	return &Snapshot{Revision: revision, Rendering: rendering, root: root, read: func(file File) ([]byte, error) {
+		content, ok := files[file.Path]
 		if !ok {
-			return nil, fmt.Errorf("%s is not in revision %s", file.Path, id)
+			return nil, fmt.Errorf("%s is not in revision %s", file.Path, revision.ID)
 		}
 		return []byte(content), nil
 	}}

@@ -223,7 +223,7 @@ func TestBadOptions(t *testing.T) {
 }
 
 func TestMemory(t *testing.T) {
-	first, second := Memory("1", files{"a/b.yaml": "1", "c.yaml": "1"}), Memory("2", files{"a/b.yaml": "2"})
+	first, second := Memory(Revision{ID: "1"}, nil, files{"a/b.yaml": "1", "c.yaml": "1"}), Memory(Revision{ID: "2"}, nil, files{"a/b.yaml": "2"})
 	wantFiles(t, second, files{"a/b.yaml": "2"})
 	if changed, removed := second.Changes(first); len(changed) != 1 || !slices.Equal(removed, []string{"c.yaml"}) {
 		t.Errorf("changed %v, removed %v", changed, removed)

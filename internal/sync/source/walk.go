@@ -27,7 +27,7 @@ type walk struct {
 func buildTree(ctx context.Context, v volume, s selection, previous *node) (*node, error) {
 	start, err := resolve(v, s.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("path %q does not exist in the source; restore it or correct the path", s.path)
+		return nil, fmt.Errorf("path %q %w; restore it or correct the path", s.path, ErrNoPath)
 	}
 	if err != nil {
 		return nil, at(s.path, err)

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"golang.org/x/term"
+
+	"syncd/internal/config"
+	"syncd/internal/plan"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+	"syncd/internal/target/embedded"
+)
+
+func planCommand() *cobra.Command {
+	var flags config.PlanFlags
+	var output string
+	var exitCode bool
+	command := &cobra.Command{
+		Use:   "plan SOURCE",
+		Short: "Show what a revision would do, with no daemon, cluster or credentials",
+		Long: `Plan applies the base to a throwaway store, applies SOURCE over it with the
+daemon's own engine and controllers, and shows what happened. Without a base it
+checks SOURCE. It exits 0, or 1 if the revision would be refused.`,
+		Example: `  syncd plan .                               check this folder
+  syncd plan . --base-ref origin/main        what would my edits do?
+  syncd plan . --ref feature --base-ref main --path apps --output markdown`,
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("usage: %s; see '%s --help'", command.UseLine(), command.CommandPath())
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			if !slices.Contains([]string{"text", "markdown", "json"}, output) {
+				return fmt.Errorf("--output is %q; write text, markdown or json", output)
+			}
+			flags.Source = args[0]
+			report, err := makePlan(command.Context(), flags)
+			if err == nil {
+				err = printPlan(command.OutOrStdout(), report, output)
+			}
+			switch {
+			case err != nil:
+				return err
+			case report.Outcome == plan.Refused:
+				return errReported
+			case exitCode && report.Differs():
+				return errDiffers
+			}
+			return nil
+		},
+	}
+	set := command.Flags()
+	set.SortFlags = false
+	set.StringVar(&flags.Base, "base", "", "compare with `SOURCE`")
+	set.StringVar(&flags.BaseRef, "base-ref", "", "compare with `REF`, of the base or else of SOURCE")
+	set.StringVar(&flags.Ref, "ref", "", "plan `REF`: a branch, tag or commit (default a folder as it is, or a remote's HEAD)")
+	set.StringVar(&flags.Path, "path", "", "read only the folder `DIR` within both")
+	set.StringVarP(&output, "output", "o", "text", "print `FORMAT`: text, markdown or json")
+	set.BoolVar(&exitCode, "exit-code", false, "exit 2 if an object changes or, without a base, if there is a warning")
+	set.StringVar(&flags.Config, "config", "", "read prune limits and ignore rules from `FILE` (default ./config.toml, if it exists)")
+	set.StringVar(&flags.Like, "source", "", "take path, exclude and Helm settings from the configured source `NAME`")
+	set.StringArrayVar(&flags.Helm.Values, "values", nil, "render a chart with the values in `FILE`, from the chart's folder; may be repeated")
+	set.StringVar(&flags.Helm.Release, "release", "", "render a chart as the release `NAME` (default the chart's name)")
+	set.StringVar(&flags.Helm.Namespace, "namespace", "", "render a chart into `NAMESPACE`")
+	return command
+}
+
+func makePlan(ctx context.Context, flags config.PlanFlags) (*plan.Report, error) {
+	settings, base, head, err := config.LoadPlan(flags)
+	if err != nil {
+		return nil, err
+	}
+	if settings.State, err = os.MkdirTemp("", "syncd-plan-"); err != nil { // for a remote's git cache
+		return nil, err
+	}
+	defer os.RemoveAll(settings.State)
+	store := state.InMemory()
+	target, err := embedded.New(store)
+	if err != nil {
+		return nil, err
+	}
+	engine := sync.New(settings, store, target, zap.NewNop())
+	defer engine.Close()
+	rehearsal, err := engine.Rehearse(ctx, base, head)
+	if err != nil {
+		return nil, err
+	}
+	return plan.New(rehearsal, base != nil), nil
+}
+
+func printPlan(out io.Writer, report *plan.Report, output string) (err error) {
+	switch output {
+	case "json":
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(report)
+	case "markdown":
+		_, err = io.WriteString(out, report.Markdown())
+	default:
+		forced := cmp.Or(os.Getenv("CLICOLOR_FORCE"), "0") != "0"
+		_, err = io.WriteString(out, report.Text(os.Getenv("NO_COLOR") == "" && (forced || term.IsTerminal(int(os.Stdout.Fd())))))
+	}
+	return err
+}

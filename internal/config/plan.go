@@ -1,0 +1,52 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+)
+
+// PlanFlags is the command line of a plan.
+type PlanFlags struct {
+	Flags
+	Base    string
+	BaseRef string
+	// Like names the configured source that says how files are selected and rendered.
+	Like string
+	Helm Helm
+}
+
+// LoadPlan returns the settings of a plan, which have no sources and the embedded
+// target, and the two sides to compare. Base is nil if none was asked for.
+func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error) {
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, nil, head, fmt.Errorf("finding the working folder: %w", err)
+	}
+	if c, err = readFile(flags.Config, workDir, true); err != nil {
+		return nil, nil, head, err
+	}
+	var like Source
+	if flags.Like != "" {
+		at := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name == flags.Like })
+		if at < 0 {
+			return nil, nil, head, fmt.Errorf("--source: the configuration has no source %q; name its file with --config", flags.Like)
+		}
+		like = c.Sources[at]
+	}
+	flags.Path = cmp.Or(flags.Path, like.Path)
+	if err := c.apply(flags.Flags, workDir); err != nil {
+		return nil, nil, head, err
+	}
+	head, c.Sources = c.Sources[0], nil
+	head.Exclude, head.Helm = like.Exclude, like.Helm
+	head.Helm.Release, head.Helm.Namespace = cmp.Or(flags.Helm.Release, like.Helm.Release), cmp.Or(flags.Helm.Namespace, like.Helm.Namespace)
+	head.Helm.Values = append(head.Helm.Values, flags.Helm.Values...)
+	c.Target = defaults().Target
+	if flags.Base != "" || flags.BaseRef != "" {
+		base = new(head)
+		base.URL, base.Ref = location(workDir, cmp.Or(flags.Base, flags.Source)), flags.BaseRef
+	}
+	return c, base, head, nil
+}

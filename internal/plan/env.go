@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"syncd/internal/env"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/sync"
+)
+
+// EnvEffect is how the env, command and arguments of one container of a workload change.
+type EnvEffect struct {
+	sync.Reference
+	Container string       `json:"container"`
+	Changes   []env.Change `json:"changes"`
+	// NeedsRestart says that nothing in the revision replaces the running Pods, which keep the old values.
+	NeedsRestart bool `json:"needsRestart"`
+}
+
+// envEffects goes by templates, so it covers the kinds that have no controller here too.
+func envEffects(before, after reconcile.View) []EnvEffect {
+	effects := []EnvEffect{}
+	declared(after.Store, func(key object.Key, now object.Typed) {
+		entry, pod := before.Store.Get(key), specimen(now)
+		if entry == nil || pod == nil {
+			return
+		}
+		was := entry.Decode()
+		old := env.Resolve(specimen(was), before.Store)
+		for _, container := range env.Resolve(pod, after.Store) {
+			at := slices.IndexFunc(old, func(c env.Container) bool { return c.Name == container.Name })
+			if at < 0 {
+				continue
+			}
+			effect := EnvEffect{Reference: sync.Reference(key), Container: container.Name, NeedsRestart: keepsPods(was, now)}
+			for _, change := range env.Changes(old[at], container) {
+				effect.Changes = append(effect.Changes, change.Masked())
+			}
+			if effect.Changes != nil {
+				effects = append(effects, effect)
+			}
+		}
+	})
+	return effects
+}
+
+// specimen returns a Pod such as a workload would make, or nil for any other object.
+func specimen(workload object.Typed) *corev1.Pod {
+	if pod, ok := workload.(*corev1.Pod); ok {
+		return pod
+	}
+	template := object.PodTemplate(workload)
+	if template == nil {
+		return nil
+	}
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Name, pod.Namespace = workload.GetName(), workload.GetNamespace()
+	return pod
+}
+
+func keepsPods(was, now object.Typed) bool {
+	switch kind := object.KeyOf(now).Kind; {
+	case was.GetUID() != now.GetUID(), kind == "CronJob":
+		return false
+	case kind == object.Pod.Kind:
+		return true
+	case object.RestartsOnConfigChange(now):
+		return false
+	case kind == object.ReplicaSet.Kind, kind == object.ReplicationController.Kind:
+		return true // a new template is for new Pods only
+	}
+	return equality.Semantic.DeepEqual(object.PodTemplate(was), object.PodTemplate(now))
+}

@@ -1,0 +1,125 @@
+// Package plan tells a reviewer what a revision would do. It reads the two
+// states that a rehearsal leaves, and words their difference as text, Markdown or JSON.
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+)
+
+// Outcome is what a daemon would do with the revision.
+type Outcome string
+
+// The outcomes.
+const (
+	Applies Outcome = "applies"
+	Held    Outcome = "held"
+	Refused Outcome = "refused"
+)
+
+// Report is a plan. It holds no Secret's value.
+type Report struct {
+	Outcome  Outcome `json:"outcome"`
+	Revision string  `json:"revision"`
+	// Base is the revision that it is compared with. Without one, the plan is a check.
+	Base    string `json:"base,omitempty"`
+	Objects int    `json:"objects"`
+
+	Errors   []sync.Notice `json:"errors"`
+	Holds    []sync.Notice `json:"holds"`
+	Changes  []Change      `json:"changes"`
+	Pods     []PodEffect   `json:"pods"`
+	Env      []EnvEffect   `json:"env"`
+	Warnings []sync.Notice `json:"warnings"`
+	// OldWarnings counts those that the base has too, which are not listed.
+	OldWarnings int                `json:"oldWarnings"`
+	Skipped     []sync.SkippedFile `json:"skipped"`
+	// Encrypted lists the files whose values were taken as opaque.
+	Encrypted []string `json:"encrypted"`
+	// BaseFault says why a base that was asked for is taken as empty.
+	BaseFault string `json:"baseFault,omitempty"`
+}
+
+// Change is what happens to one declared object.
+type Change struct {
+	sync.ObjectChange
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+}
+
+// New reads a rehearsal. Compared says whether a base was asked for.
+func New(r *sync.Rehearsal, compared bool) *Report {
+	report := &Report{
+		Outcome: Applies, Revision: cmp.Or(r.Head.Rejected, r.Head.Revision), Errors: r.Head.Errors, Holds: append([]sync.Notice{}, r.Holds...),
+		Changes: []Change{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []sync.Notice{}, Skipped: []sync.SkippedFile{}, Encrypted: append([]string{}, r.Encrypted...),
+	}
+	var base sync.SourceStatus
+	if r.Base != nil {
+		base = *r.Base
+	}
+	switch report.Base = cmp.Or(base.Rejected, base.Revision); {
+	case len(base.Errors) > 0:
+		report.BaseFault = "The base is itself refused, so every object shows as new. Its first error: " + base.Errors[0].String()
+	case compared && r.Base == nil:
+		report.BaseFault = "The base has no such path, so every object is new."
+	}
+	if len(report.Errors) > 0 {
+		report.Outcome = Refused
+		return report
+	} else if len(report.Holds) > 0 {
+		report.Outcome = Held
+	}
+
+	report.Objects = r.Head.Objects
+	for _, change := range r.Changes {
+		record := cmp.Or(r.After.Record(change.Key()), r.Before.Record(change.Key()), &state.Record{})
+		report.Changes = append(report.Changes, Change{change, record.File, record.Line})
+	}
+	slices.SortStableFunc(report.Changes, func(a, b Change) int { return slices.Index(actions, a.Action) - slices.Index(actions, b.Action) })
+	report.Pods, report.Env = podEffects(r.Before.Store, r.After.Store), envEffects(r.Before, r.After)
+
+	old := map[string]bool{}
+	for _, warning := range slices.Concat(base.Warnings, warnings(r.Before)) {
+		old[warning.Message] = true
+	}
+	for _, warning := range slices.Concat(r.Head.Warnings, warnings(r.After)) {
+		if old[warning.Message] {
+			report.OldWarnings++
+		} else {
+			report.Warnings = append(report.Warnings, warning)
+		}
+	}
+	for _, skipped := range r.Head.Skipped {
+		if !slices.Contains(base.Skipped, skipped) {
+			report.Skipped = append(report.Skipped, skipped)
+		}
+	}
+	return report
+}
+
+// actions is in the order of a report: what can't be taken back comes first.
+var actions = []state.Action{state.Deleted, state.Replaced, state.Released, state.Configured, state.Created}
+
+// Differs reports whether the revision changes an object of its base, or without a base, whether it has a warning.
+func (r *Report) Differs() bool {
+	if r.isCheck() {
+		return len(r.Warnings) > 0
+	}
+	return len(r.Changes) > 0
+}
+
+func (r *Report) isCheck() bool { return r.Base == "" && r.BaseFault == "" }
+
+// declared calls visit with each object that the source declares.
+func declared(books *state.ReadTxn, visit func(key object.Key, live object.Typed)) {
+	for id := range state.Records.Keys(books, "") {
+		key, _ := object.ParseID(id)
+		if entry := books.Get(key); entry != nil {
+			visit(key, entry.Decode())
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"syncd/internal/env"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/sync"
+)
+
+// maker is something declared that makes Pods, or is one.
+type maker struct {
+	key      object.Key
+	labels   labels.Set
+	selector labels.Selector // nil if it claims no Pods by their labels
+}
+
+// warnings finds what is valid, and still unlikely to work.
+func warnings(view reconcile.View) []sync.Notice {
+	var found object.Problems
+	warn := func(key object.Key, format string, args ...any) {
+		record := view.Record(key)
+		found = append(found, object.Problem{File: record.File, Line: record.Line, Object: key.String(), Message: fmt.Sprintf(format, args...)})
+	}
+	makers := map[string][]maker{} // by namespace
+	var services []*corev1.Service
+	declared(view.Store, func(key object.Key, live object.Typed) {
+		if service, ok := live.(*corev1.Service); ok && len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
+			services = append(services, service)
+		} else if pod := specimen(live); pod != nil {
+			makers[key.Namespace] = append(makers[key.Namespace], maker{key, pod.Labels, selectorOf(live)})
+			for _, lack := range lacks(pod, view) {
+				warn(key, "%s, so its Pods can't start unless something else provides it", lack)
+			}
+		}
+	})
+	for _, service := range services {
+		selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
+		if !slices.ContainsFunc(makers[service.Namespace], func(m maker) bool { return selector.Matches(m.labels) }) {
+			warn(object.KeyOf(service), "its selector %s matches no Pod of this source", labels.Set(service.Spec.Selector))
+		}
+	}
+	for _, all := range makers {
+		for i, a := range all {
+			for _, b := range all[i+1:] {
+				switch {
+				case a.selector == nil || b.selector == nil:
+				case a.selector.Matches(b.labels):
+					warn(a.key, "its selector also matches the Pods of %s; give each a label of its own", b.key)
+				case b.selector.Matches(a.labels):
+					warn(b.key, "its selector also matches the Pods of %s; give each a label of its own", a.key)
+				}
+			}
+		}
+	}
+	found.Sort()
+	return sync.Notices(found)
+}
+
+func selectorOf(workload object.Typed) labels.Selector {
+	var selector *metav1.LabelSelector
+	switch workload := workload.(type) {
+	case *appsv1.StatefulSet:
+		selector = workload.Spec.Selector
+	case *appsv1.DaemonSet:
+		selector = workload.Spec.Selector
+	default:
+		_, claims, _ := object.Claims(workload)
+		return claims
+	}
+	claims, _ := metav1.LabelSelectorAsSelector(selector) // it has been validated
+	return claims
+}
+
+// lacks lists the ConfigMaps and Secrets, or else their keys, that a Pod needs and the source doesn't declare.
+func lacks(pod *corev1.Pod, view reconcile.View) (missing []string) {
+	for _, reference := range env.References(&pod.Spec) {
+		key := reference.Kind.Key(pod.Namespace, reference.Name)
+		// A cluster puts its own certificate in every namespace.
+		if !reference.Optional && view.Store.Get(key) == nil && reference.Name != "kube-root-ca.crt" {
+			missing = append(missing, "it needs "+key.String()+", which this source doesn't declare")
+		}
+	}
+	if missing == nil {
+		for _, container := range env.Resolve(pod, view.Store) {
+			if container.Blocked() {
+				missing = append(missing, container.Error)
+			}
+		}
+	}
+	slices.Sort(missing)
+	return slices.Compact(missing)
+}

@@ -1,0 +1,229 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"sigs.k8s.io/yaml"
+
+	"syncd/internal/env"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+)
+
+// section is a part of a report in words, which text and Markdown lay out each in their way.
+type section struct {
+	title string
+	lines []line
+}
+
+// line starts with a mark as in a diff: + comes, - goes, ~ changes, ! needs attention.
+type line struct {
+	mark  byte
+	depth int
+	text  string
+}
+
+func (s *section) add(mark byte, depth int, text string) {
+	s.lines = append(s.lines, line{mark, depth, text})
+}
+
+var (
+	actionMarks = map[state.Action]byte{state.Deleted: '-', state.Replaced: '!', state.Released: '~', state.Configured: '~', state.Created: '+'}
+	actionWords = map[state.Action]string{
+		state.Deleted: "pruned", state.Replaced: "deleted and created again", state.Released: "kept, but no longer managed", state.Configured: "changed", state.Created: "created",
+	}
+)
+
+// headline says in a sentence what the revision does.
+func (r *Report) headline() string {
+	switch {
+	case r.Outcome == Refused:
+		return fmt.Sprintf("Refused, with %s. Nothing would change.", reconcile.Count(len(r.Errors), "error"))
+	case r.isCheck() && len(r.Warnings) > 0:
+		return fmt.Sprintf("Valid: %s, with %s.", reconcile.Count(r.Objects, "object"), reconcile.Count(len(r.Warnings), "warning"))
+	case r.isCheck():
+		return fmt.Sprintf("Valid: %s.", reconcile.Count(r.Objects, "object"))
+	case len(r.Changes) == 0:
+		return "No object changes."
+	}
+	objects, pods := map[state.Action]int{}, PodEffect{}
+	for _, change := range r.Changes {
+		objects[change.Action]++
+	}
+	for _, p := range r.Pods {
+		pods.Created, pods.Deleted, pods.Replaced, pods.Pending = pods.Created+p.Created, pods.Deleted+p.Deleted, pods.Replaced+p.Replaced, pods.Pending+p.Pending
+		pods.Adopted, pods.Orphaned, pods.Stale = pods.Adopted+p.Adopted, pods.Orphaned+p.Orphaned, pods.Stale+p.Stale
+	}
+	changes := tally{noun: "object"}
+	for _, action := range actions {
+		changes.add(objects[action], actionWords[action])
+	}
+	sentence := changes.text
+	if words := pods.words(); words != "" {
+		sentence += "; " + words
+	}
+	if len(r.Warnings) > 0 {
+		sentence += "; " + reconcile.Count(len(r.Warnings), "new warning")
+	}
+	if r.Outcome == Held {
+		sentence = "Held for confirmation. Once confirmed: " + sentence
+	}
+	return sentence + "."
+}
+
+// tally reads "2 Pods replaced, 1 created".
+type tally struct{ noun, text string }
+
+func (t *tally) add(n int, what string) {
+	if n > 0 && t.text == "" {
+		t.text = reconcile.Count(n, t.noun) + " " + what
+	} else if n > 0 {
+		t.text += fmt.Sprintf(", %d %s", n, what)
+	}
+}
+
+func (p PodEffect) words() string {
+	t := tally{noun: "Pod"}
+	t.add(p.Replaced, "replaced")
+	t.add(p.Created, "created")
+	t.add(p.Deleted, "deleted")
+	t.add(p.Adopted, "adopted")
+	t.add(p.Orphaned, "orphaned")
+	t.add(p.Stale, "left stale")
+	if p.Pending > 0 {
+		t.text += fmt.Sprintf(" (%d can't start)", p.Pending)
+	}
+	return t.text
+}
+
+func (r *Report) sections() []section {
+	warnings := notices("Warnings", r.Warnings)
+	for _, skipped := range r.Skipped {
+		warnings.add(' ', 0, skipped.File+" is skipped: "+skipped.Reason)
+	}
+	if len(r.Warnings) == 0 {
+		warnings.title = "Skipped"
+	}
+	all := []section{notices("Errors", r.Errors), notices("Held because", r.Holds), warnings}
+	if !r.isCheck() {
+		all = append(all, r.objectSection(), r.podSection(), r.envSection())
+	}
+	return all
+}
+
+func notices(title string, all []sync.Notice) section {
+	s := section{title: title}
+	for _, notice := range all {
+		s.add('!', 0, notice.String())
+	}
+	return s
+}
+
+func (r *Report) objectSection() section {
+	s := section{title: "Objects"}
+	for _, change := range r.Changes {
+		s.add(actionMarks[change.Action], 0, fmt.Sprintf("%s %s (%s)", change.Key(), actionWords[change.Action], object.Place(change.File, change.Line)))
+		for _, field := range change.Fields {
+			before, after := valueText(field.Before), valueText(field.After)
+			if before == after { // both are hidden
+				s.add(' ', 1, field.Field+": changed "+object.Hidden)
+			} else {
+				s.add(' ', 1, field.Field)
+				s.addValues(before, after)
+			}
+		}
+	}
+	return s
+}
+
+// valueText gives a value as it would be written in YAML, but several lines of text as they are.
+func valueText(value json.RawMessage) string {
+	var text string
+	if value == nil || json.Unmarshal(value, &text) == nil && strings.Contains(text, "\n") {
+		return text
+	}
+	written, _ := yaml.JSONToYAML(value) // it is JSON
+	if text != "" && strings.Count(string(written), "\n") > 1 {
+		return text // the encoder folded a long line
+	}
+	return strings.TrimSuffix(string(written), "\n")
+}
+
+// addValues shows the lines in which two values differ, with a little of what is around them.
+func (s *section) addValues(before, after string) {
+	ended := func(text string) string {
+		if text != "" && (!strings.HasSuffix(text, "\n") || strings.TrimSuffix(before, "\n") == strings.TrimSuffix(after, "\n")) {
+			return text + "\n"
+		}
+		return text
+	}
+	diff, _ := udiff.ToUnifiedDiff("", "", ended(before), udiff.Lines(ended(before), ended(after)), 2) // the edits are its own
+	marks := map[udiff.OpKind]byte{udiff.Delete: '-', udiff.Insert: '+', udiff.Equal: ' '}
+	for i, hunk := range diff.Hunks {
+		if i > 0 {
+			s.add(' ', 2, "…")
+		}
+		for _, l := range hunk.Lines {
+			s.add(marks[l.Kind], 2, strings.TrimSuffix(l.Content, "\n"))
+		}
+	}
+}
+
+func (r *Report) podSection() section {
+	s := section{title: "Pods"}
+	for _, effect := range r.Pods {
+		mark := byte('~')
+		if effect.Stale+effect.Pending+effect.Orphaned > 0 {
+			mark = '!'
+		}
+		s.add(mark, 0, fmt.Sprintf("%s: %s", effect.Key(), effect.words()))
+	}
+	return s
+}
+
+func (r *Report) envSection() section {
+	s := section{title: "Environment"}
+	for _, effect := range r.Env {
+		if title := fmt.Sprintf("%s, container %s", effect.Key(), effect.Container); effect.NeedsRestart {
+			s.add('!', 0, title+": running Pods keep the old values until they are restarted")
+		} else {
+			s.add('~', 0, title)
+		}
+		for _, change := range effect.Changes {
+			for i, value := range []*env.Value{change.Old, change.New} {
+				if value != nil {
+					s.add("-+"[i], 2, strings.TrimSuffix(fmt.Sprintf("%s=%s  from %s", change.Name, value.Value, cmp.Or(value.From, string(value.Origin))), "  from "))
+				}
+			}
+		}
+	}
+	return s
+}
+
+// notes says what the plan could not see.
+func (r *Report) notes() (notes []string) {
+	if r.BaseFault != "" {
+		notes = append(notes, r.BaseFault)
+	}
+	if n := len(r.Encrypted); n > 0 {
+		notes = append(notes, fmt.Sprintf("Not decrypted: %s. An encrypted value is opaque here, and counts as changed when its ciphertext does.", strings.Join(r.Encrypted, ", ")))
+	}
+	if r.OldWarnings > 0 {
+		notes = append(notes, fmt.Sprintf("Not listed: %s that the base has too.", reconcile.Count(r.OldWarnings, "warning")))
+	}
+	return notes
+}
+
+// subject names the revisions.
+func (r *Report) subject() string {
+	if r.Base == "" {
+		return sync.Short(r.Revision)
+	}
+	return sync.Short(r.Revision) + " against " + sync.Short(r.Base)
+}

@@ -1,0 +1,106 @@
+package manifest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"syncd/internal/object"
+	"syncd/internal/sync/sops"
+	"syncd/internal/sync/source"
+)
+
+// This file reads text that was derived from a committed file, by rendering or
+// by decrypting. Its lines are not that file's, so none is reported as a place.
+
+func parseRendered(name string, content []byte, rendering *source.Rendering) File {
+	p := newParser(name, content)
+	p.rendering = rendering
+	file := p.parse(content)
+	if warning := rendering.Warnings[name]; warning != "" {
+		file.Warnings = append(file.Warnings, object.Problem{File: name, Message: warning})
+	}
+	if len(file.Warnings) > 0 {
+		file.Skipped = "" // they say why
+	}
+	for i, problem := range file.Problems {
+		if problem.Field != "" {
+			file.Problems[i].Message += fmt.Sprintf(" (as %s renders it)", rendering.Tool)
+		} else {
+			file.Problems[i].Message += fmt.Sprintf(" (line %d of what %s renders from it)", problem.Line, rendering.Tool)
+		}
+	}
+	return file.withoutLines()
+}
+
+// install does to a rendered object what its tool would on installing it, and reports whether it is to be applied.
+func (p *parser) install(tree object.Tree) bool {
+	metadata, _ := tree["metadata"].(object.Tree)
+	annotations, _ := metadata["annotations"].(object.Tree)
+	if hook, _ := annotations["helm.sh/hook"].(string); hook != "" && p.rendering.Tool == source.Helm {
+		if strings.HasPrefix(hook, "test") && !strings.Contains(hook, ",") {
+			p.Skipped = "a Helm test, which syncd does not run"
+		} else {
+			p.Warnings = append(p.Warnings, object.Problem{File: p.Path, Object: fmt.Sprint(tree["kind"], " ", metadata["name"]),
+				Message: fmt.Sprintf("is left out, since syncd runs no Helm hooks (%s); without the helm.sh/hook annotation it is applied with the rest", hook)})
+		}
+		return false
+	}
+	if namespace := metadata["namespace"]; metadata != nil && (namespace == nil || namespace == "") && p.rendering.Namespace != "" {
+		metadata["namespace"] = p.rendering.Namespace // a kind without namespaces loses it again
+	}
+	return true
+}
+
+func parseEncrypted(ctx context.Context, name string, content []byte, open sops.Opener) (File, error) {
+	plain, err := open(ctx, name, content)
+	if errors.Is(err, sops.ErrOpaque) {
+		return File{Warnings: object.Problems{{File: name, Message: err.Error()}}}, nil
+	} else if locked, ok := errors.AsType[*sops.Error](err); ok {
+		return File{Locked: true, Problems: object.Problems{{File: name, Message: locked.Reason}}}, nil
+	} else if err != nil {
+		return File{}, err
+	}
+	file := Parse(name, plain)
+	for _, m := range file.Manifests {
+		if !m.Key.Is(object.Secret) {
+			file.Warnings = append(file.Warnings, object.Problem{File: name, Object: m.Key.String(),
+				Message: "comes from an encrypted file but is no Secret, so whoever can read the status page sees its values"})
+		}
+	}
+	return file.withoutLines(), nil
+}
+
+func (f File) withoutLines() File {
+	for i := range f.Manifests {
+		f.Manifests[i].Line = 0
+	}
+	for _, problems := range []object.Problems{f.Problems, f.Warnings} {
+		for i := range problems {
+			problems[i].Line = 0
+		}
+	}
+	return f
+}
+
+// WithoutEchoes drops what is wrong with the files of a chart or a kustomization that was itself refused.
+func WithoutEchoes(problems object.Problems) object.Problems {
+	isCause := func(p object.Problem) bool { return p.Message == unbuilt || p.Message == unreleased }
+	folders := map[string]bool{}
+	for _, problem := range problems {
+		if isCause(problem) {
+			folders[path.Dir(problem.File)] = true
+		}
+	}
+	return slices.DeleteFunc(problems, func(p object.Problem) bool {
+		for folder := path.Dir(p.File); !isCause(p) && folder != "." && folder != "/"; folder = path.Dir(folder) {
+			if folders[folder] {
+				return true
+			}
+		}
+		return false
+	})
+}

@@ -1,0 +1,77 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"syncd/internal/config"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/sops"
+	"syncd/internal/sync/source"
+)
+
+// Rehearsal is what came of applying one revision over another.
+type Rehearsal struct {
+	// Base is nil if none was given, or it lacks the path. If it was refused, Before is empty.
+	Base          *SourceStatus
+	Head          SourceStatus
+	Before, After reconcile.View
+	Changes       []ObjectChange
+	// Holds is why a daemon would wait for confirmation. After is the state once it has that.
+	Holds []Notice
+	// Encrypted lists the files whose values were not decrypted.
+	Encrypted []string
+}
+
+// Rehearse applies base, which may be nil, and then head, as two revisions of
+// one source. The engine must be new, with no sources and a store to throw away.
+func (e *Engine) Rehearse(ctx context.Context, base *config.Source, head config.Source) (*Rehearsal, error) {
+	var opening sync.Mutex
+	r, encrypted := &Rehearsal{}, map[string]bool{}
+	e.open = func(ctx context.Context, name string, content []byte) ([]byte, error) {
+		opening.Lock()
+		defer opening.Unlock()
+		encrypted[name] = true
+		return sops.Conceal(ctx, name, content)
+	}
+	if base != nil {
+		if status, err := e.rehearse(ctx, *base, nil); err == nil {
+			r.Base = &status
+		} else if !errors.Is(err, source.ErrNoPath) {
+			return nil, fmt.Errorf("the base: %w", err)
+		}
+	}
+	// The two may be different folders, which is not the source having moved.
+	err := e.write(ctx, func(w *writer) error {
+		w.updateSource(head.Name, func(known *state.Source) { known.URL, known.Warnings = "", nil })
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.Before = reconcile.View{Store: e.store.Read(), Sources: map[string]bool{head.Name: true}}
+	if r.Head, err = e.rehearse(ctx, head, nil); err == nil && r.Head.State == Held {
+		r.Holds = r.Head.Errors
+		r.Head, err = e.rehearse(ctx, head, &Request{Confirm: true})
+	}
+	r.After, r.Changes, r.Encrypted = e.View(), []ObjectChange{}, slices.Sorted(maps.Keys(encrypted))
+	for key, entry := range state.Journal.All(r.After.Store, "") {
+		if entry.Outcome == state.Applied && !state.Journal.Has(r.Before.Store, key) {
+			details, _ := state.Details.Get(r.After.Store, key)
+			r.Changes = described(details)
+		}
+	}
+	return r, err
+}
+
+func (e *Engine) rehearse(ctx context.Context, settings config.Source, request *Request) (SourceStatus, error) {
+	e.Reload([]config.Source{settings})
+	l := e.loops()[0]
+	l.look(ctx, request)
+	return l.status(e.View()), errors.Join(ctx.Err(), l.lastError())
+}

@@ -1,0 +1,142 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	values "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"syncd/internal/config"
+	"syncd/internal/object"
+)
+
+// kubeVersion is the Kubernetes that a chart is rendered for unless the settings name another.
+const kubeVersion = "1.34.0"
+
+// helm renders as `helm template --include-crds` does.
+func (b *build) helm(settings config.Helm, draws Draws) error {
+	c, err := b.loadChart()
+	if err != nil {
+		return err
+	}
+	given, err := b.values(settings.Values)
+	if err != nil {
+		return err
+	}
+	b.Namespace = cmp.Or(settings.Namespace, object.DefaultNamespace)
+	release := common.ReleaseOptions{Name: cmp.Or(settings.Release, c.Name()), Namespace: b.Namespace, Revision: 1, IsInstall: true}
+	capabilities, err := capabilitiesFor(c, settings)
+	if err = cmp.Or(err, chartutil.ValidateReleaseName(release.Name), chartutil.ProcessDependencies(c, given)); err != nil {
+		return b.refuseChart(err)
+	}
+	dice := newDice(draws)
+	b.prepare(c)
+	top, err := values.ToRenderValues(c, given, release, capabilities)
+	if err != nil {
+		return b.refuse(path.Join(b.root, "values.schema.json"), 0, b.scrub(err.Error()))
+	}
+	rendered, err := engine.Engine{CustomTemplateFuncs: dice.functions()}.RenderWithContext(b.ctx, c, top)
+	if err != nil {
+		return b.refuseTemplate(err)
+	}
+	for name, text := range rendered {
+		if path.Base(name) != "NOTES.txt" && strings.TrimSpace(text) != "" {
+			b.files[b.pathOf(name)] = text
+		}
+	}
+	for _, crd := range c.CRDObjects() {
+		b.files[b.pathOf(crd.Filename)] = string(crd.File.Data)
+	}
+	return dice.keep()
+}
+
+// pathOf turns Helm's name for a file, which starts with the chart's name, into its path in the source.
+func (b *build) pathOf(name string) string {
+	_, rest, _ := strings.Cut(name, "/")
+	return path.Join(b.root, rest)
+}
+
+func (b *build) values(files []string) (map[string]any, error) {
+	merged := map[string]any{}
+	for _, given := range files {
+		name := path.Join(b.root, given)
+		if path.IsAbs(given) || !filepath.IsLocal(name) {
+			return nil, b.refuse(given, 0, "this values file is outside the source; make the source the whole repository, and the chart's folder its path")
+		}
+		content, err := b.read(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, b.refuse(name, 0, "this values file does not exist; name it from the chart's folder")
+		} else if err != nil {
+			return nil, b.refuse(name, 0, err.Error())
+		}
+		layer, err := loader.LoadValues(bytes.NewReader(decode(content)))
+		if err != nil {
+			return nil, b.refuse(name, lineIn(err.Error()), b.scrub(err.Error()))
+		}
+		merged = loader.MergeMaps(merged, layer)
+	}
+	return merged, nil
+}
+
+func capabilitiesFor(c *chart.Chart, settings config.Helm) (*common.Capabilities, error) {
+	capabilities := common.DefaultCapabilities.Copy()
+	version, err := common.ParseKubeVersion("v" + strings.TrimPrefix(cmp.Or(settings.KubeVersion, kubeVersion), "v"))
+	if err != nil {
+		return nil, err
+	}
+	capabilities.KubeVersion, capabilities.APIVersions = *version, slices.Concat(capabilities.APIVersions, settings.APIVersions)
+	if wanted := c.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
+		return nil, fmt.Errorf("the chart needs Kubernetes %s, and is rendered for %s; set kube_version", wanted, version)
+	}
+	return capabilities, nil
+}
+
+// prepare readies a chart and its dependencies: each template tells the dice
+// its name, and no schema is left that would have Helm fetch another.
+func (b *build) prepare(c *chart.Chart) {
+	c.Templates = slices.Clone(c.Templates) // an alias shares them with the chart that it is a copy of
+	for i, template := range c.Templates {
+		c.Templates[i] = &common.File{Name: template.Name, Data: announced(path.Join(c.ChartFullPath(), template.Name), template.Data)}
+	}
+	if refersElsewhere(c.Schema) {
+		c.Schema = nil
+		b.warn(b.pathOf(path.Join(c.ChartFullPath(), "values.schema.json")), "refers to a schema elsewhere, which syncd does not fetch, so the values were not checked")
+	}
+	for _, dependency := range c.Dependencies() {
+		b.prepare(dependency)
+	}
+}
+
+func (b *build) refuseChart(err error) error {
+	return b.refuse(path.Join(b.root, chartFile), 0, b.scrub(err.Error()))
+}
+
+var (
+	templatePlace = regexp.MustCompile(`([^\s(]+/templates/[^\s:]+):(\d+)(:\d+)?\)?:?`)
+	templateLead  = regexp.MustCompile(`^(template: |(parse|execution) error at \(?)`)
+)
+
+// refuseTemplate places an error at the first template that it names.
+func (b *build) refuseTemplate(err error) error {
+	message := templateLead.ReplaceAllString(err.Error(), "")
+	place := templatePlace.FindStringSubmatch(message)
+	if place == nil {
+		return b.refuseChart(err)
+	}
+	line, _ := strconv.Atoi(place[2]) // too long a number is no line
+	return b.refuse(b.pathOf(place[1]), line, "Helm: "+b.scrub(strings.TrimPrefix(message, place[0])))
+}

@@ -1,0 +1,152 @@
+// Package render builds a kustomization or a Helm chart that lies at a source's
+// path, in memory, and gives the result as a snapshot of files. A rendering
+// reads nothing outside its source, reaches no server and runs no program but sops.
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+
+	"syncd/internal/config"
+	"syncd/internal/sync/sops"
+	"syncd/internal/sync/source"
+)
+
+// Files is a git repository or a directory.
+type Files interface {
+	Snapshot(ctx context.Context) (*source.Snapshot, error)
+	Tree(ctx context.Context, snapshot *source.Snapshot) (*source.Tree, error)
+	Changed() <-chan struct{}
+	Close() error
+}
+
+// Source gives the snapshots of Files: rendered if its path holds a kustomization or a chart, and else as they are.
+type Source struct {
+	Files
+	Settings config.Source
+	Git      bool
+	Open     sops.Opener
+	Draws    Draws
+
+	kept *rendering
+	last *source.Snapshot
+}
+
+// rendering is the outcome of one build, good for as long as its inputs hold.
+type rendering struct {
+	source.Rendering
+	files  map[string]string
+	err    *source.ContentError
+	inputs source.Inputs
+	commit *source.Snapshot // at which the inputs were last found to hold
+}
+
+// settleTries bounds the wait for a directory that is never still.
+const settleTries = 50
+
+// Snapshot returns the same pointer as before if nothing changed. It must not be called concurrently with itself.
+func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
+	plain, err := s.Files.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tool, err := s.tool(plain)
+	if tool == "" {
+		s.kept, s.last = nil, nil
+		return plain, err
+	}
+	r := s.kept
+	if r == nil || !s.Git || r.commit != plain {
+		if r, err = s.refresh(ctx, plain, tool); err != nil {
+			return nil, err
+		}
+	}
+	revision := plain.Revision
+	if !s.Git {
+		revision.ID = r.inputs.Sum()
+	}
+	if r.err != nil {
+		refusal := *r.err
+		refusal.Revision = revision
+		return nil, &refusal
+	}
+	if s.last == nil || s.last.Revision.ID != revision.ID {
+		s.last = source.Memory(revision, &r.Rendering, r.files)
+	}
+	return s.last, nil
+}
+
+func (s *Source) tool(plain *source.Snapshot) (string, error) {
+	refuse := func(reason string) (string, error) {
+		return "", &source.ContentError{Revision: plain.Revision, Path: path.Join(s.Settings.Path, chartFile), Reason: reason}
+	}
+	switch kustomization, chart := slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), plain.Has), plain.Has(chartFile); {
+	case kustomization && chart:
+		return refuse("this folder holds both a chart and a kustomization; exclude the file of the one that is not meant")
+	case chart:
+		return source.Helm, nil
+	case !reflect.DeepEqual(s.Settings.Helm, config.Helm{}):
+		return refuse("is missing, and the source has Helm settings; point its path at the chart's folder")
+	case kustomization:
+		return source.Kustomize, nil
+	}
+	return "", nil
+}
+
+// refresh renders again, unless every file that the last rendering read is the same.
+func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool string) (*rendering, error) {
+	for tries := 1; ; tries++ {
+		tree, err := s.Tree(ctx, plain)
+		if err != nil {
+			return nil, err
+		}
+		if s.kept != nil && s.kept.Tool == tool && tree.Holds(s.kept.inputs) {
+			s.kept.commit = plain
+			return s.kept, nil
+		}
+		r, lasting, err := s.render(ctx, tree, tool)
+		if wait := tree.Unsettled(); wait > 0 && tries < settleTries && ctx.Err() == nil {
+			time.Sleep(wait)
+			continue
+		}
+		if s.kept = nil; err == nil && lasting {
+			s.kept, r.commit = r, plain
+		}
+		return r, err
+	}
+}
+
+// render builds once. Lasting is false if the same inputs might build next time.
+func (s *Source) render(ctx context.Context, tree *source.Tree, tool string) (r *rendering, lasting bool, err error) {
+	b := &build{ctx: ctx, tree: tree, open: s.Open, root: s.Settings.Path, rendering: &rendering{
+		Rendering: source.Rendering{Tool: tool, Warnings: map[string]string{}}, files: map[string]string{},
+	}}
+	failure := func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil { // both libraries panic on some malformed input
+				err = b.refuse(b.root, 0, fmt.Sprintf("%s failed: %v", tool, cause))
+			}
+		}()
+		if tool == source.Helm {
+			return b.helm(s.Settings.Helm, s.Draws)
+		}
+		return b.kustomize()
+	}()
+	b.inputs = tree.Inputs()
+	// A library may have swallowed or reworded these.
+	for _, err := range []error{ctx.Err(), tree.Fault(), b.refusal, failure} {
+		if errors.As(err, &b.err) {
+			return b.rendering, tree.Fault() == nil && !b.locked, nil
+		} else if err != nil {
+			return nil, false, err
+		}
+	}
+	return b.rendering, true, nil
+}

@@ -1,0 +1,113 @@
+package sops
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// ErrOpaque is Conceal's answer for a manifest of which even the kind is encrypted.
+var ErrOpaque = errors.New("its kind or name is encrypted, so its objects are left out of the plan; encrypt only data and stringData, with encrypted_regex")
+
+var (
+	value    = regexp.MustCompile(`ENC\[AES256_GCM,data:[^\]]*type:(\w+)\]`)
+	flatPart = regexp.MustCompile(`(?m)^sops_.*\n?|(?s)\n\[sops\].*`)
+)
+
+// Conceal stands in for Decrypt where there is no key. Each encrypted value
+// becomes a placeholder that changes when its ciphertext does.
+func Conceal(_ context.Context, name string, content []byte) ([]byte, error) {
+	switch {
+	case !section.Match(content):
+		return nil, errNoSection
+	case format(name) == "binary":
+		return []byte(asJSON(string(value.Find(content)))), nil
+	case format(name) == "dotenv", format(name) == "ini":
+		return value.ReplaceAllFunc(flatPart.ReplaceAll(content, nil), func(v []byte) []byte { return []byte(placeholder(string(v))) }), nil
+	}
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return out.Bytes(), nil
+		} else if err != nil {
+			return nil, &Error{"this encrypted file is not valid YAML or JSON; restore it, and edit it with `sops edit`"}
+		}
+		root := document.Content[0]
+		if at := index(root, "sops"); at >= 0 {
+			root.Content = slices.Delete(root.Content, at, at+2)
+		}
+		if kind := member(root, "kind"); kind != nil && member(root, "apiVersion") != nil {
+			if name := member(member(root, "metadata"), "name"); isEncrypted(kind) || name != nil && isEncrypted(name) {
+				return nil, ErrOpaque
+			}
+			// Some types of Secret must hold JSON, and data must be base64.
+			if kind.Value == "Secret" {
+				conceal(member(root, "data"), func(v string) string { return base64.StdEncoding.EncodeToString([]byte(asJSON(v))) })
+				conceal(member(root, "stringData"), asJSON)
+			}
+		}
+		conceal(root, placeholder)
+		if err := encoder.Encode(root); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func placeholder(ciphertext string) string {
+	return fmt.Sprintf("encrypted-%.5x", sha256.Sum256([]byte(ciphertext)))
+}
+
+func asJSON(ciphertext string) string { return fmt.Sprintf("{%q:true}", placeholder(ciphertext)) }
+
+func isEncrypted(node *yaml.Node) bool { return strings.HasPrefix(node.Value, marker) }
+
+func conceal(node *yaml.Node, text func(ciphertext string) string) {
+	if node == nil {
+		return
+	}
+	// A comment in a list is encrypted as an element.
+	node.Content = slices.DeleteFunc(node.Content, func(n *yaml.Node) bool {
+		return node.Kind == yaml.SequenceNode && isEncrypted(n) && strings.HasSuffix(n.Value, "type:comment]")
+	})
+	for _, child := range node.Content {
+		conceal(child, text)
+	}
+	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+	if match := value.FindStringSubmatch(node.Value); match != nil && isEncrypted(node) {
+		switch match[1] {
+		case "int", "float":
+			*node = yaml.Node{Kind: yaml.ScalarNode, Value: "1"}
+		case "bool":
+			*node = yaml.Node{Kind: yaml.ScalarNode, Value: "true"}
+		default:
+			node.SetString(text(node.Value))
+		}
+	}
+}
+
+func index(mapping *yaml.Node, name string) int {
+	for i := 0; mapping != nil && mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == name {
+			return i
+		}
+	}
+	return -1
+}
+
+func member(mapping *yaml.Node, name string) *yaml.Node {
+	if at := index(mapping, name); at >= 0 {
+		return mapping.Content[at+1]
+	}
+	return nil
+}
