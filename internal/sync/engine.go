@@ -134,6 +134,7 @@ func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
 	results := make([]Result, len(loops))
 	var running sync.WaitGroup
 	for i, l := range loops {
+		results[i].Name = l.settings.Name
 		running.Go(func() { results[i].Changes = l.look(ctx, &request) })
 	}
 	running.Wait()

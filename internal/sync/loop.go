@@ -87,7 +87,7 @@ func (l *loop) run(ctx context.Context) {
 			wait = min(wait, clusterRetry) // its watches already back off
 		} else if l.fault.Load() != nil {
 			wait, backoff = backoff, min(2*backoff, max(maxBackoff, wait))
-		} else if backoff = wait; !l.git && len(changes) == 0 {
+		} else if backoff = wait; !l.git && len(changes) == 0 && known.Rejected == nil {
 			wait = max(wait, min(rescanShare*time.Since(start), maxBackoff))
 		}
 		select {

@@ -79,7 +79,7 @@ func (e *Engine) revertAsApplyWould(ctx context.Context, request Request, result
 		for _, change := range effect.Changes {
 			at := 0
 			if record := w.view.Record(change.Key()); record != nil && request.Source == "" {
-				at = slices.IndexFunc(e.loops(), func(l *loop) bool { return l.settings.Name == record.Source })
+				at = max(0, slices.IndexFunc(results, func(r Result) bool { return r.Name == record.Source }))
 			}
 			results[at].Changes = append(results[at].Changes, Outcome{change.Key().String(), change.Action})
 		}

@@ -66,7 +66,7 @@ func (b *build) warn(file, warning string) {
 }
 
 var (
-	secretSign = regexp.MustCompile(`(?m)^kind: *"?Secret"?\s*$|"kind": *"Secret"|^secretGenerator:`)
+	secretSign = regexp.MustCompile(`(?m)^kind: *"?Secret"?\s*$|"kind": *"Secret"`)
 	// lineValue matches what follows a line's dash, key or equals sign.
 	lineValue = regexp.MustCompile(`^[\s-]*(?:"?([\w.-]+)"? *(?:: +|=|:$))?["']?(.*?)["']?,?\s*$`)
 	fileName  = regexp.MustCompile(`^\.\.?/|\.(ya?ml|json|env)$`)

@@ -125,18 +125,14 @@ func (b *build) refuseChart(err error) error {
 	return b.refuse(path.Join(b.root, chartFile), 0, b.scrub(err.Error()))
 }
 
-var (
-	templatePlace = regexp.MustCompile(`([^\s(]+/templates/[^\s:]+):(\d+)(:\d+)?\)?:?`)
-	templateLead  = regexp.MustCompile(`^(template: |(parse|execution) error at \(?)`)
-)
+var templatePlace = regexp.MustCompile(`(?s)^.*(?:^|[\s(])([^\s("]+/templates/[^\s:]+):(\d+)(?::\d+)?\)?:?\s*(?:executing "[^"]*" )?(.*)`)
 
-// refuseTemplate places an error at the first template that it names.
+// refuseTemplate places an error in the innermost template that it names.
 func (b *build) refuseTemplate(err error) error {
-	message := templateLead.ReplaceAllString(err.Error(), "")
-	place := templatePlace.FindStringSubmatch(message)
+	place := templatePlace.FindStringSubmatch(err.Error())
 	if place == nil {
 		return b.refuseChart(err)
 	}
 	line, _ := strconv.Atoi(place[2]) // too long a number is no line
-	return b.refuse(b.pathOf(place[1]), line, "Helm: "+b.scrub(strings.TrimPrefix(message, place[0])))
+	return b.refuse(b.pathOf(place[1]), line, "Helm: "+b.scrub(place[3]))
 }

@@ -54,7 +54,7 @@ func (b *build) kustomize() error {
 		}
 		text, err := resource.MarshalJSON()
 		if err != nil {
-			return b.refuse(file, 0, fmt.Sprintf("%s %s has no JSON form; quote any key that is not text", resource.GetKind(), resource.GetName()))
+			return b.refuse(file, 0, fmt.Sprintf("%s %s has a key twice, or one that is not text; remove or quote it", resource.GetKind(), resource.GetName()))
 		}
 		outputs[file] = append(outputs[file], string(text))
 	}
@@ -115,8 +115,11 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 		return content, err
 	}
 	var kustomization types.Kustomization
-	if err := kustomization.Unmarshal(content); err != nil {
+	if err := cmp.Or(kustomization.Unmarshal(content), kustomization.CheckEmpty()); err != nil {
 		return nil, k.stop(k.refuse(name, lineIn(err.Error()), k.scrub(err.Error())))
+	}
+	for _, generator := range kustomization.SecretGenerator {
+		k.secrets = append(k.secrets, []byte(strings.Join(generator.LiteralSources, "\n")))
 	}
 	k.customSchema = k.customSchema || len(kustomization.OpenAPI) > 0
 	if reason := k.confine(path.Dir(name), &kustomization); reason != "" {
@@ -127,7 +130,7 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 		k.top, k.wantsOrigins = name, slices.Contains(kustomization.BuildMetadata, types.OriginAnnotations)
 		kustomization.BuildMetadata = append(kustomization.BuildMetadata, types.OriginAnnotations)
 	}
-	// Deprecated fields are respelled here, or Kustomize would print a warning at each build.
+	// Kustomize prints a warning, outside the log, for each deprecated field that is not respelled.
 	kustomization.FixKustomization()
 	if kustomization.CommonLabels != nil {
 		kustomization.Labels = append(kustomization.Labels, types.Label{Pairs: kustomization.CommonLabels, IncludeSelectors: true})
@@ -140,6 +143,7 @@ var (
 	linePlace     = regexp.MustCompile(`\bline (\d+):`)
 	malformedFile = regexp.MustCompile(`MalformedYAMLError: (.*) in File: (\S+)`)
 	accumulating  = regexp.MustCompile(`accumulating resources from '([^']+)': `)
+	configDump    = regexp.MustCompile("(?s) with config: `.*`")
 	// wrappers are the steps of the descent, which Kustomize recounts before each cause.
 	wrappers = regexp.MustCompile(`accumulating (resources|components): |accumulateDirectory: "|accumulation err='.*? is a folder': |accumulation err='|recursed (accumulation|merging) (of|from) path '[^']*': |': must build at directory.*|couldn't make target for path '[^']*': `)
 )
@@ -170,5 +174,5 @@ func (k *kustomizeFiles) explain(err error) error {
 	if match := accumulating.FindStringSubmatchIndex(message); match != nil {
 		file, message = path.Join(path.Dir(file), message[match[2]:match[3]]), message[match[1]:]
 	}
-	return k.refuse(file, 0, "Kustomize: "+k.scrub(message))
+	return k.refuse(file, 0, "Kustomize: "+k.scrub(strings.TrimSuffix(configDump.ReplaceAllString(message, ""), `'"`)))
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha1"
 	"errors"
@@ -63,7 +64,7 @@ func (d *Directory) Close() error { return d.watcher.close() }
 func (d *Directory) scan(ctx context.Context, previous *node) (result scan) {
 	result.started = time.Now()
 	selected, err := newSelection(d.options)
-	if err != nil {
+	if err = cmp.Or(err, checkTransport(d.options.Remote, "file")); err != nil {
 		return scan{err: err}
 	}
 	given, err := filepath.Abs(d.options.URL)

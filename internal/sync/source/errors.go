@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // MaxFileSize is the size in bytes of the largest file that a source will read.
@@ -23,7 +24,7 @@ type ContentError struct {
 	Reason   string
 }
 
-func (e *ContentError) Error() string { return e.Path + ": " + e.Reason }
+func (e *ContentError) Error() string { return strings.TrimPrefix(e.Path+": "+e.Reason, ": ") }
 
 // fault is what a volume finds wrong with an entry. It becomes a ContentError
 // once the entry's path in the snapshot is known.

@@ -2,11 +2,14 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"
@@ -27,7 +30,36 @@ type local struct {
 	pinned        plumbing.Hash // the commit that ref abbreviates, once found
 }
 
-func (l *local) head(context.Context) (plumbing.Hash, error) {
+// ancestry is git's suffix for a parent (^2) or an ancestor (~3). No ref's own name can hold either sign.
+var ancestry = regexp.MustCompile(`^(.+)([~^])(\d{0,4})$`)
+
+func (l *local) head(context.Context) (plumbing.Hash, error) { return l.commit(l.ref) }
+
+func (l *local) commit(ref string) (plumbing.Hash, error) {
+	match := ancestry.FindStringSubmatch(ref)
+	if match == nil {
+		return l.named(ref)
+	}
+	steps, _ := strconv.Atoi(cmp.Or(match[3], "1"))
+	parent := 1
+	if match[2] == "^" && steps > 0 {
+		steps, parent = 1, steps
+	}
+	id, err := l.commit(match[1])
+	for ; err == nil && steps > 0; steps-- {
+		var c object.Commit
+		if l.objects.decode(id, &c) != nil || len(c.ParentHashes) < parent {
+			return id, missingRef(ref)
+		}
+		id = c.ParentHashes[parent-1]
+	}
+	if err == nil && l.objects.decode(id, new(object.Commit)) != nil { // a shallow clone lacks it
+		err = missingRef(ref)
+	}
+	return id, err
+}
+
+func (l *local) named(ref string) (plumbing.Hash, error) {
 	own, shared, err := findGitDirs(localPath(l.location))
 	if err != nil {
 		return plumbing.ZeroHash, err
@@ -40,7 +72,7 @@ func (l *local) head(context.Context) (plumbing.Hash, error) {
 		l.objects.dir = shared
 	}
 	refs := dotgit.New(dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(shared)))
-	for _, name := range refNames(l.ref) {
+	for _, name := range refNames(ref) {
 		id, err := readRef(refs, plumbing.ReferenceName(name))
 		if err == nil {
 			return l.peel(id)
@@ -49,11 +81,11 @@ func (l *local) head(context.Context) (plumbing.Hash, error) {
 			return id, fmt.Errorf("reading %s: %w", name, err)
 		}
 	}
-	if !commitHash.MatchString(l.ref) {
-		return plumbing.ZeroHash, missingRef(l.ref)
+	if !commitHash.MatchString(ref) {
+		return plumbing.ZeroHash, missingRef(ref)
 	}
 	if l.pinned.IsZero() {
-		id, err := l.objects.commitNamed(l.ref)
+		id, err := l.objects.commitNamed(ref)
 		if err != nil {
 			return id, err
 		}

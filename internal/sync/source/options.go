@@ -20,7 +20,7 @@ type Options struct {
 	CacheDir string        // this source's own disposable folder; empty takes a temporary one
 	Skip     []string      // absolute folders that a directory source never reads or watches
 	Timeout  time.Duration // for one exchange with a remote; zero is DefaultTimeout
-	Remote config.Remote
+	Remote   config.Remote
 	SignedBy []string // files of the public keys that may sign a commit; none asks for no signature
 }
 
