@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 	"golang.org/x/term"
 
 	"syncd/internal/config"
@@ -89,9 +88,7 @@ func makePlan(ctx context.Context, flags config.PlanFlags) (*plan.Report, error)
 	if err != nil {
 		return nil, err
 	}
-	engine := sync.New(settings, store, target, zap.NewNop())
-	defer engine.Close()
-	rehearsal, err := engine.Rehearse(ctx, base, head)
+	rehearsal, err := sync.Rehearse(ctx, *settings, store, target, base, head)
 	if err != nil {
 		return nil, err
 	}

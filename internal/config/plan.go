@@ -17,7 +17,7 @@ type PlanFlags struct {
 	Helm Helm
 }
 
-// LoadPlan returns the settings of a plan, which have no sources and the embedded
+// LoadPlan returns the settings of a plan, which have the embedded
 // target, and the two sides to compare. Base is nil if none was asked for.
 func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error) {
 	workDir, err := os.Getwd()
@@ -39,7 +39,7 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 	if err := c.apply(flags.Flags, workDir); err != nil {
 		return nil, nil, head, err
 	}
-	head, c.Sources = c.Sources[0], nil
+	head = c.Sources[0]
 	head.Exclude, head.Helm = like.Exclude, like.Helm
 	head.Helm.Release, head.Helm.Namespace = cmp.Or(flags.Helm.Release, like.Helm.Release), cmp.Or(flags.Helm.Namespace, like.Helm.Namespace)
 	head.Helm.Values = append(head.Helm.Values, flags.Helm.Values...)
@@ -47,6 +47,7 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 	if flags.Base != "" || flags.BaseRef != "" {
 		base = new(head)
 		base.URL, base.Ref = location(workDir, cmp.Or(flags.Base, flags.Source)), flags.BaseRef
+		base.Helm.Optional = true
 	}
 	return c, base, head, nil
 }

@@ -44,6 +44,8 @@ type Helm struct {
 	Values      []string // files, from the source's path; a later one wins
 	KubeVersion string
 	APIVersions []string
+	// Optional lets the chart and the values files be absent, as in the base of the change that adds them.
+	Optional bool
 }
 
 func defaultSource() Source {

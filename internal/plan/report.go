@@ -4,9 +4,11 @@ package plan
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"syncd/internal/object"
+	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 )
@@ -40,6 +42,8 @@ type Report struct {
 	Skipped     []sync.SkippedFile `json:"skipped"`
 	// Encrypted lists the files whose values were taken as opaque.
 	Encrypted []string `json:"encrypted"`
+	// Reencrypted lists those of them that are new or changed, with effects that may not show.
+	Reencrypted []string `json:"reencrypted"`
 	// BaseFault says why a base that was asked for is taken as empty.
 	BaseFault string `json:"baseFault,omitempty"`
 }
@@ -49,13 +53,16 @@ type Change struct {
 	sync.ObjectChange
 	File string `json:"file"`
 	Line int    `json:"line,omitempty"`
+	// Succeeds names the pruned object that a created one differs from by the hash in its name. Fields then compares the two.
+	Succeeds string `json:"succeeds,omitempty"`
 }
 
 // New reads a rehearsal. Compared says whether a base was asked for.
 func New(r *sync.Rehearsal, compared bool) *Report {
 	report := &Report{
 		Outcome: Applies, Revision: cmp.Or(r.Head.Rejected, r.Head.Revision), Errors: r.Head.Errors, Holds: append([]sync.Notice{}, r.Holds...),
-		Changes: []Change{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []sync.Notice{}, Skipped: []sync.SkippedFile{}, Encrypted: append([]string{}, r.Encrypted...),
+		Changes: []Change{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []sync.Notice{}, Skipped: []sync.SkippedFile{},
+		Encrypted: append([]string{}, r.Encrypted...), Reencrypted: append([]string{}, r.Reencrypted...),
 	}
 	var base sync.SourceStatus
 	if r.Base != nil {
@@ -77,8 +84,9 @@ func New(r *sync.Rehearsal, compared bool) *Report {
 	report.Objects = r.Head.Objects
 	for _, change := range r.Changes {
 		record := cmp.Or(r.After.Record(change.Key()), r.Before.Record(change.Key()), &state.Record{})
-		report.Changes = append(report.Changes, Change{change, record.File, record.Line})
+		report.Changes = append(report.Changes, Change{ObjectChange: change, File: record.File, Line: record.Line})
 	}
+	pairGenerated(report.Changes, r)
 	slices.SortStableFunc(report.Changes, func(a, b Change) int { return slices.Index(actions, a.Action) - slices.Index(actions, b.Action) })
 	report.Pods, report.Env = podEffects(r.Before.Store, r.After.Store), envEffects(r.Before, r.After)
 
@@ -109,7 +117,7 @@ func (r *Report) Differs() bool {
 	if r.isCheck() {
 		return len(r.Warnings) > 0
 	}
-	return len(r.Changes) > 0
+	return len(r.Changes)+len(r.Reencrypted) > 0
 }
 
 func (r *Report) isCheck() bool { return r.Base == "" && r.BaseFault == "" }
@@ -120,6 +128,35 @@ func declared(books *state.ReadTxn, visit func(key object.Key, live object.Typed
 		key, _ := object.ParseID(id)
 		if entry := books.Get(key); entry != nil {
 			visit(key, entry.Decode())
+		}
+	}
+}
+
+var hashedName = regexp.MustCompile(`^(.+)-[a-z0-9]{10}$`)
+
+// pairGenerated shows what changed in a ConfigMap or Secret that Kustomize names by its content.
+func pairGenerated(changes []Change, r *sync.Rehearsal) {
+	stem := func(key object.Key) (object.Key, bool) {
+		match := hashedName.FindStringSubmatch(key.Name)
+		if match != nil {
+			key.Name = match[1]
+		}
+		return key, match != nil && (key.Is(object.ConfigMap) || key.Is(object.Secret))
+	}
+	pruned := map[object.Key]*state.Entry{}
+	for _, change := range changes {
+		if key, ok := stem(change.Key()); ok && change.Action == state.Deleted {
+			pruned[key] = r.Before.Store.Get(change.Key())
+		}
+	}
+	for i, change := range changes {
+		if key, ok := stem(change.Key()); ok && change.Action == state.Created && pruned[key] != nil {
+			changes[i].Succeeds = pruned[key].Key.Name
+			for _, d := range reconcile.Differences(&pruned[key].Object, &r.After.Store.Get(change.Key()).Object) {
+				if field := d.Path.String(); field != "metadata.name" {
+					changes[i].Fields = append(changes[i].Fields, state.FieldChange{Field: field, Before: state.JSON(d.Before), After: state.JSON(d.After)})
+				}
+			}
 		}
 	}
 }

@@ -49,6 +49,8 @@ func (r *Report) headline() string {
 		return fmt.Sprintf("Valid: %s, with %s.", reconcile.Count(r.Objects, "object"), reconcile.Count(len(r.Warnings), "warning"))
 	case r.isCheck():
 		return fmt.Sprintf("Valid: %s.", reconcile.Count(r.Objects, "object"))
+	case len(r.Changes) == 0 && len(r.Reencrypted) > 0:
+		return reconcile.Count(len(r.Reencrypted), "encrypted file") + " changed, with effects that a plan can't see."
 	case len(r.Changes) == 0:
 		return "No object changes."
 	}
@@ -128,7 +130,11 @@ func notices(title string, all []sync.Notice) section {
 func (r *Report) objectSection() section {
 	s := section{title: "Objects"}
 	for _, change := range r.Changes {
-		s.add(actionMarks[change.Action], 0, fmt.Sprintf("%s %s (%s)", change.Key(), actionWords[change.Action], object.Place(change.File, change.Line)))
+		words := actionWords[change.Action]
+		if change.Succeeds != "" {
+			words += " in place of " + change.Succeeds
+		}
+		s.add(actionMarks[change.Action], 0, fmt.Sprintf("%s %s (%s)", change.Key(), words, object.Place(change.File, change.Line)))
 		for _, field := range change.Fields {
 			before, after := valueText(field.Before), valueText(field.After)
 			if before == after { // both are hidden
@@ -213,6 +219,9 @@ func (r *Report) notes() (notes []string) {
 	}
 	if n := len(r.Encrypted); n > 0 {
 		notes = append(notes, fmt.Sprintf("Not decrypted: %s. An encrypted value is opaque here, and counts as changed when its ciphertext does.", strings.Join(r.Encrypted, ", ")))
+	}
+	if len(r.Reencrypted) > 0 && !r.isCheck() {
+		notes = append(notes, "Changed by this revision: "+strings.Join(r.Reencrypted, ", ")+".")
 	}
 	if r.OldWarnings > 0 {
 		notes = append(notes, fmt.Sprintf("Not listed: %s that the base has too.", reconcile.Count(r.OldWarnings, "warning")))

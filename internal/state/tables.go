@@ -25,7 +25,7 @@ var (
 	PodEnv = Table[[]env.Container]{name: "env"}
 	// StalePods is keyed by the Pod's ID, and holds since when a fresh resolution has differed.
 	StalePods = Table[time.Time]{name: "stale"}
-	// Draws is keyed by FileKey of a source and a call in its chart, and holds what that call drew by chance.
+	// Draws is keyed by a hash of a call in a Helm release, and holds what that call drew by chance.
 	Draws = Table[json.RawMessage]{name: "draws"}
 	// Counters holds the last number given out, by what it numbers.
 	Counters = Table[uint64]{name: "counters"}

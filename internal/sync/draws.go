@@ -6,15 +6,12 @@ import (
 	"syncd/internal/state"
 )
 
-// draws keeps in the store what one source's chart drew by chance. They are
+// draws keeps in the store what charts drew by chance. They are
 // never deleted: a template that leaves for a revision gets its password back.
-type draws struct {
-	store  *state.Store
-	source string
-}
+type draws struct{ store *state.Store }
 
 func (d draws) Drawn(key string) (json.RawMessage, bool) {
-	return state.Draws.Get(d.store.Read(), state.FileKey(d.source, key))
+	return state.Draws.Get(d.store.Read(), key)
 }
 
 func (d draws) Keep(drawn map[string]json.RawMessage) error {
@@ -23,7 +20,7 @@ func (d draws) Keep(drawn map[string]json.RawMessage) error {
 	}
 	return d.store.Write(func(txn *state.WriteTxn) error {
 		for key, value := range drawn {
-			state.Draws.Put(txn, state.FileKey(d.source, key), value)
+			state.Draws.Put(txn, key, value)
 		}
 		return nil
 	})

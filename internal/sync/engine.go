@@ -60,7 +60,7 @@ type Engine struct {
 
 // New returns an engine.
 func New(settings *config.Config, store *state.Store, target Target, log *zap.Logger) *Engine {
-	e := &Engine{config: settings, store: store, target: target, log: log, open: sops.Decrypt}
+	e := &Engine{config: settings, store: store, target: target, log: log, open: sops.Program{}}
 	e.recordedKinds = sync.OnceValue(e.kindsAtStart)
 	e.roster.Store(new(roster))
 	e.Reload(settings.Sources)

@@ -95,7 +95,13 @@ func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.
 	d := &delta{revision: state.Revision(snapshot.Revision), snapshot: snapshot, files: files, removed: removed}
 	paths := slices.Clone(removed)
 	for _, file := range files {
-		paths = append(paths, file.Path)
+		if file.Opaque { // what can't be read of it must not be pruned
+			for _, m := range file.Manifests {
+				d.touched = append(d.touched, m.Key)
+			}
+		} else {
+			paths = append(paths, file.Path)
+		}
 		d.manifests = append(d.manifests, file.Manifests...)
 		d.problems, d.locked = append(d.problems, file.Problems...), d.locked || file.Locked
 	}

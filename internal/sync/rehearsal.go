@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
+
+	"go.uber.org/zap"
 
 	"syncd/internal/config"
 	"syncd/internal/reconcile"
@@ -24,21 +25,17 @@ type Rehearsal struct {
 	Changes       []ObjectChange
 	// Holds is why a daemon would wait for confirmation. After is the state once it has that.
 	Holds []Notice
-	// Encrypted lists the files whose values were not decrypted.
-	Encrypted []string
+	// Encrypted lists the files whose values were not decrypted, and Reencrypted those of them that are new or changed.
+	Encrypted, Reencrypted []string
 }
 
 // Rehearse applies base, which may be nil, and then head, as two revisions of
-// one source. The engine must be new, with no sources and a store to throw away.
-func (e *Engine) Rehearse(ctx context.Context, base *config.Source, head config.Source) (*Rehearsal, error) {
-	var opening sync.Mutex
-	r, encrypted := &Rehearsal{}, map[string]bool{}
-	e.open = func(ctx context.Context, name string, content []byte) ([]byte, error) {
-		opening.Lock()
-		defer opening.Unlock()
-		encrypted[name] = true
-		return sops.Conceal(ctx, name, content)
-	}
+// one source, to an empty store that is then thrown away. It decrypts nothing.
+func Rehearse(ctx context.Context, settings config.Config, store *state.Store, target Target, base *config.Source, head config.Source) (*Rehearsal, error) {
+	settings.Sources = nil
+	r, e, concealer := &Rehearsal{}, New(&settings, store, target, zap.NewNop()), sops.NewConcealer()
+	defer e.Close()
+	e.open = concealer
 	if base != nil {
 		if status, err := e.rehearse(ctx, *base, nil); err == nil {
 			r.Base = &status
@@ -54,12 +51,19 @@ func (e *Engine) Rehearse(ctx context.Context, base *config.Source, head config.
 	if err != nil {
 		return nil, err
 	}
+	ofBase := concealer.Opened()
 	r.Before = reconcile.View{Store: e.store.Read(), Sources: map[string]bool{head.Name: true}}
 	if r.Head, err = e.rehearse(ctx, head, nil); err == nil && r.Head.State == Held {
 		r.Holds = r.Head.Errors
 		r.Head, err = e.rehearse(ctx, head, &Request{Confirm: true})
 	}
-	r.After, r.Changes, r.Encrypted = e.View(), []ObjectChange{}, slices.Sorted(maps.Keys(encrypted))
+	r.After, r.Changes, r.Encrypted = e.View(), []ObjectChange{}, slices.Sorted(maps.Keys(concealer.Opened()))
+	for name, hash := range concealer.Opened() {
+		if ofBase[name] != hash {
+			r.Reencrypted = append(r.Reencrypted, name)
+		}
+	}
+	slices.Sort(r.Reencrypted)
 	for key, entry := range state.Journal.All(r.After.Store, "") {
 		if entry.Outcome == state.Applied && !state.Journal.Has(r.Before.Store, key) {
 			details, _ := state.Details.Get(r.After.Store, key)

@@ -86,7 +86,7 @@ func (e *Engine) newLoop(s config.Source) *loop {
 	// Only a commit has a signature, so a source that asks for one never reads a work tree.
 	git := source.IsGit(s.URL, s.Ref) || len(s.SignedBy) > 0
 	l := &loop{Engine: e, settings: s, git: git, log: e.log.With(zap.String("source", s.Name)), nudged: make(chan struct{}, 1)}
-	l.source = &render.Source{Settings: s, Git: git, Open: e.open, Draws: draws{e.store, s.Name}}
+	l.source = &render.Source{Settings: s, Git: git, Open: e.open, Draws: draws{e.store}}
 	if git {
 		l.source.Files = source.NewGit(options)
 	} else {

@@ -16,9 +16,10 @@ import (
 // This file reads text that was derived from a committed file, by rendering or
 // by decrypting. Its lines are not that file's, so none is reported as a place.
 
-func parseRendered(name string, content []byte, rendering *source.Rendering) File {
+func parseRendered(name string, content []byte, rendering *source.Rendering, open sops.Opener) File {
 	p := newParser(name, content)
 	p.rendering = rendering
+	_, p.concealed = open.(*sops.Concealer)
 	file := p.parse(content)
 	if warning := rendering.Warnings[name]; warning != "" {
 		file.Warnings = append(file.Warnings, object.Problem{File: name, Message: warning})
@@ -27,9 +28,12 @@ func parseRendered(name string, content []byte, rendering *source.Rendering) Fil
 		file.Skipped = "" // they say why
 	}
 	for i, problem := range file.Problems {
-		if problem.Field != "" {
+		switch {
+		case problem.Field != "" && rendering.Tool == source.Kustomize:
+			file.Problems[i].Message += " (as Kustomize renders it, so look in its patches too)"
+		case problem.Field != "":
 			file.Problems[i].Message += fmt.Sprintf(" (as %s renders it)", rendering.Tool)
-		} else {
+		default:
 			file.Problems[i].Message += fmt.Sprintf(" (line %d of what %s renders from it)", problem.Line, rendering.Tool)
 		}
 	}
@@ -56,15 +60,17 @@ func (p *parser) install(tree object.Tree) bool {
 }
 
 func parseEncrypted(ctx context.Context, name string, content []byte, open sops.Opener) (File, error) {
-	plain, err := open(ctx, name, content)
+	plain, err := open.Open(ctx, name, content)
 	if errors.Is(err, sops.ErrOpaque) {
-		return File{Warnings: object.Problems{{File: name, Message: err.Error()}}}, nil
+		return File{Opaque: true, Warnings: object.Problems{{File: name, Message: err.Error()}}}, nil
 	} else if locked, ok := errors.AsType[*sops.Error](err); ok {
 		return File{Locked: true, Problems: object.Problems{{File: name, Message: locked.Reason}}}, nil
 	} else if err != nil {
 		return File{}, err
 	}
-	file := Parse(name, plain)
+	p := newParser(name, plain)
+	_, p.concealed = open.(*sops.Concealer)
+	file := p.parse(plain)
 	for _, m := range file.Manifests {
 		if !m.Key.Is(object.Secret) {
 			file.Warnings = append(file.Warnings, object.Problem{File: name, Object: m.Key.String(),

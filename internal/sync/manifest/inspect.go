@@ -38,13 +38,14 @@ func (p *parser) inspect(node *yamlnode.Node, field string, misread []*yamlnode.
 			continue
 		}
 		inner := join(field, name.Value)
-		if first, repeated := seen[name.Value]; repeated && field == "" {
+		switch first, repeated := seen[name.Value]; {
+		case repeated && field == "":
 			p.refuseField(key, inner, fmt.Sprintf("duplicate key, first set on line %d; if a new object starts here, put --- before it", first))
-		} else if repeated && p.rendering != nil { // many charts do this, and Helm lets them
+		case repeated && p.rendering != nil: // many charts do this, and Helm lets them
 			p.Warnings = append(p.Warnings, object.Problem{File: p.Path, Field: inner, Message: "is rendered twice; the later one counts"})
-		} else if repeated {
+		case repeated:
 			p.refuseField(key, inner, fmt.Sprintf("duplicate key, first set on line %d; remove one of them", first))
-		} else {
+		default:
 			seen[name.Value] = key.Line
 		}
 		if isMerge(key) {

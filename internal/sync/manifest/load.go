@@ -29,6 +29,8 @@ type File struct {
 	Problems object.Problems
 	// Locked says that it could not be decrypted, which may change while the file does not.
 	Locked bool
+	// Opaque says that a plan, which has no key, could not read all of its objects.
+	Opaque bool
 }
 
 // Load parses files in parallel and returns them in the order given. Only a
@@ -74,7 +76,7 @@ func load(ctx context.Context, snap *source.Snapshot, file source.File, open sop
 	case err != nil:
 		return File{}, fmt.Errorf("reading %s: %w", file.Path, err)
 	case snap.Rendering != nil:
-		parsed = parseRendered(file.Path, content, snap.Rendering)
+		parsed = parseRendered(file.Path, content, snap.Rendering, open)
 	case sops.Encrypted(decode(content)):
 		parsed, err = parseEncrypted(ctx, file.Path, decode(content), open)
 	default:

@@ -23,7 +23,7 @@ func TestLoadKeepsOrder(t *testing.T) {
 	snap := source.Memory(source.Revision{ID: "v1"}, nil, contents)
 	files, _ := snap.Changes(nil)
 	last := 0
-	loaded, err := Load(t.Context(), snap, files, sops.Decrypt, func(done int) {
+	loaded, err := Load(t.Context(), snap, files, sops.Program{}, func(done int) {
 		if last++; done != last {
 			t.Errorf("call %d reported %d", last, done)
 		}
@@ -38,7 +38,7 @@ func TestLoadKeepsOrder(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Load(ctx, snap, files, sops.Decrypt, nil); !errors.Is(err, context.Canceled) {
+	if _, err := Load(ctx, snap, files, sops.Program{}, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
 	}
 }
@@ -59,7 +59,7 @@ func TestLoadReportsAFailedRead(t *testing.T) {
 	}
 	files, _ := snap.Changes(nil)
 	write("edited")
-	if _, err := Load(t.Context(), snap, files, sops.Decrypt, nil); !errors.Is(err, source.ErrChanged) || !strings.Contains(err.Error(), "a.yaml") {
+	if _, err := Load(t.Context(), snap, files, sops.Program{}, nil); !errors.Is(err, source.ErrChanged) || !strings.Contains(err.Error(), "a.yaml") {
 		t.Errorf("got %v", err)
 	}
 }

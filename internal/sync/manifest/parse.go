@@ -18,6 +18,7 @@ type parser struct {
 	File
 	budget    int               // what is left of the bytes that aliases may expand to
 	rendering *source.Rendering // nil for a file as it was committed
+	concealed bool              // it may hold placeholders for encrypted values
 }
 
 func newParser(path string, content []byte) *parser {
@@ -69,6 +70,9 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		return
 	}
 	if p.rendering != nil && !p.install(tree) {
+		return
+	}
+	if p.concealed && !p.overlook(tree) {
 		return
 	}
 	m, warnings, problems := object.NewManifest(tree)

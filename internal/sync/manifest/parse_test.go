@@ -75,13 +75,13 @@ func TestAccepted(t *testing.T) {
 
 func TestSkipped(t *testing.T) {
 	for name, content := range map[string]string{
-		"values.yaml":   "kind: Deployment\nreplicas: 1\nreplicas: 2\non: !custom x\n",
-		"Chart.yaml":    "apiVersion: v2\nname: web\nversion: 1.0.0\n",
-		"package.json":  `{"name": "web"}`,
-		"list.yaml":     "- a\n- b\n",
-		"list.json":     "[1]",
-		"comments.yaml": "# nothing\n---\n",
-		"empty.yaml":    "",
+		"values.yaml":     "kind: Deployment\nreplicas: 1\nreplicas: 2\non: !custom x\n",
+		"chart-like.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+		"package.json":    `{"name": "web"}`,
+		"list.yaml":       "- a\n- b\n",
+		"list.json":       "[1]",
+		"comments.yaml":   "# nothing\n---\n",
+		"empty.yaml":      "",
 	} {
 		if file := Parse(name, []byte(content)); file.Skipped == "" || file.Problems != nil || file.Manifests != nil {
 			t.Errorf("%s: got %+v", name, file)

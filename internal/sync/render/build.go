@@ -1,15 +1,10 @@
 package render
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
-	"slices"
-	"strings"
 
-	"syncd/internal/object"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
@@ -22,9 +17,10 @@ type build struct {
 	open sops.Opener
 	root string // the source's path
 
-	refusal error    // the first one that was handed to a library
-	locked  bool     // a file could not be decrypted
-	secrets [][]byte // the files read that hold secret values
+	refusal     error           // the first one that was handed to a library
+	locked      bool            // a file could not be decrypted
+	secrets     [][]byte        // the files read that hold secret values
+	secretFiles map[string]bool // those that a secretGenerator names
 }
 
 // read returns a file, decrypted if need be.
@@ -35,7 +31,7 @@ func (b *build) read(name string) ([]byte, error) {
 	}
 	encrypted := sops.Encrypted(content)
 	if encrypted {
-		content, err = b.open(b.ctx, name, content)
+		content, err = b.open.Open(b.ctx, name, content)
 		if errors.Is(err, sops.ErrOpaque) {
 			b.warn(name, err.Error())
 			return nil, nil
@@ -44,8 +40,10 @@ func (b *build) read(name string) ([]byte, error) {
 			return nil, b.stop(b.refuse(name, 0, locked.Reason))
 		}
 	}
-	if encrypted || secretSign.Match(content) || strings.HasSuffix(name, ".env") {
+	if encrypted || b.secretFiles[name] {
 		b.secrets = append(b.secrets, content)
+	} else if secretSign.Match(content) {
+		b.secrets = append(b.secrets, action.ReplaceAll(content, nil)) // a template's code is no value
 	}
 	return content, err
 }
@@ -63,37 +61,4 @@ func (b *build) refuse(file string, line int, reason string) error {
 func (b *build) warn(file, warning string) {
 	b.Warnings[file] = warning
 	b.files[file] += ""
-}
-
-var (
-	secretSign = regexp.MustCompile(`(?m)^kind: *"?Secret"?\s*$|"kind": *"Secret"`)
-	// lineValue matches what follows a line's dash, key or equals sign.
-	lineValue = regexp.MustCompile(`^[\s-]*(?:"?([\w.-]+)"? *(?:: +|=|:$))?["']?(.*?)["']?,?\s*$`)
-	fileName  = regexp.MustCompile(`^\.\.?/|\.(ya?ml|json|env)$`)
-	// objectDump is how both libraries quote a whole document.
-	objectDump = regexp.MustCompile(`(?s)(\{map\[|map\[string\]|&\{|in object |\{"|\[patch: |patch ".*\\n|\n(apiVersion|kind): ).*`)
-)
-
-// minSecret is the length from which a value is worth hiding; shorter ones would garble the message.
-const minSecret = 4
-
-// scrub makes a library's message one line that quotes no document, and no value of a file that holds secrets.
-func (b *build) scrub(message string) string {
-	message = objectDump.ReplaceAllString(message, "…")
-	var values []string
-	for _, content := range b.secrets {
-		for line := range bytes.Lines(content) {
-			match := lineValue.FindStringSubmatch(strings.TrimRight(string(line), "\r\n"))
-			if match != nil && len(match[2]) >= minSecret && !slices.Contains([]string{"apiVersion", "kind", "name", "namespace", "path"}, match[1]) {
-				if !fileName.MatchString(match[2]) {
-					values = append(values, match[2])
-				}
-			}
-		}
-	}
-	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
-	for _, value := range values {
-		message = strings.ReplaceAll(message, value, object.Hidden)
-	}
-	return strings.Join(strings.Fields(message), " ")
 }

@@ -33,7 +33,7 @@ func (b *build) helm(settings config.Helm, draws Draws) error {
 	if err != nil {
 		return err
 	}
-	given, err := b.values(settings.Values)
+	given, err := b.values(settings)
 	if err != nil {
 		return err
 	}
@@ -43,13 +43,13 @@ func (b *build) helm(settings config.Helm, draws Draws) error {
 	if err = cmp.Or(err, chartutil.ValidateReleaseName(release.Name), chartutil.ProcessDependencies(c, given)); err != nil {
 		return b.refuseChart(err)
 	}
-	dice := newDice(draws)
-	b.prepare(c)
+	dice := newDice(draws, release.Namespace+"/"+release.Name)
+	b.prepare(c, dice)
 	top, err := values.ToRenderValues(c, given, release, capabilities)
 	if err != nil {
 		return b.refuse(path.Join(b.root, "values.schema.json"), 0, b.scrub(err.Error()))
 	}
-	rendered, err := engine.Engine{CustomTemplateFuncs: dice.functions()}.RenderWithContext(b.ctx, c, top)
+	rendered, err := engine.Engine{CustomTemplateFuncs: dice.functions}.RenderWithContext(b.ctx, c, top)
 	if err != nil {
 		return b.refuseTemplate(err)
 	}
@@ -70,17 +70,20 @@ func (b *build) pathOf(name string) string {
 	return path.Join(b.root, rest)
 }
 
-func (b *build) values(files []string) (map[string]any, error) {
+func (b *build) values(settings config.Helm) (map[string]any, error) {
 	merged := map[string]any{}
-	for _, given := range files {
+	for _, given := range settings.Values {
 		name := path.Join(b.root, given)
 		if path.IsAbs(given) || !filepath.IsLocal(name) {
 			return nil, b.refuse(given, 0, "this values file is outside the source; make the source the whole repository, and the chart's folder its path")
 		}
 		content, err := b.read(name)
-		if errors.Is(err, fs.ErrNotExist) {
+		switch missing := errors.Is(err, fs.ErrNotExist); {
+		case missing && settings.Optional:
+			continue
+		case missing:
 			return nil, b.refuse(name, 0, "this values file does not exist; name it from the chart's folder")
-		} else if err != nil {
+		case err != nil:
 			return nil, b.refuse(name, 0, err.Error())
 		}
 		layer, err := loader.LoadValues(bytes.NewReader(decode(content)))
@@ -107,17 +110,17 @@ func capabilitiesFor(c *chart.Chart, settings config.Helm) (*common.Capabilities
 
 // prepare readies a chart and its dependencies: each template tells the dice
 // its name, and no schema is left that would have Helm fetch another.
-func (b *build) prepare(c *chart.Chart) {
+func (b *build) prepare(c *chart.Chart, dice *dice) {
 	c.Templates = slices.Clone(c.Templates) // an alias shares them with the chart that it is a copy of
 	for i, template := range c.Templates {
-		c.Templates[i] = &common.File{Name: template.Name, Data: announced(path.Join(c.ChartFullPath(), template.Name), template.Data)}
+		c.Templates[i] = &common.File{Name: template.Name, Data: dice.load(path.Join(c.ChartFullPath(), template.Name), template.Data)}
 	}
 	if refersElsewhere(c.Schema) {
 		c.Schema = nil
 		b.warn(b.pathOf(path.Join(c.ChartFullPath(), "values.schema.json")), "refers to a schema elsewhere, which syncd does not fetch, so the values were not checked")
 	}
 	for _, dependency := range c.Dependencies() {
-		b.prepare(dependency)
+		b.prepare(dependency, dice)
 	}
 }
 
@@ -134,5 +137,5 @@ func (b *build) refuseTemplate(err error) error {
 		return b.refuseChart(err)
 	}
 	line, _ := strconv.Atoi(place[2]) // too long a number is no line
-	return b.refuse(b.pathOf(place[1]), line, "Helm: "+b.scrub(place[3]))
+	return b.refuse(b.pathOf(place[1]), line, "Helm: "+b.scrub(siteSuffix.ReplaceAllString(place[3], "")))
 }

@@ -120,6 +120,9 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 	}
 	for _, generator := range kustomization.SecretGenerator {
 		k.secrets = append(k.secrets, []byte(strings.Join(generator.LiteralSources, "\n")))
+		for _, file := range slices.Concat(generator.EnvSources, generator.FileSources, []string{generator.EnvSource}) {
+			k.secretFiles[path.Join(path.Dir(name), file[strings.Index(file, "=")+1:])] = true
+		}
 	}
 	k.customSchema = k.customSchema || len(kustomization.OpenAPI) > 0
 	if reason := k.confine(path.Dir(name), &kustomization); reason != "" {
@@ -132,6 +135,7 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 	}
 	// Kustomize prints a warning, outside the log, for each deprecated field that is not respelled.
 	kustomization.FixKustomization()
+	//nolint:staticcheck // it is deprecated, which is why it is respelled
 	if kustomization.CommonLabels != nil {
 		kustomization.Labels = append(kustomization.Labels, types.Label{Pairs: kustomization.CommonLabels, IncludeSelectors: true})
 		kustomization.CommonLabels = nil

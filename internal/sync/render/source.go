@@ -92,7 +92,7 @@ func (s *Source) tool(plain *source.Snapshot) (string, error) {
 		return refuse("this folder holds both a chart and a kustomization; exclude the file of the one that is not meant")
 	case chart:
 		return source.Helm, nil
-	case !reflect.DeepEqual(s.Settings.Helm, config.Helm{}):
+	case !s.Settings.Helm.Optional && !reflect.DeepEqual(s.Settings.Helm, config.Helm{}):
 		return refuse("is missing, and the source has Helm settings; point its path at the chart's folder")
 	case kustomization:
 		return source.Kustomize, nil
@@ -125,7 +125,7 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool strin
 
 // render builds once. Lasting is false if the same inputs might build next time.
 func (s *Source) render(ctx context.Context, tree *source.Tree, tool string) (r *rendering, lasting bool, err error) {
-	b := &build{ctx: ctx, tree: tree, open: s.Open, root: s.Settings.Path, rendering: &rendering{
+	b := &build{ctx: ctx, tree: tree, open: s.Open, root: s.Settings.Path, secretFiles: map[string]bool{}, rendering: &rendering{
 		Rendering: source.Rendering{Tool: tool, Warnings: map[string]string{}}, files: map[string]string{},
 	}}
 	failure := func() (err error) {

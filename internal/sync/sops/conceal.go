@@ -8,14 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// ErrOpaque is Conceal's answer for a manifest of which even the kind is encrypted.
+// ErrOpaque is a Concealer's answer for a manifest of which even the kind is encrypted.
 var ErrOpaque = errors.New("its kind or name is encrypted, so its objects are left out of the plan; encrypt only data and stringData, with encrypted_regex")
 
 var (
@@ -23,14 +25,38 @@ var (
 	flatPart = regexp.MustCompile(`(?m)^sops_.*\n?|(?s)\n\[sops\].*`)
 )
 
-// Conceal stands in for Decrypt where there is no key. Each encrypted value
+// Concealer stands in for Program where there is no key. Each encrypted value
 // becomes a placeholder that changes when its ciphertext does.
-func Conceal(_ context.Context, name string, content []byte) ([]byte, error) {
+type Concealer struct {
+	mu     sync.Mutex
+	opened map[string][sha256.Size]byte
+}
+
+// Opened returns a hash of each file that was opened, as it last was.
+func (c *Concealer) Opened() map[string][sha256.Size]byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.opened)
+}
+
+// NewConcealer returns a Concealer that has opened nothing.
+func NewConcealer() *Concealer { return &Concealer{opened: map[string][sha256.Size]byte{}} }
+
+// Placeholder matches what a Concealer puts for a value. It passes for a name, and for base64.
+var Placeholder = regexp.MustCompile(`encrypted[0-9a-f]{11}`)
+
+// Open never needs its context.
+func (c *Concealer) Open(_ context.Context, name string, content []byte) ([]byte, error) {
+	c.mu.Lock()
+	c.opened[name] = sha256.Sum256(content)
+	c.mu.Unlock()
 	switch {
 	case !section.Match(content):
 		return nil, errNoSection
-	case format(name) == "binary":
+	case format(name) == "binary" && format(strings.TrimSuffix(name, ".enc")) == "json", strings.HasSuffix(name, "dockerconfigjson"):
 		return []byte(asJSON(string(value.Find(content)))), nil
+	case format(name) == "binary": // it may be read as a list of variables
+		return []byte("ENCRYPTED=" + placeholder(string(value.Find(content)))), nil
 	case format(name) == "dotenv", format(name) == "ini":
 		return value.ReplaceAllFunc(flatPart.ReplaceAll(content, nil), func(v []byte) []byte { return []byte(placeholder(string(v))) }), nil
 	}
@@ -65,7 +91,7 @@ func Conceal(_ context.Context, name string, content []byte) ([]byte, error) {
 }
 
 func placeholder(ciphertext string) string {
-	return fmt.Sprintf("encrypted-%.5x", sha256.Sum256([]byte(ciphertext)))
+	return fmt.Sprintf("encrypted%x", sha256.Sum256([]byte(ciphertext)))[:20]
 }
 
 func asJSON(ciphertext string) string { return fmt.Sprintf("{%q:true}", placeholder(ciphertext)) }

@@ -18,8 +18,13 @@ import (
 // timeout bounds one run of sops, which may be waiting for a key service.
 const timeout = time.Minute
 
-// Opener turns an encrypted file into one that can be read: Decrypt or Conceal.
-type Opener func(ctx context.Context, name string, content []byte) ([]byte, error)
+// Opener turns an encrypted file into one that can be read: Program, or a *Concealer.
+type Opener interface {
+	Open(ctx context.Context, name string, content []byte) ([]byte, error)
+}
+
+// Program decrypts with the sops program.
+type Program struct{}
 
 // Error is why a file could not be opened. It may pass with no change to the file.
 type Error struct{ Reason string }
@@ -56,8 +61,8 @@ func format(name string) string {
 
 var errNoSection = &Error{"this file holds SOPS ciphertext but not the sops section that decrypts it; restore that, or encrypt the file again"}
 
-// Decrypt runs sops on a file. Neither text touches the disk.
-func Decrypt(ctx context.Context, name string, content []byte) ([]byte, error) {
+// Open runs sops on a file. Neither text touches the disk.
+func (Program) Open(ctx context.Context, name string, content []byte) ([]byte, error) {
 	if !section.Match(content) {
 		return nil, errNoSection
 	}

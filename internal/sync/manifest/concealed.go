@@ -1,0 +1,50 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"syncd/internal/object"
+	"syncd/internal/sync/sops"
+)
+
+// overlook keeps a plan from refusing an object for the placeholder of an encrypted value. If
+// they make it invalid it goes without them, and if it can't, overlook reports that it is left out.
+func (p *parser) overlook(tree object.Tree) bool {
+	_, _, with := object.NewManifest(runtime.DeepCopyJSON(tree))
+	if with == nil || !dropPlaceholders(tree) {
+		return true
+	}
+	_, _, without := object.NewManifest(runtime.DeepCopyJSON(tree))
+	for _, problem := range with {
+		if !slices.Contains(without, problem) {
+			p.Warnings = append(p.Warnings, object.Problem{File: p.Path, Object: problem.Object, Field: problem.Field, Message: "is encrypted, so it was not checked"})
+		}
+	}
+	if without == nil || slices.ContainsFunc(with, func(problem object.Problem) bool { return slices.Contains(without, problem) }) {
+		return true
+	}
+	p.Opaque = true
+	p.Warnings = append(p.Warnings, object.Problem{File: p.Path, Message: fmt.Sprintf("a %v is left out of the plan, since it can't do without its encrypted values", tree["kind"])})
+	return false
+}
+
+func dropPlaceholders(value any) (dropped bool) {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, member := range value {
+			if text, _ := member.(string); sops.Placeholder.MatchString(text) {
+				delete(value, name)
+				dropped = true
+			}
+			dropped = dropPlaceholders(member) || dropped
+		}
+	case []any:
+		for _, item := range value {
+			dropped = dropPlaceholders(item) || dropped
+		}
+	}
+	return dropped
+}
