@@ -1,6 +1,5 @@
 //go:build e2e
 
-// Package e2e replays on syncd the kubectl scenarios that were recorded on Kubernetes.
 package e2e
 
 import (
@@ -11,9 +10,9 @@ import (
 )
 
 func TestScenariosAgreeWithKubernetes(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "syncd")
-	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/syncd").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	binary, err := binary()
+	if err != nil {
+		t.Fatal(err)
 	}
 	scenarios, err := filepath.Glob("scenarios/*.sh")
 	if err != nil || len(scenarios) == 0 {

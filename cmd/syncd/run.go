@@ -9,6 +9,8 @@ import (
 	"go.uber.org/zap"
 
 	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/podman"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/target/cluster"
@@ -76,7 +78,7 @@ func run(ctx context.Context, settings *config.Config, once bool, reload *reload
 	engine := sync.New(settings, store, target, log)
 	defer engine.Close()
 	if !once {
-		return serve(ctx, settings, store, engine, reload, log)
+		return serve(ctx, settings, store, engine, runtimeOf(settings, store, engine, target, log), reload, log)
 	}
 	results, err := engine.Sync(ctx, sync.Request{})
 	if err != nil {
@@ -94,5 +96,22 @@ func targetOf(settings *config.Config, store *state.Store) (sync.Target, error) 
 	if settings.Target.Kind == "kubernetes" {
 		return cluster.New(settings.Target, store)
 	}
-	return embedded.New(store)
+	target, err := embedded.New(store)
+	if target.Runtime = settings.Target.Runtime == "podman"; target.Runtime {
+		target.Refusals = func(t object.Typed) object.Problems { return podman.Refusals(settings.Podman, t) }
+	}
+	return target, err
+}
+
+// runtimeOf returns what runs the Pods and makes it the engine's, or nil if syncd runs none.
+func runtimeOf(settings *config.Config, store *state.Store, engine *sync.Engine, target sync.Target, log *zap.Logger) *podman.Runtime {
+	local, ok := target.(embedded.Target)
+	if !ok || !local.Runtime {
+		return nil
+	}
+	runtime := podman.New(settings.Podman, settings.State, store, func(ctx context.Context, observed ...object.Typed) error {
+		return engine.Control(ctx, func(txn *state.WriteTxn) error { return local.Report(ctx, txn, observed) })
+	}, log)
+	engine.Runtime = runtime
+	return runtime
 }

@@ -24,13 +24,14 @@ import (
 	"syncd/internal/kubeapi"
 	"syncd/internal/metrics"
 	"syncd/internal/notify"
+	"syncd/internal/podman"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/web"
 )
 
 // serve runs the daemon until the context ends.
-func serve(ctx context.Context, settings *config.Config, store *state.Store, engine *sync.Engine, reload *reloader, log *zap.Logger) error {
+func serve(ctx context.Context, settings *config.Config, store *state.Store, engine *sync.Engine, runtime *podman.Runtime, reload *reloader, log *zap.Logger) error {
 	tokens, err := access.Load(settings)
 	if err != nil {
 		return err
@@ -52,11 +53,15 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 		defer kubeListener.Close()
 		log.Info("for kubectl: export KUBECONFIG=" + filepath.Join(settings.State, kubeapi.KubeconfigFile))
 	}
+	images := image.NewResolver(settings.Images.Env, settings.Images.Lookup)
+	if runtime != nil {
+		images.Local = runtime.ImageEnv
+	}
 	notifier := notify.New(settings.Notify, engine, store, log)
 	routes := http.NewServeMux()
 	routes.Handle(hook.Route, hook.New(engine, log)) // its signature stands for a token, and a push can be large
 	routes.Handle("/", web.New(web.Options{
-		Engine: engine, Tokens: tokens, Images: image.NewResolver(settings.Images.Env, settings.Images.Lookup),
+		Engine: engine, Tokens: tokens, Images: images,
 		Metrics: metrics.New(engine, notifier), Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
 	}))
 	address := "http://" + reachable(listener)
@@ -78,6 +83,9 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 	group.Go(func() error { notifier.Run(ctx); return nil })
 	group.Go(func() error { reload.run(ctx, settings, engine, log); return nil })
 	group.Go(func() error { return serveHTTP(ctx, listener, routes, log) })
+	if runtime != nil {
+		group.Go(func() error { runtime.Run(ctx); return nil })
+	}
 	if kubeListener != nil {
 		group.Go(func() error { return serveHTTP(ctx, kubeListener, kubeapi.New(engine, store, tokens), log) })
 	}

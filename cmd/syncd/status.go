@@ -51,6 +51,9 @@ func (r *remote) printStatus(status sync.Status) error {
 			}
 		}
 		fmt.Fprintln(out)
+		if status.Runtime != nil && status.Runtime.Error != "" {
+			fmt.Fprintln(out, "Podman can't be used:", printable(status.Runtime.Error))
+		}
 		printPods(out, status.Pods)
 		if status.Overrides > 0 {
 			fmt.Fprintf(out, "%s in force; see 'syncd override list'\n", reconcile.Count(status.Overrides, "override"))

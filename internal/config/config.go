@@ -11,6 +11,7 @@ type Config struct {
 	State      string
 	Sources    []Source
 	Target     Target
+	Podman     Podman
 	Drift      Drift
 	Override   Override
 	Images     Images
@@ -93,6 +94,7 @@ func defaults() *Config {
 		KubeListen: DefaultKubeListen,
 		State:      ".syncd",
 		Target:     Target{Kind: "embedded", Runtime: "none"},
+		Podman:     Podman{Address: "127.0.0.1"},
 		Drift:      Drift{Hold: Hold{Duration: time.Hour}},
 		Override:   Override{TTL: time.Hour},
 		Images:     Images{Lookup: true},

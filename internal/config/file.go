@@ -32,6 +32,7 @@ func (c *Config) read(name string, content []byte, dir string, offline bool) err
 	}
 	c.TLS.read(root.table("tls"), dir)
 	c.Target.read(root.table("target"), dir)
+	c.Podman.read(root.table("podman"))
 	c.Drift.read(root.table("drift"))
 	c.Images.read(root.table("images"))
 	root.table("override").duration("ttl", &c.Override.TTL, time.Second)

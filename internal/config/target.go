@@ -4,8 +4,10 @@ func (target *Target) read(t *table, dir string) {
 	if t.text("kind", &target.Kind); target.Kind != "embedded" && target.Kind != "kubernetes" {
 		t.refuse("kind", "%q is not a target; write \"embedded\" or \"kubernetes\"", target.Kind)
 	}
-	if t.text("runtime", &target.Runtime); target.Runtime != "none" {
-		t.refuse("runtime", "%q is not supported; the only runtime is \"none\"", target.Runtime)
+	if t.text("runtime", &target.Runtime); target.Runtime != "none" && target.Runtime != "podman" {
+		t.refuse("runtime", "%q is not a runtime; write \"none\" or \"podman\"", target.Runtime)
+	} else if target.Runtime != "none" && target.Kind == "kubernetes" {
+		t.refuse("runtime", "a cluster runs its own Pods; remove this key, or set kind = \"embedded\"")
 	}
 	if t.text("kubeconfig", &target.Kubeconfig); target.Kubeconfig != "" {
 		target.Kubeconfig = absolute(dir, target.Kubeconfig)

@@ -1,7 +1,9 @@
 package env
 
 import (
+	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -21,6 +23,28 @@ type File struct {
 	Binary  bool   `json:"binary,omitempty"`
 	// Error says why the volume can't be mounted. Path is then the mount's.
 	Error string `json:"error,omitempty"`
+
+	content Content
+}
+
+// Content is a file as a runtime writes it. It may be a Secret's.
+type Content struct {
+	Data string
+	Mode fs.FileMode
+}
+
+// Contents returns, by path, the files that a volume takes from ConfigMaps and Secrets now.
+func Contents(pod *corev1.Pod, volume *corev1.Volume, config Config) (map[string]Content, error) {
+	files, contents := map[string]File{}, map[string]Content{}
+	for _, p := range projections(volume) {
+		if err := p.project(files, pod.Namespace, config); err != nil {
+			return nil, err
+		}
+	}
+	for name, file := range files {
+		contents[name] = file.content
+	}
+	return contents, nil
 }
 
 // Mounts lists, in order of path, the files that a container would get now.
@@ -47,7 +71,7 @@ func Mounts(pod *corev1.Pod, containerName string, config Config) []File {
 		}
 		for name, file := range inVolume {
 			if rest, ok := below(subPath, name); ok {
-				file.Path = path.Join(mount.MountPath, rest)
+				file.Path, file.content = path.Join(mount.MountPath, rest), Content{}
 				files = append(files, file)
 			}
 		}
@@ -75,6 +99,9 @@ func (p projection) project(volume map[string]File, namespace string, config Con
 	}
 	for _, item := range p.items {
 		if file, ok := keys[item.Key]; ok {
+			if item.Mode != nil {
+				file.content.Mode = fs.FileMode(*item.Mode).Perm()
+			}
 			volume[path.Clean(item.Path)] = file
 		} else if !p.optional {
 			return fmt.Errorf("couldn't find key %s in %s %s/%s", item.Key, p.kind.Kind, namespace, p.name)
@@ -86,14 +113,14 @@ func (p projection) project(volume map[string]File, namespace string, config Con
 // keys returns a file, as yet without a path, for each key of the object.
 func (p projection) keys(namespace string, config Config) (map[string]File, bool) {
 	files := map[string]File{}
-	from := p.kind.Kind + " " + p.name + ", key "
+	from, mode := p.kind.Kind+" "+p.name+", key ", fs.FileMode(*cmp.Or(p.mode, new(int32(0o644)))).Perm()
 	if p.kind == object.Secret {
 		secret, ok := config.Secret(namespace, p.name)
 		if !ok {
 			return nil, false
 		}
-		for key := range secret.Data {
-			files[key] = File{From: from + key, Secret: true}
+		for key, data := range secret.Data {
+			files[key] = File{From: from + key, Secret: true, content: Content{string(data), mode}}
 		}
 		return files, true
 	}
@@ -102,10 +129,10 @@ func (p projection) keys(namespace string, config Config) (map[string]File, bool
 		return nil, false
 	}
 	for key, text := range configMap.Data {
-		files[key] = File{From: from + key, Content: text}
+		files[key] = File{From: from + key, Content: text, content: Content{text, mode}}
 	}
-	for key := range configMap.BinaryData {
-		files[key] = File{From: from + key, Binary: true}
+	for key, data := range configMap.BinaryData {
+		files[key] = File{From: from + key, Binary: true, content: Content{string(data), mode}}
 	}
 	return files, true
 }

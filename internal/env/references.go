@@ -64,23 +64,24 @@ type projection struct {
 	name     string
 	items    []corev1.KeyToPath // none means every key
 	optional bool
+	mode     *int32
 }
 
 func projections(volume *corev1.Volume) []projection {
 	var all []projection
 	if v := volume.ConfigMap; v != nil {
-		all = append(all, projection{object.ConfigMap, v.Name, v.Items, isSet(v.Optional)})
+		all = append(all, projection{object.ConfigMap, v.Name, v.Items, isSet(v.Optional), v.DefaultMode})
 	}
 	if v := volume.Secret; v != nil {
-		all = append(all, projection{object.Secret, v.SecretName, v.Items, isSet(v.Optional)})
+		all = append(all, projection{object.Secret, v.SecretName, v.Items, isSet(v.Optional), v.DefaultMode})
 	}
 	if volume.Projected != nil {
 		for _, source := range volume.Projected.Sources {
 			if v := source.ConfigMap; v != nil {
-				all = append(all, projection{object.ConfigMap, v.Name, v.Items, isSet(v.Optional)})
+				all = append(all, projection{object.ConfigMap, v.Name, v.Items, isSet(v.Optional), volume.Projected.DefaultMode})
 			}
 			if v := source.Secret; v != nil {
-				all = append(all, projection{object.Secret, v.Name, v.Items, isSet(v.Optional)})
+				all = append(all, projection{object.Secret, v.Name, v.Items, isSet(v.Optional), volume.Projected.DefaultMode})
 			}
 		}
 	}

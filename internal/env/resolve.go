@@ -177,3 +177,9 @@ func secretValue(name, key string, data []byte) Value {
 	}
 	return Value{Value: text, Origin: Secret, From: "Secret " + name + ", key " + key, Secret: true}
 }
+
+// IsBinary reports whether a value is bytes that no process can be given as text.
+func (v Value) IsBinary() bool {
+	bytes, err := strconv.Unquote(v.Value)
+	return strings.Contains(v.Value, "\x00") || v.Origin == Secret && err == nil && !utf8.ValidString(bytes) && strconv.Quote(bytes) == v.Value
+}

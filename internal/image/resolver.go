@@ -1,5 +1,5 @@
 // Package image finds the ENV that an image sets: in the configuration, or else
-// in the image's registry.
+// from the runtime, or else in the image's registry.
 package image
 
 import (
@@ -25,6 +25,9 @@ const (
 
 // Resolver answers for many images at once, and is safe for concurrent use.
 type Resolver struct {
+	// Local, if set, asks the runtime. It fails for an image that the runtime lacks.
+	Local func(ctx context.Context, image string) ([]string, error)
+
 	configured map[string][]string // by canonical name
 	lookup     bool
 	deadline   time.Duration
@@ -56,6 +59,13 @@ func (r *Resolver) Env(ctx context.Context, image string) ([]string, error) {
 	key := canonical(image)
 	if env, ok := r.configured[key]; ok {
 		return slices.Clone(env), nil
+	}
+	if r.Local != nil {
+		limited, cancel := context.WithTimeout(ctx, r.deadline)
+		defer cancel()
+		if env, err := r.Local(limited, image); err == nil {
+			return env, nil
+		}
 	}
 	if strings.HasPrefix(image, "localhost/") {
 		return nil, fmt.Errorf("a local image has no registry to ask; list its ENV under [images.env.%q]", image)

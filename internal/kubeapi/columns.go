@@ -61,7 +61,7 @@ var builtinColumns = map[object.GroupKind]columns{
 	object.Service: of("Name,Type,Cluster-IP,External-IP,Port(s),Age;Selector", func(s *corev1.Service) []any {
 		external := cmp.Or(s.Spec.ExternalName, strings.Join(s.Spec.ExternalIPs, ","), none)
 		if s.Spec.Type == corev1.ServiceTypeLoadBalancer && external == none {
-			external = "<pending>"
+			external = cmp.Or(joined(s.Status.LoadBalancer.Ingress, func(i corev1.LoadBalancerIngress) string { return i.IP }), "<pending>")
 		}
 		ports := joined(s.Spec.Ports, func(p corev1.ServicePort) string {
 			if p.NodePort != 0 {

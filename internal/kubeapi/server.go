@@ -98,6 +98,8 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 	switch reads := r.Method == http.MethodGet; {
 	case r.subresource == "scale" && scalable(r.kind) && (reads || r.Method == http.MethodPut || r.Method == http.MethodPatch):
 		return s.scale(w, r)
+	case r.subresource == "log" && reads && r.kind.GroupKind == object.Pod:
+		return s.logs(w, r)
 	case r.subresource == "status" && !reads:
 		return notServed("writing status, which is its controllers' own")
 	case r.subresource != "" && r.subresource != "status":

@@ -53,7 +53,13 @@ func (ps Problems) Sort() {
 // Refusal is a target's reason not to take one object.
 type Refusal struct {
 	Key     Key
+	Field   string // may be empty
 	Message string
 }
 
-func (r *Refusal) Error() string { return r.Key.String() + ": " + r.Message }
+// Problem words the refusal.
+func (r *Refusal) Problem() Problem {
+	return Problem{Object: r.Key.String(), Field: r.Field, Message: r.Message}
+}
+
+func (r *Refusal) Error() string { return r.Problem().Error() }

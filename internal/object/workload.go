@@ -2,6 +2,7 @@ package object
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -75,12 +76,35 @@ func PodStatus(pod *corev1.Pod) string {
 	word := cmp.Or(pod.Status.Reason, string(pod.Status.Phase))
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "" {
+			if waiting.Reason == "ContainerCreating" && pod.Status.Message != "" {
+				continue // the Pod's own reason says more
+			}
 			if word = waiting.Reason; waiting.Message != "" {
 				break
 			}
 		}
 	}
 	return word
+}
+
+// CrashLoop is why a container waits that keeps ending.
+const CrashLoop = "CrashLoopBackOff"
+
+// PodTrouble says in a sentence why a Pod is not ready, if its status does.
+func PodTrouble(pod *corev1.Pod) string {
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := container.State.Waiting; waiting != nil && waiting.Message != "" {
+			return waiting.Message
+		} else if ended := container.State.Terminated; ended != nil && ended.ExitCode != 0 {
+			return fmt.Sprintf("container %s exited with status %d", container.Name, ended.ExitCode)
+		}
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady && condition.Message != "" {
+			return condition.Message
+		}
+	}
+	return pod.Status.Message
 }
 
 // Addresses returns a Service's cluster IP and node ports, which no other Service may have.

@@ -116,7 +116,7 @@ func (f *Failure) Error() string { return f.Problems().Error() }
 // Problems words the refusals.
 func (f *Failure) Problems() (problems object.Problems) {
 	for _, refusal := range f.Refusals {
-		problems = append(problems, object.Problem{Object: refusal.Key.String(), Message: refusal.Message})
+		problems = append(problems, refusal.Problem())
 	}
 	return problems
 }

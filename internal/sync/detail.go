@@ -30,7 +30,10 @@ type Detail struct {
 	Replicas                              *int64
 	Containers                            []string
 	Health                                *Health // nil if it is healthy or unmanaged
-	Restartable                           bool
+	// NotRunning marks a workload of a kind that has no controller here.
+	NotRunning  bool
+	Warnings    []Notice // the runtime's
+	Restartable bool
 	// Family is the tree of owners and owned that the object is in, if it has any.
 	Family *Node
 	// Selector is that of a Service or a workload, and Matches the Pods that it matches.
@@ -78,10 +81,14 @@ func (e *Engine) Detail(key object.Key) (Detail, error) {
 		d.Replicas = &replicas
 	}
 	if spec := object.PodSpec(typed); spec != nil {
+		d.NotRunning = !view.Store.Mirrors() && !slices.Contains(workloadKinds, key.GroupKind())
 		d.Restartable = key.Group != "batch" && key.Kind != "PodTemplate"
 		for _, c := range slices.Concat(spec.Containers, spec.InitContainers) {
 			d.Containers = append(d.Containers, c.Name)
 		}
+	}
+	if e.Runtime != nil {
+		d.Warnings = Notices(e.Runtime.Warnings()[view.Store.Root(entry).Key])
 	}
 	d.Family = familyOf(view, entry)
 	d.match(view, typed)

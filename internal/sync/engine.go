@@ -51,6 +51,8 @@ type Engine struct {
 	reloading sync.Mutex
 	running   context.Context
 
+	// Runtime, if set before Run, runs the Pods.
+	Runtime Runtime
 	// OnAttempt, if set before Run, is told of each look that had work to do or failed. It must not block.
 	OnAttempt func(Attempt)
 

@@ -122,7 +122,8 @@ func Find(live *state.ReadTxn, kind, namespace, name string) (object.Key, error)
 func (e *Engine) InertKinds() (names []string) {
 	live := e.View().Store
 	for _, kind := range kindsNamed(live, "") {
-		if !live.Mirrors() && !slices.Contains(actedOn, kind) && !slices.Contains(workloadKinds, kind) {
+		served := e.Runtime != nil && (kind == object.Service || kind == object.PersistentVolumeClaim)
+		if !served && !live.Mirrors() && !slices.Contains(actedOn, kind) && !slices.Contains(workloadKinds, kind) {
 			names = append(names, kind.Kind)
 		}
 	}

@@ -3,6 +3,7 @@ package sync
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,8 @@ type Status struct {
 	Target    string         `json:"target"`
 	Observe   bool           `json:"observe"`
 	Overrides int            `json:"overrides"`
+	// Runtime is nil unless syncd itself runs the Pods.
+	Runtime *RuntimeStatus `json:"runtime,omitempty"`
 }
 
 // PodCounts counts the Pods.
@@ -99,7 +102,7 @@ func (e *Engine) Status() Status {
 	view := e.View()
 	status := Status{Pods: PodCounts{Total: view.Store.Count(object.Pod), Ready: view.Store.ReadyPods(), Stale: state.StalePods.Len(view.Store)}}
 	status.Target, status.Observe = cmp.Or(e.config.Target.Kind, "embedded"), e.config.Target.Observe
-	status.Overrides = len(e.report(view).overrides)
+	status.Overrides, status.Runtime = len(e.report(view).overrides), e.runtimeStatus()
 	for _, l := range e.loops() {
 		status.Sources = append(status.Sources, l.status(view))
 	}
@@ -152,8 +155,7 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 	}
 
 	prefix := state.FileKey(name, "")
-	warnings := known.Warnings
-	warnings = append(warnings, reconcile.Contested(view, name)...)
+	warnings := slices.Concat(known.Warnings, reconcile.Contested(view, name), l.runtimeWarnings(view, name))
 	for _, ofFile := range state.Warnings.All(view.Store, prefix) {
 		warnings = append(warnings, ofFile...)
 	}

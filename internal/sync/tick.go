@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
 
@@ -41,11 +40,7 @@ func (e *Engine) Tick(ctx context.Context, now time.Time) error {
 		}
 		return nil
 	})
-	return errors.Join(ended, e.write(ctx, func(w *writer) error {
-		err := w.target.Tick(ctx, w.txn)
-		w.track(nil, reconcile.Cause{Source: true})
-		return err
-	}))
+	return errors.Join(ended, e.Control(ctx, func(txn *state.WriteTxn) error { return e.target.Tick(ctx, txn) }))
 }
 
 // Pause keeps a source's new revisions out, and its drift unhealed, until a deadline.

@@ -35,6 +35,8 @@ type Workload struct {
 type Pod struct {
 	Key          object.Key
 	Status       string
+	Trouble      string // why it is not ready
+	Restarts     int
 	Ready, Stale bool
 }
 
@@ -92,8 +94,10 @@ func podsOf(live *state.ReadTxn, entry *state.Entry) (pods []*state.Entry) {
 }
 
 func podOf(view reconcile.View, entry *state.Entry) Pod {
-	return Pod{
-		Key: entry.Key, Status: object.PodStatus(entry.Decode().(*corev1.Pod)),
-		Ready: entry.Ready, Stale: state.StalePods.Has(view.Store, entry.Key.ID()),
+	pod := entry.Decode().(*corev1.Pod)
+	brief := Pod{Key: entry.Key, Status: object.PodStatus(pod), Trouble: object.PodTrouble(pod), Ready: entry.Ready, Stale: state.StalePods.Has(view.Store, entry.Key.ID())}
+	for _, container := range pod.Status.ContainerStatuses {
+		brief.Restarts += int(container.RestartCount)
 	}
+	return brief
 }

@@ -121,6 +121,9 @@ type objectPage struct {
 	// Env is that of EnvOf, which is the object or one of its Pods.
 	EnvOf object.Key
 	Env   []sync.ContainerEnv
+	// Logs is empty for a visitor who has not signed in.
+	HasLogs bool
+	Logs    []containerLog
 }
 
 func keyOf(r *http.Request) object.Key {
@@ -139,9 +142,12 @@ func (s *server) object(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	if key.Is(object.Pod) && detail.Live != "" {
-		p.EnvOf = key
+		p.EnvOf, p.HasLogs = key, s.Engine.Runtime != nil
 	} else if len(detail.Matches) > 0 && len(detail.Containers) > 0 {
 		p.EnvOf = detail.Matches[0].Key
+	}
+	if p.HasLogs && s.visitor(r).Name != "" {
+		p.Logs = s.logs(r.Context(), key, detail.Containers)
 	}
 	if p.EnvOf.Name != "" {
 		p.Env, err = s.Engine.Env(r.Context(), s.Images, p.EnvOf.Namespace, p.EnvOf.Name)

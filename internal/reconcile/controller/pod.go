@@ -25,14 +25,16 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 	id, read := object.KeyOf(pod).ID(), &t.store.ReadTxn
 	fresh := env.Resolve(pod, read)
 	started, running := state.PodEnv.Get(read, id)
-	if !running && slices.ContainsFunc(fresh, env.Container.Blocked) {
+	blocked := slices.IndexFunc(fresh, env.Container.Blocked)
+	// A runtime first gives a Pod its address, which its env may hold.
+	if !running && (blocked >= 0 || t.real && pod.Status.PodIP == "") {
 		was := pod.Status
-		if t.setStatus(pod, fresh, false); !equality.Semantic.DeepEqual(was, pod.Status) {
-			t.note(pod, note{warning: true, reason: "Failed", message: "Error: " + fresh[slices.IndexFunc(fresh, env.Container.Blocked)].Error, pod: pod.Name})
+		if t.setStatus(pod, fresh, false); blocked >= 0 && !equality.Semantic.DeepEqual(was.ContainerStatuses, pod.Status.ContainerStatuses) {
+			t.note(pod, note{warning: true, reason: "Failed", message: "Error: " + fresh[blocked].Error, pod: pod.Name})
 		}
 		return t.put(pod)
 	}
-	if !running {
+	if !running || t.real && blocked < 0 && !keepsEnv(pod) {
 		started = fresh
 	}
 	for i := range started {
@@ -41,7 +43,9 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 		}
 	}
 	state.PodEnv.Put(t.store, id, started)
-	t.setStatus(pod, started, true)
+	if !t.real || !running {
+		t.setStatus(pod, started, !t.real)
+	}
 	entry := t.put(pod)
 	t.markStale(entry, running && env.Differs(started, fresh))
 	return entry
@@ -75,9 +79,10 @@ func ownedByDeployment(workload object.Typed) bool {
 	return ref != nil && object.OwnerKind(*ref) == object.Deployment
 }
 
-// setStatus reports what a kubelet would, had every container started at once.
+// setStatus reports a Pod that waits, or what a kubelet would had every container started at once.
 func (t *Txn) setStatus(pod *corev1.Pod, containers []env.Container, running bool) {
-	status := corev1.PodStatus{Phase: corev1.PodPending}
+	status := pod.Status // for what a runtime has said of its address
+	status.Phase, status.InitContainerStatuses, status.ContainerStatuses = corev1.PodPending, nil, nil
 	ready, since := corev1.ConditionFalse, pod.CreationTimestamp
 	if running {
 		since = t.now

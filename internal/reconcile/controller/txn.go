@@ -30,6 +30,7 @@ type Txn struct {
 	queue []object.Key
 	awake map[object.Key]bool
 	notes []note
+	real  bool // a runtime runs the Pods
 
 	ranks     map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
 	announced map[object.Key]bool

@@ -17,7 +17,12 @@ import (
 )
 
 // Target applies plans to the store.
-type Target struct{}
+type Target struct {
+	// Runtime says that one runs the Pods, and reports their status.
+	Runtime bool
+	// Refusals, if set, lists what the runtime must not be asked to run.
+	Refusals func(object.Typed) object.Problems
+}
 
 // New returns the target of a store, which it gives its default namespace.
 func New(store *state.Store) (Target, error) {
@@ -47,16 +52,39 @@ func (Target) Close() {}
 
 // Apply makes the changes and runs the controllers. After an error the transaction must be dropped.
 // A dry run is the same, in a transaction that the caller drops.
-func (Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, _ bool) error {
-	err := apply(ctx, txn, changes)
+func (t Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, _ bool) error {
+	if failure := t.refuse(changes); failure != nil {
+		return failure
+	}
+	err := apply(ctx, t.begin(txn), changes)
 	if refusal, ok := errors.AsType[*object.Refusal](err); ok {
 		return &reconcile.Failure{Refusals: []*object.Refusal{refusal}}
 	}
 	return err
 }
 
-func apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change) error {
+func (t Target) refuse(changes []reconcile.Change) *reconcile.Failure {
+	var failure reconcile.Failure
+	for _, change := range changes {
+		if t.Refusals != nil && change.After != nil {
+			for _, problem := range t.Refusals(change.After.Decode()) {
+				failure.Refusals = append(failure.Refusals, &object.Refusal{Key: change.Key, Field: problem.Field, Message: problem.Message})
+			}
+		}
+	}
+	if failure.Refusals == nil {
+		return nil
+	}
+	return &failure
+}
+
+func (t Target) begin(txn *state.WriteTxn) *controller.Txn {
 	controllers := controller.Begin(txn, time.Now())
+	controllers.UseRuntime(t.Runtime)
+	return controllers
+}
+
+func apply(ctx context.Context, controllers *controller.Txn, changes []reconcile.Change) error {
 	// Deletions go first, to free the addresses that new objects may ask for.
 	for _, change := range changes {
 		if change.Action == state.Deleted || change.Action == state.Replaced {
@@ -77,10 +105,19 @@ func apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change)
 }
 
 // Tick runs the controllers that wait on the clock, for minReadySeconds and progress deadlines.
-func (Target) Tick(ctx context.Context, txn *state.WriteTxn) error {
-	controllers := controller.Begin(txn, time.Now())
+func (t Target) Tick(ctx context.Context, txn *state.WriteTxn) error {
+	controllers := t.begin(txn)
 	for _, entry := range txn.Unsettled() {
 		controllers.Wake(entry.Key)
+	}
+	return controllers.Settle(ctx)
+}
+
+// Report stores the status that the runtime gives some objects, and runs the controllers.
+func (t Target) Report(ctx context.Context, txn *state.WriteTxn, observed []object.Typed) error {
+	controllers := t.begin(txn)
+	for _, o := range observed {
+		controllers.Report(o)
 	}
 	return controllers.Settle(ctx)
 }

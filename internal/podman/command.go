@@ -1,0 +1,89 @@
+package podman
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// patience bounds a command that has no reason to take long.
+const patience = time.Minute
+
+// podman prepares one run of the program. Arguments are visible to every user of the machine, so none may hold a secret.
+func podman(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, "podman", args...)
+	detach(command)
+	command.WaitDelay = time.Second // a process that it leaves running may hold its output open
+	return command
+}
+
+// output runs a command, and words a failure as Podman does.
+func output(command *exec.Cmd) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	command.Stdout, command.Stderr = &stdout, &stderr
+	switch err := command.Run(); {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+		return stdout.Bytes(), nil
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, errors.New("the podman program is not on syncd's PATH; install Podman 4.3 or later")
+	case command.ProcessState != nil && !command.ProcessState.Exited():
+		return nil, fmt.Errorf("podman %s did not finish in time, or was killed", command.Args[1])
+	case stderr.Len() == 0:
+		return nil, fmt.Errorf("podman %s: %w", command.Args[1], err)
+	}
+	message := stderr.String()
+	if at := strings.LastIndex("\n"+message, "\nError: "); at >= 0 { // warnings come before it
+		message = message[at+len("Error: "):]
+	}
+	return nil, fmt.Errorf("%.1000s", strings.Join(strings.Fields(message), " "))
+}
+
+func do(ctx context.Context, args ...string) error { return doWithin(ctx, patience, args...) }
+
+func doWithin(ctx context.Context, limit time.Duration, args ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	_, err := output(podman(ctx, args...))
+	return err
+}
+
+// ask runs a command that prints a JSON list.
+func ask[T any](ctx context.Context, args ...string) (answer []T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	text, err := output(podman(ctx, args...))
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(text, &answer); err != nil {
+		return nil, fmt.Errorf("reading the answer of podman %s: %w", args[0], err)
+	}
+	return answer, nil
+}
+
+// askOne is ask for a command that names one thing.
+func askOne[T any](ctx context.Context, args ...string) (one T, err error) {
+	answer, err := ask[T](ctx, args...)
+	if err == nil && len(answer) == 0 {
+		err = fmt.Errorf("podman %s gave no answer", args[0])
+	}
+	if err != nil {
+		return one, err
+	}
+	return answer[0], nil
+}
+
+// sleep reports whether the time passed before the context ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,201 @@
+package podman
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"syncd/internal/env"
+	"syncd/internal/object"
+)
+
+const (
+	serviceDomain = "svc.cluster.local"
+	maxLogSize    = "10mb" // of one container
+)
+
+// inputsOf hashes all that can change in a Pod's containers. Hashing it another way would restart every one of them.
+func inputsOf(pod *corev1.Pod, started []env.Container) string {
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %q", pod.UID, pod.Status.PodIP)
+	for _, c := range started {
+		fmt.Fprintf(h, "\n%q %q %q %q", c.Name, c.Image, texts(c.Command), texts(c.Args))
+		for _, v := range c.Variables {
+			fmt.Fprintf(h, " %q=%q", v.Name, v.Value.Value)
+		}
+	}
+	return fmt.Sprintf("%.16x", h.Sum(nil))
+}
+
+func texts(values []env.Value) (words []string) {
+	for _, value := range values {
+		words = append(words, value.Value)
+	}
+	return words
+}
+
+func containersOf(pod *corev1.Pod) []corev1.Container {
+	return slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+}
+
+// create makes the sandbox anew, with every container in it and none started.
+func (w *worker) create(ctx context.Context, started []env.Container) error {
+	played := w.played()
+	for i, spec := range containersOf(w.pod) {
+		c, err := w.playedContainer(ctx, spec, started[i], played)
+		if err != nil {
+			return err
+		}
+		played.Spec.Containers = append(played.Spec.Containers, c)
+	}
+	if w.sandbox.ID != "" { // only now, since its images may not have come
+		if err := w.terminate(ctx); err != nil {
+			return err
+		}
+	}
+	text, err := yaml.Marshal(played)
+	if err != nil {
+		return errors.New("a variable or an argument holds a control character that Podman can't be given; mount the value as a file")
+	}
+	args := []string{"kube", "play", "--start=false", "--build=false", "--log-driver", "k8s-file", "--log-opt", "max-size=" + maxLogSize}
+	if !w.pod.Spec.HostNetwork {
+		args = append(args, "--network", w.runtime.networkName(), "--ip", w.pod.Status.PodIP)
+	}
+	w.runtime.creating.Lock()
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	play := podman(limited, append(args, "-")...)
+	play.Stdin = bytes.NewReader(text)
+	_, err = output(play)
+	w.runtime.creating.Unlock()
+	if err == nil {
+		err = w.observe(ctx)
+	}
+	if err == nil {
+		err = w.keepUp(ctx)
+	}
+	return withoutSecrets(err, started)
+}
+
+// keepUp starts the sandbox, with a second pause container in it. Podman takes a played
+// pod down whenever nothing else runs in it, as between an init container and the next, or after a crash.
+func (w *worker) keepUp(ctx context.Context) error {
+	infra, err := askOne[container](ctx, "container", "inspect", w.sandbox.InfraID)
+	if err != nil {
+		return err
+	}
+	return do(ctx, "run", "--detach", "--pod", w.sandbox.ID, "--name", w.name+"_keeper", "--log-driver", "none", "--pull", "never", infra.Image)
+}
+
+// withoutSecrets covers a message that quotes a command or a variable.
+func withoutSecrets(err error, started []env.Container) error {
+	if err == nil {
+		return nil
+	}
+	message := err.Error()
+	for _, c := range started {
+		values := slices.Concat(c.Command, c.Args)
+		for _, v := range c.Variables {
+			values = append(values, v.Value)
+		}
+		for _, v := range values {
+			if v.Secret && strings.TrimSpace(v.Value) != "" {
+				quoted := strconv.Quote(v.Value)
+				message = strings.NewReplacer(quoted[1:len(quoted)-1], env.Mask, strings.Join(strings.Fields(v.Value), " "), env.Mask).Replace(message)
+			}
+		}
+	}
+	return errors.New(message)
+}
+
+// played returns the Pod for `podman kube play`, as yet without containers. It is built
+// from nothing, so that no field or annotation reaches Podman unless it is named here.
+func (w *worker) played() *corev1.Pod {
+	spec := &w.pod.Spec
+	played := &corev1.Pod{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod.Kind},
+		ObjectMeta: metav1.ObjectMeta{Name: w.name, Labels: map[string]string{
+			ownerLabel: w.runtime.owner, objectLabel: w.key.ID(), uidLabel: string(w.pod.UID), addressLabel: w.pod.Status.PodIP, inputsLabel: w.inputs,
+			graceLabel: fmt.Sprint(int(gracePeriod(w.pod).Seconds())), excludeLabel: strings.Join(exclusions(w.pod, w.runtime.store.Read()), " "),
+		}},
+		Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyNever, HostAliases: spec.HostAliases, ShareProcessNamespace: spec.ShareProcessNamespace,
+			HostNetwork: spec.HostNetwork, HostPID: spec.HostPID, HostIPC: spec.HostIPC,
+		},
+	}
+	if !spec.HostNetwork {
+		played.Spec.Hostname = cmp.Or(spec.Hostname, strings.TrimRight(w.pod.Name[:min(len(w.pod.Name), 63)], "-."))
+		played.Spec.DNSConfig = &corev1.PodDNSConfig{
+			Searches: []string{w.pod.Namespace + "." + serviceDomain, serviceDomain, "cluster.local"},
+			Options:  []corev1.PodDNSConfigOption{{Name: "ndots", Value: new("3")}},
+		}
+	}
+	if security := spec.SecurityContext; security != nil {
+		played.Spec.SecurityContext = &corev1.PodSecurityContext{SupplementalGroups: security.SupplementalGroups}
+		if security.FSGroup != nil {
+			played.Spec.SecurityContext.SupplementalGroups = append(slices.Clip(security.SupplementalGroups), *security.FSGroup)
+		}
+	}
+	return played
+}
+
+// playedContainer also adds the container's volumes to the Pod.
+func (w *worker) playedContainer(ctx context.Context, spec corev1.Container, started env.Container, played *corev1.Pod) (c corev1.Container, err error) {
+	misconfigured := func(format string, args ...any) error {
+		return &obstacle{reason: "CreateContainerConfigError", message: fmt.Sprintf(format, args...), container: spec.Name}
+	}
+	c = corev1.Container{
+		Name: spec.Name, ImagePullPolicy: corev1.PullNever, Command: texts(started.Command), Args: texts(started.Args), WorkingDir: spec.WorkingDir,
+		Stdin: spec.Stdin, TTY: spec.TTY, Resources: corev1.ResourceRequirements{Limits: spec.Resources.Limits},
+	}
+	for _, v := range started.Variables {
+		if v.IsBinary() {
+			return c, misconfigured("the variable %s is not text; mount the value as a file", v.Name)
+		}
+		c.Env = append(c.Env, corev1.EnvVar{Name: v.Name, Value: v.Value.Value})
+	}
+	found, err := w.pull(ctx, spec, started.Image)
+	if err != nil {
+		return c, err
+	}
+	c.Image = found.ID
+
+	own, shared := cmp.Or(spec.SecurityContext, &corev1.SecurityContext{}), cmp.Or(w.pod.Spec.SecurityContext, &corev1.PodSecurityContext{})
+	c.SecurityContext = &corev1.SecurityContext{
+		RunAsUser: cmp.Or(own.RunAsUser, shared.RunAsUser), RunAsGroup: cmp.Or(own.RunAsGroup, shared.RunAsGroup), Privileged: own.Privileged,
+		Capabilities: own.Capabilities, ReadOnlyRootFilesystem: own.ReadOnlyRootFilesystem, AllowPrivilegeEscalation: own.AllowPrivilegeEscalation,
+	}
+	user, _, _ := strings.Cut(found.Config.User, ":")
+	if id, err := strconv.ParseInt(user, 10, 64); err == nil && c.SecurityContext.RunAsUser == nil && c.SecurityContext.RunAsGroup != nil {
+		c.SecurityContext.RunAsUser = &id // given a group alone, Podman takes root for the user
+	}
+	if id := c.SecurityContext.RunAsUser; id != nil {
+		user = fmt.Sprint(*id)
+	}
+	if id, _ := strconv.Atoi(user); id == 0 && isTrue(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot)) {
+		return c, misconfigured("it has runAsNonRoot, and its user is root or has no number; set runAsUser")
+	}
+
+	for _, mount := range spec.VolumeMounts {
+		source, readOnly, err := w.volumes.source(w.pod, mount)
+		if err != nil {
+			return c, misconfigured("volume %s: %v", mount.Name, err)
+		}
+		name := fmt.Sprint("volume-", len(played.Spec.Volumes))
+		played.Spec.Volumes = append(played.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: mount.MountPath, ReadOnly: readOnly})
+	}
+	return c, nil
+}
+
+func isTrue(flag *bool) bool { return flag != nil && *flag }

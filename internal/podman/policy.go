@@ -1,0 +1,62 @@
+package podman
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/config"
+	"syncd/internal/object"
+)
+
+// ordinaryCapabilities are those of Kubernetes' baseline standard, but for MKNOD. Any other makes a container privileged.
+var ordinaryCapabilities = strings.Fields("AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID SYS_CHROOT")
+
+// Refusals lists what an object's Pods would take of the host, and the settings don't allow.
+func Refusals(settings config.Podman, t object.Typed) (problems object.Problems) {
+	spec, prefix := runnable(t)
+	if spec == nil {
+		return nil
+	}
+	refuse := func(taken, allowed bool, setting, field string) {
+		if taken && !allowed {
+			problems = append(problems, object.Problem{Field: prefix + field, Message: fmt.Sprintf("gives the Pod a hold on the host; remove it, or set %s = true in [podman]", setting)})
+		}
+	}
+	refuse(spec.HostNetwork, settings.AllowHostNamespaces, "allow_host_namespaces", "hostNetwork")
+	refuse(spec.HostPID, settings.AllowHostNamespaces, "allow_host_namespaces", "hostPID")
+	refuse(spec.HostIPC, settings.AllowHostNamespaces, "allow_host_namespaces", "hostIPC")
+	for _, volume := range spec.Volumes {
+		refuse(volume.HostPath != nil, settings.AllowHostPaths, "allow_host_paths", "volumes[name="+volume.Name+"].hostPath")
+	}
+	for i, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+		if security := c.SecurityContext; security != nil {
+			field := containerField(spec, i) + "securityContext."
+			refuse(isTrue(security.Privileged), settings.AllowPrivileged, "allow_privileged", field+"privileged")
+			refuse(security.Capabilities != nil && slices.ContainsFunc(security.Capabilities.Add, func(capability corev1.Capability) bool {
+				return !slices.Contains(ordinaryCapabilities, strings.TrimPrefix(strings.ToUpper(string(capability)), "CAP_"))
+			}), settings.AllowPrivileged, "allow_privileged", field+"capabilities.add")
+		}
+	}
+	return problems
+}
+
+// runnable returns the spec of the Pods that an object runs here, with its place in the object, or nil.
+func runnable(t object.Typed) (spec *corev1.PodSpec, prefix string) {
+	if pod, ok := t.(*corev1.Pod); ok {
+		return &pod.Spec, "spec."
+	} else if _, _, controlled := object.Claims(t); controlled {
+		return object.PodSpec(t), "spec.template.spec."
+	}
+	return nil, ""
+}
+
+// containerField names the container at an index of the init containers and the others together.
+func containerField(spec *corev1.PodSpec, i int) string {
+	if i < len(spec.InitContainers) {
+		return "initContainers[name=" + spec.InitContainers[i].Name + "]."
+	}
+	return "containers[name=" + spec.Containers[i-len(spec.InitContainers)].Name + "]."
+}

@@ -1,0 +1,116 @@
+package podman
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// eagerPeriod is how often a container that has yet to be ready is asked, so that a rollout doesn't wait out each period.
+const eagerPeriod = time.Second
+
+// probes watches one run of a container.
+type probes struct {
+	since          time.Time
+	started, ready atomic.Bool
+	complaint      atomic.Pointer[string] // of the last probe that failed
+	stop           func()
+
+	instance instance
+	grace    time.Duration
+	worker   *worker
+}
+
+// probe starts a container's probes. Unless it is fresh, they go on from the stored status, so that restarting syncd drops no Pod from its Services.
+func (w *worker) probe(ctx context.Context, spec corev1.Container, current container, fresh bool) *probes {
+	p := &probes{since: current.State.StartedAt, instance: w.instance(spec), grace: gracePeriod(w.pod), worker: w}
+	hook := spec.Lifecycle != nil && spec.Lifecycle.PostStart != nil && fresh
+	was := storedStatus(w.pod, spec.Name)
+	same := !fresh && was.State.Running != nil && was.State.Running.StartedAt.Unix() == p.since.Unix()
+	p.started.Store(spec.StartupProbe == nil && !hook || same && isTrue(was.Started))
+	p.ready.Store(spec.ReadinessProbe == nil || same && was.Ready)
+
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	p.stop = func() { cancel(); running.Wait() }
+	running.Go(func() {
+		if hook {
+			if err := p.instance.hook(ctx, spec.Lifecycle.PostStart); err != nil {
+				p.complain("its postStart hook failed: " + err.Error())
+				p.kill(ctx)
+				return
+			}
+		}
+		if !p.started.Load() && spec.StartupProbe != nil {
+			if !p.until(ctx, "startup", spec.StartupProbe, true, true) {
+				p.kill(ctx)
+				return
+			}
+		}
+		p.started.Store(true)
+		w.wake()
+		running.Go(func() {
+			if spec.LivenessProbe != nil && p.until(ctx, "liveness", spec.LivenessProbe, false, false) {
+				p.kill(ctx)
+			}
+		})
+		for spec.ReadinessProbe != nil && p.until(ctx, "readiness", spec.ReadinessProbe, !p.ready.Load(), false) {
+			p.ready.Store(!p.ready.Load())
+			w.wake()
+		}
+	})
+	return p
+}
+
+// until probes until enough results in a row are the awaited one, and reports
+// whether they were. With limited set, enough of the other end it too.
+func (p *probes) until(ctx context.Context, sort string, probe *corev1.Probe, success, limited bool) bool {
+	period := time.Duration(probe.PeriodSeconds) * time.Second
+	if sort == "readiness" && success && probe.SuccessThreshold == 1 && time.Since(p.since) < time.Minute {
+		period = eagerPeriod
+	}
+	var successes, failures int32
+	for wait := time.Until(p.since.Add(time.Duration(probe.InitialDelaySeconds) * time.Second)); sleep(ctx, wait); wait = period {
+		switch err := p.instance.check(ctx, probe); {
+		case ctx.Err() != nil:
+		case err == nil:
+			successes, failures = successes+1, 0
+		case probe.Exec != nil && p.worker.runtime.Fault() != nil: // that is no fault of the container's
+		default:
+			successes, failures = 0, failures+1
+			p.complain("its " + sort + " probe fails: " + err.Error())
+		}
+		if success && successes >= probe.SuccessThreshold || !success && failures >= probe.FailureThreshold {
+			return true
+		} else if limited && failures >= probe.FailureThreshold {
+			return false
+		}
+		if time.Since(p.since) > time.Minute {
+			period = time.Duration(probe.PeriodSeconds) * time.Second
+		}
+	}
+	return false
+}
+
+func (p *probes) complain(complaint string) {
+	if was := p.complaint.Swap(&complaint); was == nil || *was != complaint {
+		p.worker.wake()
+	}
+}
+
+// kill ends the run, after which the restart policy decides.
+func (p *probes) kill(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
+	}
+	p.started.Store(false)
+	p.worker.wake()
+	p.worker.log.Warn("stopping a container, since "+*p.complaint.Load(), zap.String("container", p.instance.spec.Name))
+	for p.instance.container.stop(ctx, p.grace) != nil && sleep(ctx, retryEvery) {
+		continue
+	}
+}

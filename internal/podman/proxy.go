@@ -1,0 +1,187 @@
+package podman
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+const dialTimeout = 2 * time.Second
+
+// door is a place where connections to one port of a Service come in.
+type door struct {
+	service object.Key
+	port    int32
+	address string
+	beside  int // the process in whose network the address is; zero is the host
+}
+
+func onHost(d door) bool    { return d.beside == 0 }
+func inSandbox(d door) bool { return d.beside != 0 }
+
+// proxy spreads TCP connections over ready Pods. It picks from the store at each
+// connection, so a Pod gets none from the moment that it is deleted.
+type proxy struct {
+	store     *state.Store
+	listeners map[door]net.Listener
+	ctx       context.Context // ends with the proxy
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+
+	mu   sync.Mutex
+	open map[string]int // connections, by Pod address
+}
+
+func newProxy(store *state.Store) *proxy {
+	p := &proxy{store: store, listeners: map[door]net.Listener{}, open: map[string]int{}}
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	return p
+}
+
+// listen makes these the open doors of one sort, and returns why any can't be.
+func (p *proxy) listen(sort func(door) bool, doors []door) map[object.Key]object.Problems {
+	for d, listener := range p.listeners {
+		if sort(d) && !slices.Contains(doors, d) {
+			_ = listener.Close() // its connections go on
+			delete(p.listeners, d)
+		}
+	}
+	obstacles := map[object.Key]object.Problems{}
+	for _, d := range doors {
+		if p.listeners[d] != nil {
+			continue
+		}
+		listener, err := d.open()
+		if err != nil {
+			obstacles[d.service] = append(obstacles[d.service], object.Problem{Message: fmt.Sprintf("port %d is not served: %v", d.port, err)})
+			continue
+		}
+		p.listeners[d] = listener
+		p.running.Go(func() { p.accept(listener, d) })
+	}
+	return obstacles
+}
+
+func (d door) open() (net.Listener, error) {
+	if onHost(d) {
+		return net.Listen("tcp", d.address)
+	}
+	return listenBeside(d.beside, d.address)
+}
+
+func (p *proxy) close() {
+	p.stop()
+	p.listen(func(door) bool { return true }, nil)
+	p.running.Wait()
+}
+
+func (p *proxy) accept(listener net.Listener, d door) {
+	for turn := 0; ; turn++ {
+		client, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // out of descriptors, most likely
+			sleep(p.ctx, 100*time.Millisecond)
+			continue
+		}
+		p.running.Go(func() { p.forward(client.(*net.TCPConn), d, turn) })
+	}
+}
+
+// forward tries each ready Pod once, starting with the one whose turn it is.
+func (p *proxy) forward(client *net.TCPConn, d door, turn int) {
+	defer client.Close()
+	pods, target := backends(p.store.Read(), d)
+	for i := range pods {
+		pod := pods[(turn+i)%len(pods)].Decode().(*corev1.Pod)
+		if port := portNumber(target, pod.Spec.Containers...); port != "" && p.relay(client, pod.Status.PodIP, port) {
+			return
+		}
+	}
+	_ = client.SetLinger(0) // a reset is the nearest thing to a refusal
+}
+
+func (p *proxy) relay(client *net.TCPConn, host, port string) (connected bool) {
+	p.count(host, 1)
+	defer p.count(host, -1)
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(p.ctx, "tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return false
+	}
+	server := conn.(*net.TCPConn)
+	abort := func() { _, _ = client.Close(), server.Close() }
+	defer abort()
+	defer context.AfterFunc(p.ctx, abort)()
+	pipe := func(to, from *net.TCPConn) {
+		if _, err := io.Copy(to, from); err != nil || to.CloseWrite() != nil {
+			abort()
+		}
+	}
+	var upstream sync.WaitGroup
+	upstream.Go(func() { pipe(server, client) })
+	pipe(client, server)
+	upstream.Wait()
+	return true
+}
+
+// count changes the number of open connections to a Pod, and returns it.
+func (p *proxy) count(host string, by int) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.open[host] += by; p.open[host] == 0 {
+		delete(p.open, host)
+	}
+	return p.open[host]
+}
+
+func backends(books *state.ReadTxn, d door) (pods []*state.Entry, target intstr.IntOrString) {
+	entry := books.Get(d.service)
+	if entry == nil {
+		return nil, target
+	}
+	service := entry.Decode().(*corev1.Service)
+	for _, port := range tcpPorts(service) {
+		if port.Port == d.port {
+			target = port.TargetPort
+		}
+	}
+	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
+	for pod := range books.List(object.Pod, service.Namespace) {
+		if (pod.Ready || service.Spec.PublishNotReadyAddresses) && selector.Matches(pod.Labels) {
+			if pod.Decode().(*corev1.Pod).Status.PodIP != "" { // with none, a dial would reach the host
+				pods = append(pods, pod)
+			}
+		}
+	}
+	return pods, target
+}
+
+// portNumber resolves a port that may be named. It is empty if no container has that name.
+func portNumber(port intstr.IntOrString, containers ...corev1.Container) string {
+	number := port.IntVal
+	for _, c := range containers {
+		for _, declared := range c.Ports {
+			if port.Type == intstr.String && declared.Name == port.StrVal {
+				number = cmp.Or(number, declared.ContainerPort)
+			}
+		}
+	}
+	if number == 0 {
+		return ""
+	}
+	return strconv.Itoa(int(number))
+}

@@ -1,0 +1,215 @@
+// Package podman runs the embedded store's Pods as containers.
+//
+// It follows the store and never stands in a sync's way. Podman creates each
+// Pod from a spec in which nothing is left to resolve; starting, probing and
+// restarting are done here, since Podman 4.3 restarts finished init containers
+// and never backs off. All that the runtime must remember is in the store or in
+// labels, so it can be killed at any moment.
+package podman
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+const (
+	// Podman's events say when to look. These looks are for when they don't.
+	lookEvery  = 30 * time.Second
+	retryEvery = 2 * time.Second
+)
+
+// Reporter stores the status of each object, if it still has the same UID, and runs the controllers.
+type Reporter func(ctx context.Context, observed ...object.Typed) error
+
+// Runtime runs the Pods of one store.
+type Runtime struct {
+	settings config.Podman
+	// owner marks what is this daemon's. It comes from the state folder's path, so
+	// it outlives a lost store, and a copy of the folder can't claim the original's containers.
+	owner  string
+	folder string // holds the Pods' volumes
+	store  *state.Store
+	report Reporter
+	log    *zap.Logger
+
+	look     chan struct{}
+	creating sync.Mutex // Podman builds its pause image with the first Pod, and can't do that twice at once
+	proxy    *proxy
+	touched  sync.Map // the names of the containers that had an event since the last look
+	fault    atomic.Pointer[error]
+	warnings atomic.Pointer[map[object.Key]object.Problems]
+
+	// These are Run's own.
+	network   *network
+	inventory map[string]sandbox
+	workers   map[string]*worker
+	checked   map[*state.Entry]object.Problems // what Unhonoured said of each
+	running   sync.WaitGroup
+}
+
+// New returns a runtime for the store in a state folder, which must exist.
+func New(settings config.Podman, folder string, store *state.Store, report Reporter, log *zap.Logger) *Runtime {
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+		folder = resolved
+	}
+	return &Runtime{
+		settings: settings, owner: fmt.Sprintf("%.4x", sha256.Sum256([]byte(folder))), folder: filepath.Join(folder, "pods"),
+		store: store, report: report, log: log, look: make(chan struct{}, 1), proxy: newProxy(store), workers: map[string]*worker{},
+	}
+}
+
+// Fault says why Podman can't be used, or is nil.
+func (r *Runtime) Fault() error {
+	if err := r.fault.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Run keeps the containers equal to the store until the context ends, and leaves them running.
+func (r *Runtime) Run(ctx context.Context) {
+	defer r.proxy.close()
+	defer r.running.Wait()
+	r.log.Info("running Pods on Podman, with the label " + ownerLabel + "=" + r.owner)
+	r.running.Go(func() { r.followEvents(ctx) })
+	clock := time.NewTimer(0)
+	defer clock.Stop()
+	for look := true; ctx.Err() == nil; {
+		_, committed, _ := r.store.Since(^uint64(0)) // no version is that new, so none has expired
+		failed := r.Fault() != nil
+		settled := r.pass(ctx, look)
+		if !settled && (look || !failed) {
+			clock.Reset(retryEvery)
+		} else if look {
+			clock.Reset(lookEvery)
+		}
+		select {
+		case <-ctx.Done():
+		case <-committed:
+			look = false
+		case <-r.look:
+			look = true
+		case <-clock.C:
+			look = true
+		}
+	}
+}
+
+// pass makes one round, and reports whether nothing is left to try again.
+func (r *Runtime) pass(ctx context.Context, look bool) bool {
+	books := r.store.Read()
+	services := servicesOf(books)
+	obstacles := r.proxy.listen(onHost, r.hostDoors(services))
+	defer func() { r.warn(books, obstacles) }()
+	for _, w := range r.workers {
+		w.wake() // so that a Pod that is gone stops, and files follow their ConfigMaps
+	}
+	if !look && r.Fault() != nil {
+		return false
+	}
+	var err error
+	if look {
+		err = r.survey(ctx, books)
+	}
+	if err == nil {
+		var doors []door
+		if doors, err = r.placeServices(ctx, services, obstacles); err == nil {
+			for key, problems := range r.proxy.listen(inSandbox, doors) {
+				obstacles[key] = append(obstacles[key], problems...)
+			}
+			err = r.admit(ctx, books, obstacles)
+			r.assignWorkers(ctx, books)
+		}
+	}
+	r.setFault(ctx, err)
+	return err == nil && len(obstacles) == 0
+}
+
+// survey takes a fresh look at Podman.
+func (r *Runtime) survey(ctx context.Context, books *state.ReadTxn) error {
+	touched := map[string]bool{} // a container that was restarted is listed just as before
+	for name := range r.touched.Range {
+		r.touched.Delete(name)
+		sandbox, _, _ := strings.Cut(name.(string), r.owner)
+		touched[sandbox+r.owner] = true
+	}
+	inventory, err := r.sandboxes(ctx)
+	if err != nil {
+		return err
+	}
+	if os.Geteuid() != 0 {
+		return errors.New("syncd must run as root to reach its Pods' addresses; rootless Podman is not supported")
+	}
+	if r.network, err = r.ensureNetwork(ctx, r.network); err != nil {
+		return err
+	}
+	for name, w := range r.workers {
+		if touched[name] || r.inventory[name].fingerprint() != inventory[name].fingerprint() || r.Fault() != nil {
+			w.outdated.Store(true)
+			w.wake()
+		}
+	}
+	r.inventory = inventory
+	return r.sweep(books)
+}
+
+func (r *Runtime) lookSoon() {
+	select {
+	case r.look <- struct{}{}:
+	default:
+	}
+}
+
+// assignWorkers gives a worker to each Pod that has an address, and to each sandbox that is left of one.
+func (r *Runtime) assignWorkers(ctx context.Context, books *state.ReadTxn) {
+	wanted := map[string]object.Key{}
+	for name, s := range r.inventory {
+		if key, ok := s.holds(object.Pod); ok {
+			wanted[name] = key
+		}
+	}
+	for entry := range books.List(object.Pod, "") {
+		if state.PodEnv.Has(books, entry.Key.ID()) {
+			wanted[r.nameOf(entry.Key)] = entry.Key
+		}
+	}
+	for name, w := range r.workers {
+		if w.done.Load() {
+			delete(r.workers, name)
+		}
+	}
+	for name, key := range wanted {
+		if r.workers[name] == nil {
+			w := newWorker(r, key)
+			r.workers[name] = w
+			r.running.Go(func() { w.run(ctx) })
+		}
+	}
+}
+
+func (r *Runtime) setFault(ctx context.Context, err error) {
+	switch was := r.Fault(); {
+	case ctx.Err() != nil:
+	case err == nil && was != nil:
+		r.fault.Store(nil)
+		r.log.Info("Podman works again")
+	case err != nil:
+		if r.fault.Store(&err); was == nil || was.Error() != err.Error() {
+			r.log.Error("Podman can't be used; keeping the desired state and trying again", zap.Error(err))
+		}
+	}
+}

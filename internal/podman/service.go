@@ -1,0 +1,150 @@
+package podman
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// A Service is an empty sandbox, which gives it an address and its names in Podman's
+// DNS. The proxy listens inside it, so a Service's ports meet no other's, nor the host's.
+
+func servicesOf(books *state.ReadTxn) (services []*corev1.Service) {
+	for entry := range books.List(object.Service, "") {
+		if service := entry.Decode().(*corev1.Service); len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
+			services = append(services, service)
+		}
+	}
+	// Of two that want one port of the host, the older keeps it.
+	slices.SortStableFunc(services, func(a, b *corev1.Service) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	return services
+}
+
+func tcpPorts(service *corev1.Service) []corev1.ServicePort {
+	return slices.DeleteFunc(slices.Clone(service.Spec.Ports), func(p corev1.ServicePort) bool { return p.Protocol != corev1.ProtocolTCP })
+}
+
+func (r *Runtime) hostDoors(services []*corev1.Service) (doors []door) {
+	for _, service := range services {
+		for _, port := range tcpPorts(service) {
+			numbers := []int32{port.NodePort}
+			if service.Spec.Type == corev1.ServiceTypeLoadBalancer && port.Port != port.NodePort {
+				numbers = append(numbers, port.Port)
+			}
+			for _, number := range numbers {
+				if number != 0 {
+					doors = append(doors, door{service: object.KeyOf(service), port: port.Port, address: net.JoinHostPort(r.settings.Address, strconv.Itoa(int(number)))})
+				}
+			}
+		}
+	}
+	return doors
+}
+
+// placeServices makes the Services' sandboxes equal to the store, and returns where the proxy is to listen in them.
+func (r *Runtime) placeServices(ctx context.Context, services []*corev1.Service, obstacles map[object.Key]object.Problems) (doors []door, err error) {
+	for name, s := range r.inventory {
+		key, ok := s.holds(object.Service)
+		wanted := slices.ContainsFunc(services, func(service *corev1.Service) bool { return object.KeyOf(service) == key })
+		if ok && (!wanted || !s.up()) {
+			if err := s.remove(ctx); err != nil {
+				return nil, err
+			}
+			delete(r.inventory, name)
+			if wanted && r.network.has(s.Labels[addressLabel]) {
+				r.inventory[name] = sandbox{Labels: map[string]string{addressLabel: s.Labels[addressLabel]}} // clients may remember it
+			}
+		}
+	}
+	var infras []string
+	for _, service := range services {
+		key := object.KeyOf(service)
+		if r.inventory[r.nameOf(key)].ID == "" {
+			if err := r.createService(ctx, key); err != nil {
+				obstacles[key] = append(obstacles[key], object.Problem{Message: "Pods can't reach it: " + err.Error()})
+			}
+		}
+		if s := r.inventory[r.nameOf(key)]; s.ID != "" && s.pid == 0 {
+			infras = append(infras, s.InfraID)
+		}
+	}
+	if err := r.findProcesses(ctx, infras); err != nil {
+		return nil, err
+	}
+	for _, service := range services {
+		for _, port := range tcpPorts(service) {
+			if pid := r.inventory[r.nameOf(object.KeyOf(service))].pid; pid != 0 {
+				doors = append(doors, door{service: object.KeyOf(service), port: port.Port, address: fmt.Sprint(":", port.Port), beside: pid})
+			}
+		}
+	}
+	return doors, nil
+}
+
+func (r *Runtime) createService(ctx context.Context, key object.Key) (err error) {
+	name := r.nameOf(key)
+	address := r.inventory[name].Labels[addressLabel]
+	if address == "" {
+		if address, err = r.network.take(r.usedAddresses()); err != nil {
+			return err
+		}
+	}
+	r.creating.Lock()
+	defer r.creating.Unlock()
+	err = do(ctx, "pod", "create", "--name", name, "--hostname", key.Name,
+		"--network", fmt.Sprintf("%s:ip=%s,alias=%s.%s.%s", r.networkName(), address, key.Name, key.Namespace, serviceDomain),
+		"--label", ownerLabel+"="+r.owner, "--label", objectLabel+"="+key.ID(), "--label", addressLabel+"="+address)
+	if err == nil {
+		err = do(ctx, "pod", "start", name)
+	}
+	if err != nil {
+		return err
+	}
+	listed, err := r.sandboxes(ctx, "--filter", "name="+name)
+	r.inventory[name] = listed[name]
+	return err
+}
+
+func (r *Runtime) findProcesses(ctx context.Context, infras []string) error {
+	if len(infras) == 0 {
+		return nil
+	}
+	found, err := ask[container](ctx, append([]string{"container", "inspect"}, infras...)...)
+	for _, infra := range found {
+		for name, s := range r.inventory {
+			if s.InfraID == infra.ID {
+				s.pid = infra.State.Pid
+				r.inventory[name] = s
+			}
+		}
+	}
+	return err
+}
+
+// volumeAndServiceStatus returns the claims and Services whose status doesn't yet say what this runtime gives them.
+func (r *Runtime) volumeAndServiceStatus(books *state.ReadTxn, obstacles map[object.Key]object.Problems) (observed []object.Typed) {
+	for entry := range books.List(object.PersistentVolumeClaim, "") {
+		if claim := entry.Decode().(*corev1.PersistentVolumeClaim); claim.Status.Phase != corev1.ClaimBound {
+			claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, AccessModes: claim.Spec.AccessModes}
+			observed = append(observed, claim)
+		}
+	}
+	for _, service := range servicesOf(books) {
+		var ingress []corev1.LoadBalancerIngress
+		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && obstacles[object.KeyOf(service)] == nil {
+			ingress = []corev1.LoadBalancerIngress{{IP: r.settings.Address}}
+		}
+		if !slices.EqualFunc(ingress, service.Status.LoadBalancer.Ingress, func(a, b corev1.LoadBalancerIngress) bool { return a.IP == b.IP }) {
+			service.Status.LoadBalancer.Ingress = ingress
+			observed = append(observed, service)
+		}
+	}
+	return observed
+}

@@ -1,0 +1,134 @@
+package podman
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// The store deletes a Pod at once, while its containers take their time.
+
+// exclusions names what a Pod must not share with one that is still stopping: its claims, and a Deployment that recreates.
+func exclusions(pod *corev1.Pod, books *state.ReadTxn) (ids []string) {
+	for _, volume := range pod.Spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			ids = append(ids, object.PersistentVolumeClaim.Key(pod.Namespace, claim.ClaimName).ID())
+		}
+	}
+	if entry := books.Get(object.KeyOf(pod)); entry != nil {
+		if d, ok := books.Root(entry).Decode().(*appsv1.Deployment); ok && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+			ids = append(ids, object.KeyOf(d).ID())
+		}
+	}
+	return ids
+}
+
+// excludedBy names a deleted Pod that still runs, and that this one must not run beside.
+func (w *worker) excludedBy(ctx context.Context, books *state.ReadTxn) (string, error) {
+	own := exclusions(w.pod, books)
+	if len(own) == 0 {
+		return "", nil
+	}
+	all, err := w.runtime.sandboxes(ctx)
+	for name, s := range all {
+		key, _ := s.holds(object.Pod)
+		if entry := books.Get(key); name != w.name && (entry == nil || string(entry.UID) != s.Labels[uidLabel]) &&
+			slices.ContainsFunc(strings.Fields(s.Labels[excludeLabel]), func(e string) bool { return slices.Contains(own, e) }) {
+			return key.String(), nil
+		}
+	}
+	return "", err
+}
+
+const (
+	// lastDials is how long connections that chose a Pod just before it was deleted may take to arrive.
+	lastDials = 200 * time.Millisecond
+	maxDrain  = 5 * time.Second
+)
+
+// terminate lets a sandbox's connections end, runs its preStop hooks, stops it and removes it, within its grace period.
+func (w *worker) terminate(ctx context.Context) error {
+	defer w.outdated.Store(true)
+	w.stopProbes()
+	seconds, _ := strconv.Atoi(w.sandbox.Labels[graceLabel]) // absent is none
+	grace, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
+	defer cancel()
+	if w.sandbox.up() {
+		for began := time.Now(); sleep(grace, lastDials) && time.Since(began) < maxDrain && w.runtime.proxy.count(w.sandbox.Labels[addressLabel], 0) > 0; {
+			continue
+		}
+		if w.pod != nil && w.sandbox.Labels[uidLabel] == string(w.pod.UID) {
+			w.preStop(grace)
+		}
+		deadline, _ := grace.Deadline()
+		w.stopContainers(ctx, deadline)
+	}
+	if err := w.sandbox.remove(ctx); err != nil {
+		return fmt.Errorf("removing its containers: %w", err)
+	}
+	w.log.Info("removed its containers")
+	return nil
+}
+
+func (w *worker) preStop(ctx context.Context) {
+	var hooks sync.WaitGroup
+	for _, spec := range containersOf(w.pod) {
+		if c := w.containers[spec.Name]; c.State.Running && spec.Lifecycle != nil && spec.Lifecycle.PreStop != nil {
+			hooks.Go(func() {
+				if err := w.instance(spec).hook(ctx, spec.Lifecycle.PreStop); err != nil {
+					w.log.Warn("its preStop hook failed", zap.String("container", spec.Name), zap.Error(err))
+				}
+			})
+		}
+	}
+	hooks.Wait()
+}
+
+// stopContainers stops sidecars last, and keeps the network up until all have ended.
+func (w *worker) stopContainers(ctx context.Context, deadline time.Time) {
+	for _, sidecars := range []bool{false, true} {
+		var stopping sync.WaitGroup
+		for name, c := range w.containers {
+			if c.State.Running && sidecars == (w.courses[name] != nil && w.courses[name].init) {
+				stopping.Go(func() { _ = c.stop(ctx, time.Until(deadline)) }) // removing the sandbox ends what this didn't
+			}
+		}
+		stopping.Wait()
+	}
+}
+
+// stop signals a container, and kills it after its grace. It doesn't use `podman stop`,
+// which leaves a container neither running nor stopped for good if it is interrupted.
+func (c container) stop(ctx context.Context, grace time.Duration) error {
+	signal := cmp.Or(strings.Trim(string(c.Config.StopSignal), `"`), "TERM")
+	if do(ctx, "kill", "--signal", signal, c.ID) == nil && doWithin(ctx, max(grace, time.Second), "wait", c.ID) == nil {
+		return nil
+	}
+	return do(ctx, "kill", c.ID)
+}
+
+// finish stops the sidecars of a Pod that has ended. Its containers stay, for their logs.
+func (w *worker) finish(ctx context.Context) error {
+	if w.stopProbes(); !w.sandbox.up() {
+		return nil
+	}
+	defer w.outdated.Store(true)
+	w.stopContainers(ctx, time.Now().Add(gracePeriod(w.pod)))
+	return do(ctx, "pod", "kill", w.sandbox.ID)
+}
+
+func gracePeriod(pod *corev1.Pod) time.Duration {
+	return time.Duration(min(*pod.Spec.TerminationGracePeriodSeconds, int64(never.Seconds()))) * time.Second
+}

@@ -1,0 +1,186 @@
+package podman
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/env"
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// volumes is what has been prepared for one Pod, by name. ConfigMaps, Secrets and
+// emptyDirs are folders in the state folder, since Podman 4.3 would share them between Pods by name.
+type volumes map[string]*volume
+
+type volume struct {
+	folder string
+	named  string                 // Podman's volume, for a claim
+	files  map[string]env.Content // as last written; nil unless it is made from the store
+}
+
+// prepare makes what is missing, and brings files up to date as the kubelet does.
+func (v volumes) prepare(ctx context.Context, r *Runtime, pod *corev1.Pod, books *state.ReadTxn) error {
+	for _, spec := range pod.Spec.Volumes {
+		var err error
+		switch folder := filepath.Join(r.folder, string(pod.UID), spec.Name); {
+		case spec.HostPath != nil:
+			v[spec.Name] = &volume{folder: spec.HostPath.Path}
+		case spec.ConfigMap != nil, spec.Secret != nil, spec.Projected != nil, spec.DownwardAPI != nil:
+			v[spec.Name] = cmp.Or(v[spec.Name], &volume{folder: folder})
+			err = v[spec.Name].project(pod, &spec, books)
+		case v[spec.Name] != nil:
+		case spec.EmptyDir != nil:
+			if err = makeFolder(folder, 0o777, pod); err == nil {
+				v[spec.Name] = &volume{folder: folder}
+			}
+		case spec.PersistentVolumeClaim != nil:
+			v[spec.Name], err = r.claim(ctx, pod, spec.PersistentVolumeClaim.ClaimName, books)
+		default:
+			err = errors.New("its type is not one that this runtime has")
+		}
+		if err != nil {
+			return fmt.Errorf("volume %s: %w", spec.Name, err)
+		}
+	}
+	return nil
+}
+
+// claim returns a claim's named volume. Nothing in syncd ever removes one.
+func (r *Runtime) claim(ctx context.Context, pod *corev1.Pod, name string, books *state.ReadTxn) (*volume, error) {
+	key := object.PersistentVolumeClaim.Key(pod.Namespace, name)
+	if books.Get(key) == nil {
+		return nil, fmt.Errorf("persistentvolumeclaim %q not found", name)
+	}
+	type described struct{ Mountpoint string }
+	found, err := askOne[described](ctx, "volume", "inspect", r.nameOf(key))
+	if err != nil {
+		made := do(ctx, "volume", "create", "--label", ownerLabel+"="+r.owner, "--label", objectLabel+"="+key.ID(), r.nameOf(key))
+		if found, err = askOne[described](ctx, "volume", "inspect", r.nameOf(key)); err != nil { // another Pod may have made it meanwhile
+			return nil, cmp.Or(made, err)
+		}
+		if err := makeFolder(found.Mountpoint, 0o755, pod); err != nil {
+			return nil, err
+		}
+	}
+	return &volume{folder: found.Mountpoint, named: r.nameOf(key)}, nil
+}
+
+// group returns the Pod's fsGroup, or the -1 with which chown leaves a group alone.
+func group(pod *corev1.Pod) int {
+	if security := pod.Spec.SecurityContext; security != nil && security.FSGroup != nil {
+		return int(*security.FSGroup)
+	}
+	return -1
+}
+
+func makeFolder(folder string, mode fs.FileMode, pod *corev1.Pod) error {
+	if group(pod) >= 0 {
+		mode |= fs.ModeSetgid | 0o070
+	}
+	return cmp.Or(os.MkdirAll(folder, 0o700), os.Chown(folder, -1, group(pod)), os.Chmod(folder, mode))
+}
+
+// project writes a volume's files. Each is replaced whole, so a container never reads half of one.
+func (v *volume) project(pod *corev1.Pod, spec *corev1.Volume, books *state.ReadTxn) error {
+	files, err := env.Contents(pod, spec, books)
+	if err != nil || v.files != nil && maps.Equal(files, v.files) {
+		return err
+	}
+	if err := makeFolder(v.folder, 0o755, pod); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(v.folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if _, wanted := files[name]; err == nil && !wanted && !entry.IsDir() {
+			return root.Remove(name)
+		}
+		return err
+	})
+	for name, file := range files {
+		const temporary = "..new" // no key starts with two dots
+		if group(pod) >= 0 {
+			file.Mode |= 0o040
+		}
+		if was, _ := root.ReadFile(name); was != nil && string(was) == file.Data {
+			continue // so that a restart of syncd wakes no file watcher
+		}
+		err = cmp.Or(err, root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(temporary, []byte(file.Data), 0o600), root.Chmod(temporary, file.Mode), root.Rename(temporary, name))
+	}
+	if err == nil {
+		v.files = files
+	}
+	return err
+}
+
+// source returns what Podman is to mount. It is asked again before each start, since
+// a container may have put a link to the host where a subPath was.
+func (v volumes) source(pod *corev1.Pod, mount corev1.VolumeMount) (source corev1.VolumeSource, readOnly bool, err error) {
+	found := v[mount.Name]
+	if found == nil {
+		return source, false, errors.New("it is not ready")
+	}
+	spec := pod.Spec.Volumes[slices.IndexFunc(pod.Spec.Volumes, func(spec corev1.Volume) bool { return spec.Name == mount.Name })]
+	readOnly = mount.ReadOnly || found.files != nil || spec.PersistentVolumeClaim != nil && spec.PersistentVolumeClaim.ReadOnly
+	switch {
+	case mount.SubPathExpr != "":
+		return source, false, errors.New("subPathExpr is not supported; use subPath")
+	case mount.SubPath != "":
+		err = found.ensure(mount.SubPath)
+		source.HostPath = &corev1.HostPathVolumeSource{Path: filepath.Join(found.folder, mount.SubPath)}
+	case found.named != "":
+		source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: found.named}
+	default:
+		source.HostPath = cmp.Or(spec.HostPath, &corev1.HostPathVolumeSource{Path: found.folder})
+	}
+	return source, readOnly, err
+}
+
+// ensure makes a subPath if need be, and fails if it leads out of the volume.
+func (v *volume) ensure(subPath string) error {
+	root, err := os.OpenRoot(v.folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if _, err = root.Stat(subPath); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	top, err := root.Stat(".")
+	if err != nil {
+		return err
+	}
+	return cmp.Or(root.MkdirAll(subPath, 0o755), root.Chmod(subPath, top.Mode()))
+}
+
+// sweep removes the folders of the Pods that are gone from both the store and Podman.
+func (r *Runtime) sweep(books *state.ReadTxn) (err error) {
+	kept := map[string]bool{}
+	for entry := range books.List(object.Pod, "") {
+		kept[string(entry.UID)] = true
+	}
+	for _, s := range r.inventory {
+		kept[s.Labels[uidLabel]] = true
+	}
+	folders, _ := os.ReadDir(r.folder) // there is none before the first volume
+	for _, folder := range folders {
+		if !kept[folder.Name()] {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(r.folder, folder.Name())))
+		}
+	}
+	return err
+}

@@ -1,0 +1,132 @@
+package podman
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// The fields that are honoured, or that mean nothing on one machine, as paths without indexes. Listing
+// these, rather than the others, makes a field that Kubernetes adds a warning. NAME=VALUE allows one value.
+var (
+	podFields = strings.Fields(`containers initContainers restartPolicy terminationGracePeriodSeconds hostname hostAliases hostNetwork hostPID=false hostIPC=false
+		shareProcessNamespace imagePullSecrets serviceAccount serviceAccountName automountServiceAccountToken=false enableServiceLinks dnsPolicy=ClusterFirst
+		schedulerName priority priorityClassName preemptionPolicy tolerations os
+		securityContext.runAsUser securityContext.runAsGroup securityContext.runAsNonRoot securityContext.fsGroup securityContext.fsGroupChangePolicy
+		securityContext.supplementalGroups securityContext.seccompProfile.type=RuntimeDefault
+		volumes.name volumes.configMap volumes.secret volumes.hostPath volumes.persistentVolumeClaim
+		volumes.projected.defaultMode volumes.projected.sources.configMap volumes.projected.sources.secret`)
+	containerFields = strings.Fields(`name image imagePullPolicy command args workingDir envFrom stdin tty restartPolicy
+		env.name env.value env.valueFrom.configMapKeyRef env.valueFrom.secretKeyRef env.valueFrom.fieldRef env.valueFrom.resourceFieldRef
+		ports.name ports.containerPort ports.protocol resources.requests resources.limits.cpu resources.limits.memory
+		volumeMounts.name volumeMounts.mountPath volumeMounts.subPath volumeMounts.readOnly volumeMounts.mountPropagation=None
+		livenessProbe readinessProbe startupProbe lifecycle.postStart lifecycle.preStop terminationMessagePath terminationMessagePolicy
+		securityContext.runAsUser securityContext.runAsGroup securityContext.runAsNonRoot securityContext.privileged securityContext.capabilities
+		securityContext.readOnlyRootFilesystem securityContext.allowPrivilegeEscalation securityContext.seccompProfile.type=RuntimeDefault`)
+	serviceFields = strings.Fields(`selector type=ClusterIP type=NodePort type=LoadBalancer clusterIP clusterIPs ipFamilies ipFamilyPolicy sessionAffinity=None
+		ports.name ports.port ports.targetPort ports.nodePort ports.appProtocol ports.protocol=TCP
+		internalTrafficPolicy externalTrafficPolicy=Cluster allocateLoadBalancerNodePorts publishNotReadyAddresses trafficDistribution`)
+
+	remedies = map[string]string{
+		"hostPort": "is ignored; use a LoadBalancer or NodePort Service",
+		"hostPID":  "is passed on, but Podman 4.3 ignores it", "hostIPC": "is passed on, but Podman 4.3 ignores it",
+		"protocol":                 "is not served: only TCP is",
+		"loadBalancerSourceRanges": "is not enforced; use the host's firewall",
+	}
+	// inertKinds ask for something that nothing here does.
+	inertKinds = map[string]string{
+		"StatefulSet": "is not running: only Deployments, ReplicaSets, ReplicationControllers and Pods run here",
+		"Ingress":     "is not served; run a reverse proxy behind a LoadBalancer Service", "NetworkPolicy": "is not enforced: every Pod can reach every other",
+		"HorizontalPodAutoscaler": "scales nothing here",
+	}
+)
+
+// Warnings returns what this runtime does not do for an object, by key. The result is shared.
+func (r *Runtime) Warnings() map[object.Key]object.Problems {
+	if warnings := r.warnings.Load(); warnings != nil {
+		return *warnings
+	}
+	return nil
+}
+
+func (r *Runtime) warn(books *state.ReadTxn, obstacles map[object.Key]object.Problems) {
+	warnings, was, checked := maps.Clone(obstacles), r.Warnings(), map[*state.Entry]object.Problems{}
+	for entry := range books.From(object.Key{}) {
+		if entry.Controller != nil || entry.Key.Is(object.Event) {
+			continue
+		}
+		problems, known := r.checked[entry]
+		if !known {
+			problems = Unhonoured(entry.Decode())
+		}
+		if checked[entry] = problems; problems != nil {
+			warnings[entry.Key] = slices.Concat(warnings[entry.Key], problems)
+		}
+	}
+	for key, problems := range warnings {
+		for i := range problems {
+			if problems[i].Object = key.String(); !slices.Contains(was[key], problems[i]) {
+				r.log.Warn(problems[i].Error())
+			}
+		}
+	}
+	r.checked = checked
+	r.warnings.Store(&warnings)
+}
+
+// Unhonoured lists what an object asks for that this runtime doesn't do.
+func Unhonoured(t object.Typed) (problems object.Problems) {
+	key := object.KeyOf(t)
+	if spec, prefix := runnable(t); spec != nil {
+		problems = beyond(podFields, prefix, spec)
+		for i, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+			problems = append(problems, beyond(containerFields, prefix+containerField(spec, i), &c)...)
+		}
+		return problems
+	}
+	switch service, _ := t.(*corev1.Service); {
+	case service != nil && len(service.Spec.Selector) == 0:
+		return object.Problems{{Message: "is not served, since it has no selector"}}
+	case service != nil:
+		return beyond(serviceFields, "spec.", &service.Spec)
+	case object.PodSpec(t) != nil && key.Kind != "PodTemplate":
+		return object.Problems{{Message: inertKinds["StatefulSet"]}}
+	case inertKinds[key.Kind] != "" && object.BuiltinGroup(key.Group):
+		return object.Problems{{Message: inertKinds[key.Kind]}}
+	}
+	return nil
+}
+
+// beyond lists the outermost fields of a struct that no path allows.
+func beyond(allowed []string, prefix string, spec any) (problems object.Problems) {
+	var walk func(path, field string, value any)
+	walk = func(path, field string, value any) {
+		if slices.Contains(allowed, path) || slices.Contains(allowed, fmt.Sprint(path, "=", value)) {
+			return
+		}
+		within := path == "" || path == "volumes.emptyDir" || slices.ContainsFunc(allowed, func(a string) bool { return strings.HasPrefix(a, path+".") })
+		if list, ok := value.([]any); ok && within {
+			for i, item := range list {
+				walk(path, fmt.Sprintf("%s[%d]", field, i), item)
+			}
+		} else if members, ok := value.(map[string]any); ok && within {
+			for _, name := range slices.Sorted(maps.Keys(members)) {
+				walk(strings.TrimPrefix(path+"."+name, "."), strings.TrimPrefix(field+"."+name, "."), members[name])
+			}
+		} else if value != nil {
+			message := cmp.Or(remedies[path[strings.LastIndex(path, ".")+1:]], "is not honoured by the Podman runtime")
+			problems = append(problems, object.Problem{Field: prefix + field, Message: message})
+		}
+	}
+	tree, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(spec) // it is a part of an object
+	walk("", "", tree)
+	return problems
+}

@@ -1,0 +1,64 @@
+package controller
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// runtimeCounter is 1 while the store's Pods are a runtime's, and not simulated.
+const runtimeCounter = "runtime"
+
+// UseRuntime says whether a runtime runs the Pods and reports their status. When that changes, every Pod starts over.
+func (t *Txn) UseRuntime(real bool) {
+	t.real = real
+	if state.Counters.Has(&t.store.ReadTxn, runtimeCounter) == real {
+		return
+	}
+	state.Counters.PutIf(t.store, real, runtimeCounter, 1)
+	for _, entry := range slices.Collect(t.store.List(object.Pod, "")) {
+		pod := entry.Decode().(*corev1.Pod)
+		pod.Status = corev1.PodStatus{}
+		state.PodEnv.Delete(t.store, entry.Key.ID())
+		state.StalePods.Delete(t.store, entry.Key.ID())
+		t.syncPod(pod)
+	}
+}
+
+// Report stores the status that a runtime gives an object, unless that is gone or another by now.
+func (t *Txn) Report(observed object.Typed) {
+	entry := t.store.Get(object.KeyOf(observed))
+	if entry == nil || entry.UID != observed.GetUID() {
+		return
+	}
+	live := entry.Decode()
+	if pod, ok := observed.(*corev1.Pod); ok {
+		t.noteTrouble(live.(*corev1.Pod), pod)
+		t.Wake(entry.Key)
+	}
+	member(live, "Status").Set(member(observed, "Status"))
+	t.put(live)
+}
+
+func (t *Txn) noteTrouble(was, now *corev1.Pod) {
+	if trouble := object.PodTrouble(now); trouble != "" && trouble != object.PodTrouble(was) {
+		reason := object.PodStatus(now)
+		if reason == string(corev1.PodRunning) {
+			reason = "Unhealthy"
+		}
+		t.note(now, note{warning: reason != "ContainerCreating", reason: reason, message: trouble, pod: now.Name})
+	}
+}
+
+// keepsEnv reports whether a runtime's Pod is bound to the env that it has. It is
+// not before its containers exist, nor while it crashes: new config may be the cure.
+func keepsEnv(pod *corev1.Pod) bool {
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	return slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.ContainerID != "" }) &&
+		!slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool {
+			return s.State.Waiting != nil && s.State.Waiting.Reason == object.CrashLoop
+		})
+}
