@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -72,9 +73,13 @@ func web(version string, port int) string {
 func TestPodmanRollout(t *testing.T) {
 	t.Parallel()
 	s, port := newServer(t, ""), freePort(t)
+	taken, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	s.must(err)
 	s.start()
 	s.deploy("web.yaml", web("one", port))
 	s.awaitKubectl(`web +3/3`, "get", "deploy")
+	s.expect(s.get("/v1/status"), `"unhealthy":\[\{"kind":"Service".*address already in use`)
+	s.must(taken.Close())
 	s.awaitKubectl(`LoadBalancer +\S+ +127.0.0.1`, "get", "svc")
 
 	var mu sync.Mutex
@@ -203,7 +208,7 @@ func TestPodmanVolumes(t *testing.T) {
 	s.push(http.StatusConflict, "app.yaml", "# gone\n")
 	s.call(200, http.MethodPost, "/v1/sync?confirm=true", "")
 	s.await("the Pods' folders", "^$", func() string { return s.run("ls", s.state("pods")) })
-	s.deploy("app.yaml", app)
+	s.deploy("app.yaml", strings.Replace(app, "runAsUser: 7, fsGroup: 9", "runAsUser: 8, fsGroup: 10", 1))
 	s.awaitKubectl("prepared\nrun\nrun\nsame", "logs", "deploy/app")
 }
 
@@ -221,21 +226,29 @@ func TestPodmanStatus(t *testing.T) {
 		one("exec", `command: [sleep, "1000"], readinessProbe: {exec: {command: [test, -e, /tmp/up]}, periodSeconds: 1, failureThreshold: 1}, lifecycle: {postStart: {exec: {command: [touch, /tmp/up]}}}`)+
 		one("stuck", `command: [sleep, "1000"], livenessProbe: {exec: {command: ["false"]}, periodSeconds: 1, failureThreshold: 1}`)+
 		one("root", `command: [sleep, "1000"], securityContext: {runAsNonRoot: true}`)+
+		one("hung", `command: [sleep, "1000"], readinessProbe: {exec: {command: [sleep, "777"]}, periodSeconds: 1}`)+
+		pod("polite", `restartPolicy: OnFailure, containers: [{name: c, image: IMAGE, command: [sh, -c, 'trap "cat /tmp/stop; exit 0" TERM; while sleep 0.1; do :; done'],
+  livenessProbe: {exec: {command: ["false"]}, periodSeconds: 1}, lifecycle: {preStop: {exec: {command: [sh, -c, 'echo hooked > /tmp/stop']}}}}]`)+
 		pod("failed", `restartPolicy: Never, containers: [{name: c, image: IMAGE, command: ["false"]}]`))
 	for _, want := range []string{
 		`crash +0/1 +CrashLoopBackOff +[1-9]`, `typo +0/1 +RunContainerError`, `tcp +1/1 +Running`, `deaf +0/1 +Running`, `exec +1/1 +Running`,
-		`stuck +\S+ +\S+ +[1-9]`, `root +0/1 +CreateContainerConfigError`, `failed +0/1 +Failed +0`,
+		`stuck +\S+ +\S+ +[1-9]`, `root +0/1 +CreateContainerConfigError`, `failed +0/1 +Failed +0`, `polite +\S+ +\S+ +[1-9]`,
 	} {
 		s.awaitKubectl(want, "get", "pods")
 	}
 	s.expect(s.kubectl("logs", "crash"), "boom\nboom") // of every run
 	s.awaitKubectl(`Exit Code: +3`, "describe", "pod", "crash")
 	s.awaitGet("/workloads", "its readiness probe fails: .*connection refused")
-	s.run("sh", "-c", `podman exec "$(podman ps -q --filter "$0" --filter name=^exec_)" rm /tmp/up`, s.owned())
+	s.run("sh", "-c", `podman exec "$(podman ps -q --filter "$0" --filter name=^exec_.*-c$)" rm /tmp/up`, s.owned())
 	s.awaitKubectl(`exec +0/1 +Running +0`, "get", "pods")
 	s.deploy("fix.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: fix}, data: {FIXED: 'yes'}}")
 	s.awaitGet("/v1/env/default/crash", `"stale":false.*"FIXED"`)
 	s.awaitKubectl(`crash +1/1 +Running`, "get", "pods")
+	s.expect(s.kubectl("logs", "polite"), "hooked")
+	s.awaitGet("/workloads", "no answer within")
+	if left := s.run("sh", "-c", `podman exec "$(podman ps -q --filter "$0" --filter name=^hung_.*-c$)" ps`, s.owned()); strings.Count(left, "sleep 777") > 1 {
+		t.Errorf("probes that timed out still run:\n%s", left)
+	}
 }
 
 func TestPodmanGuards(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/podman"
+	"syncd/internal/reconcile/controller"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/target/cluster"
@@ -107,6 +108,9 @@ func targetOf(settings *config.Config, store *state.Store) (sync.Target, error) 
 func runtimeOf(settings *config.Config, store *state.Store, engine *sync.Engine, target sync.Target, log *zap.Logger) *podman.Runtime {
 	local, ok := target.(embedded.Target)
 	if !ok || !local.Runtime {
+		if controller.HasRuntime(store.Read()) {
+			log.Warn("the Pods are simulated from now on, and the containers that Podman runs for them are left as they are; to remove them: " + podman.Removal(settings.State))
+		}
 		return nil
 	}
 	runtime := podman.New(settings.Podman, settings.State, store, func(ctx context.Context, observed ...object.Typed) error {

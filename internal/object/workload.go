@@ -45,6 +45,19 @@ func Claims(t Typed) (GroupKind, labels.Selector, bool) {
 	return GroupKind{}, nil, false
 }
 
+// Replicas returns how many Pods syncd's controllers keep for a defaulted object.
+func Replicas(t Typed) int {
+	switch t := t.(type) {
+	case *appsv1.Deployment:
+		return int(*t.Spec.Replicas)
+	case *appsv1.ReplicaSet:
+		return int(*t.Spec.Replicas)
+	case *corev1.ReplicationController:
+		return int(*t.Spec.Replicas)
+	}
+	return 0
+}
+
 func asSelector(s *metav1.LabelSelector) labels.Selector {
 	if s != nil && len(s.MatchExpressions) == 0 {
 		return labels.SelectorFromValidatedSet(s.MatchLabels) // checking them again would cost more than all the rest

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -22,8 +23,9 @@ type course struct {
 	last     *corev1.ContainerStateTerminated
 	handled  time.Time // the end of the run that backoff has counted
 	backoff  backoff
-	failure  string // of the last try to start it
-	fresh    bool   // this daemon has just started it
+	failure  string      // of the last try to start it
+	killed   atomic.Bool // by a probe, which makes this run a failure whatever its exit status
+	fresh    bool        // this daemon has just started it
 	probes   *probes
 }
 
@@ -63,7 +65,7 @@ func (c container) ended() bool {
 
 // over reports whether a container has ended, and is not to run again.
 func (c *course) over(now container) bool {
-	return now.ended() && (c.policy == corev1.RestartPolicyNever || c.policy == corev1.RestartPolicyOnFailure && now.State.ExitCode == 0)
+	return now.ended() && (c.policy == corev1.RestartPolicyNever || c.policy == corev1.RestartPolicyOnFailure && now.State.ExitCode == 0 && !c.killed.Load())
 }
 
 // passed reports whether the containers after an init container may start.
@@ -147,6 +149,7 @@ func (w *worker) start(ctx context.Context, spec corev1.Container, c *course, er
 	if c.ran {
 		c.restarts++
 	}
+	c.killed.Store(false)
 	c.ran, c.failure, c.fresh = true, "", true
 	w.log.Info("started a container", zap.String("container", spec.Name))
 }
@@ -158,7 +161,7 @@ func (w *worker) watch(ctx context.Context, spec corev1.Container, c *course, cu
 		c.probes = nil
 	}
 	if c.probes == nil && current.State.Running {
-		c.probes, c.fresh = w.probe(ctx, spec, current, c.fresh), false
+		c.probes, c.fresh = w.probe(ctx, spec, c, current), false
 	}
 }
 

@@ -126,7 +126,7 @@ func (w *worker) played() *corev1.Pod {
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod.Kind},
 		ObjectMeta: metav1.ObjectMeta{Name: w.name, Labels: map[string]string{
 			ownerLabel: w.runtime.owner, objectLabel: w.key.ID(), uidLabel: string(w.pod.UID), addressLabel: w.pod.Status.PodIP, inputsLabel: w.inputs,
-			graceLabel: fmt.Sprint(int(gracePeriod(w.pod).Seconds())), excludeLabel: strings.Join(exclusions(w.pod, w.runtime.store.Read()), " "),
+			stopLabel: stopPlan(w.pod), graceLabel: fmt.Sprint(int(gracePeriod(w.pod).Seconds())), excludeLabel: strings.Join(exclusions(w.pod, w.runtime.store.Read()), " "),
 		}},
 		Spec: corev1.PodSpec{
 			RestartPolicy: corev1.RestartPolicyNever, HostAliases: spec.HostAliases, ShareProcessNamespace: spec.ShareProcessNamespace,

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"encoding/binary"
 	"errors"
@@ -11,10 +12,14 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
+	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -72,8 +77,31 @@ func (i instance) hook(ctx context.Context, handler *corev1.LifecycleHandler) er
 	return nil
 }
 
+func (i instance) preStop(ctx context.Context, deadline time.Time, log *zap.Logger) {
+	if lifecycle := i.spec.Lifecycle; lifecycle != nil && lifecycle.PreStop != nil {
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		if err := i.hook(ctx, lifecycle.PreStop); err != nil {
+			log.Warn("its preStop hook failed", zap.String("container", i.spec.Name), zap.Error(err))
+		}
+	}
+}
+
+// exec leaves nothing running past its context. Podman doesn't say which process it
+// started, and ending its client doesn't end that, so the process is marked in its env.
 func (i instance) exec(ctx context.Context, command []string) error {
-	return podman(ctx, append([]string{"exec", i.container.ID}, command...)...).Run()
+	mark := "SYNCD_EXEC=" + rand.Text()
+	err := podman(ctx, append([]string{"exec", "--env", mark, i.container.ID}, command...)...).Run()
+	if err != nil && ctx.Err() != nil {
+		environments, _ := filepath.Glob("/proc/[0-9]*/environ") // the pattern is valid
+		for _, file := range environments {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+			if variables, _ := os.ReadFile(file); bytes.Contains(variables, []byte(mark)) {
+				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
+			}
+		}
+	}
+	return err
 }
 
 // Like the kubelet, these use no proxy, keep no connection and trust any certificate: a Pod's names no address.

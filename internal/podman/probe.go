@@ -23,14 +23,15 @@ type probes struct {
 	instance instance
 	grace    time.Duration
 	worker   *worker
+	killed   *atomic.Bool
 }
 
 // probe starts a container's probes. Unless it is fresh, they go on from the stored status, so that restarting syncd drops no Pod from its Services.
-func (w *worker) probe(ctx context.Context, spec corev1.Container, current container, fresh bool) *probes {
-	p := &probes{since: current.State.StartedAt, instance: w.instance(spec), grace: gracePeriod(w.pod), worker: w}
-	hook := spec.Lifecycle != nil && spec.Lifecycle.PostStart != nil && fresh
+func (w *worker) probe(ctx context.Context, spec corev1.Container, c *course, current container) *probes {
+	p := &probes{since: current.State.StartedAt, instance: w.instance(spec), grace: gracePeriod(w.pod), worker: w, killed: &c.killed}
+	hook := spec.Lifecycle != nil && spec.Lifecycle.PostStart != nil && c.fresh
 	was := storedStatus(w.pod, spec.Name)
-	same := !fresh && was.State.Running != nil && was.State.Running.StartedAt.Unix() == p.since.Unix()
+	same := !c.fresh && was.State.Running != nil && was.State.Running.StartedAt.Unix() == p.since.Unix()
 	p.started.Store(spec.StartupProbe == nil && !hook || same && isTrue(was.Started))
 	p.ready.Store(spec.ReadinessProbe == nil || same && was.Ready)
 
@@ -108,9 +109,12 @@ func (p *probes) kill(ctx context.Context) {
 		return
 	}
 	p.started.Store(false)
+	p.killed.Store(true)
 	p.worker.wake()
 	p.worker.log.Warn("stopping a container, since "+*p.complaint.Load(), zap.String("container", p.instance.spec.Name))
-	for p.instance.container.stop(ctx, p.grace) != nil && sleep(ctx, retryEvery) {
+	deadline := time.Now().Add(p.grace)
+	p.instance.preStop(ctx, deadline, p.worker.log)
+	for p.instance.container.stop(ctx, time.Until(deadline)) != nil && sleep(ctx, retryEvery) {
 		continue
 	}
 }

@@ -63,13 +63,22 @@ type Runtime struct {
 
 // New returns a runtime for the store in a state folder, which must exist.
 func New(settings config.Podman, folder string, store *state.Store, report Reporter, log *zap.Logger) *Runtime {
+	return &Runtime{
+		settings: settings, owner: ownerOf(folder), folder: filepath.Join(folder, "pods"),
+		store: store, report: report, log: log, look: make(chan struct{}, 1), proxy: newProxy(store), workers: map[string]*worker{},
+	}
+}
+
+func ownerOf(folder string) string {
 	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
 		folder = resolved
 	}
-	return &Runtime{
-		settings: settings, owner: fmt.Sprintf("%.4x", sha256.Sum256([]byte(folder))), folder: filepath.Join(folder, "pods"),
-		store: store, report: report, log: log, look: make(chan struct{}, 1), proxy: newProxy(store), workers: map[string]*worker{},
-	}
+	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(folder)))
+}
+
+// Removal returns the command that removes every container of a state folder's daemon.
+func Removal(folder string) string {
+	return fmt.Sprintf("podman pod ps -q --filter label=%s=%s | xargs podman pod rm -f", ownerLabel, ownerOf(folder))
 }
 
 // Fault says why Podman can't be used, or is nil.
@@ -86,24 +95,24 @@ func (r *Runtime) Run(ctx context.Context) {
 	defer r.running.Wait()
 	r.log.Info("running Pods on Podman, with the label " + ownerLabel + "=" + r.owner)
 	r.running.Go(func() { r.followEvents(ctx) })
-	clock := time.NewTimer(0)
-	defer clock.Stop()
+	looks, retries := time.NewTicker(lookEvery), time.NewTicker(retryEvery)
+	defer looks.Stop()
+	defer retries.Stop()
 	for look := true; ctx.Err() == nil; {
 		_, committed, _ := r.store.Since(^uint64(0)) // no version is that new, so none has expired
-		failed := r.Fault() != nil
-		settled := r.pass(ctx, look)
-		if !settled && (look || !failed) {
-			clock.Reset(retryEvery)
-		} else if look {
-			clock.Reset(lookEvery)
+		retry := retries.C
+		if r.pass(ctx, look) {
+			retry = nil
 		}
 		select {
 		case <-ctx.Done():
 		case <-committed:
 			look = false
+		case <-retry:
+			look = r.Fault() != nil
 		case <-r.look:
 			look = true
-		case <-clock.C:
+		case <-looks.C:
 			look = true
 		}
 	}

@@ -21,6 +21,7 @@ const (
 	addressLabel = "syncd.address"
 	inputsLabel  = "syncd.inputs"   // a hash of what can change in a Pod
 	graceLabel   = "syncd.grace"    // in seconds
+	stopLabel    = "syncd.stop"     // its containers as JSON, with only what stopping them needs
 	excludeLabel = "syncd.excludes" // what no other Pod may start with until this one has stopped
 )
 

@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"syncd/internal/object"
 	"syncd/internal/state"
@@ -137,12 +139,14 @@ func (r *Runtime) volumeAndServiceStatus(books *state.ReadTxn, obstacles map[obj
 		}
 	}
 	for _, service := range servicesOf(books) {
-		var ingress []corev1.LoadBalancerIngress
-		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && obstacles[object.KeyOf(service)] == nil {
-			ingress = []corev1.LoadBalancerIngress{{IP: r.settings.Address}}
+		var status corev1.ServiceStatus
+		if problems := obstacles[object.KeyOf(service)]; problems != nil {
+			status.Conditions = []metav1.Condition{{Type: "Ready", Status: metav1.ConditionFalse, Reason: "NotServed", Message: problems[0].Message}}
+		} else if service.Spec.Type == corev1.ServiceTypeLoadBalancer {
+			status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: r.settings.Address}}
 		}
-		if !slices.EqualFunc(ingress, service.Status.LoadBalancer.Ingress, func(a, b corev1.LoadBalancerIngress) bool { return a.IP == b.IP }) {
-			service.Status.LoadBalancer.Ingress = ingress
+		if !equality.Semantic.DeepEqual(status, service.Status) {
+			service.Status = status
 			observed = append(observed, service)
 		}
 	}

@@ -3,6 +3,7 @@ package podman
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -69,9 +69,6 @@ func (w *worker) terminate(ctx context.Context) error {
 		for began := time.Now(); sleep(grace, lastDials) && time.Since(began) < maxDrain && w.runtime.proxy.count(w.sandbox.Labels[addressLabel], 0) > 0; {
 			continue
 		}
-		if w.pod != nil && w.sandbox.Labels[uidLabel] == string(w.pod.UID) {
-			w.preStop(grace)
-		}
 		deadline, _ := grace.Deadline()
 		w.stopContainers(ctx, deadline)
 	}
@@ -82,27 +79,32 @@ func (w *worker) terminate(ctx context.Context) error {
 	return nil
 }
 
-func (w *worker) preStop(ctx context.Context) {
-	var hooks sync.WaitGroup
-	for _, spec := range containersOf(w.pod) {
-		if c := w.containers[spec.Name]; c.State.Running && spec.Lifecycle != nil && spec.Lifecycle.PreStop != nil {
-			hooks.Go(func() {
-				if err := w.instance(spec).hook(ctx, spec.Lifecycle.PreStop); err != nil {
-					w.log.Warn("its preStop hook failed", zap.String("container", spec.Name), zap.Error(err))
-				}
-			})
+// stopPlan is the value of the stop label, since a Pod is gone from the store by the time that it is stopped.
+func stopPlan(pod *corev1.Pod) string {
+	var plan []corev1.Container
+	for i, c := range containersOf(pod) {
+		kept := corev1.Container{Name: c.Name, Ports: c.Ports, Lifecycle: c.Lifecycle}
+		if i < len(pod.Spec.InitContainers) {
+			kept.RestartPolicy = c.RestartPolicy // which makes it a sidecar
 		}
+		plan = append(plan, kept)
 	}
-	hooks.Wait()
+	text, _ := json.Marshal(plan) // it is a part of an object
+	return string(text)
 }
 
 // stopContainers stops sidecars last, and keeps the network up until all have ended.
 func (w *worker) stopContainers(ctx context.Context, deadline time.Time) {
+	var plan []corev1.Container
+	_ = json.Unmarshal([]byte(w.sandbox.Labels[stopLabel]), &plan) // removing the sandbox ends whatever this doesn't
 	for _, sidecars := range []bool{false, true} {
 		var stopping sync.WaitGroup
-		for name, c := range w.containers {
-			if c.State.Running && sidecars == (w.courses[name] != nil && w.courses[name].init) {
-				stopping.Go(func() { _ = c.stop(ctx, time.Until(deadline)) }) // removing the sandbox ends what this didn't
+		for _, spec := range plan {
+			if i := w.instance(spec); i.container.State.Running && sidecars == (spec.RestartPolicy != nil) {
+				stopping.Go(func() {
+					i.preStop(ctx, deadline, w.log)
+					_ = i.container.stop(ctx, time.Until(deadline))
+				})
 			}
 		}
 		stopping.Wait()

@@ -56,26 +56,6 @@ func (v volumes) prepare(ctx context.Context, r *Runtime, pod *corev1.Pod, books
 	return nil
 }
 
-// claim returns a claim's named volume. Nothing in syncd ever removes one.
-func (r *Runtime) claim(ctx context.Context, pod *corev1.Pod, name string, books *state.ReadTxn) (*volume, error) {
-	key := object.PersistentVolumeClaim.Key(pod.Namespace, name)
-	if books.Get(key) == nil {
-		return nil, fmt.Errorf("persistentvolumeclaim %q not found", name)
-	}
-	type described struct{ Mountpoint string }
-	found, err := askOne[described](ctx, "volume", "inspect", r.nameOf(key))
-	if err != nil {
-		made := do(ctx, "volume", "create", "--label", ownerLabel+"="+r.owner, "--label", objectLabel+"="+key.ID(), r.nameOf(key))
-		if found, err = askOne[described](ctx, "volume", "inspect", r.nameOf(key)); err != nil { // another Pod may have made it meanwhile
-			return nil, cmp.Or(made, err)
-		}
-		if err := makeFolder(found.Mountpoint, 0o755, pod); err != nil {
-			return nil, err
-		}
-	}
-	return &volume{folder: found.Mountpoint, named: r.nameOf(key)}, nil
-}
-
 // group returns the Pod's fsGroup, or the -1 with which chown leaves a group alone.
 func group(pod *corev1.Pod) int {
 	if security := pod.Spec.SecurityContext; security != nil && security.FSGroup != nil {

@@ -3,6 +3,7 @@
 package reconcile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -84,19 +85,28 @@ func (p *Plan) Prunes() (keys []object.Key) {
 // stampLastApplied writes the annotation as kubectl does, for kubectl's sake.
 // syncd has its record, so an annotation that would not fit is left out.
 func stampLastApplied(t object.Typed, manifest []byte) {
-	var top, metadata map[string]json.RawMessage
-	// A manifest is canonical JSON with metadata, so none of these calls can fail.
-	_ = json.Unmarshal(manifest, &top)
-	_ = json.Unmarshal(top["metadata"], &metadata)
-	if metadata["annotations"] == nil {
-		metadata["annotations"] = json.RawMessage("{}")
-		top["metadata"], _ = json.Marshal(metadata)
-		manifest, _ = json.Marshal(top)
-	}
-	object.Annotate(t, object.LastAppliedAnnotation, string(manifest)+"\n")
+	object.Annotate(t, object.LastAppliedAnnotation, string(withAnnotations(manifest))+"\n")
 	if annotations := t.GetAnnotations(); apivalidation.ValidateAnnotationsSize(annotations) != nil {
 		delete(annotations, object.LastAppliedAnnotation)
 		t.SetAnnotations(annotations)
+	}
+}
+
+// withAnnotations adds the empty annotations that kubectl's copy always has. In canonical JSON they come first in the metadata.
+func withAnnotations(manifest []byte) []byte {
+	const opening = `"metadata":{`
+	for end := 0; ; {
+		at := bytes.Index(manifest[end:], []byte(opening))
+		if end += at + len(opening); at < 0 {
+			return manifest
+		}
+		// Only the object's own metadata is closed by two braces.
+		if head, rest := manifest[:end:end], manifest[end:]; json.Valid(append(head, "}}"...)) {
+			if bytes.HasPrefix(rest, []byte(`"annotations":`)) {
+				return manifest
+			}
+			return slices.Concat(head, []byte(`"annotations":{},`), rest)
+		}
 	}
 }
 

@@ -121,9 +121,12 @@ func requiredLabel(selector labels.Selector) label {
 	return label{}
 }
 
+// oldest comes before every stored entry.
+var oldest = &Entry{}
+
 // find returns the objects with a term, oldest first.
 func (r *ReadTxn) find(t term) (found []*Entry) {
-	r.postings.AscendGreaterOrEqual(posting{t, &Entry{}}, func(p posting) bool {
+	r.postings.AscendGreaterOrEqual(posting{t, oldest}, func(p posting) bool {
 		if p.term == t {
 			found = append(found, p.entry)
 		}

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/google/btree"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +20,7 @@ type ReadTxn struct {
 	kinds    map[object.GroupKind]int
 	rowCount map[string]int
 	ready    int // Pods
+	bytes    int // of all objects and rows
 	version  uint64
 	disk     *disk
 	mirrors  bool
@@ -41,9 +43,15 @@ func (r *ReadTxn) ResourceVersion() uint64 { return r.version }
 
 // Get returns an object, or nil.
 func (r *ReadTxn) Get(key object.Key) *Entry {
-	entry, _ := r.objects.Get(&Entry{Object: object.Object{Key: key}})
+	probe := probes.Get().(*Entry)
+	defer probes.Put(probe)
+	probe.Key = key
+	entry, _ := r.objects.Get(probe)
 	return entry
 }
+
+// probes are entries to search by. One on the stack would escape, at every look-up.
+var probes = sync.Pool{New: func() any { return new(Entry) }}
 
 // From yields the objects in key order, starting at the given key.
 func (r *ReadTxn) From(key object.Key) iter.Seq[*Entry] {
@@ -68,6 +76,9 @@ func (r *ReadTxn) Kinds() map[object.GroupKind]int { return maps.Clone(r.kinds) 
 
 // Count returns how many objects there are of one kind.
 func (r *ReadTxn) Count(kind object.GroupKind) int { return r.kinds[kind] }
+
+// Bytes returns the size of all that is held in memory, as it is encoded.
+func (r *ReadTxn) Bytes() int { return r.bytes }
 
 // ReadyPods returns how many Pods are ready.
 func (r *ReadTxn) ReadyPods() int { return r.ready }
@@ -96,6 +107,10 @@ func (r *ReadTxn) add(entry *Entry) {
 
 func (r *ReadTxn) remove(entry *Entry) {
 	r.objects.Delete(entry)
+	r.unindex(entry)
+}
+
+func (r *ReadTxn) unindex(entry *Entry) {
 	for _, term := range entry.terms {
 		r.postings.Delete(posting{term, entry})
 	}
@@ -107,7 +122,7 @@ func (r *ReadTxn) count(entry *Entry, by int) {
 	if r.kinds[kind] += by; r.kinds[kind] == 0 {
 		delete(r.kinds, kind)
 	}
-	if entry.Ready {
+	if r.bytes += by * len(entry.Data); entry.Ready {
 		r.ready += by
 	}
 }

@@ -98,9 +98,10 @@ func (t Table[V]) PutIf(w *WriteTxn, condition bool, key string, value V) {
 
 // Delete removes a value, if there is one.
 func (t Table[V]) Delete(w *WriteTxn, key string) {
-	_, found := w.rows.Delete(row{rowKey: rowKey{t.name, key}})
+	old, found := w.rows.Delete(row{rowKey: rowKey{t.name, key}})
 	if found {
 		w.rowCount[t.name]--
+		w.bytes -= len(old.value)
 	}
 	if found || t.onDisk {
 		note(w, w.rowWrites, rowKey{t.name, key}, nil)
@@ -108,7 +109,8 @@ func (t Table[V]) Delete(w *WriteTxn, key string) {
 }
 
 func (r *ReadTxn) putRow(next row) {
-	if _, replaced := r.rows.ReplaceOrInsert(next); !replaced {
+	old, replaced := r.rows.ReplaceOrInsert(next)
+	if r.bytes += len(next.value) - len(old.value); !replaced {
 		r.rowCount[next.table]++
 	}
 }

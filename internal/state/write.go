@@ -14,7 +14,7 @@ type WriteTxn struct {
 	ReadTxn
 	// Before is the store as the transaction found it.
 	Before    *ReadTxn
-	written   map[object.Key]uint64 // the resource version of each key's last write
+	written   map[object.Key]Event  // the net change to each key
 	untaken   map[object.Key]*Entry // what each key written since TakeWritten held before
 	rowWrites map[rowKey][]byte     // nil deletes
 	onCommit  []func()
@@ -24,7 +24,7 @@ type WriteTxn struct {
 func (r *ReadTxn) begin() *WriteTxn {
 	return &WriteTxn{
 		ReadTxn: r.clone(), Before: r,
-		written: map[object.Key]uint64{}, untaken: map[object.Key]*Entry{}, rowWrites: map[rowKey][]byte{},
+		written: map[object.Key]Event{}, untaken: map[object.Key]*Entry{}, rowWrites: map[rowKey][]byte{},
 	}
 }
 
@@ -63,8 +63,13 @@ func note[K comparable, V any](w *WriteTxn, m map[K]V, key K, value V) {
 	m[key] = value
 }
 
-func (w *WriteTxn) wrote(key object.Key, old *Entry) {
-	note(w, w.written, key, w.version)
+func (w *WriteTxn) wrote(key object.Key, old, stored *Entry) {
+	event, again := w.written[key]
+	if !again {
+		event.Old = old
+	}
+	event.ResourceVersion, event.New = w.version, stored
+	note(w, w.written, key, event)
 	if _, noted := w.untaken[key]; !noted {
 		note(w, w.untaken, key, old)
 	}
@@ -93,14 +98,14 @@ func (w *WriteTxn) Put(t object.Typed) (old, stored *Entry) {
 func (w *WriteTxn) replace(old *Entry, encoded *object.Object, t object.Typed) *Entry {
 	created := w.version
 	if old != nil {
-		w.remove(old)
+		w.unindex(old) // the new entry takes its place in the tree
 		if old.UID == t.GetUID() {
 			created = old.Created
 		}
 	}
 	stored := newEntry(encoded, t, created)
 	w.add(stored)
-	w.wrote(stored.Key, old)
+	w.wrote(stored.Key, old, stored)
 	return stored
 }
 
@@ -110,7 +115,7 @@ func (w *WriteTxn) Delete(key object.Key) *Entry {
 	if old != nil {
 		w.remove(old)
 		w.version++
-		w.wrote(key, old)
+		w.wrote(key, old, nil)
 	}
 	return old
 }
@@ -118,8 +123,8 @@ func (w *WriteTxn) Delete(key object.Key) *Entry {
 // Events returns the net change to each object so far, in resource version order.
 func (w *WriteTxn) Events() []Event {
 	events := make([]Event, 0, len(w.written))
-	for key, version := range w.written {
-		if event := (Event{ResourceVersion: version, Old: w.Before.Get(key), New: w.Get(key)}); event.Old != event.New {
+	for _, event := range w.written {
+		if event.Old != event.New {
 			events = append(events, event)
 		}
 	}

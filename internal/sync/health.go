@@ -5,11 +5,13 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
+	"syncd/internal/reconcile/controller"
 	"syncd/internal/state"
 )
 
@@ -32,6 +34,11 @@ func healthOf(live *state.ReadTxn, key object.Key) (health state.Health, healthy
 	entry := live.Get(key)
 	if entry == nil {
 		return state.Health{Status: status.NotFoundStatus.String(), Message: "it doesn't exist"}, false
+	}
+	if key.Is(object.Service) && controller.HasRuntime(live) {
+		for _, condition := range entry.Decode().(*corev1.Service).Status.Conditions { // a runtime gives one only to a Service that it can't serve
+			return state.Health{Status: status.InProgressStatus.String(), Message: condition.Message}, false
+		}
 	}
 	if !live.Mirrors() && !slices.Contains(workloadKinds, key.GroupKind()) {
 		return health, true // nothing here acts on it, so being stored is all there is

@@ -31,6 +31,7 @@ type rollout struct {
 	current  *appsv1.ReplicaSet   // the one with the Deployment's template, if any
 	old      []*appsv1.ReplicaSet // oldest first
 	scalings []string             // what this run did, for Events
+	instant  bool                 // its Pods are available as soon as they exist
 }
 
 func (r *rollout) all() []*appsv1.ReplicaSet {
@@ -42,7 +43,7 @@ func (r *rollout) all() []*appsv1.ReplicaSet {
 
 // syncDeployment takes one step of a rollout. The ReplicaSets that it changes wake it for the next.
 func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
-	r := &rollout{Deployment: d}
+	r := &rollout{Deployment: d, instant: !t.real && d.Spec.MinReadySeconds == 0}
 	for _, entry := range t.claim(d) {
 		if t.awake[entry.Key] {
 			t.Wake(object.KeyOf(d)) // queue behind it: its status is about to change

@@ -14,8 +14,11 @@ import (
 	"syncd/internal/state"
 )
 
-// MaxPods is the most Pods that the store takes.
-const MaxPods = 200_000
+// The most that the store takes. Both are far above what one machine runs, and keep a slip from filling its memory.
+const (
+	MaxPods  = 200_000
+	MaxBytes = 1 << 30
+)
 
 func (t *Txn) syncReplicaSet(rs *appsv1.ReplicaSet) (err error) {
 	rs.Status, err = t.replicate(rs, *rs.Spec.Replicas, &rs.Spec.Template, rs.Spec.MinReadySeconds)
@@ -50,14 +53,13 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 		}
 		return false
 	})
-	if t.store.Count(object.Pod)+wanted-len(pods) > MaxPods {
-		if ownedByDeployment(workload) {
-			key = t.store.Get(key).ControllerKey()
+	for each := 0; len(pods) < wanted; {
+		before := t.store.Bytes()
+		if err := t.checkRoom(workload, wanted-len(pods), each); err != nil {
+			return appsv1.ReplicaSetStatus{}, err
 		}
-		return appsv1.ReplicaSetStatus{}, &object.Refusal{Key: key, Message: fmt.Sprintf("its replicas would take the store past its limit of %d Pods", MaxPods)}
-	}
-	for len(pods) < wanted {
 		pods = append(pods, t.createPod(workload, template))
+		each = t.store.Bytes() - before
 	}
 	if surplus := len(pods) - wanted; surplus > 0 {
 		t.sortForDeletion(pods)
@@ -82,6 +84,20 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 		}
 	}
 	return status, nil
+}
+
+// checkRoom refuses Pods that would not fit, given the size of one if that is known yet.
+func (t *Txn) checkRoom(workload object.Typed, pods, each int) error {
+	var limit string
+	switch {
+	case t.store.Count(object.Pod)+pods > MaxPods:
+		limit = fmt.Sprint(MaxPods, " Pods")
+	case t.store.Bytes()+pods*each > MaxBytes:
+		limit = fmt.Sprint(MaxBytes>>30, " GiB")
+	default:
+		return nil
+	}
+	return &object.Refusal{Key: t.store.Root(t.store.Get(object.KeyOf(workload))).Key, Message: "its replicas would take the store past its limit of " + limit}
 }
 
 func (t *Txn) createPod(workload object.Typed, template *corev1.PodTemplateSpec) *state.Entry {

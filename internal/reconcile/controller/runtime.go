@@ -12,10 +12,13 @@ import (
 // runtimeCounter is 1 while the store's Pods are a runtime's, and not simulated.
 const runtimeCounter = "runtime"
 
+// HasRuntime reports whether a store's Pods were last a runtime's.
+func HasRuntime(books *state.ReadTxn) bool { return state.Counters.Has(books, runtimeCounter) }
+
 // UseRuntime says whether a runtime runs the Pods and reports their status. When that changes, every Pod starts over.
 func (t *Txn) UseRuntime(real bool) {
 	t.real = real
-	if state.Counters.Has(&t.store.ReadTxn, runtimeCounter) == real {
+	if HasRuntime(&t.store.ReadTxn) == real {
 		return
 	}
 	state.Counters.PutIf(t.store, real, runtimeCounter, 1)

@@ -18,6 +18,9 @@ const (
 	maxAnnotation     = "deployment.kubernetes.io/max-replicas"
 )
 
+// maxSteps is about how many a rolling update of simulated Pods takes at most.
+const maxSteps = 50
+
 // bounds returns how many Pods a rolling update may add, and how many it may lack.
 func (r *rollout) bounds() (surge, unavailable int32) {
 	rolling, replicas := r.Spec.Strategy.RollingUpdate, int(*r.Spec.Replicas)
@@ -55,6 +58,10 @@ func (r *rollout) scale(rs *appsv1.ReplicaSet, replicas int32) {
 func (r *rollout) roll() {
 	wanted, have := *r.Spec.Replicas, *r.current.Spec.Replicas
 	surge, unavailable := r.bounds()
+	// Simulated Pods are available at once, so nobody sees the steps. Thousands of them would take quadratic time.
+	if have > 0 && r.instant && availableReplicas(r.current) == have {
+		surge = max(surge, wanted/maxSteps)
+	}
 	room := wanted + surge - sum(r.all(), specReplicas)
 	if next := min(wanted, have+max(0, room)); next != have || r.current.ResourceVersion == "" {
 		r.scale(r.current, next)

@@ -2,8 +2,14 @@ package manifest
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
+
+	"syncd/internal/object"
+
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -170,6 +176,10 @@ func FuzzParse(f *testing.F) {
 			p := &parser{}
 			if p.inspect(doc.root(), "", nil); p.Problems != nil {
 				t.Errorf("one parse missed: %v", p.Problems)
+			}
+			var careful object.Tree
+			if text, err := yaml.YAMLToJSON(doc.text); err != nil || json.Unmarshal(text, &careful) != nil || !reflect.DeepEqual(careful, readPlain(doc)) {
+				t.Errorf("one parse gave %#v, and kubectl's way %#v, %v", readPlain(doc), careful, err)
 			}
 		}
 	})

@@ -2,7 +2,9 @@ package manifest
 
 import (
 	"bytes"
+	"math"
 
+	yamlvalue "go.yaml.in/yaml/v2"
 	yamlnode "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
@@ -48,20 +50,16 @@ func (p *parser) read(doc *document) (tree object.Tree, why string) {
 
 // readPlain reads a document with one parse. It returns nil at any doubt.
 func readPlain(doc *document) object.Tree {
-	var tree object.Tree
+	var value any
 	if doc.json {
-		if repeats, err := json.UnmarshalStrict(doc.text, &tree, json.DisallowDuplicateFields); err != nil || repeats != nil {
+		if repeats, err := json.UnmarshalStrict(doc.text, &value, json.DisallowDuplicateFields); err != nil || repeats != nil {
 			return nil
 		}
-	} else if isPlain(doc.text) {
-		text, err := yaml.YAMLToJSONStrict(doc.text)
-		if err != nil || json.UnmarshalCaseSensitivePreserveInts(text, &tree) != nil {
-			return nil
-		}
-	}
-	if !isFaithful(tree, maxDepth) {
+	} else if !isPlain(doc.text) || yamlvalue.UnmarshalStrict(doc.text, &value) != nil {
 		return nil
 	}
+	value, _ = asJSON(value, maxDepth)
+	tree, _ := value.(object.Tree)
 	return tree
 }
 
@@ -84,24 +82,44 @@ func isPlain(text []byte) bool {
 	return true
 }
 
-// isFaithful reports that values are not too deep, and that no key can have
-// been a boolean or a number that was written back in another spelling.
-func isFaithful(value any, depth int) bool {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, child := range value {
-			if depth == 0 || key == "true" || key == "false" || startsLikeNumber(key) || !isFaithful(child, depth-1) {
-				return false
-			}
-		}
-	case []any:
-		for _, child := range value {
-			if depth == 0 || !isFaithful(child, depth-1) {
-				return false
-			}
-		}
+// asJSON gives a value the types that a trip through JSON would, without that trip. It
+// fails for a value that is too deep, and for anything that the trip might spell another way.
+func asJSON(value any, depth int) (_ any, ok bool) {
+	if depth < 0 {
+		return nil, false
 	}
-	return true
+	switch value := value.(type) {
+	case nil, string, bool, int64:
+		return value, true
+	case int:
+		return int64(value), true
+	case float64:
+		return value, value != math.Trunc(value) && !math.IsNaN(value)
+	case []any:
+		for i := range value {
+			if value[i], ok = asJSON(value[i], depth-1); !ok {
+				return nil, false
+			}
+		}
+		return value, true
+	case map[string]any:
+		for _, member := range value {
+			if _, ok = asJSON(member, depth-1); !ok {
+				return nil, false
+			}
+		}
+		return value, true
+	case map[any]any:
+		tree := make(object.Tree, len(value))
+		for key, member := range value {
+			name, isText := key.(string)
+			if tree[name], ok = asJSON(member, depth-1); !ok || !isText {
+				return nil, false
+			}
+		}
+		return tree, true
+	}
+	return nil, false
 }
 
 const (
