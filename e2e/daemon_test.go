@@ -118,15 +118,21 @@ func (d *daemon) kubectlCommand(args ...string) *exec.Cmd {
 	return d.command("kubectl", append([]string{"--kubeconfig", d.state("kubeconfig"), "--cache-dir", filepath.Join(d.dir, "cache")}, args...)...)
 }
 
-func (d *daemon) start() {
+// launch starts the process, and doesn't wait for it to serve.
+func (d *daemon) launch(flags ...string) {
 	d.Helper()
 	d.must(os.RemoveAll(d.state("address")))
 	log, err := os.OpenFile(filepath.Join(d.dir, "log"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	d.must(err)
 	defer log.Close()
-	d.process = d.command(d.program)
+	d.process = d.command(d.program, flags...)
 	d.process.Stderr = log
 	d.must(d.process.Start())
+}
+
+func (d *daemon) start() {
+	d.Helper()
+	d.launch()
 	d.await("the daemon's address", "^http", func() string {
 		address, _ := os.ReadFile(d.state("address")) // it is absent at first
 		d.url = strings.TrimSpace(string(address))
@@ -212,7 +218,7 @@ func (d *daemon) push(want int, path, content string) string {
 func (d *daemon) await(what, pattern string, result func() string) string {
 	d.Helper()
 	wanted := regexp.MustCompile(pattern)
-	for deadline, pause := time.Now().Add(60*time.Second), time.Millisecond; ; pause = min(2*pause, 300*time.Millisecond) {
+	for deadline, pause := time.Now().Add(60*time.Second), time.Millisecond; ; pause = min(pause+pause/4, 300*time.Millisecond) {
 		got := result()
 		if wanted.MatchString(got) {
 			return got

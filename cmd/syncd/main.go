@@ -60,6 +60,7 @@ func rootCommand() *cobra.Command {
 	addGroup(root, "Check a change before it lands:", planCommand())
 	addGroup(root, "Ask the running daemon:", daemon.statusCommand(), daemon.driftCommand(), daemon.envCommand(), daemon.historyCommand())
 	addGroup(root, "Change what it runs:", daemon.syncCommand(), daemon.overrideCommand(), daemon.rollbackCommand())
+	addGroup(root, "Keep the store safe:", backupCommand(), restoreCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), "syncd", version()) },

@@ -69,10 +69,11 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 		address, listener = "https://"+reachable(listener), tls.NewListener(listener, secure)
 	}
 	withdraw, err := client.Announce(settings.State, address)
-	if err != nil {
-		return err
+	if err != nil { // a full disk is no reason not to serve
+		log.Warn(err.Error() + "; commands need --server to find this daemon")
+	} else {
+		defer withdraw()
 	}
-	defer withdraw()
 	log.Info("status page at "+address, zap.String("state", settings.State))
 	if onTerminal() { // a log file is no place for a token
 		fmt.Fprintf(os.Stderr, "\n  Open %s/signin?token=%s\n\n", address, tokens[0].Token)

@@ -56,3 +56,9 @@ func (c *Client) Release(ctx context.Context, source string) ([]sync.Result, err
 	answer, err := call[results](ctx, c, http.MethodDelete, withQuery("/v1/rollback", "source", source), nil)
 	return answer.Sources, err
 }
+
+// Backup has the daemon copy its store within its state folder, and returns the file's name.
+func (c *Client) Backup(ctx context.Context) (string, error) {
+	answer, err := call[struct{ File string }](ctx, c, http.MethodPost, "/v1/backup", nil)
+	return answer.File, err
+}

@@ -6,12 +6,17 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 )
 
 // disk is the bbolt file behind a store.
-type disk struct{ db *bolt.DB }
+type disk struct {
+	db     *bolt.DB
+	digest uint64 // of what is committed
+}
 
 func (d *disk) commit(txn *WriteTxn, events []Event) error {
 	rows := make([]row, 0, 1+len(events)+len(txn.rowWrites))
@@ -26,14 +31,18 @@ func (d *disk) commit(txn *WriteTxn, events []Event) error {
 	for key, value := range txn.rowWrites {
 		rows = append(rows, row{key, value})
 	}
-	if err := write(d.db, rows); err != nil {
+	switch err := d.write(rows); {
+	case err == nil:
+		return nil
+	case strings.Contains(err.Error(), syscall.ENOSPC.Error()): // bbolt doesn't always wrap it
+		return fmt.Errorf("the disk of %s is full, so nothing was changed; make room, and syncd goes on by itself", d.db.Path())
+	default:
 		return fmt.Errorf("writing the store: %w", err)
 	}
-	return nil
 }
 
 // write commits rows in one transaction. A row without a value is deleted.
-func write(db *bolt.DB, rows []row) error {
+func (d *disk) write(rows []row) error {
 	// Unsorted inserts take quadratic time in bbolt.
 	slices.SortFunc(rows, func(a, b row) int {
 		if a.table != b.table {
@@ -41,26 +50,38 @@ func write(db *bolt.DB, rows []row) error {
 		}
 		return cmp.Compare(a.key, b.key)
 	})
-	return db.Update(func(tx *bolt.Tx) (err error) {
+	digest := d.digest
+	err := d.db.Update(func(tx *bolt.Tx) (err error) {
 		var bucket *bolt.Bucket
+		var fresh bool
 		for i, r := range rows {
 			if i == 0 || r.table != rows[i-1].table {
+				fresh = tx.Bucket([]byte(r.table)) == nil
 				if bucket, err = tx.CreateBucketIfNotExists([]byte(r.table)); err != nil {
 					return err
 				}
 				bucket.FillPercent = 0.9
 			}
-			if key := []byte(r.key); r.value == nil {
+			key := []byte(r.key)
+			if !fresh {
+				digest -= share(r.table, bucket.Get(key))
+			}
+			if r.value == nil {
 				err = bucket.Delete(key)
 			} else {
-				err = bucket.Put(key, seal(key, r.value))
+				sealed := seal(key, r.value)
+				digest, err = digest+share(r.table, sealed), bucket.Put(key, sealed)
 			}
 			if err != nil {
 				return err
 			}
 		}
-		return nil
+		return tx.Bucket([]byte(metaBucket)).Put([]byte(digestKey), seal([]byte(digestKey), numberRow(digestKey, digest).value))
 	})
+	if err == nil {
+		d.digest = digest
+	}
+	return err
 }
 
 // read returns one value. A damaged one counts as absent.

@@ -19,6 +19,7 @@ const (
 
 	formatKey  = "format"
 	versionKey = "resourceVersion"
+	digestKey  = "digest"
 )
 
 var (

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"strconv"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -18,31 +19,36 @@ import (
 // FileName is the store's file within the state folder.
 const FileName = "store.db"
 
-var boltOptions = &bolt.Options{
-	Timeout:      100 * time.Millisecond, // for the lock; without it Open waits for ever
-	FreelistType: bolt.FreelistMapType,
-	// Growing the map would block readers and copy every pending write.
-	InitialMmapSize: 1 << 30,
-}
+// InUseError is a state folder whose store another process has open.
+type InUseError struct{ Folder string }
+
+func (e *InUseError) Error() string { return "another syncd is using the state folder " + e.Folder }
 
 func openDisk(folder string) (*disk, *ReadTxn, error) {
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return nil, nil, fmt.Errorf("creating the state folder: %w", err)
-	}
-	if err := os.Chmod(folder, 0o700); err != nil {
-		return nil, nil, fmt.Errorf("making the state folder private: %w", err)
+	if err := makeFolder(folder); err != nil {
+		return nil, nil, err
 	}
 	path := filepath.Join(folder, FileName)
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = create(path)
-	} else if err == nil && info.Size() == 0 {
-		return nil, nil, damaged(path, "the file is empty") // bbolt would take it for a new one
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := create(path); err != nil {
+			return nil, nil, fmt.Errorf("creating the store: %w", err)
+		}
 	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("creating the store: %w", err)
+	d, loaded, err := load(path, false)
+	if errors.As(err, new(*InUseError)) {
+		err = fmt.Errorf("%w: stop it, or choose another folder with --state", err)
 	}
-	return load(path)
+	return d, loaded, err
+}
+
+func makeFolder(folder string) error {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return fmt.Errorf("creating the state folder: %w", err)
+	}
+	if err := os.Chmod(folder, 0o700); err != nil {
+		return fmt.Errorf("making the state folder private: %w", err)
+	}
+	return nil
 }
 
 // create builds the file under another name, so that a crash never leaves a
@@ -54,79 +60,110 @@ func create(path string) error {
 	if err != nil {
 		return err
 	}
-	err = write(db, []row{numberRow(formatKey, FormatVersion), numberRow(versionKey, 0)})
+	err = (&disk{db: db}).write([]row{numberRow(formatKey, FormatVersion), numberRow(versionKey, 0)})
 	if err = errors.Join(err, db.Close()); err != nil {
 		return err
 	}
 	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(path))
+	return syncFolder(filepath.Dir(path))
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-func load(path string) (d *disk, loaded *ReadTxn, err error) {
+// load opens a store's file, and reads and checks all of it. To be copied, it is opened for reading only.
+func load(path string, toCopy bool) (d *disk, loaded *ReadTxn, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, fmt.Errorf("opening the store: %w", err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() == 0 {
+		return nil, nil, &DamageError{path, "the file is empty"} // bbolt would take it for a new one
+	}
 	var db *bolt.DB
 	// bbolt panics or faults on a truncated file or a zeroed page.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = damaged(path, cause)
+			err = &DamageError{path, "it is cut short, or a page is unreadable"}
 		}
 		if err != nil && db != nil {
 			_ = db.Close()
 		}
 	}()
-	db, err = bolt.Open(path, 0o600, boltOptions)
+	db, err = bolt.Open(path, 0o600, &bolt.Options{
+		ReadOnly: toCopy, PreLoadFreelist: true, FreelistType: bolt.FreelistMapType,
+		Timeout:         100 * time.Millisecond, // for the lock; without it Open waits for ever
+		InitialMmapSize: 1 << 30,                // growing the map would block readers and copy every pending write
+	})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, nil, fmt.Errorf("another syncd is using the state folder %s: stop it, or choose another folder with --state", filepath.Dir(path))
-	case errors.As(err, new(*fs.PathError)):
+		return nil, nil, &InUseError{filepath.Dir(path)}
+	case errors.As(err, new(*fs.PathError)), errors.Is(err, syscall.ENOMEM):
 		return nil, nil, fmt.Errorf("opening the store: %w", err)
 	case err != nil:
-		return nil, nil, damaged(path, err)
+		return nil, nil, &DamageError{path, err}
 	}
-	d, loaded = &disk{db}, newReadTxn()
+	if err := checkHeaders(file, db.Info().PageSize); err != nil && !toCopy {
+		return nil, nil, &DamageError{path, err}
+	}
+	d, loaded = &disk{db: db}, newReadTxn()
 	switch format, ok := d.number(formatKey); {
 	case !ok:
-		return nil, nil, damaged(path, "it has no format version")
+		return nil, nil, &DamageError{path, "it has no format version"}
 	case format > FormatVersion:
 		return nil, nil, fmt.Errorf("the store %s has format version %d, and this syncd reads up to %d: upgrade syncd", path, format, FormatVersion)
 	}
-	if err := db.View(loaded.load); err != nil {
-		return nil, nil, damaged(path, err)
+	if err := d.readAll(loaded); err != nil {
+		return nil, nil, &DamageError{path, err}
 	}
-	loaded.version, _ = d.number(versionKey)
 	return d, loaded, nil
 }
 
-func (r *ReadTxn) load(tx *bolt.Tx) error {
-	return tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
-		table := string(name)
-		if table == Details.name {
-			return nil
-		}
-		return bucket.ForEach(func(key, sealed []byte) error {
-			value, err := unseal(key, sealed)
-			if err != nil || table == metaBucket {
-				return err
-			}
-			if table != objectsBucket {
-				r.putRow(row{rowKey{table, string(key)}, bytes.Clone(value)})
-				return nil
-			}
-			entry, err := decodeEntry(string(key), bytes.Clone(value))
-			if err == nil {
-				r.add(entry)
-			}
-			return err
+// readAll fills an empty snapshot.
+func (d *disk) readAll(r *ReadTxn) error {
+	err := d.db.View(func(tx *bolt.Tx) error {
+		err := tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
+			table := string(name)
+			return bucket.ForEach(func(key, sealed []byte) error {
+				d.digest += share(table, sealed)
+				return r.loadRow(table, key, sealed)
+			})
 		})
+		if err != nil {
+			return err
+		}
+		return checkPages(tx)
 	})
+	var versioned bool
+	r.version, versioned = d.number(versionKey)
+	// A store from before there were digests gets one with its next commit.
+	if digest, ok := d.number(digestKey); err == nil && (!versioned || ok && digest != d.digest) {
+		return errDigest
+	}
+	return err
 }
 
-func damaged(path string, cause any) error {
-	return fmt.Errorf("the store %s is damaged (%v): restore it from a backup, or move it away to start again from the sources", path, cause)
+func (r *ReadTxn) loadRow(table string, key, sealed []byte) error {
+	value, err := unseal(key, sealed)
+	switch {
+	case err != nil, table == metaBucket, table == Details.name:
+		return err
+	case table != objectsBucket:
+		r.putRow(row{rowKey{table, string(key)}, bytes.Clone(value)})
+		return nil
+	}
+	entry, err := decodeEntry(string(key), bytes.Clone(value))
+	if err == nil {
+		r.add(entry)
+	}
+	return err
 }

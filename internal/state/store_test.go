@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -132,6 +133,62 @@ func TestADamagedStoreIsRefused(t *testing.T) {
 		if _, err := state.Open(folder); err == nil || !strings.Contains(err.Error(), "is damaged") {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+// Whichever byte is damaged, the store is refused or gives back all that it held.
+func TestNoDamageIsSilent(t *testing.T) {
+	folder, contents := t.TempDir(), func(store *state.Store) (all string) {
+		for entry := range store.Read().From(object.Key{}) {
+			all += fmt.Sprintln(entry.Key, entry.ResourceVersion, entry.Data)
+		}
+		for key, entry := range state.Journal.All(store.Read(), "") {
+			details, _ := state.Details.Get(store.Read(), key)
+			all += fmt.Sprintln(entry, details)
+		}
+		return all
+	}
+	store, err := state.Open(folder)
+	must(t, err)
+	for round := range 3 {
+		must(t, store.Write(func(txn *state.WriteTxn) error {
+			for i := range 30 {
+				txn.Put(configMap(fmt.Sprint("c", round, i), "value"))
+			}
+			txn.Append(state.JournalEntry{}, []state.ObjectChange{{Action: state.Created}}, 10)
+			return nil
+		}))
+	}
+	want, backup := contents(store), filepath.Join(folder, "backup")
+	must(t, store.Backup(backup))
+	must(t, store.Close())
+	whole, err := os.ReadFile(filepath.Join(folder, state.FileName))
+	must(t, err)
+	used, err := os.Stat(backup)
+	must(t, err)
+	whole, random, refusals := whole[:used.Size()], rand.New(rand.NewPCG(1, 1)), 0
+	for i := range 600 {
+		at := random.IntN(len(whole))
+		if i%2 == 0 { // the start of a page says most
+			at = at/os.Getpagesize()*os.Getpagesize() + random.IntN(80)
+		}
+		damaged, path := bytes.Clone(whole), filepath.Join(folder, state.FileName)
+		damaged[at] ^= 1 << random.IntN(8)
+		must(t, os.Remove(path)) // a refusal from within bbolt keeps the old file locked
+		must(t, os.WriteFile(path, damaged, 0o600))
+		store, err := state.Open(folder)
+		if errors.As(err, new(*state.DamageError)) {
+			refusals++
+			continue
+		}
+		must(t, err)
+		if contents(store) != want {
+			t.Errorf("damage at byte %d went unnoticed", at)
+		}
+		must(t, store.Close())
+	}
+	if refusals == 0 {
+		t.Error("no damage was refused")
 	}
 }
 

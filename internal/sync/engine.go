@@ -5,6 +5,7 @@ package sync
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -148,6 +149,12 @@ func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
 		results[i].SourceStatus = l.status(e.View())
 	}
 	return results, err
+}
+
+// Backup copies the store to a new file in the state folder, and returns its name.
+func (e *Engine) Backup() (string, error) {
+	name := "backup-" + time.Now().UTC().Format("20060102T150405.000000") + ".db"
+	return name, e.store.Backup(filepath.Join(e.config.State, name))
 }
 
 // View returns a snapshot of the live objects and of syncd's books.

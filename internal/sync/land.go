@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,28 @@ import (
 	"syncd/internal/sync/source"
 )
 
-// errRejected drops the transaction of a revision that is refused or held.
-var errRejected = errors.New("rejected")
+// verdict is what became of a revision in its transaction.
+type verdict int
+
+const (
+	failed  verdict = iota // the store or the cluster did, through no fault of the revision
+	waiting                // behind a pause or a rollback
+	refused                // or held
+	partial
+	applied
+)
+
+// landing is one try to apply a revision.
+type landing struct {
+	*loop
+	delta   *delta
+	request *Request // nil for a poll
+
+	verdict  verdict
+	plan     *reconcile.Plan
+	outcomes []Outcome
+	news     bool // it is another revision, or changed an object
+}
 
 // land applies a revision whole, or records why not. An error is a failure to write.
 func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.Time) ([]Outcome, error) {
@@ -31,85 +52,92 @@ func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.
 		}
 		return nil, err
 	}
-
-	if err := l.prepare(ctx, d.manifests); err != nil {
+	try := &landing{loop: l, delta: d, request: request}
+	if err := try.run(ctx); err != nil {
 		return nil, err
 	}
-	withdraw, err := l.intend(ctx, d)
-	if err != nil {
-		return nil, err
-	}
-	others := l.peek(ctx, d)
-	l.activity.Store(new("Applying " + reconcile.Count(len(d.manifests), "object")))
-	var plan *reconcile.Plan
-	var outcomes []Outcome
-	var news bool
-	var waits, partial bool
-	err = l.write(ctx, func(w *writer) error {
-		view := w.view
-		known, _ := state.Sources.Get(view.Store, l.settings.Name)
-		if waits = known.Pause != nil || known.Pin != nil && !d.unpinned || d.pinned && known.Pin == nil; waits {
-			w.keepOut(l.settings.Name, d.revision.ID)
-			return nil
-		}
-		plan = reconcile.PlanRevision(view, l.revision(d, known, others), l.policy())
-		if err := l.checkSight(plan); err != nil {
-			return err
-		}
-		if len(plan.Problems) > 0 || len(plan.Holds) > 0 && !request.confirms(known.Rejected, d.revision.ID, plan) {
-			return errRejected
-		}
-		var failure *reconcile.Failure
-		switch err := w.apply(plan.Changes, reconcile.Cause{Source: true}); {
-		case errors.As(err, &failure) && failure.Partial:
-			landed := failure.Landed(plan.Changes)
-			outcomes, partial = outcomesOf(landed), true
-			l.recordPartial(w, d, landed, d.place(failure), request.actor())
-			return nil
-		case failure != nil:
-			plan.Problems = d.place(failure)
-			return errRejected
-		case err != nil:
-			return err
-		}
-		outcomes = outcomesOf(plan.Changes)
-		news = known.Revision.ID != d.revision.ID || len(outcomes) > 0
-		l.record(w, d, plan, known, news, request.actor())
-		return nil
-	})
-	if waits || errors.Is(err, errRejected) || errors.Is(err, ErrUnreachable) {
-		if err := withdraw(); err != nil {
+	if try.verdict == refused {
+		if err := l.reject(try.rejection()); err != nil {
 			return nil, err
 		}
 	}
-	if errors.Is(err, errRejected) {
-		rejection := state.Rejection{Revision: d.revision, Outcome: state.Held, Problems: plan.Holds, Prunes: plan.Prunes()}
-		if len(plan.Problems) > 0 {
-			l.locate(d, plan.Problems)
-			rejection = state.Rejection{Revision: d.revision, Outcome: state.Refused, Problems: plan.Problems}
-		}
-		if err = l.reject(rejection); err == nil {
-			l.rejected = rejected{d.snapshot, l.store.Read(), time.Now()}
-		}
-		return nil, err
-	}
-	if err != nil {
-		return nil, err
-	}
-	if waits || partial {
+	if try.verdict != applied || try.plan.Passing { // look again once something else has moved
 		l.rejected = rejected{d.snapshot, l.store.Read(), time.Now()}
-		return outcomes, nil
 	}
-	l.reading.Lock()
-	l.applied = d.snapshot
-	l.reading.Unlock()
-	if plan.Passing {
-		l.rejected = rejected{d.snapshot, l.store.Read(), time.Now()} // look again once the other source has moved
+	if try.verdict == applied {
+		l.reading.Lock()
+		l.applied = d.snapshot
+		l.reading.Unlock()
 	}
-	if news {
-		l.logApplied(d, plan, outcomes, time.Since(start))
+	if try.news {
+		l.logApplied(d, try.plan, try.outcomes, time.Since(start))
 	}
-	return outcomes, nil
+	return try.outcomes, nil
+}
+
+// run surrounds the transaction with what a cluster needs: its kinds followed, and the intent to write stored.
+func (t *landing) run(ctx context.Context) error {
+	if err := t.prepare(ctx, t.delta.manifests); err != nil {
+		return err
+	}
+	withdraw, err := t.intend(ctx, t.delta)
+	if err != nil {
+		return err
+	}
+	others := t.peek(ctx, t.delta)
+	t.activity.Store(new("Applying " + reconcile.Count(len(t.delta.manifests), "object")))
+	err = t.write(ctx, func(w *writer) (err error) {
+		if t.verdict, err = t.apply(w, others); t.verdict == refused {
+			return state.ErrDrop
+		}
+		t.activity.Store(new("Saving " + reconcile.Count(len(t.outcomes), "change")))
+		return err
+	})
+	if t.verdict == waiting || t.verdict == refused || errors.Is(err, ErrUnreachable) {
+		return cmp.Or(withdraw(), err)
+	}
+	return err
+}
+
+func (t *landing) apply(w *writer, others siblings) (verdict, error) {
+	d := t.delta
+	known, _ := state.Sources.Get(w.view.Store, t.settings.Name)
+	if known.Pause != nil || known.Pin != nil && !d.unpinned || d.pinned && known.Pin == nil {
+		w.keepOut(t.settings.Name, d.revision.ID)
+		return waiting, nil
+	}
+	t.plan = reconcile.PlanRevision(w.view, t.revision(d, known, others), t.policy())
+	if err := t.checkSight(t.plan); err != nil {
+		return failed, err
+	}
+	if len(t.plan.Problems) > 0 || len(t.plan.Holds) > 0 && !t.request.confirms(known.Rejected, d.revision.ID, t.plan) {
+		return refused, nil
+	}
+	var failure *reconcile.Failure
+	switch err := w.apply(t.plan.Changes, reconcile.Cause{Source: true}); {
+	case errors.As(err, &failure) && failure.Partial:
+		landed := failure.Landed(t.plan.Changes)
+		t.outcomes = outcomesOf(landed)
+		t.recordPartial(w, d, landed, d.place(failure), t.request.actor())
+		return partial, nil
+	case failure != nil:
+		t.plan.Problems = d.place(failure)
+		return refused, nil
+	case err != nil:
+		return failed, err
+	}
+	t.outcomes = outcomesOf(t.plan.Changes)
+	t.news = known.Revision.ID != d.revision.ID || len(t.outcomes) > 0
+	t.record(w, d, t.plan, known, t.news, t.request.actor())
+	return applied, nil
+}
+
+func (t *landing) rejection() state.Rejection {
+	if len(t.plan.Problems) == 0 {
+		return state.Rejection{Revision: t.delta.revision, Outcome: state.Held, Problems: t.plan.Holds, Prunes: t.plan.Prunes()}
+	}
+	t.locate(t.delta, t.plan.Problems)
+	return state.Rejection{Revision: t.delta.revision, Outcome: state.Refused, Problems: t.plan.Problems}
 }
 
 // keepOut notes a revision that waits behind a rollback.

@@ -122,6 +122,7 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 			l.reportAttempt(time.Since(start))
 		}
 	}()
+	defer l.showProgress()()
 	if err := l.prepare(ctx, nil); err != nil {
 		l.fail(ctx, Unreachable, err)
 		return nil
@@ -152,6 +153,26 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 		l.log.Info("the source works again")
 	}
 	return outcomes
+}
+
+// progressEvery is how often a long sync says in the log what it is doing. The status says so all the time.
+const progressEvery = 2 * time.Second
+
+func (l *loop) showProgress() (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		for ticks := time.Tick(progressEvery); ; {
+			select {
+			case <-done:
+				return
+			case <-ticks:
+				if activity := l.activity.Load(); activity != nil {
+					l.log.Info(*activity)
+				}
+			}
+		}
+	}()
+	return func() { close(done) }
 }
 
 func (l *loop) fail(ctx context.Context, as State, err error) {

@@ -102,6 +102,11 @@ func syncRequest(r *http.Request, actor string) (sync.Request, error) {
 	return sync.Request{Source: r.FormValue("source"), Actor: actor, Confirm: confirm, Revision: r.FormValue("revision"), Revert: revert}, errors.Join(badConfirm, badRevert)
 }
 
+func (s *server) backup(*http.Request, string) (reply, error) {
+	name, err := s.Engine.Backup()
+	return reply{http.StatusCreated, map[string]string{"file": name}}, err
+}
+
 func (s *server) objects(r *http.Request, _ string) (reply, error) {
 	query, err := objectQuery(r, 500)
 	if err != nil {

@@ -64,6 +64,7 @@ func New(options Options) http.Handler {
 	mux.Handle("DELETE /v1/pause", s.api(s.resume))
 	mux.Handle("POST /v1/rollback", s.api(s.rollback))
 	mux.Handle("DELETE /v1/rollback", s.api(s.release))
+	mux.Handle("POST /v1/backup", s.api(s.backup))
 	mux.Handle("GET /v1/history", s.api(s.history))
 	mux.Handle("GET /v1/history/{id}", s.api(s.historyEntry))
 
