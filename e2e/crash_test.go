@@ -63,7 +63,9 @@ func TestKillsLoseNothing(t *testing.T) {
 	for round := range 200 {
 		d.start()
 		var work sync.WaitGroup
+		synced := make(chan struct{}, 1000)
 		work.Go(func() {
+			defer close(synced)
 			for {
 				if code, _, err := d.send(http.MethodPost, "/v1/sync", ""); err != nil {
 					return
@@ -74,6 +76,7 @@ func TestKillsLoseNothing(t *testing.T) {
 				if err := checkOut(filepath.Join(d.repo.Dir, ".git"), revisions[pushed]); err != nil {
 					t.Error(err)
 				}
+				synced <- struct{}{}
 			}
 		})
 		work.Go(func() {
@@ -93,7 +96,13 @@ func TestKillsLoseNothing(t *testing.T) {
 				kept, overrides = append(kept, key), overrides+1
 			}
 		})
-		time.Sleep(time.Duration(random.Int64N(int64(150 * time.Millisecond))))
+		// The moment is a share of how long a sync takes, so it falls anywhere in one on any machine.
+		began, span := time.Now(), 20*time.Millisecond
+		for range random.IntN(4) {
+			<-synced
+			began, span = time.Now(), time.Since(began)
+		}
+		time.Sleep(time.Duration(random.Float64() * 1.5 * float64(span)))
 		d.kill()
 		work.Wait()
 

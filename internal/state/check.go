@@ -31,6 +31,7 @@ func (e *DamageError) Error() string {
 
 var (
 	errHeader = errors.New("a header is unreadable, so its last commit may be lost")
+	errPages  = errors.New("its pages don't fit together")
 	errDigest = errors.New("rows are missing or out of place")
 )
 
@@ -61,11 +62,21 @@ func checkHeaders(file io.ReaderAt, pageSize int) error {
 
 // checkPages finds damage to the list of free pages, which would have a later write land on live data.
 func checkPages(tx *bolt.Tx) (err error) {
+	// bbolt's own check would walk for hours through a page that claims to be huge.
+	for id, pages := 2, int(tx.Size())/tx.DB().Info().PageSize; id < pages; id++ {
+		page, err := tx.Page(id)
+		if err == nil && page.Type != "free" {
+			id += page.OverflowCount
+		}
+		if err != nil || id >= pages {
+			return errPages
+		}
+	}
 	for fault := range tx.Check() { // to its end, since it reads the transaction
 		err = cmp.Or(err, fault)
 	}
 	if err != nil {
-		return errors.New("its pages don't fit together") // bbolt's own words quote keys and values
+		return errPages // bbolt's own words quote keys and values
 	}
 	return nil
 }
