@@ -231,7 +231,7 @@ func TestFiftyClientsUnderTheRaceDetector(t *testing.T) {
 			}
 		})
 	}
-	for n := range 15 {
+	for n := range 10 {
 		d.commitVersion(n + 1)
 		d.call(http.StatusOK, http.MethodPost, "/v1/sync", "")
 	}

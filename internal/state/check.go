@@ -60,7 +60,8 @@ func checkHeaders(file io.ReaderAt, pageSize int) error {
 	return nil
 }
 
-// checkPages finds damage to the list of free pages, which would have a later write land on live data.
+// checkPages finds damage to the list of free pages, which would have a later write land on live data. bbolt
+// checks in a goroutine where a fault can't be recovered from, so every key must have been looked up before.
 func checkPages(tx *bolt.Tx) (err error) {
 	// bbolt's own check would walk for hours through a page that claims to be huge.
 	for id, pages := 2, int(tx.Size())/tx.DB().Info().PageSize; id < pages; id++ {
@@ -72,11 +73,17 @@ func checkPages(tx *bolt.Tx) (err error) {
 			return errPages
 		}
 	}
-	for fault := range tx.Check() { // to its end, since it reads the transaction
+	for fault := range tx.Check(bolt.WithKVStringer(unread{})) { // to its end, since it reads the transaction
 		err = cmp.Or(err, fault)
 	}
 	if err != nil {
-		return errPages // bbolt's own words quote keys and values
+		return errPages
 	}
 	return nil
 }
+
+// unread keeps bbolt from reading a damaged key or value in order to quote it.
+type unread struct{}
+
+func (unread) KeyToString([]byte) string   { return "" }
+func (unread) ValueToString([]byte) string { return "" }

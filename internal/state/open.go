@@ -134,7 +134,9 @@ func (d *disk) readAll(r *ReadTxn) error {
 		err := tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
 			table := string(name)
 			return bucket.ForEach(func(key, sealed []byte) error {
-				d.digest += share(table, sealed)
+				if d.digest += share(table, sealed); len(bucket.Get(key)) != len(sealed) {
+					return errDigest
+				}
 				return r.loadRow(table, key, sealed)
 			})
 		})

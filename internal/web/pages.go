@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -151,6 +152,9 @@ func (s *server) object(r *http.Request) (*page, error) {
 	}
 	if p.EnvOf.Name != "" {
 		p.Env, err = s.Engine.Env(r.Context(), s.Images, p.EnvOf.Namespace, p.EnvOf.Name)
+	}
+	if errors.Is(err, sync.ErrNotFound) {
+		err = nil // a rollout has just replaced that Pod
 	}
 	return &page{Template: "object", Title: key.String(), Data: p}, err
 }
