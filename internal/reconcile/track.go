@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -200,8 +201,15 @@ func (t *tracker) attribute(d deviation, known []state.Drift, overrides []state.
 		return drift, true
 	}
 	drift.Actor, drift.Reason = "controller", ""
-	if t.Takeover {
+	found := t.Takeover || t.putsBack(d)
+	if found {
 		drift.Actor = Unknown
 	}
-	return drift, d.declared || t.Takeover
+	return drift, d.declared || found
+}
+
+// putsBack reports whether the write brings an undeclared value. No revision
+// does: it is the end of an override that had removed what someone added.
+func (t *tracker) putsBack(d deviation) bool {
+	return !d.declared && t.schema != nil && !reflect.DeepEqual(t.schema.Get(t.before, d.Path), d.After)
 }

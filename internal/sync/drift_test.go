@@ -125,3 +125,21 @@ func TestAJobsGeneratedSelectorIsNoDrift(t *testing.T) {
 	w.override(sync.Edit{Kind: "Job", Name: "j", Patch: []byte(`{"spec":{"suspend":false}}`)})
 	w.expectDrift("changed spec.suspend true false ana")
 }
+
+func TestAnEmptyStrategyDeclaresNone(t *testing.T) {
+	w := newWorld(t)
+	w.push(deployment("strategy: {}", "image: a"))
+	w.kubectl(`{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)
+	w.pass(2 * time.Hour)
+	w.expectDrift(`added spec.strategy {"type":"Recreate"} kubectl`)
+}
+
+func TestAnAddedFieldThatAnOverrideRemovedIsListedOnItsReturn(t *testing.T) {
+	w := newWorld(t)
+	w.push(deployment("", "image: a"))
+	w.kubectl(inMain(`"args":["x"],"tty":true`))
+	w.override(sync.Edit{Patch: []byte(inMain(`"args":null`))})
+	w.expectDrift("added tty true kubectl")
+	w.pass(2 * time.Hour)
+	w.expectDrift(`added args ["x"] unknown`, "added tty true kubectl")
+}

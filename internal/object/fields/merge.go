@@ -22,7 +22,11 @@ func (s *Schema) declared(manifest, defaulted any) any {
 	}
 	p, canonical := s.split(manifest), s.split(defaulted)
 	for name, value := range p.values {
-		p.values[name] = s.child(name).declared(value, canonical.values[name])
+		child := s.child(name)
+		p.values[name] = child.declared(value, canonical.values[name])
+		if members, _ := p.values[name].(map[string]any); s.shape == record && child.shape == record && !child.optional && len(members) == 0 {
+			p.set(name, nil, nil) // "strategy: {}" says no more than its absence does
+		}
 	}
 	return s.join(p)
 }
