@@ -45,6 +45,7 @@ func TestOnACluster(t *testing.T) {
 	for _, test := range append(sharedSuite,
 		p.definitionWithItsResources, p.refusalWritesNothing, p.failureMidway, p.crashMidway, p.admissionIsNoDrift, p.driftWhileStopped,
 		p.restartOnConfigChange, p.observeMode, p.lostState, p.someoneElsesObject, p.refusedSecret, p.healingTriesAgain, p.credentials, p.otherCluster, p.restartInMidSync,
+		p.editsMergeAsUnderKubectl,
 	) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(strings.TrimSuffix(name[strings.LastIndexByte(name, '.')+1:], "-fm"), test)
@@ -275,7 +276,7 @@ func (p *controlPlane) restartInMidSync(t *testing.T) {
 	w.commit("app.yaml", strings.Join(configMaps(600), "\n---\n"))
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
-	go func() { w.Engine.Run(ctx); close(stopped) }()
+	go func() { w.Run(ctx); close(stopped) }()
 	defer func() { stop(); <-stopped }()
 
 	configMaps := p.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace("default")

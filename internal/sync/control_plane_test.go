@@ -27,7 +27,7 @@ type controlPlane struct {
 	client                          *dynamic.DynamicClient
 }
 
-func output(t *testing.T, stdin, program string, args ...string) string {
+func output(t tester, stdin, program string, args ...string) string {
 	t.Helper()
 	command, problems := exec.Command(program, args...), &strings.Builder{}
 	command.Stdin, command.Stderr = strings.NewReader(stdin), problems
@@ -64,7 +64,7 @@ func (p *controlPlane) standInForKubelet(ctx context.Context) {
 	}
 }
 
-func (p *controlPlane) kubectl(t *testing.T, stdin string, args ...string) string {
+func (p *controlPlane) kubectl(t tester, stdin string, args ...string) string {
 	t.Helper()
 	return output(t, stdin, p.kubectlPath, append([]string{"--kubeconfig", p.kubeconfig, "--cache-dir", p.folder + "/cache"}, args...)...)
 }
@@ -72,12 +72,12 @@ func (p *controlPlane) kubectl(t *testing.T, stdin string, args ...string) strin
 func (p *controlPlane) configure(w *world) {
 	w.settings.Target = config.Target{Kind: "kubernetes", Kubeconfig: p.kubeconfig}
 	w.Cleanup(func() {
-		p.kubectl(w.T, "", "delete", "deploy,rs,po,cm,secret,svc,hpa,job,quota", "--field-selector", "metadata.name!=kubernetes")
+		p.kubectl(w, "", "delete", "deploy,rs,po,cm,secret,svc,hpa,job,quota", "--field-selector", "metadata.name!=kubernetes")
 	})
 }
 
 // patch returns once syncd has seen the change, as a write to the embedded store does.
 func (p *controlPlane) patch(w *world, patch string) {
-	generation := p.kubectl(w.T, "", "patch", "deploy/web", "--field-manager", "kubectl", "-p", patch, "-o", "jsonpath={.metadata.generation}")
+	generation := p.kubectl(w, "", "patch", "deploy/web", "--field-manager", "kubectl", "-p", patch, "-o", "jsonpath={.metadata.generation}")
 	w.expect("Deployment", ".metadata.generation", generation)
 }

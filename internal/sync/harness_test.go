@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -20,9 +21,20 @@ import (
 	"syncd/internal/target/embedded"
 )
 
+// tester is a *testing.T, or the *rapid.T of one run of a property.
+type tester interface {
+	Helper()
+	Context() context.Context
+	Cleanup(func())
+	Logf(string, ...any)
+	Errorf(string, ...any)
+	Fatal(...any)
+	Fatalf(string, ...any)
+}
+
 // world is an engine on a real store, fed by a real git repository.
 type world struct {
-	*testing.T
+	tester
 	*sync.Engine
 	repo     *gittest.Repo
 	settings *config.Config
@@ -40,19 +52,12 @@ type realCluster interface {
 var onCluster realCluster
 
 func newWorld(t *testing.T, adjust ...func(*config.Config)) *world {
-	w := &world{T: t, cluster: onCluster}
+	w := &world{tester: t, cluster: onCluster}
 	if w.cluster == nil {
 		t.Parallel()
 	}
 	w.repo = gittest.New(t)
-	w.settings = &config.Config{
-		State:    t.TempDir(),
-		Sources:  []config.Source{{Name: "default", URL: "file://" + w.repo.Dir, Interval: time.Hour}},
-		Prune:    config.Prune{MaxObjects: 10, MaxFraction: 0.5},
-		History:  config.History{Limit: 100},
-		Drift:    config.Drift{Hold: config.Hold{Duration: time.Hour}},
-		Override: config.Override{TTL: time.Hour},
-	}
+	w.settings = settingsFor(w.repo.Dir, t.TempDir())
 	if w.cluster != nil {
 		w.cluster.configure(w)
 	}
@@ -62,6 +67,17 @@ func newWorld(t *testing.T, adjust ...func(*config.Config)) *world {
 	w.start()
 	t.Cleanup(w.stop)
 	return w
+}
+
+func settingsFor(repository, stateFolder string) *config.Config {
+	return &config.Config{
+		State:    stateFolder,
+		Sources:  []config.Source{{Name: "default", URL: "file://" + repository, Interval: time.Hour}},
+		Prune:    config.Prune{MaxObjects: 10, MaxFraction: 0.5},
+		History:  config.History{Limit: 100},
+		Drift:    config.Drift{Hold: config.Hold{Duration: time.Hour}},
+		Override: config.Override{TTL: time.Hour},
+	}
 }
 
 func (w *world) start() {

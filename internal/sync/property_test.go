@@ -3,47 +3,203 @@ package sync_test
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
+	"syncd/internal/state"
 	"syncd/internal/sync"
 )
 
-func TestRevertingOverridesInAnyOrderRestoresTheObject(outer *testing.T) {
-	w := newWorld(outer)
-	w.push(deployment("replicas: 1", "image: a, env: [{name: A, value: a}, {name: B, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: C}]"))
-	original := w.get("Deployment", ".spec")
-	edits := []sync.Edit{
-		scale(1, ""), scale(2, ""), debug("1", ""), debug("2", ""),
-		{Action: sync.SetImage, Image: "b"},
-		{Action: sync.SetEnv, Set: map[string]string{"A": "x", "B": "x"}},
-		{Action: sync.SetEnv, Unset: []string{"A"}},
-		{Action: sync.SetEnv, Unset: []string{"DEBUG"}},
-		{Patch: []byte(`{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)},
-		{Patch: []byte(`{"spec":{"strategy":{"rollingUpdate":{"maxSurge":3}}}}`)},
-		{Patch: []byte(inMain(`"readinessProbe":{"exec":{"command":["true"]}}`))},
-		{Patch: []byte(inMain(`"readinessProbe":{"periodSeconds":3}`))},
-		{Action: sync.Delete},
-	}
-	rapid.Check(outer, func(t *rapid.T) {
-		var story []string
-		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(edits)-1), 1, 5).Draw(t, "edits") {
-			effect, err := w.try(edits[i]) // some don't apply after others
-			story = append(story, fmt.Sprint(effect.Summary, err))
+func TestASecondApplyChangesNothing(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		w, d := newTrial(t), drawDraft(t, "web")
+		w.publishDraft(d)
+		w.land(sync.Request{})
+		for range rapid.IntRange(0, 3).Draw(t, "patches") {
+			_ = w.patch(d, d.drawPatch(t)) // a refused one is as good as none
 		}
-		for left := w.Overrides(); len(left) > 0; left = w.Overrides() {
-			id := left[rapid.IntRange(0, len(left)-1).Draw(t, "revert")].ID
-			if _, err := w.Revert(w.Context(), "ana", sync.Selection{Override: id}, false); err != nil {
-				t.Fatal(err)
+		d = d.edited(t)
+		w.publishDraft(d)
+		request := sync.Request{Revert: rapid.Bool().Draw(t, "revert")}
+		w.land(request)
+
+		summary, version := w.summary(), w.store.Read().ResourceVersion()
+		again := func(when string) {
+			if changes := w.land(request).Changes; len(changes) > 0 || w.store.Read().ResourceVersion() != version {
+				t.Fatalf("%s, a second apply wrote objects: %v", when, changes)
+			}
+			w.same(when, w.summary(), summary)
+		}
+		wrote := w.wrote()
+		if again("at once"); wrote() {
+			t.Fatal("a second apply wrote to the store")
+		}
+		w.restart()
+		wrote = w.wrote()
+		if again("after a restart"); wrote() {
+			t.Fatal("a second apply wrote to the store after a restart")
+		}
+		w.must(w.store.Write(func(txn *state.WriteTxn) error {
+			known, _ := state.Sources.Get(&txn.ReadTxn, "default")
+			known.Reload = true
+			state.Sources.Put(txn, "default", known)
+			return nil
+		}))
+		again("with every file read again")
+	})
+}
+
+// placed is a draft in its file.
+type placed struct {
+	draft
+	file string
+}
+
+var anyFile = rapid.SampledFrom([]string{"a.yaml", "b.yaml", "apps/c.yaml", "apps/deep/d.yaml"})
+
+func filesOf(objects []placed) map[string]string {
+	files := map[string]string{"keep.yaml": configMap("keep", "")} // a source that is left empty would be held
+	for _, o := range objects {
+		files[o.file] += "---\n" + o.String() + "\n"
+	}
+	return files
+}
+
+// drawCommit adds, edits, moves and deletes objects. Names are few, so that what was deleted comes back.
+func drawCommit(t *rapid.T, objects []placed) []placed {
+	for range rapid.IntRange(1, 4).Draw(t, "changes") {
+		name := rapid.SampledFrom([]string{"web", "api", "db"}).Draw(t, "name")
+		i := slices.IndexFunc(objects, func(o placed) bool { return o.name == name })
+		if i < 0 {
+			objects = append(objects, placed{drawDraft(t, name), anyFile.Draw(t, "file")})
+			continue
+		}
+		switch rapid.SampledFrom([]string{"edit", "move", "edit", "delete"}).Draw(t, "change") {
+		case "edit":
+			objects[i].draft = objects[i].edited(t)
+		case "move":
+			objects[i].file = anyFile.Draw(t, "file")
+		case "delete":
+			objects = slices.Delete(objects, i, i+1)
+		}
+	}
+	return objects
+}
+
+// These are refused by the parser, the validation, the plan and the target.
+var anyMistake = rapid.SampledFrom([]string{
+	"a: [", configMap("Bad_Name", ""), configMap("keep", "k: twin"),
+	"{apiVersion: v1, kind: Service, metadata: {name: bad}, spec: {type: NodePort, ports: [{port: 1, nodePort: 1}]}}",
+})
+
+func TestAnIncrementalSyncEqualsAColdOne(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		w := newTrial(t)
+		var objects []placed
+		for range rapid.IntRange(1, 5).Draw(t, "commits") {
+			objects = drawCommit(t, objects)
+			files := filesOf(objects)
+			switch rapid.SampledFrom([]string{"applied", "refused", "restart", "skipped file", "unseen"}).Draw(t, "commit") {
+			case "refused":
+				files[anyFile.Draw(t, "file")] += "---\n" + anyMistake.Draw(t, "mistake")
+				w.publish(files)
+				version := w.store.Read().ResourceVersion()
+				if w.sync(sync.Request{}, sync.Refused); w.store.Read().ResourceVersion() != version {
+					t.Fatal("a refused revision wrote objects")
+				}
+				continue
+			case "unseen":
+				w.publish(files)
+				continue
+			case "restart":
+				w.restart()
+			case "skipped file":
+				file := anyFile.Draw(t, "file")
+				if files[file] == "" {
+					files[file] = "replicas: 3\n"
+				}
+			}
+			w.publish(files)
+			w.sync(sync.Request{}, sync.Synced)
+		}
+		w.publish(filesOf(drawCommit(t, objects)))
+		w.sync(sync.Request{}, sync.Synced)
+
+		incremental := w.summary()
+		w.settings.State += "-cold"
+		w.restart()
+		w.sync(sync.Request{}, sync.Synced)
+		w.same("incremental against cold", incremental, w.summary())
+	})
+}
+
+func drawOverride(t *rapid.T, d draft) sync.Edit {
+	edit := sync.Edit{Patch: d.drawPatch(t)}
+	if rapid.IntRange(0, 3).Draw(t, "verb") == 3 { // those for containers are refused for other kinds
+		edit = rapid.SampledFrom([]sync.Edit{
+			{Action: sync.SetEnv, Container: "main", Set: map[string]string{"A": "x", "HAND": "x"}},
+			{Action: sync.SetEnv, Container: "main", Unset: []string{"A"}},
+			{Action: sync.SetEnv, Container: "main", Unset: []string{"HAND"}},
+			{Action: sync.SetImage, Container: "main", Image: "b"},
+			{Action: sync.Delete},
+		}).Draw(t, "edit")
+	}
+	edit.Kind, edit.Name, edit.TTL = d.kind, d.name, fmt.Sprint(rapid.IntRange(1, 3).Draw(t, "hours"), "h")
+	return edit
+}
+
+// swallows reports whether an override holds something that contains a drifted field.
+func swallows(overrides []sync.OverrideStatus, drift []sync.Drift) bool {
+	for _, override := range overrides {
+		for _, field := range override.Fields {
+			if slices.ContainsFunc(drift, func(d sync.Drift) bool { return field == "" || strings.HasPrefix(d.Field, field+".") }) {
+				return true
 			}
 		}
-		got := w.get("Deployment", ".spec")
-		_, _ = w.Revert(w.Context(), "ana", sync.Selection{}, false) // so that one failure doesn't spoil the next run
-		if got != original {
-			t.Fatalf("after %s\ngot  %s\nwant %s", strings.Join(story, "; "), got, original)
+	}
+	return false
+}
+
+func TestEndingOverridesInAnyOrderRestoresTheObject(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		w, d := newTrial(t), drawDraft(t, "web")
+		w.publishDraft(d)
+		w.land(sync.Request{})
+		for range rapid.IntRange(0, 2).Draw(t, "patches") {
+			_ = w.patch(d, d.drawPatch(t)) // a refused one is as good as none
 		}
+		w.land(sync.Request{Revert: true})
+		added, err := w.Drift(sync.Selection{}, "")
+		w.must(err)
+		w.unordered = len(added) > 0
+		original := w.summary()
+		for range rapid.IntRange(1, 6).Draw(t, "overrides") {
+			edit := drawOverride(t, d)
+			effect, err := w.try(edit) // some don't apply after others
+			t.Logf("%s %s: %s %v", edit.Action, edit.Patch, effect.ID, err)
+			if swallows(w.Overrides(), added) {
+				t.Skip("a declared field returns as the source has it, without what was added within it")
+			}
+		}
+		if rapid.Bool().Draw(t, "restart") {
+			w.restart()
+		}
+		for left := w.Overrides(); len(left) > 0; left = w.Overrides() {
+			if rapid.Bool().Draw(t, "expire") {
+				w.must(w.Tick(w.Context(), left[0].Expires.Add(time.Minute)))
+				continue
+			}
+			_, err := w.Revert(w.Context(), "ana", sync.Selection{Override: left[rapid.IntRange(0, len(left)-1).Draw(t, "revert")].ID}, false)
+			w.must(err)
+		}
+		w.same("after the last override", w.summary(), original)
 	})
 }
 

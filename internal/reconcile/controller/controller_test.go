@@ -25,18 +25,20 @@ type failer interface {
 
 type cluster struct {
 	failer
-	store *state.Store
-	now   time.Time
+	store   *state.Store
+	now     time.Time
+	runtime bool // Pods wait for a report
 }
 
 func newCluster(t failer) *cluster {
-	return &cluster{t, state.InMemory(), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
+	return &cluster{failer: t, store: state.InMemory(), now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
 }
 
 func (c *cluster) do(change func(*controller.Txn)) {
 	c.Helper()
 	err := c.store.Write(func(store *state.WriteTxn) error {
 		txn := controller.Begin(store, c.now)
+		txn.UseRuntime(c.runtime)
 		change(txn)
 		for _, entry := range store.Unsettled() {
 			txn.Wake(entry.Key)
