@@ -46,6 +46,14 @@ func parse(name string, content []byte) (*table, error) {
 		if credentialKey.MatchString(syntax.LastKey) {
 			syntax.Message = `not valid TOML; write each key once, as key = "value"`
 		}
+		switch stumbled := root.source[max(0, min(syntax.Position.Start, len(root.source))):]; {
+		case strings.Contains(syntax.Message, `'\u00a0'`):
+			syntax.Message = "this line has a no-break space (U+00A0) where a plain one belongs; retype its spaces"
+		case strings.Contains(syntax.Message, "'0x0d'"):
+			syntax.Message = "a line ends in CR alone, which TOML does not allow; save the file with LF or CRLF line ends"
+		case strings.HasPrefix(stumbled, "```"):
+			syntax.Message = "this line is a Markdown code fence; remove it"
+		}
 		return nil, object.Problems{{File: name, Line: syntax.Position.Line, Message: syntax.Message}}
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

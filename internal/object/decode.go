@@ -15,6 +15,7 @@ import (
 type decoder struct {
 	path     []step
 	masked   bool // values are a Secret's, and stay out of messages
+	items    int  // of all lists so far
 	problems Problems
 }
 
@@ -31,6 +32,9 @@ const (
 )
 
 func (d *decoder) fail(format string, args ...any) {
+	if len(d.problems) > MaxProblems {
+		return
+	}
 	var path strings.Builder
 	for _, s := range d.path {
 		switch s.index {
@@ -78,6 +82,10 @@ func (d *decoder) list(value any, into reflect.Value) {
 		d.fail("%s is not a list", d.describe(value))
 		return
 	}
+	if d.items += len(items); d.items > MaxValues { // a request has not been counted, as a manifest has
+		d.fail("%s", tooMany)
+		return
+	}
 	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 	for i, item := range items {
 		d.enter(step{index: i})
@@ -110,9 +118,9 @@ func (d *decoder) fields(entries map[string]any, into reflect.Value) {
 	known := fieldsOf(into.Type())
 	for name, value := range entries {
 		d.enter(step{name, fieldStep})
-		if index, ok := known[name]; !ok {
+		if index, ok := known[name]; !ok && len(d.problems) <= MaxProblems { // a guess is costly
 			d.fail("unknown field%s", didYouMean(name, slices.Collect(maps.Keys(known))))
-		} else if value != nil {
+		} else if ok && value != nil {
 			d.decode(value, into.FieldByIndex(index))
 		}
 		d.leave()

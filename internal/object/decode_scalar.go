@@ -26,7 +26,7 @@ func (d *decoder) scalar(value any, into reflect.Value) bool {
 	case reflect.Bool:
 		truth, ok := value.(bool)
 		if !ok {
-			d.fail("%s is not true or false", d.describe(value))
+			d.fail("%s is not true or false%s", d.describe(value), unquote(value, truthValue))
 		}
 		into.SetBool(truth)
 		return true
@@ -93,12 +93,25 @@ func (d *decoder) integer(value any, bits int) int64 {
 		}
 		n, fits = int64(number), math.Abs(number) < 1<<63
 	default:
-		d.fail("%s is not a number", d.describe(value))
+		d.fail("%s is not a number%s", d.describe(value), unquote(value, wholeNumber))
 	}
 	if !fits || bits == 32 && n != int64(int32(n)) {
 		d.fail("%s does not fit in %d bits", d.describe(value), bits)
 	}
 	return n
+}
+
+var (
+	wholeNumber = regexp.MustCompile(`^-?\d+$`)
+	truthValue  = regexp.MustCompile(`^(?i:true|false)$`)
+)
+
+// unquote returns the remedy for text that would be right without its quotes.
+func unquote(value any, right *regexp.Regexp) string {
+	if text, _ := value.(string); right.MatchString(text) {
+		return "; remove the quotes"
+	}
+	return ""
 }
 
 // Arithmetic on 1e999999999 takes hours.

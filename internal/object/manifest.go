@@ -28,6 +28,10 @@ type Manifest struct {
 func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 	empty := keysWithoutValue(tree)
 	canonicalize(tree)
+	if countValues(tree) > MaxValues {
+		gvk, _ := typeOf(tree)
+		return m, nil, Problems{{Message: tooMany}}.about(declaredKey(gvk, tree))
+	}
 	t, problems := FromTree(tree)
 	if problems != nil {
 		return m, nil, problems
@@ -46,6 +50,9 @@ func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 	}
 	data, err := json.Marshal(tree)
 	mustCode(key, err)
+	if len(data) > MaxSize {
+		return m, nil, Problems{{Message: tooLarge}}.about(key)
+	}
 	return Manifest{Key: key, JSON: data, Object: Encode(t)}, append(warningsFor(t), empty.about(key)...), nil
 }
 

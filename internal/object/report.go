@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -21,7 +22,9 @@ var (
 )
 
 func (r *report) add(at *field.Path, format string, args ...any) {
-	r.problems = append(r.problems, Problem{Field: at.String(), Message: fmt.Sprintf(format, args...)})
+	if len(r.problems) <= MaxProblems {
+		r.problems = append(r.problems, Problem{Field: at.String(), Message: fmt.Sprintf(format, args...)})
+	}
 }
 
 func (r *report) required(at *field.Path, present bool) bool {
@@ -102,8 +105,16 @@ func (r *report) between(at *field.Path, value *int32, least, most int32) {
 // fields, since maps are walked in no order.
 func (ps Problems) about(key Key) Problems {
 	for i := range ps {
-		ps[i].Object = strings.TrimSpace(key.String())
+		ps[i].Object, ps[i].Field = printable(strings.TrimSpace(key.String())), printable(ps[i].Field)
 	}
 	slices.SortStableFunc(ps, func(a, b Problem) int { return strings.Compare(a.Field, b.Field) })
 	return ps
+}
+
+// printable keeps a malformed name from breaking a message's line, or from steering a terminal.
+func printable(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return quoted(name)
+	}
+	return name
 }

@@ -89,7 +89,9 @@ func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.
 			l.activity.Store(new(fmt.Sprintf("Reading file %d of %d", done, len(changed))))
 		}
 	})
-	if err != nil {
+	if excess, ok := errors.AsType[object.Problem](err); ok {
+		return pastLimit(snapshot, excess), nil
+	} else if err != nil {
 		return nil, err
 	}
 	d := &delta{revision: state.Revision(snapshot.Revision), snapshot: snapshot, files: files, removed: removed}
@@ -110,16 +112,24 @@ func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.
 		known, _ := state.Files.Get(view.Store, state.FileKey(l.settings.Name, path))
 		d.touched = append(d.touched, known.Objects...)
 	}
+	if known, _ := state.Sources.Get(view.Store, l.settings.Name); known.Objects-len(d.touched)+len(d.manifests) > manifest.MaxObjects {
+		return pastLimit(snapshot, manifest.ErrTooManyObjects), nil
+	}
 	reconcile.Scope(view.Store, d.manifests)
 	return d, nil
+}
+
+// pastLimit is a revision that is too large. It holds no objects, so that none is planned.
+func pastLimit(snapshot *source.Snapshot, excess object.Problem) *delta {
+	return &delta{revision: state.Revision(snapshot.Revision), snapshot: snapshot, problems: object.Problems{excess}}
 }
 
 // parseAll is parse as if every file had changed, and any record might be out of date.
 func (l *loop) parseAll(ctx context.Context, view reconcile.View, snapshot *source.Snapshot, removed []string) (*delta, error) {
 	files, _ := snapshot.Changes(nil)
 	d, err := l.parse(ctx, view, snapshot, files, removed)
-	if err != nil {
-		return nil, err
+	if err != nil || d.files == nil && len(d.problems) > 0 { // past a limit, nothing is taken to be gone
+		return d, err
 	}
 	d.whole, d.touched = true, nil
 	for id, record := range state.Records.All(view.Store, "") {
@@ -147,17 +157,25 @@ func rescopes(books *state.ReadTxn, manifests []object.Manifest) bool {
 	})
 }
 
-// locate moves each problem from its object's line to its field's.
+// locate moves each problem from its object's line to its field's, for as many as are kept.
 func (l *loop) locate(d *delta, problems object.Problems) {
 	l.reading.Lock()
 	defer l.reading.Unlock()
-	for i, problem := range problems {
-		at := slices.IndexFunc(d.files, func(file manifest.File) bool { return file.Path == problem.File })
-		if at < 0 || problem.Field == "" {
+	byFile := map[string][]*object.Problem{}
+	for i, problem := range problems[:min(len(problems), maxProblems)] {
+		if problem.Field != "" {
+			byFile[problem.File] = append(byFile[problem.File], &problems[i])
+		}
+	}
+	for _, file := range d.files {
+		if byFile[file.Path] == nil {
 			continue
 		}
-		if content, err := d.snapshot.Read(d.files[at].File); err == nil {
-			problems[i].Line = manifest.Locate(content, problem.Line, problem.Field)
+		if content, err := d.snapshot.Read(file.File); err == nil {
+			locate := manifest.Locator(content)
+			for _, problem := range byFile[file.Path] {
+				problem.Line = locate(problem.Line, problem.Field)
+			}
 		}
 	}
 }

@@ -100,6 +100,13 @@ func (s *Schema) set(current any, path Path, value, model any) any {
 			order = append(order, fmt.Sprint(name))
 		}
 		p.arrange(order)
+		// An element that was added beside these follows its neighbour to the new place.
+		for _, name := range s.orderOf(modelled) {
+			if element := p.values[name]; element != nil && !slices.Contains(order, name) {
+				p.set(name, nil, nil)
+				p.set(name, element, modelled.names)
+			}
+		}
 	case child == nil && (value == nil || step.Kind == Element && len(path) > 1):
 		return current
 	default:

@@ -60,6 +60,9 @@ func (p *parser) install(tree object.Tree) bool {
 }
 
 func parseEncrypted(ctx context.Context, name string, content []byte, open sops.Opener) (File, error) {
+	if p := newParser(name, content); p.split(content) == nil && len(p.Problems) > 0 { // opening it parses it
+		return p.File, nil
+	}
 	plain, err := open.Open(ctx, name, content)
 	if errors.Is(err, sops.ErrOpaque) {
 		return File{Opaque: true, Warnings: object.Problems{{File: name, Message: err.Error()}}}, nil

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -79,18 +80,27 @@ func shift(node *yamlnode.Node, lines int) {
 // enclosing block began, so the place is the first line by which the same error shows.
 func (d *document) syntaxError() (line int, message string) {
 	lines := slices.Collect(bytes.Lines(d.text))
-	line = d.line + sort.Search(len(lines)-1, func(i int) bool {
-		_, err := parseNodes(bytes.Join(lines[:i+1], nil))
-		return err != nil && err.Error() == d.err.Error()
-	})
-	text := lines[line-d.line]
+	if len(d.text) > large { // too large to parse twenty times
+		_, _ = fmt.Sscanf(d.err.Error(), "yaml: line %d:", &line) // without one, it is the first
+		line = d.line + min(max(line-2, 0), len(lines)-1)
+	} else {
+		line = d.line + sort.Search(len(lines)-1, func(i int) bool {
+			_, err := parseNodes(bytes.Join(lines[:i+1], nil))
+			return err != nil && err.Error() == d.err.Error()
+		})
+	}
+	text, above := lines[line-d.line], lines[max(line-d.line-1, 0)]
 	switch message = errorPlace.ReplaceAllString(d.err.Error(), ""); {
 	case templateAction.Match(text):
 		return line, unrendered
 	case strings.HasPrefix(message, "unknown anchor"): // the parser quotes what may be a password
-		message = "an alias names no anchor of this document; quote a value that starts with *"
+		message = "an alias names an unknown anchor; quote a value that starts with *"
 	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
 		message = "a tab indents this line; use spaces"
+	case pasted(text) != "":
+		message = pasted(text)
+	case pasted(above) != "": // after "key:" and such a space, the parser stumbles only on the next key
+		line, message = line-1, pasted(above)
 	case strings.HasPrefix(message, "mapping values are not allowed"):
 		message += "; check the indentation, and quote a value that holds \": \""
 	case strings.HasPrefix(message, "did not find expected key"):
@@ -100,4 +110,17 @@ func (d *document) syntaxError() (line int, message string) {
 		return d.line - 1 + lineAt(d.text, at[0]), unrendered
 	}
 	return line, "not valid YAML: " + message
+}
+
+var hardSpace = regexp.MustCompile(`^[ -]*\x{A0}|^[ \t-]*"?[\w./-]+"?:\x{A0}`)
+
+// pasted names what copying from a web page or a chat has left in a line, if anything.
+func pasted(line []byte) string {
+	switch {
+	case bytes.HasPrefix(line, []byte("```")):
+		return "this line is a Markdown code fence; remove it"
+	case hardSpace.Match(line):
+		return "this line has a no-break space (U+00A0) where a plain one belongs; retype its spaces"
+	}
+	return ""
 }

@@ -12,11 +12,17 @@ import (
 	"syncd/internal/object"
 )
 
+// maxField is where a field's name is cut, since it is copied for every node below it.
+const maxField = 500
+
 var standardTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!binary", "!!timestamp"}
 
 // inspect refuses what YAMLToJSON would silently get wrong. It appends to
 // misread, in the order of the file, the keys that it would not keep as typed.
 func (p *parser) inspect(node *yamlnode.Node, field string, misread []*yamlnode.Node) []*yamlnode.Node {
+	if len(field) > maxField {
+		field = strings.ToValidUTF8(field[:maxField], "")
+	}
 	if node.Style&yamlnode.TaggedStyle != 0 && !slices.Contains(standardTags, node.Tag) {
 		p.refuseField(node, field, "starts with !, which makes it a YAML tag; quote the value")
 	}
@@ -39,7 +45,7 @@ func (p *parser) inspect(node *yamlnode.Node, field string, misread []*yamlnode.
 		}
 		inner := join(field, name.Value)
 		switch first, repeated := seen[name.Value]; {
-		case repeated && field == "":
+		case repeated && field == "" && !p.kustomization:
 			p.refuseField(key, inner, fmt.Sprintf("duplicate key, first set on line %d; if a new object starts here, put --- before it", first))
 		case repeated && p.rendering != nil: // many charts do this, and Helm lets them
 			p.Warnings = append(p.Warnings, object.Problem{File: p.Path, Field: inner, Message: "is rendered twice; the later one counts"})
@@ -74,7 +80,9 @@ func (p *parser) inspectMerge(key, value *yamlnode.Node, field string, earlier m
 }
 
 func (p *parser) refuseField(node *yamlnode.Node, field, message string) {
-	p.Problems = append(p.Problems, object.Problem{File: p.Path, Line: node.Line, Field: field, Message: message})
+	if !p.full() {
+		p.Problems = append(p.Problems, object.Problem{File: p.Path, Line: node.Line, Field: field, Message: message})
+	}
 }
 
 func join(field, key string) string {

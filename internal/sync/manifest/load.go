@@ -4,6 +4,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -33,57 +34,114 @@ type File struct {
 	Opaque bool
 }
 
-// Load parses files in parallel and returns them in the order given. Only a
-// failed read or a cancelled context is an error. progress may be nil; its
-// calls never overlap and count up by one.
+// manyProblems is the number from which each further file keeps only its first.
+const manyProblems = 10_000
+
+// loading is one call of Load.
+type loading struct {
+	snap     *source.Snapshot
+	open     sops.Opener
+	progress func(done int)
+
+	mu                             sync.Mutex
+	done, objects, bytes, problems int
+}
+
+// Load parses files in parallel and returns them in the order given. An error is a
+// failed read, a cancelled context, or an object.Problem if the files are past a limit
+// of a revision. progress may be nil; its calls never overlap and count up by one.
 func Load(ctx context.Context, snap *source.Snapshot, files []source.File, open sops.Opener, progress func(done int)) ([]File, error) {
 	var (
-		loaded = make([]File, len(files))
-		next   atomic.Int64
-		mu     sync.Mutex
-		done   int
+		l        = &loading{snap: snap, open: open, progress: progress}
+		loaded   = make([]File, len(files))
+		deferred = make([]bool, len(files))
+		next     atomic.Int64
 	)
-	group, ctx := errgroup.WithContext(ctx)
+	group, running := errgroup.WithContext(ctx)
 	for range min(runtime.GOMAXPROCS(0), len(files)) {
-		group.Go(func() (err error) {
-			for ctx.Err() == nil {
-				i := int(next.Add(1)) - 1
-				if i >= len(files) {
-					return nil
+		group.Go(func() error {
+			for i := int(next.Add(1)) - 1; i < len(files); i = int(next.Add(1)) - 1 {
+				content, err := l.read(running, files[i])
+				if err == nil {
+					err = l.weigh(len(content))
 				}
-				if loaded[i], err = load(ctx, snap, files[i], open); err != nil {
+				if deferred[i] = len(content) > large; err == nil && !deferred[i] {
+					loaded[i], err = l.parse(running, files[i], content)
+				}
+				if err != nil {
 					return err
 				}
-				if progress != nil {
-					mu.Lock()
-					done++
-					progress(done)
-					mu.Unlock()
-				}
 			}
-			return ctx.Err()
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	// Large files come last, so that too many are refused unparsed, and one at a time, to bound the memory.
+	for i, file := range files {
+		if !deferred[i] {
+			continue
+		}
+		content, err := l.read(ctx, file)
+		if err == nil {
+			loaded[i], err = l.parse(ctx, file, content)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	return loaded, nil
 }
 
-func load(ctx context.Context, snap *source.Snapshot, file source.File, open sops.Opener) (parsed File, err error) {
-	content, err := snap.Read(file)
+func (l *loading) read(ctx context.Context, file source.File) ([]byte, error) {
+	content, err := l.snap.Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", file.Path, err)
+	}
+	return content, ctx.Err()
+}
+
+func (l *loading) parse(ctx context.Context, file source.File, content []byte) (parsed File, err error) {
 	switch {
-	case err != nil:
-		return File{}, fmt.Errorf("reading %s: %w", file.Path, err)
-	case snap.Rendering != nil:
-		parsed = parseRendered(file.Path, content, snap.Rendering, open)
+	case l.snap.Rendering != nil:
+		parsed = parseRendered(file.Path, content, l.snap.Rendering, l.open)
 	case sops.Encrypted(decode(content)):
-		parsed, err = parseEncrypted(ctx, file.Path, decode(content), open)
+		parsed, err = parseEncrypted(ctx, file.Path, decode(content), l.open)
 	default:
 		parsed = Parse(file.Path, content)
 	}
 	parsed.File = file
+	growth := -len(content) // aliases can make the objects larger than their file
+	for _, m := range parsed.Manifests {
+		growth += len(m.JSON)
+	}
+	err = cmp.Or(err, l.weigh(max(growth, 0)), l.count(&parsed))
 	return parsed, err
+}
+
+func (l *loading) weigh(bytes int) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.bytes += bytes; l.bytes > MaxBytes {
+		return errTooManyBytes
+	}
+	return nil
+}
+
+func (l *loading) count(file *File) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.problems += len(file.Problems); l.problems > manyProblems && len(file.Problems) > 1 {
+		file.Problems = object.Problems{file.Problems[0]}
+	}
+	if l.done++; l.progress != nil {
+		l.progress(l.done)
+	}
+	if l.objects += len(file.Manifests); l.objects > MaxObjects {
+		return ErrTooManyObjects
+	}
+	return nil
 }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }

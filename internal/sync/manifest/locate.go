@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -12,9 +13,19 @@ import (
 // or of the field's nearest ancestor that the file has. A field reads like
 // spec.containers[0].image, data[log.level] or spec.ports[port=80,protocol=TCP].
 func Locate(content []byte, objectLine int, field string) int {
-	for _, doc := range slices.Backward(new(parser).split(decode(content))) {
-		if doc.line > objectLine {
-			continue
+	return Locator(content)(objectLine, field)
+}
+
+// Locator returns Locate for one file. It parses a document once for a run of calls about it.
+func Locator(content []byte) func(objectLine int, field string) int {
+	docs, doc := new(parser).split(decode(content)), document{}
+	return func(objectLine int, field string) int {
+		at := sort.Search(len(docs), func(i int) bool { return docs[i].line > objectLine }) - 1
+		if at < 0 {
+			return objectLine
+		}
+		if doc.line != docs[at].line {
+			doc = *docs[at]
 		}
 		node := doc.root()
 		if doc.line < objectLine || isListNode(node) {
@@ -22,7 +33,6 @@ func Locate(content []byte, objectLine int, field string) int {
 		}
 		return locate(node, objectLine, field)
 	}
-	return objectLine
 }
 
 func isListNode(node *yamlnode.Node) bool {

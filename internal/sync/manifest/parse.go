@@ -16,9 +16,10 @@ import (
 // parser is the reading of one file.
 type parser struct {
 	File
-	budget    int               // what is left of the bytes that aliases may expand to
-	rendering *source.Rendering // nil for a file as it was committed
-	concealed bool              // it may hold placeholders for encrypted values
+	budget        int               // what is left of the bytes that aliases may expand to
+	rendering     *source.Rendering // nil for a file as it was committed
+	concealed     bool              // it may hold placeholders for encrypted values
+	kustomization bool              // it is being screened as one
 }
 
 func newParser(path string, content []byte) *parser {
@@ -35,7 +36,10 @@ func (p *parser) parse(content []byte) File {
 		return p.File
 	}
 	var strays []int // the lines of documents that are no manifests
-	for _, doc := range p.split(text) {
+	for doc := range drain(p.split(text)) {
+		if p.full() {
+			break
+		}
 		tree, why := p.read(doc)
 		if tree != nil {
 			p.add(tree, doc.line, doc.root)
@@ -53,18 +57,22 @@ func (p *parser) parse(content []byte) File {
 	if len(p.Manifests) > 0 || len(p.Problems) > 0 {
 		p.Skipped = ""
 	}
-	p.Problems.Sort()
-	p.Warnings.Sort()
+	p.Problems, p.Warnings = abridge(p.Problems, "problems"), abridge(p.Warnings, "warnings")
 	return p.File
 }
 
 func (p *parser) refuse(line int, format string, args ...any) {
-	p.Problems = append(p.Problems, object.Problem{File: p.Path, Line: line, Message: fmt.Sprintf(format, args...)})
+	if !p.full() {
+		p.Problems = append(p.Problems, object.Problem{File: p.Path, Line: line, Message: fmt.Sprintf(format, args...)})
+	}
 }
 
 // add takes one object or list. node gives its place in the file; it costs a
 // second parse, so it is called only for a list or a problem.
 func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
+	if p.full() {
+		return
+	}
 	if isList(tree) {
 		p.addItems(tree, line, node())
 		return
@@ -81,7 +89,9 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		return problem
 	}
 	for _, warning := range warnings {
-		p.Warnings = append(p.Warnings, place(warning))
+		if len(p.Warnings) <= object.MaxProblems {
+			p.Warnings = append(p.Warnings, place(warning))
+		}
 	}
 	for _, problem := range problems {
 		p.Problems = append(p.Problems, place(problem))
@@ -102,7 +112,7 @@ func isList(tree object.Tree) bool {
 
 func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
 	for _, key := range slices.Sorted(maps.Keys(list)) {
-		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "items"}, key) {
+		if !p.full() && !slices.Contains([]string{"apiVersion", "kind", "metadata", "items"}, key) {
 			p.refuse(locate(node, line, key), "a list has no field %q; its objects go under items", key)
 		}
 	}
@@ -134,7 +144,7 @@ func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
 func Document(content []byte) (object.Tree, object.Problems) {
 	p := newParser("manifest", content)
 	var trees []object.Tree
-	for _, doc := range p.split(decode(content)) {
+	for doc := range drain(p.split(decode(content))) {
 		if tree, _ := p.read(doc); tree != nil {
 			trees = append(trees, tree)
 		}

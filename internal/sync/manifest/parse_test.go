@@ -1,8 +1,10 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -133,6 +135,11 @@ func TestRefused(t *testing.T) {
 		{"alias.yaml", secret + "  k: *hunter2\n  l: m\n", 5, "quote a value that starts with *"},
 		{"tag.yaml", secret + "  k: !hunter2\n", 5, "YAML tag"},
 		{"wrong-tag.yaml", secret + "  k: !!int hunter2\n", 1, "no JSON form"},
+		{"fence.yaml", "```yaml\n" + a + "```\n", 1, "Markdown code fence"},
+		{"fence.json", "```json\n" + jsonMap + "}\n```\n", 1, "Markdown code fence"},
+		{"hard-space.yaml", a + "data:\n  a:\u00a0b\n  c: d\n", 5, "no-break space"},
+		{"quoted-number.yaml", pod + "  priority: '3'\n", 5, `"3" is not a number; remove the quotes`},
+		{"control.yaml", configMap(`"a\nb"`), 3, `"ConfigMap a\nb": metadata.name`},
 		{"latin1.yaml", a + "data: {k: caf\xe9}", 4, "not UTF-8"},
 		{"value.yaml", a + "data:\n  k: {{ .Values.k }}\n", 5, "unrendered template"},
 		{"block.yaml", "{{- if .Values.on }}\n" + a + "{{- end }}\n", 1, "unrendered template"},
@@ -158,7 +165,7 @@ func TestRefused(t *testing.T) {
 }
 
 // FuzzParse checks that no input passes without an account of it, and that the
-// one-parse path takes only what the careful path takes as it is.
+// one-parse path takes only what the careful path takes as it is. A renderer must be given the same objects.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{configMap("a") + "data: {NO: a}\n---\n" + widget, widget + "a: &a {b: [1]}\nc: {<<: *a}", jsonMap + "}", "kind: List\napiVersion: v1\nitems:\n- {}"} {
 		f.Add([]byte(seed))
@@ -167,6 +174,12 @@ func FuzzParse(f *testing.F) {
 		file := Parse("f.yaml", content)
 		if file.Manifests == nil && file.Problems == nil && file.Skipped == "" {
 			t.Error("no manifest, no problem and no reason")
+		}
+		if screened, problems := Screen("f.yaml", content); problems == nil && file.Problems == nil {
+			same := func(a, b object.Manifest) bool { return string(a.JSON) == string(b.JSON) }
+			if again := Parse("f.yaml", screened.Text); !bytes.HasPrefix(bytes.TrimSpace(decode(content)), []byte("{")) && !slices.EqualFunc(again.Manifests, file.Manifests, same) {
+				t.Errorf("screened as %q, it declares something else: %v", screened.Text, again.Problems)
+			}
 		}
 		Locate(content, 2, "a.b[0]")
 		for _, doc := range splitYAML(decode(content)) {

@@ -18,13 +18,8 @@ func (p *parser) read(doc *document) (tree object.Tree, why string) {
 	if tree := readPlain(doc); tree != nil && isOrdinary(tree) {
 		return tree, ""
 	}
-	root := doc.root()
+	root, _ := p.nodes(doc)
 	if root == nil {
-		line, message := doc.syntaxError()
-		p.refuse(line, "%s", message)
-		return nil, ""
-	}
-	if !p.bound(root) {
 		return nil, ""
 	}
 	if manifest, why := p.recognize(root); !manifest {
@@ -46,6 +41,17 @@ func (p *parser) read(doc *document) (tree object.Tree, why string) {
 		return nil, ""
 	}
 	return tree, ""
+}
+
+// nodes returns a document's top node, or nil if it is refused for its syntax or its extent.
+func (p *parser) nodes(doc *document) (*yamlnode.Node, extent) {
+	if doc.root() == nil {
+		line, message := doc.syntaxError()
+		p.refuse(line, "%s", message)
+	} else if size, ok := p.bound(doc.root()); ok {
+		return doc.root(), size
+	}
+	return nil, extent{}
 }
 
 // readPlain reads a document with one parse. It returns nil at any doubt.
@@ -120,46 +126,4 @@ func asJSON(value any, depth int) (_ any, ok bool) {
 		return tree, true
 	}
 	return nil, false
-}
-
-const (
-	maxDepth     = 200
-	maxExpansion = 4 << 20 // per file, beyond a multiple of its own size
-)
-
-// extent is how large a node is with its aliases expanded.
-type extent struct{ bytes, depth int }
-
-// bound refuses a document that is too deep, or whose aliases expand too far or
-// for ever. All that follows aliases afterwards relies on it.
-func (p *parser) bound(root *yamlnode.Node) bool {
-	anchors := map[*yamlnode.Node]extent{}
-	var measure func(*yamlnode.Node) extent
-	measure = func(node *yamlnode.Node) extent {
-		if node.Kind == yamlnode.AliasNode {
-			if known, ok := anchors[node.Alias]; ok {
-				return known
-			}
-			return extent{bytes: p.budget + 1} // an alias within its own anchor
-		}
-		total := extent{bytes: len(node.Value) + 2}
-		for _, child := range node.Content {
-			e := measure(child)
-			total = extent{bytes: min(total.bytes+e.bytes, p.budget+1), depth: max(total.depth, e.depth+1)}
-		}
-		if node.Anchor != "" {
-			anchors[node] = total
-		}
-		return total
-	}
-	switch total := measure(root); {
-	case total.depth > maxDepth:
-		p.refuse(root.Line, "this document is nested more than %d levels deep; flatten it, or exclude the file", maxDepth)
-	case total.bytes > p.budget:
-		p.refuse(root.Line, "aliases expand this file by more than %d MiB, or refer to themselves; repeat less", maxExpansion>>20)
-	default:
-		p.budget -= total.bytes
-		return true
-	}
-	return false
 }

@@ -2,9 +2,11 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -26,9 +28,27 @@ func decode(content []byte) []byte {
 	return content
 }
 
-// split cuts a file into documents. JSON gets its own parser, because YAML's
-// rejects some of its escapes.
+// split cuts a file into documents, or refuses it for their number or size.
 func (p *parser) split(text []byte) []*document {
+	if crowded(text, maxFileMarks) {
+		p.refuse(0, "this file has more than the limit of %d lines and separators; split it, or exclude it", maxFileMarks)
+	} else if docs := p.cut(text); p.fits(docs) {
+		return docs
+	}
+	return nil
+}
+
+// drain yields each document and then lets go of it, since its nodes take many times the room of its text.
+func drain(docs []*document) iter.Seq[*document] {
+	return func(yield func(*document) bool) {
+		for i := 0; i < len(docs) && yield(docs[i]); i++ {
+			docs[i] = nil
+		}
+	}
+}
+
+// cut stops at one document past the limit. JSON gets its own parser, because YAML's rejects some of its escapes.
+func (p *parser) cut(text []byte) []*document {
 	named := extension(p.Path) == ".json" && p.rendering == nil
 	if named || bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		docs, badLine := splitJSON(text)
@@ -36,7 +56,7 @@ func (p *parser) split(text []byte) []*document {
 			return docs
 		}
 		if named {
-			p.refuse(badLine, "not valid JSON; look for a missing or extra comma, quote or bracket, or exclude the file")
+			p.refuse(badLine, "not valid JSON; %s", cmp.Or(pasted(lineOf(text, badLine)), "look for a comment, or a missing or extra comma, quote or bracket, or exclude the file"))
 			return nil
 		}
 	}
@@ -49,7 +69,7 @@ func splitJSON(text []byte) (docs []*document, badLine int) {
 	for line, offset := 1, 0; ; {
 		var raw json.RawMessage
 		err := decoder.Decode(&raw)
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) || len(docs) > maxDocuments {
 			return docs, 0
 		}
 		if err != nil {
@@ -73,7 +93,9 @@ func splitYAML(text []byte) []*document {
 	var open *document
 	number, offset, from := 0, 0, 0
 	for line := range bytes.Lines(text) {
-		number++
+		if number++; len(docs) > maxDocuments {
+			break
+		}
 		content := line
 		if isMarker(line) {
 			open, content = nil, line[3:]
@@ -101,3 +123,12 @@ func isMarker(line []byte) bool {
 }
 
 func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], newline) }
+
+func lineOf(text []byte, number int) []byte {
+	for line := range bytes.Lines(text) {
+		if number--; number == 0 {
+			return line
+		}
+	}
+	return nil
+}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"syncd/internal/object"
+	"syncd/internal/sync/manifest"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
@@ -46,6 +48,16 @@ func (b *build) read(name string) ([]byte, error) {
 		b.secrets = append(b.secrets, action.ReplaceAll(content, nil)) // a template's code is no value
 	}
 	return content, err
+}
+
+// screen readies YAML for a library, which would read it without limits and place its faults badly.
+func (b *build) screen(name string, content []byte) (manifest.Screened, error) {
+	screened, problems := manifest.Screen(name, content)
+	if problems != nil {
+		first := object.Problem{Field: problems[0].Field, Message: problems[0].Message}
+		return manifest.Screened{}, b.stop(b.refuse(name, problems[0].Line, first.Error()))
+	}
+	return screened, nil
 }
 
 // stop keeps a refusal that is about to pass through a library.

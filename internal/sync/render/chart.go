@@ -34,7 +34,7 @@ func (b *build) loadChart() (*chart.Chart, error) {
 	c, err := loader.LoadFiles(files)
 	if err != nil {
 		if strings.HasPrefix(err.Error(), "cannot load values.yaml") {
-			return nil, b.refuse(path.Join(b.root, "values.yaml"), lineIn(err.Error()), b.scrub(err.Error()))
+			return nil, b.refuse(path.Join(b.root, "values.yaml"), 0, b.scrub(err.Error()))
 		}
 		return nil, b.refuseChart(err)
 	}
@@ -92,12 +92,18 @@ func (b *build) chartFiles(root string) (files []*archive.BufferedFile, err erro
 // stays encrypted: it may be the values of an environment whose key is not here.
 var chartText = regexp.MustCompile(`(^|/)(templates/.*|crds/.*|Chart\.yaml|values\.yaml|values\.schema\.json)$`)
 
+var chartValues = regexp.MustCompile(`^(charts/[^/]+/)*values\.yaml$`)
+
 func (b *build) chartFile(file, name string) ([]byte, error) {
 	if !chartText.MatchString(name) {
 		content, err := b.tree.Read(file)
 		return bytes.TrimPrefix(content, []byte("\uFEFF")), err
 	}
 	content, err := b.read(file)
+	if err == nil && chartValues.MatchString(name) {
+		screened, err := b.screen(file, content)
+		return screened.Text, err
+	}
 	return decode(content), err
 }
 

@@ -4,11 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"text/template"
+	"text/template/parse"
 )
 
 // Draws keeps the values that charts drew by chance, so that they stay the same.
@@ -38,8 +40,9 @@ type frame struct {
 	calls    map[string]int
 }
 
-func newDice(draws Draws, release string) *dice {
+func newDice(draws Draws, release string, m *meter) *dice {
 	d := &dice{draws: draws, release: release, functions: steadyFunctions(), fresh: map[string]json.RawMessage{}}
+	maps.Copy(d.functions, m.functions())
 	d.functions["syncdEnter"] = func(name string) string { d.running = append(d.running, frame{name, map[string]int{}}); return "" }
 	d.functions["syncdLeave"] = func() string { d.running = d.running[:len(d.running)-1]; return "" }
 	for _, name := range chancy {
@@ -49,33 +52,35 @@ func newDice(draws Draws, release string) *dice {
 }
 
 var (
-	action = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	token  = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|[.$]?\\w+")
 	// filled matches up to the last YAML key or variable of a line.
 	filled     = regexp.MustCompile(`^.*(?:^|[^\w.$-])([\w.-]+"?: |\$\w+ *:?=)`)
 	siteSuffix = regexp.MustCompile(`_at_[0-9a-f]*`)
 )
 
-// load returns a template that tells the dice when it starts and ends, and
-// that calls a function of its own in each place that draws. Its lines keep their numbers.
+// load returns a template that tells the dice when it starts and ends, that calls a function
+// of its own in each place that draws, and that is metered. Its lines keep their numbers.
 func (d *dice) load(name string, content []byte) []byte {
-	text, done := string(content), 0
-	out := fmt.Appendf(nil, "{{syncdEnter %q}}", name)
-	for _, a := range action.FindAllStringIndex(text, -1) {
-		for _, t := range token.FindAllStringIndex(text[a[0]:a[1]], -1) {
-			start, end := a[0]+t[0], a[0]+t[1]
-			if function := text[start:end]; slices.Contains(chancy, function) {
+	text := string(content)
+	trees := parseTemplate(text)
+	if trees == nil {
+		return content
+	}
+	var insertions []insertion
+	for _, tree := range trees {
+		walk(tree.Root, func(node parse.Node) {
+			if call, ok := node.(*parse.IdentifierNode); ok && slices.Contains(chancy, call.Ident) {
 				var site string
-				if match := filled.FindStringSubmatch(text[strings.LastIndexByte(text[:start], '\n')+1 : start]); match != nil {
+				before := text[:call.Pos]
+				if match := filled.FindStringSubmatch(before[strings.LastIndexByte(before, '\n')+1:]); match != nil {
 					site = strings.TrimRight(match[1], `":= `)
 				}
-				own := fmt.Sprintf("%s_at_%x", function, site)
-				d.functions[own] = d.remembered(function, site)
-				out, done = append(append(out, text[done:start]...), own...), end
+				suffix := fmt.Sprintf("_at_%x", site)
+				d.functions[call.Ident+suffix] = d.remembered(call.Ident, site)
+				insertions = append(insertions, insertion{len(before) + len(call.Ident), suffix})
 			}
-		}
+		})
 	}
-	return append(append(out, text[done:]...), "{{syncdLeave}}"...)
+	return []byte(surround(fmt.Sprintf("syncdEnter %q", name), insert(text, append(insertions, metering(text, trees)...)), "syncdLeave"))
 }
 
 func (d *dice) remembered(name, site string) any {

@@ -12,7 +12,7 @@ import (
 	"github.com/Masterminds/sprig/v3"
 )
 
-// maxCount bounds what a template may ask for by number, since a running template can't be stopped.
+// maxCount bounds what a template may ask for by number, since the meter can't stop a call.
 const maxCount = 1_000_000
 
 var counting = strings.Fields("until untilStep seq repeat indent nindent randAlpha randAlphaNum randAscii randNumeric randBytes")
@@ -62,9 +62,23 @@ func bounded(name string, function reflect.Value) any {
 				panic(fmt.Sprintf("%s takes numbers up to %d", name, maxCount))
 			}
 		}
+		if madeText(name, arguments) > maxText {
+			panic(fmt.Sprintf("%s would make more than the limit of %d MiB of text", name, maxText>>20))
+		}
 		if function.Type().IsVariadic() {
 			return function.CallSlice(arguments)
 		}
 		return function.Call(arguments)
 	}).Interface()
+}
+
+// madeText is how much text a call adds, for the functions that multiply theirs.
+func madeText(name string, arguments []reflect.Value) int64 {
+	switch name {
+	case "repeat":
+		return arguments[0].Int() * int64(arguments[1].Len())
+	case "indent", "nindent":
+		return arguments[0].Int() * int64(strings.Count(arguments[1].String(), "\n"))
+	}
+	return 0
 }

@@ -22,6 +22,7 @@ import (
 
 	"syncd/internal/config"
 	"syncd/internal/object"
+	"syncd/internal/sync/source"
 )
 
 // kubeVersion is the Kubernetes that a chart is rendered for unless the settings name another.
@@ -43,7 +44,8 @@ func (b *build) helm(settings config.Helm, draws Draws) error {
 	if err = cmp.Or(err, chartutil.ValidateReleaseName(release.Name), chartutil.ProcessDependencies(c, given)); err != nil {
 		return b.refuseChart(err)
 	}
-	dice := newDice(draws, release.Namespace+"/"+release.Name)
+	meter := newMeter(b.ctx)
+	dice := newDice(draws, release.Namespace+"/"+release.Name, meter)
 	b.prepare(c, dice)
 	top, err := values.ToRenderValues(c, given, release, capabilities)
 	if err != nil {
@@ -51,10 +53,12 @@ func (b *build) helm(settings config.Helm, draws Draws) error {
 	}
 	rendered, err := engine.Engine{CustomTemplateFuncs: dice.functions}.RenderWithContext(b.ctx, c, top)
 	if err != nil {
-		return b.refuseTemplate(err)
+		return b.refuseTemplate(err, meter.excess)
 	}
 	for name, text := range rendered {
-		if path.Base(name) != "NOTES.txt" && strings.TrimSpace(text) != "" {
+		if len(text) > source.MaxFileSize {
+			return b.refuse(b.pathOf(name), 0, fmt.Sprintf("renders to more than the limit of %d MiB for one file; split it", source.MaxFileSize>>20))
+		} else if path.Base(name) != "NOTES.txt" && strings.TrimSpace(text) != "" {
 			b.files[b.pathOf(name)] = text
 		}
 	}
@@ -86,9 +90,13 @@ func (b *build) values(settings config.Helm) (map[string]any, error) {
 		case err != nil:
 			return nil, b.refuse(name, 0, err.Error())
 		}
-		layer, err := loader.LoadValues(bytes.NewReader(decode(content)))
+		screened, err := b.screen(name, content)
 		if err != nil {
-			return nil, b.refuse(name, lineIn(err.Error()), b.scrub(err.Error()))
+			return nil, err
+		}
+		layer, err := loader.LoadValues(bytes.NewReader(screened.Text))
+		if err != nil {
+			return nil, b.refuse(name, 0, b.scrub(err.Error()))
 		}
 		merged = loader.MergeMaps(merged, layer)
 	}
@@ -130,12 +138,16 @@ func (b *build) refuseChart(err error) error {
 
 var templatePlace = regexp.MustCompile(`(?s)^.*(?:^|[\s(])([^\s("]+/templates/[^\s:]+):(\d+)(?::\d+)?\)?:?\s*(?:executing "[^"]*" )?(.*)`)
 
-// refuseTemplate places an error in the innermost template that it names.
-func (b *build) refuseTemplate(err error) error {
+// refuseTemplate places an error in the innermost template that it names. excess is the limit that caused it, if any.
+func (b *build) refuseTemplate(err, excess error) error {
 	place := templatePlace.FindStringSubmatch(err.Error())
 	if place == nil {
-		return b.refuseChart(err)
+		return b.refuseChart(cmp.Or(excess, err))
 	}
 	line, _ := strconv.Atoi(place[2]) // too long a number is no line
-	return b.refuse(b.pathOf(place[1]), line, "Helm: "+b.scrub(siteSuffix.ReplaceAllString(place[3], "")))
+	if excess != nil {
+		return b.refuse(b.pathOf(place[1]), line, excess.Error())
+	}
+	message := strings.ReplaceAll(metered.ReplaceAllString(siteSuffix.ReplaceAllString(place[3], ""), ""), "syncdLoad", "tpl")
+	return b.refuse(b.pathOf(place[1]), line, "Helm: "+b.scrub(message))
 }

@@ -8,7 +8,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -29,7 +28,10 @@ const mount = "/[source]"
 func (b *build) kustomize() error {
 	kustomizing.Lock()
 	defer kustomizing.Unlock()
-	files := &kustomizeFiles{build: b}
+	files := &kustomizeFiles{build: b, weights: map[string]weight{}, manifests: map[string]bool{}}
+	if _, err := files.weigh(b.root, weight{}); err != nil {
+		return err
+	}
 	defer func() {
 		if files.customSchema {
 			openapi.ResetOpenAPI()
@@ -71,6 +73,8 @@ type kustomizeFiles struct {
 	top          string // the kustomization at the source's path
 	wantsOrigins bool
 	customSchema bool
+	weights      map[string]weight // by folder
+	manifests    map[string]bool   // the files that hold resources or patches, as opposed to a generator's data
 }
 
 func within(name string) (string, bool) {
@@ -111,12 +115,20 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 		return nil, errors.New(outside(given))
 	}
 	content, err := k.read(name)
-	if err != nil || !slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
+	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
+	if err != nil || !isKustomization && !k.manifests[name] {
 		return content, err
 	}
+	screened, err := k.screen(name, content)
+	if err != nil || !isKustomization {
+		return screened.Text, err
+	}
 	var kustomization types.Kustomization
-	if err := cmp.Or(kustomization.Unmarshal(content), kustomization.CheckEmpty()); err != nil {
-		return nil, k.stop(k.refuse(name, lineIn(err.Error()), k.scrub(err.Error())))
+	if err := cmp.Or(kustomization.Unmarshal(screened.Text), kustomization.CheckEmpty()); err != nil {
+		return nil, k.stop(k.refuse(name, 0, k.scrub(wrongType.ReplaceAllString(err.Error(), "$2: a $1 is given where Kustomize takes $3; check its quotes and its indentation"))))
+	}
+	if strings.Contains(kustomization.Namespace, ",") { // Kustomize panics
+		return nil, k.stop(k.refuse(name, 0, "namespace: holds a comma; name one namespace"))
 	}
 	for _, generator := range kustomization.SecretGenerator {
 		k.secrets = append(k.secrets, []byte(strings.Join(generator.LiteralSources, "\n")))
@@ -135,6 +147,9 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 	}
 	// Kustomize prints a warning, outside the log, for each deprecated field that is not respelled.
 	kustomization.FixKustomization()
+	if faults := kustomization.EnforceFields(); faults != nil {
+		return nil, k.stop(k.refuse(name, 0, strings.Join(faults, "; ")))
+	}
 	//nolint:staticcheck // it is deprecated, which is why it is respelled
 	if kustomization.CommonLabels != nil {
 		kustomization.Labels = append(kustomization.Labels, types.Label{Pairs: kustomization.CommonLabels, IncludeSelectors: true})
@@ -144,20 +159,13 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 }
 
 var (
-	linePlace     = regexp.MustCompile(`\bline (\d+):`)
+	wrongType     = regexp.MustCompile(`^.*json: cannot unmarshal (\w+) into Go struct field \w*\.(\S+) of type (\S+)$`)
 	malformedFile = regexp.MustCompile(`MalformedYAMLError: (.*) in File: (\S+)`)
 	accumulating  = regexp.MustCompile(`accumulating resources from '([^']+)': `)
 	configDump    = regexp.MustCompile("(?s) with config: `.*`")
 	// wrappers are the steps of the descent, which Kustomize recounts before each cause.
 	wrappers = regexp.MustCompile(`accumulating (resources|components): |accumulateDirectory: "|accumulation err='.*? is a folder': |accumulation err='|recursed (accumulation|merging) (of|from) path '[^']*': |': must build at directory.*|couldn't make target for path '[^']*': `)
 )
-
-func lineIn(message string) (line int) {
-	if match := linePlace.FindStringSubmatch(message); match != nil {
-		line, _ = strconv.Atoi(match[1]) // too long a number is no line
-	}
-	return line
-}
 
 // explain places a failure in the file that it names, or else in the innermost kustomization that it passed through.
 func (k *kustomizeFiles) explain(err error) error {

@@ -8,6 +8,7 @@ import (
 )
 
 var (
+	action     = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
 	secretSign = regexp.MustCompile(`\bkind"?: *["']?Secret\b`)
 	// identity is the part of a Secret's manifest that says which it is.
 	identity = regexp.MustCompile(`(?m)^(apiVersion|kind|type|metadata):.*\n([ \t].*\n)*`)

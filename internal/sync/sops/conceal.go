@@ -113,9 +113,9 @@ func conceal(node *yaml.Node, text func(ciphertext string) string) {
 	if match := value.FindStringSubmatch(node.Value); match != nil && isEncrypted(node) {
 		switch match[1] {
 		case "int", "float":
-			*node = yaml.Node{Kind: yaml.ScalarNode, Value: "1"}
+			*node = yaml.Node{Kind: yaml.ScalarNode, Anchor: node.Anchor, Value: "1"}
 		case "bool":
-			*node = yaml.Node{Kind: yaml.ScalarNode, Value: "true"}
+			*node = yaml.Node{Kind: yaml.ScalarNode, Anchor: node.Anchor, Value: "true"}
 		default:
 			node.SetString(text(node.Value))
 		}
