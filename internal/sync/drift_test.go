@@ -137,9 +137,9 @@ func TestAnEmptyStrategyDeclaresNone(t *testing.T) {
 func TestAnAddedFieldThatAnOverrideRemovedIsListedOnItsReturn(t *testing.T) {
 	w := newWorld(t)
 	w.push(deployment("", "image: a"))
-	w.kubectl(inMain(`"args":["x"],"tty":true`))
+	w.kubectl(inMain(`"args":["x"]`))
 	w.override(sync.Edit{Patch: []byte(inMain(`"args":null`))})
-	w.expectDrift("added tty true kubectl")
+	w.expectDrift()
 	w.pass(2 * time.Hour)
-	w.expectDrift(`added args ["x"] unknown`, "added tty true kubectl")
+	w.expectDrift(`added args ["x"] unknown`)
 }

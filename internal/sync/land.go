@@ -122,7 +122,7 @@ func (t *landing) apply(w *writer, others siblings) (verdict, error) {
 		return partial, nil
 	case failure != nil:
 		t.plan.Problems = d.place(failure)
-		return refused, nil
+		return refused, nil //nolint:nilerr // the target's refusal is now the plan's problems
 	case err != nil:
 		return failed, err
 	}

@@ -115,7 +115,7 @@ func (w *writer) track(changes []reconcile.Change, cause reconcile.Cause) {
 		cause := cause
 		cause.Takeover = cause.Source && change.Previous == nil && change.Before != nil
 		vanished := change.Record != nil && w.view.Store.Get(change.Key) == nil
-		if !cause.Source || cause.Takeover || cause.Observing || vanished || !w.view.Ledger(change.Key).Empty() {
+		if !cause.Source || cause.Takeover || cause.Observing || vanished || change.Record == change.Previous || !w.view.Ledger(change.Key).Empty() {
 			w.trackOne(change.Key, change.Before, cause)
 		} else if change.Record != nil {
 			w.judge(change.Record.Source, change.Key)

@@ -43,7 +43,7 @@ func (r *rollout) all() []*appsv1.ReplicaSet {
 
 // syncDeployment takes one step of a rollout. The ReplicaSets that it changes wake it for the next.
 func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
-	r := &rollout{Deployment: d, instant: !t.real && d.Spec.MinReadySeconds == 0}
+	r := &rollout{Deployment: d, instant: !t.runtime && d.Spec.MinReadySeconds == 0}
 	for _, entry := range t.claim(d) {
 		if t.awake[entry.Key] {
 			t.Wake(object.KeyOf(d)) // queue behind it: its status is about to change
@@ -91,10 +91,9 @@ func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 
 // writeReplicaSet wakes the ReplicaSet before its Deployment, so that the next step sees the result of this one.
 func (t *Txn) writeReplicaSet(rs *appsv1.ReplicaSet) {
-	key := object.KeyOf(rs)
-	if stored := t.store.Get(key); stored == nil || !stored.Same(object.Encode(rs)) {
-		t.Wake(key)
-		t.put(rs)
+	if old, stored := t.store.Put(rs); old != stored {
+		t.Wake(stored.Key)
+		t.Wake(stored.ControllerKey())
 	}
 }
 

@@ -27,14 +27,14 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 	started, running := state.PodEnv.Get(read, id)
 	blocked := slices.IndexFunc(fresh, env.Container.Blocked)
 	// A runtime first gives a Pod its address, which its env may hold.
-	if !running && (blocked >= 0 || t.real && pod.Status.PodIP == "") {
+	if !running && (blocked >= 0 || t.runtime && pod.Status.PodIP == "") {
 		was := pod.Status
 		if t.setStatus(pod, fresh, false); blocked >= 0 && !equality.Semantic.DeepEqual(was.ContainerStatuses, pod.Status.ContainerStatuses) {
 			t.note(pod, note{warning: true, reason: "Failed", message: "Error: " + fresh[blocked].Error, pod: pod.Name})
 		}
 		return t.put(pod)
 	}
-	if !running || t.real && blocked < 0 && !keepsEnv(pod) {
+	if !running || t.runtime && blocked < 0 && !keepsEnv(pod) {
 		started = fresh
 	}
 	for i := range started {
@@ -43,8 +43,8 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 		}
 	}
 	state.PodEnv.Put(t.store, id, started)
-	if !t.real || !running {
-		t.setStatus(pod, started, !t.real)
+	if !t.runtime || !running {
+		t.setStatus(pod, started, !t.runtime)
 	}
 	entry := t.put(pod)
 	t.markStale(entry, running && env.Differs(started, fresh))

@@ -16,12 +16,12 @@ const runtimeCounter = "runtime"
 func HasRuntime(books *state.ReadTxn) bool { return state.Counters.Has(books, runtimeCounter) }
 
 // UseRuntime says whether a runtime runs the Pods and reports their status. When that changes, every Pod starts over.
-func (t *Txn) UseRuntime(real bool) {
-	t.real = real
-	if HasRuntime(&t.store.ReadTxn) == real {
+func (t *Txn) UseRuntime(runtime bool) {
+	t.runtime = runtime
+	if HasRuntime(&t.store.ReadTxn) == runtime {
 		return
 	}
-	state.Counters.PutIf(t.store, real, runtimeCounter, 1)
+	state.Counters.PutIf(t.store, runtime, runtimeCounter, 1)
 	for _, entry := range slices.Collect(t.store.List(object.Pod, "")) {
 		pod := entry.Decode().(*corev1.Pod)
 		pod.Status = corev1.PodStatus{}

@@ -25,12 +25,12 @@ const maxRuns = 4*object.MaxReplicas + 100
 
 // Txn is a write transaction that runs the controllers.
 type Txn struct {
-	store *state.WriteTxn
-	now   metav1.Time
-	queue []object.Key
-	awake map[object.Key]bool
-	notes []note
-	real  bool // a runtime runs the Pods
+	store   *state.WriteTxn
+	now     metav1.Time
+	queue   []object.Key
+	awake   map[object.Key]bool
+	notes   []note
+	runtime bool // a runtime runs the Pods
 
 	ranks     map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
 	announced map[object.Key]bool
