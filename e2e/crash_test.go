@@ -212,6 +212,8 @@ func TestDamageBackupAndRestore(t *testing.T) {
 		}
 		return string(out)
 	}
+	d.run(d.program, "backup", "backup.db")
+	d.expect(refused("backup", "config.toml"), "is no earlier backup")
 	d.expect(refused("restore", "backup.db"), "another syncd is using .*; stop it first")
 	d.expect(d.run("sh", "-c", "ls .syncd/*.db*; stat -c %a backup.db"), "^.syncd/store.db\n600\n$")
 	d.stop()
@@ -226,7 +228,7 @@ func TestDamageBackupAndRestore(t *testing.T) {
 	} {
 		d.must(os.WriteFile(path, damaged, 0o600))
 		d.expect(name+": "+refused("--once"), "store.db is damaged .*: run `syncd restore BACKUP`")
-		d.expect(name+": "+refused("restore", path), "is damaged")
+		d.expect(name+": "+refused("restore", path), "is not a usable backup")
 		if now, err := os.ReadFile(path); err != nil || !bytes.Equal(now, damaged) {
 			t.Fatalf("%s: the damaged file was changed: %v", name, err)
 		}
@@ -236,6 +238,7 @@ func TestDamageBackupAndRestore(t *testing.T) {
 		damaged[header]++
 		d.must(os.WriteFile(path, damaged, 0o600))
 		d.expect(refused("--once"), "its last commit may be lost")
+		d.expect(refused("backup", "backup.db"), "its last commit may be lost")
 		d.run(d.program, "restore", path)
 		d.expect(d.run(d.program, "--once"), "no object changed")
 	}

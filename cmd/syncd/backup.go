@@ -79,5 +79,9 @@ func backup(ctx context.Context, folder, file string) error {
 	}
 	left := filepath.Join(folder, filepath.Base(name))
 	defer os.Remove(left)
-	return state.Copy(left, file)
+	err = state.Copy(left, file)
+	if damage, ok := errors.AsType[*state.DamageError](err); ok {
+		damage.Path = store // of which it is a faithful copy
+	}
+	return err
 }

@@ -27,35 +27,66 @@ func (d *disk) copyTo(path string) error {
 	return nil
 }
 
-// Copy checks every row of a store's file that no daemon has open, and writes it to another
-// path, which it replaces only once the copy is whole. It lets a damaged header pass.
+// Copy checks every row of a store's file that no daemon has open, and writes it to
+// another path. It replaces only an earlier backup, and only once the copy is whole.
 func Copy(from, to string) error {
-	d, _, err := load(from, true)
+	if filepath.Base(to) == FileName || !isReplaceable(to) {
+		return fmt.Errorf("%s is no earlier backup, so it is not overwritten; name another file", to)
+	}
+	d, _, err := load(from, toCopy)
 	if err != nil {
 		return err
 	}
 	defer d.db.Close()
-	draft := fmt.Sprint(to, ".new", os.Getpid())
-	if err := d.copyTo(draft); err != nil {
-		return err
+	draft := draftOf(to)
+	defer os.Remove(draft)
+	if err = d.copyTo(draft); err == nil {
+		err = os.Rename(draft, to)
 	}
-	if err := os.Rename(draft, to); err != nil {
-		return errors.Join(err, os.Remove(draft))
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("writing %s: %w", to, failed.Err)
+	} else if err != nil {
+		return err
 	}
 	return syncFolder(filepath.Dir(to))
 }
 
-// Restore makes a backup the store of a state folder. It returns where it kept the store that was there, if any.
+// isReplaceable reports whether a path is free, an empty file or a bbolt file.
+func isReplaceable(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return err != nil || info.Mode().IsRegular()
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return checkHeaders(file, os.Getpagesize()) == nil
+}
+
+// Restore makes a backup the store of a state folder. It returns where it kept the store that was
+// there, if any. Restoring the folder's own store accepts the loss that a damaged header may mean.
 func Restore(backup, folder string) (kept string, err error) {
-	if err := makeFolder(folder); err != nil {
+	path, why := filepath.Join(folder, FileName), toCopy
+	given, _ := os.Stat(backup) // load reports a failure
+	if own, err := os.Stat(path); err == nil && os.SameFile(own, given) {
+		why = toSalvage
+	}
+	d, _, err := load(backup, why)
+	if damage, ok := errors.AsType[*DamageError](err); ok {
+		return "", fmt.Errorf("%s is not a usable backup (%v); nothing was changed", backup, damage.Cause)
+	} else if err != nil {
 		return "", err
 	}
-	path := filepath.Join(folder, FileName)
-	restored := fmt.Sprint(path, ".restored", os.Getpid())
-	if err := Copy(backup, restored); err != nil {
-		return "", err
-	}
+	restored := draftOf(path)
 	defer os.Remove(restored)
+	if err = makeFolder(folder); err == nil {
+		err = d.copyTo(restored)
+	}
+	if err = errors.Join(err, d.db.Close()); err != nil {
+		return "", err
+	}
 	switch old, err := os.Open(path); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:

@@ -34,7 +34,7 @@ func openDisk(folder string) (*disk, *ReadTxn, error) {
 			return nil, nil, fmt.Errorf("creating the store: %w", err)
 		}
 	}
-	d, loaded, err := load(path, false)
+	d, loaded, err := load(path, toRun)
 	if errors.As(err, new(*InUseError)) {
 		err = fmt.Errorf("%w: stop it, or choose another folder with --state", err)
 	}
@@ -54,7 +54,7 @@ func makeFolder(folder string) error {
 // create builds the file under another name, so that a crash never leaves a
 // store without a format version.
 func create(path string) error {
-	draft := path + ".new" + strconv.Itoa(os.Getpid())
+	draft := draftOf(path)
 	defer os.Remove(draft)
 	db, err := bolt.Open(draft, 0o600, nil)
 	if err != nil {
@@ -70,6 +70,8 @@ func create(path string) error {
 	return syncFolder(filepath.Dir(path))
 }
 
+func draftOf(path string) string { return path + ".new" + strconv.Itoa(os.Getpid()) }
+
 func syncFolder(path string) error {
 	folder, err := os.Open(path)
 	if err != nil {
@@ -78,8 +80,17 @@ func syncFolder(path string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// load opens a store's file, and reads and checks all of it. To be copied, it is opened for reading only.
-func load(path string, toCopy bool) (d *disk, loaded *ReadTxn, err error) {
+// purpose is why a store's file is opened. Only toRun writes it.
+type purpose int
+
+const (
+	toRun purpose = iota
+	toCopy
+	toSalvage // a damaged header is let pass
+)
+
+// load opens a store's file, and reads and checks all of it.
+func load(path string, why purpose) (d *disk, loaded *ReadTxn, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, nil, fmt.Errorf("opening the store: %w", err)
@@ -100,7 +111,7 @@ func load(path string, toCopy bool) (d *disk, loaded *ReadTxn, err error) {
 		}
 	}()
 	db, err = bolt.Open(path, 0o600, &bolt.Options{
-		ReadOnly: toCopy, PreLoadFreelist: true, FreelistType: bolt.FreelistMapType,
+		ReadOnly: why != toRun, PreLoadFreelist: true, FreelistType: bolt.FreelistMapType,
 		Timeout:         100 * time.Millisecond, // for the lock; without it Open waits for ever
 		InitialMmapSize: 1 << 30,                // growing the map would block readers and copy every pending write
 	})
@@ -112,7 +123,7 @@ func load(path string, toCopy bool) (d *disk, loaded *ReadTxn, err error) {
 	case err != nil:
 		return nil, nil, &DamageError{path, err}
 	}
-	if err := checkHeaders(file, db.Info().PageSize); err != nil && !toCopy {
+	if err := checkHeaders(file, db.Info().PageSize); err != nil && why != toSalvage {
 		return nil, nil, &DamageError{path, err}
 	}
 	d, loaded = &disk{db: db}, newReadTxn()

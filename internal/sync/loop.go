@@ -40,8 +40,9 @@ type loop struct {
 	looking  sync.Mutex
 	rejected rejected
 
-	stop     func() // ends run and waits for it; nil unless it runs
-	retired  bool   // guarded by looking
+	stop     func()        // ends run and waits for it; nil unless it runs
+	retired  bool          // guarded by looking
+	backoff  time.Duration // run's own
 	nudged   chan struct{}
 	fault    atomic.Pointer[fault]
 	activity atomic.Pointer[string]
@@ -77,19 +78,10 @@ func (l *loop) lastError() error {
 }
 
 func (l *loop) run(ctx context.Context) {
-	backoff := l.settings.Interval
 	for ctx.Err() == nil {
 		start := time.Now()
 		changes := l.look(ctx, nil)
-		wait := l.settings.Interval
-		books := l.store.Read()
-		if known, _ := state.Sources.Get(books, l.settings.Name); errors.Is(l.lastError(), ErrUnreachable) || books.Mirrors() && known.Rejected != nil && known.Rejected.Outcome == state.Partial {
-			wait = min(wait, clusterRetry) // its watches already back off
-		} else if l.fault.Load() != nil {
-			wait, backoff = backoff, min(2*backoff, max(maxBackoff, wait))
-		} else if backoff = wait; !l.git && len(changes) == 0 && known.Rejected == nil {
-			wait = max(wait, min(rescanShare*time.Since(start), maxBackoff))
-		}
+		wait := l.rest(time.Since(start), len(changes) > 0)
 		select {
 		case <-ctx.Done():
 		case <-l.source.Changed():
@@ -97,6 +89,24 @@ func (l *loop) run(ctx context.Context) {
 		case <-time.After(wait):
 		}
 	}
+}
+
+// rest returns how long to wait after a look.
+func (l *loop) rest(took time.Duration, changed bool) time.Duration {
+	interval, books := l.settings.Interval, l.store.Read()
+	known, _ := state.Sources.Get(books, l.settings.Name)
+	switch {
+	case errors.Is(l.lastError(), ErrUnreachable), known.Rejected != nil && known.Rejected.Outcome == state.Partial:
+		return min(interval, clusterRetry) // a cluster's watches already back off
+	case l.lastError() != nil:
+		l.backoff = max(interval, min(2*l.backoff, maxBackoff))
+		return l.backoff
+	}
+	l.backoff = 0
+	if !l.git && !changed && known.Rejected == nil {
+		return max(interval, min(rescanShare*took, maxBackoff))
+	}
+	return interval
 }
 
 // nudge has the loop look soon.
@@ -160,7 +170,8 @@ const progressEvery = 2 * time.Second
 
 func (l *loop) showProgress() (stop func()) {
 	done := make(chan struct{})
-	go func() {
+	var showing sync.WaitGroup
+	showing.Go(func() {
 		for ticks := time.Tick(progressEvery); ; {
 			select {
 			case <-done:
@@ -171,8 +182,8 @@ func (l *loop) showProgress() (stop func()) {
 				}
 			}
 		}
-	}()
-	return func() { close(done) }
+	})
+	return func() { close(done); showing.Wait() }
 }
 
 func (l *loop) fail(ctx context.Context, as State, err error) {
