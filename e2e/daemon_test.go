@@ -214,14 +214,14 @@ func (d *daemon) push(want int, path, content string) string {
 	return d.call(want, http.MethodPost, "/v1/sync", "")
 }
 
-// await returns the first result that matches.
-func (d *daemon) await(what, pattern string, result func() string) string {
+// await waits for a result that matches.
+func (d *daemon) await(what, pattern string, result func() string) {
 	d.Helper()
 	wanted := regexp.MustCompile(pattern)
 	for deadline, pause := time.Now().Add(60*time.Second), time.Millisecond; ; pause = min(pause+pause/4, 300*time.Millisecond) {
 		got := result()
 		if wanted.MatchString(got) {
-			return got
+			return
 		} else if time.Now().After(deadline) {
 			d.Fatalf("%s never matched %s; it is:\n%.4000s", what, pattern, got)
 		}
@@ -229,14 +229,14 @@ func (d *daemon) await(what, pattern string, result func() string) string {
 	}
 }
 
-func (d *daemon) awaitKubectl(pattern string, args ...string) string {
+func (d *daemon) awaitKubectl(pattern string, args ...string) {
 	d.Helper()
-	return d.await("kubectl "+strings.Join(args, " "), pattern, func() string { return d.kubectl(args...) })
+	d.await("kubectl "+strings.Join(args, " "), pattern, func() string { return d.kubectl(args...) })
 }
 
-func (d *daemon) awaitGet(path, pattern string) string {
+func (d *daemon) awaitGet(path, pattern string) {
 	d.Helper()
-	return d.await(path, pattern, func() string { return d.get(path) })
+	d.await(path, pattern, func() string { return d.get(path) })
 }
 
 func (d *daemon) expect(got, pattern string) {

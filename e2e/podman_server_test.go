@@ -20,8 +20,8 @@ type server struct {
 	image string
 }
 
-func newServer(t *testing.T, config string) *server {
-	s := &server{daemon: newDaemon(t, onPodman+config), image: "localhost/syncd-test:" + strings.ToLower(rand.Text())}
+func newServer(t *testing.T) *server {
+	s := &server{daemon: newDaemon(t, onPodman), image: "localhost/syncd-test:" + strings.ToLower(rand.Text())}
 	settings, err := filepath.Abs("containers.conf")
 	s.must(err)
 	s.env = []string{"CONTAINERS_CONF=" + settings}

@@ -23,7 +23,7 @@ import (
 
 func TestPodmanEnv(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, "")
+	s := newServer(t)
 	s.start()
 	sleeper := func(env string) string {
 		return deployment("sleeper", 1, `containers: [{name: c, image: IMAGE, command: [sh, -c, 'while echo Sleeping for $TIME; do sleep 1; done'], `+env+`}]`)
@@ -72,7 +72,7 @@ func web(version string, port int) string {
 
 func TestPodmanRollout(t *testing.T) {
 	t.Parallel()
-	s, port := newServer(t, ""), freePort(t)
+	s, port := newServer(t), freePort(t)
 	taken, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 	s.must(err)
 	s.start()
@@ -132,7 +132,7 @@ func TestPodmanRollout(t *testing.T) {
 
 func TestPodmanOutlivesSyncd(t *testing.T) {
 	t.Parallel()
-	s, other, port := newServer(t, ""), newServer(t, ""), freePort(t)
+	s, other, port := newServer(t), newServer(t), freePort(t)
 	idle := `containers: [{name: c, image: IMAGE, command: [sleep, "1000"]}]`
 	for _, each := range []*server{s, other} {
 		each.start()
@@ -180,7 +180,7 @@ func TestPodmanOutlivesSyncd(t *testing.T) {
 
 func TestPodmanVolumes(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, "")
+	s := newServer(t)
 	s.start()
 	config := func(text string) string {
 		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: files}, data: {note: " + text + "}}\n" +
@@ -214,7 +214,7 @@ func TestPodmanVolumes(t *testing.T) {
 
 func TestPodmanStatus(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, "")
+	s := newServer(t)
 	s.start()
 	one := func(name, container string) string {
 		return pod(name, "containers: [{name: c, image: IMAGE, "+container+"}]")
@@ -253,7 +253,7 @@ func TestPodmanStatus(t *testing.T) {
 
 func TestPodmanGuards(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, "")
+	s := newServer(t)
 	s.start()
 	shared := filepath.Join(s.dir, "shared")
 	s.must(os.Mkdir(shared, 0o755))
@@ -287,7 +287,7 @@ func TestPodmanGuards(t *testing.T) {
 
 func TestPodmanMissing(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, "")
+	s := newServer(t)
 	program := filepath.Join(s.dir, "bin", "podman")
 	s.must(os.Mkdir(filepath.Dir(program), 0o755))
 	withPodman := s.env
@@ -315,7 +315,7 @@ func TestPodmanMissing(t *testing.T) {
 
 func TestPodmanPrivateRegistry(t *testing.T) {
 	t.Parallel()
-	s, images := newServer(t, ""), registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	s, images := newServer(t), registry.New(registry.Logger(log.New(io.Discard, "", 0)))
 	private := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, password, _ := r.BasicAuth(); user+":"+password != "puller:sesame" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)

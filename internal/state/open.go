@@ -126,6 +126,9 @@ func load(path string, why purpose) (d *disk, loaded *ReadTxn, err error) {
 	if err := checkHeaders(file, db.Info().PageSize); err != nil && why != toSalvage {
 		return nil, nil, &DamageError{path, err}
 	}
+	if err := db.View(func(tx *bolt.Tx) error { return checkPages(file, tx) }); err != nil {
+		return nil, nil, &DamageError{path, err}
+	}
 	d, loaded = &disk{db: db}, newReadTxn()
 	switch format, ok := d.number(formatKey); {
 	case !ok:
@@ -142,7 +145,7 @@ func load(path string, why purpose) (d *disk, loaded *ReadTxn, err error) {
 // readAll fills an empty snapshot.
 func (d *disk) readAll(r *ReadTxn) error {
 	err := d.db.View(func(tx *bolt.Tx) error {
-		err := tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
+		return tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
 			table := string(name)
 			return bucket.ForEach(func(key, sealed []byte) error {
 				if d.digest += share(table, sealed); len(bucket.Get(key)) != len(sealed) {
@@ -151,10 +154,6 @@ func (d *disk) readAll(r *ReadTxn) error {
 				return r.loadRow(table, key, sealed)
 			})
 		})
-		if err != nil {
-			return err
-		}
-		return checkPages(tx)
 	})
 	var versioned bool
 	r.version, versioned = d.number(versionKey)

@@ -140,7 +140,7 @@ func TestADamagedStoreIsRefused(t *testing.T) {
 func TestNoDamageIsSilent(t *testing.T) {
 	folder, contents := t.TempDir(), func(store *state.Store) (all string) {
 		for entry := range store.Read().From(object.Key{}) {
-			all += fmt.Sprintln(entry.Key, entry.ResourceVersion, entry.Data)
+			all += fmt.Sprintln(entry.Key, entry.ResourceVersion, string(entry.Data))
 		}
 		for key, entry := range state.Journal.All(store.Read(), "") {
 			details, _ := state.Details.Get(store.Read(), key)
