@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -29,7 +30,11 @@ var (
 
 func build(name string, flags ...string) (string, error) {
 	path := filepath.Join(built, name)
-	if out, err := exec.Command("go", append(append([]string{"build"}, flags...), "-o", path, "../cmd/syncd")...).CombinedOutput(); err != nil {
+	command := exec.Command("go", append(append([]string{"build"}, flags...), "-o", path, "../cmd/syncd")...)
+	if slices.Contains(flags, "-race") {
+		command.Env = append(os.Environ(), "CGO_ENABLED=1")
+	}
+	if out, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, out)
 	}
 	return path, nil

@@ -80,6 +80,7 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { startRoomy(ctx); return nil })
 	group.Go(func() error { engine.Run(ctx); return nil })
 	group.Go(func() error { notifier.Run(ctx); return nil })
 	group.Go(func() error { reload.run(ctx, settings, engine, log); return nil })
