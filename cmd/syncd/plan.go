@@ -34,12 +34,7 @@ checks SOURCE. It exits 0, or 1 if the revision would be refused.`,
 		Example: `  syncd plan .                               check this folder
   syncd plan . --base-ref origin/main        what would my edits do?
   syncd plan . --ref feature --base-ref main --path apps --output markdown`,
-		Args: func(command *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return fmt.Errorf("usage: %s; see '%s --help'", command.UseLine(), command.CommandPath())
-			}
-			return nil
-		},
+		Args: takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if !slices.Contains([]string{"text", "markdown", "json"}, output) {
 				return fmt.Errorf("--output is %q; write text, markdown or json", output)
