@@ -19,17 +19,15 @@ type disk struct {
 }
 
 func (d *disk) commit(txn *WriteTxn, events []Event) error {
-	rows := make([]row, 0, 1+len(events)+len(txn.rowWrites))
-	rows = append(rows, numberRow(versionKey, txn.version))
+	rows := slices.Grow(txn.rowWrites, 1+len(events))
+	rows = append(rows, rowWrite{row: numberRow(versionKey, txn.version)})
 	for _, event := range events {
 		r := row{rowKey: rowKey{objectsBucket, event.Key().ID()}}
-		if event.New != nil {
-			r.value = encodeEntry(event.New)
+		if entry := event.New; entry != nil {
+			r.value = encodeEntry(entry)
+			entry.Data = slices.Clip(r.value[len(r.value)-len(entry.Data):]) // one copy in memory serves both; no reader has it yet
 		}
-		rows = append(rows, r)
-	}
-	for key, value := range txn.rowWrites {
-		rows = append(rows, row{key, value})
+		rows = append(rows, rowWrite{row: r})
 	}
 	switch err := d.write(rows); {
 	case err == nil:
@@ -41,15 +39,16 @@ func (d *disk) commit(txn *WriteTxn, events []Event) error {
 	}
 }
 
-// write commits rows in one transaction. A row without a value is deleted.
-func (d *disk) write(rows []row) error {
+// write commits rows in one transaction.
+func (d *disk) write(rows []rowWrite) error {
 	// Unsorted inserts take quadratic time in bbolt.
-	slices.SortFunc(rows, func(a, b row) int {
+	slices.SortFunc(rows, func(a, b rowWrite) int {
 		if a.table != b.table {
 			return cmp.Compare(a.table, b.table)
 		}
-		return cmp.Compare(a.key, b.key)
+		return cmp.Or(strings.Compare(a.key, b.key), b.order-a.order)
 	})
+	rows = slices.CompactFunc(rows, func(a, b rowWrite) bool { return a.rowKey == b.rowKey })
 	digest := d.digest
 	err := d.db.Update(func(tx *bolt.Tx) (err error) {
 		var bucket *bolt.Bucket

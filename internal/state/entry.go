@@ -3,6 +3,7 @@ package state
 import (
 	"unique"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +25,8 @@ type Entry struct {
 	Ready      bool
 	Finished   bool
 	ReadySince int64
+	// RolledOut says that a Deployment has all its replicas, up to date and available.
+	RolledOut bool
 
 	terms []term
 }
@@ -57,6 +60,10 @@ func newEntry(encoded *object.Object, t object.Typed, created uint64) *Entry {
 				e.Ready, e.ReadySince = true, condition.LastTransitionTime.Unix()
 			}
 		}
+	}
+	if d, ok := t.(*appsv1.Deployment); ok && d.Spec.Replicas != nil {
+		s, wanted := d.Status, *d.Spec.Replicas
+		e.RolledOut = s.ObservedGeneration == d.Generation && s.Replicas == wanted && s.UpdatedReplicas == wanted && s.AvailableReplicas == wanted
 	}
 	e.terms = termsOf(e, t)
 	return e

@@ -60,7 +60,7 @@ func create(path string) error {
 	if err != nil {
 		return err
 	}
-	err = (&disk{db: db}).write([]row{numberRow(formatKey, FormatVersion), numberRow(versionKey, 0)})
+	err = (&disk{db: db}).write([]rowWrite{{row: numberRow(formatKey, FormatVersion)}, {row: numberRow(versionKey, 0)}})
 	if err = errors.Join(err, db.Close()); err != nil {
 		return err
 	}
@@ -167,7 +167,7 @@ func (d *disk) readAll(r *ReadTxn) error {
 func (r *ReadTxn) loadRow(table string, key, sealed []byte) error {
 	value, err := unseal(key, sealed)
 	switch {
-	case err != nil, table == metaBucket, table == Details.name:
+	case err != nil, table == metaBucket, table == Details.name, table == Details.apart():
 		return err
 	case table != objectsBucket:
 		r.putRow(row{rowKey{table, string(key)}, bytes.Clone(value)})

@@ -101,14 +101,18 @@ func TestTheJournalIsBounded(t *testing.T) {
 	store, err := state.Open(t.TempDir())
 	must(t, err)
 	defer store.Close()
-	for range 5 {
+	sizes := []int{1: 1, 2: 5000, 3: 1, 4: 5000, 5: 1} // large details are kept apart
+	for _, size := range sizes[1:] {
 		must(t, store.Write(func(txn *state.WriteTxn) error {
-			txn.Append(state.JournalEntry{}, []state.ObjectChange{{Action: state.Created}}, 2)
+			txn.Append(state.JournalEntry{}, make([]state.ObjectChange, size), 2)
 			return nil
 		}))
 	}
 	for id := uint64(1); id <= 5; id++ {
-		_, hasDetails := state.Details.Get(store.Read(), state.JournalKey(id))
+		details, hasDetails := state.Details.Get(store.Read(), state.JournalKey(id))
+		if hasDetails && len(details) != sizes[id] {
+			t.Errorf("entry %d has %d details", id, len(details))
+		}
 		if hasEntry := state.Journal.Has(store.Read(), state.JournalKey(id)); hasEntry != (id > 3) || hasDetails != hasEntry {
 			t.Errorf("entry %d: kept %t, with details %t", id, hasEntry, hasDetails)
 		}

@@ -17,6 +17,13 @@ type Table[V any] struct {
 	onDisk bool
 }
 
+// largeRow is the size from which a row on disk is kept apart. bbolt writes a row
+// again whenever a neighbour changes, and a first sync's details can be megabytes.
+const largeRow = 16 << 10
+
+// apart names the bucket of the table's large rows.
+func (t Table[V]) apart() string { return t.name + "-large" }
+
 type rowKey struct{ table, key string }
 
 type row struct {
@@ -35,7 +42,9 @@ func (r row) less(other row) bool {
 func (t Table[V]) Get(r *ReadTxn, key string) (value V, ok bool) {
 	found, ok := r.rows.Get(row{rowKey: rowKey{t.name, key}})
 	if t.onDisk && r.disk != nil {
-		found.value, ok = r.disk.read(t.name, key)
+		if found.value, ok = r.disk.read(t.name, key); !ok {
+			found.value, ok = r.disk.read(t.apart(), key)
+		}
 	}
 	if !ok {
 		return value, false
@@ -83,8 +92,10 @@ func (t Table[V]) Put(w *WriteTxn, key string, value V) {
 			return
 		}
 		w.putRow(next)
+	} else if len(data) > largeRow {
+		next.table = t.apart()
 	}
-	note(w, w.rowWrites, next.rowKey, data)
+	w.wroteRow(next)
 }
 
 // PutIf sets a value if the condition holds, and removes it otherwise.
@@ -104,7 +115,10 @@ func (t Table[V]) Delete(w *WriteTxn, key string) {
 		w.bytes -= len(old.value)
 	}
 	if found || t.onDisk {
-		note(w, w.rowWrites, rowKey{t.name, key}, nil)
+		w.wroteRow(row{rowKey: rowKey{t.name, key}})
+	}
+	if t.onDisk {
+		w.wroteRow(row{rowKey: rowKey{t.apart(), key}})
 	}
 }
 

@@ -14,18 +14,28 @@ type WriteTxn struct {
 	ReadTxn
 	// Before is the store as the transaction found it.
 	Before    *ReadTxn
-	written   map[object.Key]Event  // the net change to each key
-	untaken   map[object.Key]*Entry // what each key written since TakeWritten held before
-	rowWrites map[rowKey][]byte     // nil deletes
+	written   map[object.Key]*written
+	untaken   []*written // those written since TakeWritten
+	rowWrites []rowWrite
 	onCommit  []func()
-	trial     *[]func() // while Try runs, what undoes the writes to those maps
+	trial     *[]func() // while Try runs, what undoes its changes to written
+}
+
+// written is the net change to one object.
+type written struct {
+	Event
+	taken   *Entry // what the object was at the last TakeWritten
+	untaken bool
+}
+
+// rowWrite sets a row, or without a value deletes it. Of several to one row, the last in order counts.
+type rowWrite struct {
+	row
+	order int
 }
 
 func (r *ReadTxn) begin() *WriteTxn {
-	return &WriteTxn{
-		ReadTxn: r.clone(), Before: r,
-		written: map[object.Key]Event{}, untaken: map[object.Key]*Entry{}, rowWrites: map[rowKey][]byte{},
-	}
+	return &WriteTxn{ReadTxn: r.clone(), Before: r, written: map[object.Key]*written{}}
 }
 
 func (r *ReadTxn) clone() ReadTxn {
@@ -37,11 +47,11 @@ func (r *ReadTxn) clone() ReadTxn {
 
 // Try runs a part of the transaction, and undoes that part if it fails.
 func (w *WriteTxn) Try(part func() error) error {
-	saved := w.clone()
+	saved, rows, untaken := w.clone(), w.rowWrites, w.untaken
 	w.trial = new([]func())
 	err := part()
 	if err != nil {
-		w.ReadTxn = saved
+		w.ReadTxn, w.rowWrites, w.untaken = saved, rows, untaken
 		for _, undo := range slices.Backward(*w.trial) {
 			undo()
 		}
@@ -50,36 +60,40 @@ func (w *WriteTxn) Try(part func() error) error {
 	return err
 }
 
-// note sets an entry of one of the transaction's maps, in a way that Try can undo.
-func note[K comparable, V any](w *WriteTxn, m map[K]V, key K, value V) {
+// willChange lets Try put a change back as it is now.
+func (w *WriteTxn) willChange(change *written) {
 	if w.trial != nil {
-		old, had := m[key]
-		*w.trial = append(*w.trial, func() {
-			if m[key] = old; !had {
-				delete(m, key)
-			}
-		})
+		was := *change
+		*w.trial = append(*w.trial, func() { *change = was })
 	}
-	m[key] = value
 }
+
+func (w *WriteTxn) wroteRow(r row) { w.rowWrites = append(w.rowWrites, rowWrite{r, len(w.rowWrites)}) }
 
 func (w *WriteTxn) wrote(key object.Key, old, stored *Entry) {
-	event, again := w.written[key]
-	if !again {
-		event.Old = old
+	change := w.written[key]
+	if change == nil {
+		change = &written{Event: Event{Old: old, New: old}}
+		w.written[key] = change
 	}
-	event.ResourceVersion, event.New = w.version, stored
-	note(w, w.written, key, event)
-	if _, noted := w.untaken[key]; !noted {
-		note(w, w.untaken, key, old)
+	w.willChange(change)
+	if !change.untaken {
+		change.untaken, change.taken, w.untaken = true, old, append(w.untaken, change)
 	}
+	change.ResourceVersion, change.New = w.version, stored
 }
 
-// TakeWritten returns what each object written since the last call was before, or nil if it is new.
-func (w *WriteTxn) TakeWritten() map[object.Key]*Entry {
-	taken := w.untaken
-	w.untaken = map[object.Key]*Entry{}
-	return taken
+// TakeWritten returns the net change to each object since the last call.
+func (w *WriteTxn) TakeWritten() (events []Event) {
+	for _, change := range w.untaken {
+		if change.taken != change.New {
+			events = append(events, Event{change.ResourceVersion, change.taken, change.New})
+		}
+		w.willChange(change)
+		change.untaken, change.taken = false, nil
+	}
+	w.untaken = nil
+	return events
 }
 
 // Put stores an object under a new resource version and returns it with the
@@ -123,9 +137,9 @@ func (w *WriteTxn) Delete(key object.Key) *Entry {
 // Events returns the net change to each object so far, in resource version order.
 func (w *WriteTxn) Events() []Event {
 	events := make([]Event, 0, len(w.written))
-	for _, event := range w.written {
-		if event.Old != event.New {
-			events = append(events, event)
+	for _, change := range w.written {
+		if change.Old != change.New {
+			events = append(events, change.Event)
 		}
 	}
 	slices.SortFunc(events, func(a, b Event) int { return cmp.Compare(a.ResourceVersion, b.ResourceVersion) })

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
@@ -43,20 +42,14 @@ func healthOf(live *state.ReadTxn, key object.Key) (health state.Health, healthy
 	if !live.Mirrors() && !slices.Contains(workloadKinds, key.GroupKind()) {
 		return health, true // nothing here acts on it, so being stored is all there is
 	}
-	typed := entry.Decode()
-	if d, ok := typed.(*appsv1.Deployment); ok && rolledOut(d) {
+	if entry.RolledOut {
 		return health, true // the usual case, and far cheaper than kstatus
 	}
-	result, err := status.Compute(&unstructured.Unstructured{Object: object.TreeOf(typed)})
+	result, err := status.Compute(&unstructured.Unstructured{Object: entry.Tree()})
 	if err != nil {
 		return state.Health{Status: status.UnknownStatus.String(), Message: err.Error()}, false
 	}
 	return state.Health{Status: result.Status.String(), Message: result.Message}, result.Status == status.CurrentStatus
-}
-
-func rolledOut(d *appsv1.Deployment) bool {
-	s, wanted := d.Status, *d.Spec.Replicas
-	return s.ObservedGeneration == d.Generation && s.Replicas == wanted && s.UpdatedReplicas == wanted && s.AvailableReplicas == wanted
 }
 
 // unhealthy returns the first of a source's unhealthy objects, failed ones first, and how many there are.

@@ -129,7 +129,16 @@ func (t *landing) apply(w *writer, others siblings) (verdict, error) {
 	t.outcomes = outcomesOf(t.plan.Changes)
 	t.news = known.Revision.ID != d.revision.ID || len(t.outcomes) > 0
 	t.record(w, d, t.plan, known, t.news, t.request.actor())
+	t.shed()
 	return applied, nil
+}
+
+// shed lets go of the manifests. The commit that follows is the peak of a large sync's memory.
+func (t *landing) shed() {
+	t.plan.Changes, t.delta.manifests = nil, nil
+	for i := range t.delta.files {
+		t.delta.files[i].Manifests = nil
+	}
 }
 
 func (t *landing) rejection() state.Rejection {

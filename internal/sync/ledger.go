@@ -109,7 +109,12 @@ func (w *writer) updateSource(name string, change func(*state.Source)) {
 
 func (w *writer) track(changes []reconcile.Change, cause reconcile.Cause) {
 	cause.Time, cause.Observing = w.now, w.config.Target.Observe
-	written := w.txn.TakeWritten()
+	written := map[object.Key]*state.Entry{} // of the objects that were there before
+	for _, event := range w.txn.TakeWritten() {
+		if event.Old != nil {
+			written[event.Key()] = event.Old
+		}
+	}
 	for _, change := range changes {
 		delete(written, change.Key)
 		cause := cause
@@ -122,7 +127,7 @@ func (w *writer) track(changes []reconcile.Change, cause reconcile.Cause) {
 		}
 	}
 	for key, before := range written {
-		if before != nil && (state.Records.Has(w.view.Store, key.ID()) || !w.view.Ledger(key).Empty()) {
+		if state.Records.Has(w.view.Store, key.ID()) || !w.view.Ledger(key).Empty() {
 			w.trackOne(key, before, cause)
 		}
 	}

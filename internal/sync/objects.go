@@ -26,6 +26,8 @@ type Query struct {
 	Unmanaged bool   // only what was made by hand
 	Limit     int
 	Continue  string // from the page before
+
+	kinds func(object.GroupKind) bool // if set, the only kinds to look at
 }
 
 // ObjectList is a page of objects, with Secret values hidden.
@@ -73,7 +75,7 @@ func (q Query) matches(live *state.ReadTxn, from object.Key) iter.Seq[*state.Ent
 	search := strings.ToLower(strings.TrimSpace(q.Search))
 	return func(yield func(*state.Entry) bool) {
 		for _, kind := range kindsNamed(live, q.Kind) {
-			if kind == object.Event && q.Kind == "" {
+			if kind == object.Event && q.Kind == "" || q.kinds != nil && !q.kinds(kind) {
 				continue
 			}
 			start := slices.MaxFunc([]object.Key{from, kind.Key(q.Namespace, "")}, object.Key.Compare)

@@ -60,7 +60,10 @@ func (e *Engine) kindsAtStart() []schema.GroupVersionKind {
 // observe takes in what others did to the target, and works out the drift and the health of what they touched.
 func (w *writer) observe() {
 	listed := w.target.Observe(w.txn)
-	written := w.txn.TakeWritten()
+	written := map[object.Key]*state.Entry{}
+	for _, event := range w.txn.TakeWritten() {
+		written[event.Key()] = event.Old
+	}
 	cause := reconcile.Cause{Time: w.now, Observed: true, Observing: w.config.Target.Observe}
 	for _, kind := range listed {
 		for _, id := range slices.Collect(state.Records.Keys(w.view.Store, kind.Kind+"/"+kind.Group+"/")) {

@@ -43,9 +43,10 @@ type Pod struct {
 // Workloads returns a page of workloads with their Pods.
 func (e *Engine) Workloads(query Query) (WorkloadList, error) {
 	view := e.View()
-	entries, next, err := query.page(view, func(entry *state.Entry) bool {
-		return entry.Controller == nil && (slices.Contains(workloadKinds, entry.Key.GroupKind()) || view.Store.Mirrors() && entry.Key.Group == "apps" && entry.Key.Kind != "ControllerRevision")
-	})
+	query.kinds = func(kind object.GroupKind) bool {
+		return slices.Contains(workloadKinds, kind) || view.Store.Mirrors() && kind.Group == "apps" && kind.Kind != "ControllerRevision"
+	}
+	entries, next, err := query.page(view, func(entry *state.Entry) bool { return entry.Controller == nil })
 	list := WorkloadList{Continue: next}
 	for _, entry := range entries {
 		list.Items = append(list.Items, workloadOf(view, entry))

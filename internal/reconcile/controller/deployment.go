@@ -45,11 +45,10 @@ func (r *rollout) all() []*appsv1.ReplicaSet {
 func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 	r := &rollout{Deployment: d, instant: !t.runtime && d.Spec.MinReadySeconds == 0}
 	for _, entry := range t.claim(d) {
-		if t.awake[entry.Key] {
-			t.Wake(object.KeyOf(d)) // queue behind it: its status is about to change
+		if t.waitFor(entry.Key, object.KeyOf(d)) { // its status is about to change
 			return nil
 		}
-		if rs := entry.Decode().(*appsv1.ReplicaSet); r.current == nil && sameTemplate(rs.Spec.Template, d.Spec.Template) {
+		if rs := t.decoded.take(entry).(*appsv1.ReplicaSet); r.current == nil && sameTemplate(rs.Spec.Template, d.Spec.Template) {
 			r.current = rs
 		} else {
 			r.old = append(r.old, rs)
@@ -85,13 +84,14 @@ func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 	if r.complete() || d.Spec.Paused {
 		t.trimHistory(r)
 	}
-	t.put(d)
+	t.decoded.leave(t.put(d), d)
 	return nil
 }
 
 // writeReplicaSet wakes the ReplicaSet before its Deployment, so that the next step sees the result of this one.
 func (t *Txn) writeReplicaSet(rs *appsv1.ReplicaSet) {
-	if old, stored := t.store.Put(rs); old != stored {
+	old, stored := t.store.Put(rs)
+	if t.decoded.leave(stored, rs); old != stored {
 		t.Wake(stored.Key)
 		t.Wake(stored.ControllerKey())
 	}

@@ -18,6 +18,9 @@ const MaxEvents = 500
 // burst is how many Events one object gets in one transaction, so that a large workload leaves room for others.
 const burst = 25
 
+// maxNotes is the number at which those that will never be Events are dropped.
+const maxNotes = 10 * MaxEvents
+
 // note is an Event that is not yet an object. Of a large sync most never become one.
 type note struct {
 	about           corev1.ObjectReference
@@ -29,21 +32,29 @@ type note struct {
 func (t *Txn) note(about object.Typed, n note) {
 	gvk := about.GetObjectKind().GroupVersionKind()
 	n.about = corev1.ObjectReference{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID()}
+	if len(t.notes) == maxNotes {
+		t.notes = append(t.notes[:0], slices.Concat(t.newest(false), t.newest(true))...)
+	}
 	t.notes = append(t.notes, n)
+}
+
+// newest returns the notes that are worth an Event, oldest first.
+func (t *Txn) newest(warnings bool) (kept []note) {
+	each := map[types.UID]int{}
+	for _, n := range slices.Backward(t.notes) {
+		if n.warning == warnings && len(kept) < MaxEvents && each[n.about.UID] < burst && t.lasts(n) {
+			kept = append(kept, n)
+			each[n.about.UID]++
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // writeEvents stores the newest notes, and deletes the oldest Events past the limit.
 func (t *Txn) writeEvents() {
 	for _, warning := range []bool{false, true} {
-		var kept []note
-		each := map[types.UID]int{}
-		for _, n := range slices.Backward(t.notes) {
-			if n.warning == warning && len(kept) < MaxEvents && each[n.about.UID] < burst && t.lasts(n) {
-				kept = append(kept, n)
-				each[n.about.UID]++
-			}
-		}
-		for _, n := range slices.Backward(kept) {
+		for _, n := range t.newest(warning) {
 			t.store.Put(t.event(n))
 		}
 		if t.store.Count(object.Event) > MaxEvents {

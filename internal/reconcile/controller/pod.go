@@ -23,7 +23,7 @@ const (
 // env, and is stale while a fresh resolution would differ.
 func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 	id, read := object.KeyOf(pod).ID(), &t.store.ReadTxn
-	fresh := env.Resolve(pod, read)
+	fresh := env.Resolve(pod, t)
 	started, running := state.PodEnv.Get(read, id)
 	blocked := slices.IndexFunc(fresh, env.Container.Blocked)
 	// A runtime first gives a Pod its address, which its env may hold.
@@ -47,7 +47,9 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 		t.setStatus(pod, started, !t.runtime)
 	}
 	entry := t.put(pod)
-	t.markStale(entry, running && env.Differs(started, fresh))
+	if running {
+		t.markStale(entry, env.Differs(started, fresh))
+	}
 	return entry
 }
 
@@ -70,8 +72,7 @@ func (t *Txn) markStale(pod *state.Entry, stale bool) {
 
 // restartable reports whether a Pod is stale and its replacement could start.
 func (t *Txn) restartable(pod *state.Entry) bool {
-	read := &t.store.ReadTxn
-	return state.StalePods.Has(read, pod.Key.ID()) && !slices.ContainsFunc(env.Resolve(pod.Decode().(*corev1.Pod), read), env.Container.Blocked)
+	return state.StalePods.Has(&t.store.ReadTxn, pod.Key.ID()) && !slices.ContainsFunc(env.Resolve(pod.Decode().(*corev1.Pod), t), env.Container.Blocked)
 }
 
 func ownedByDeployment(workload object.Typed) bool {

@@ -22,7 +22,7 @@ const (
 
 func (t *Txn) syncReplicaSet(rs *appsv1.ReplicaSet) (err error) {
 	rs.Status, err = t.replicate(rs, *rs.Spec.Replicas, &rs.Spec.Template, rs.Spec.MinReadySeconds)
-	t.put(rs)
+	t.decoded.leave(t.put(rs), rs)
 	return err
 }
 
@@ -53,13 +53,12 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 		}
 		return false
 	})
-	for each := 0; len(pods) < wanted; {
-		before := t.store.Bytes()
-		if err := t.checkRoom(workload, wanted-len(pods), each); err != nil {
+	if missing := wanted - len(pods); missing > 0 {
+		created, err := t.createPods(workload, template, missing)
+		if err != nil {
 			return appsv1.ReplicaSetStatus{}, err
 		}
-		pods = append(pods, t.createPod(workload, template))
-		each = t.store.Bytes() - before
+		pods = append(pods, created...)
 	}
 	if surplus := len(pods) - wanted; surplus > 0 {
 		t.sortForDeletion(pods)
@@ -100,13 +99,11 @@ func (t *Txn) checkRoom(workload object.Typed, pods, each int) error {
 	return &object.Refusal{Key: t.store.Root(t.store.Get(object.KeyOf(workload))).Key, Message: "its replicas would take the store past its limit of " + limit}
 }
 
-func (t *Txn) createPod(workload object.Typed, template *corev1.PodTemplateSpec) *state.Entry {
-	prefix := workload.GetName() + "-"
+func (t *Txn) createPods(workload object.Typed, template *corev1.PodTemplateSpec, count int) (created []*state.Entry, err error) {
 	pod := &corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod.Kind},
 		ObjectMeta: metav1.ObjectMeta{
-			Name:            t.freeName(object.Pod, workload.GetNamespace(), prefix),
-			GenerateName:    prefix,
+			GenerateName:    workload.GetName() + "-",
 			Namespace:       workload.GetNamespace(),
 			Labels:          template.Labels,
 			Annotations:     template.Annotations,
@@ -115,9 +112,18 @@ func (t *Txn) createPod(workload object.Typed, template *corev1.PodTemplateSpec)
 		Spec: *template.Spec.DeepCopy(),
 	}
 	object.Default(pod)
-	t.stampNew(pod)
-	t.note(workload, note{reason: "SuccessfulCreate", message: "Created pod: " + pod.Name, pod: pod.Name})
-	return t.syncPod(pod)
+	for size := 0; len(created) < count; {
+		before := t.store.Bytes()
+		if err := t.checkRoom(workload, count-len(created), size); err != nil {
+			return nil, err
+		}
+		pod.Name, pod.Status = t.freeName(object.Pod, pod.Namespace, pod.GenerateName), corev1.PodStatus{}
+		t.stampNew(pod)
+		t.note(workload, note{reason: "SuccessfulCreate", message: "Created pod: " + pod.Name, pod: pod.Name})
+		created = append(created, t.syncPod(pod))
+		size = t.store.Bytes() - before
+	}
+	return created, nil
 }
 
 func (t *Txn) deletePod(workload object.Typed, pod *state.Entry, why string) {

@@ -32,6 +32,7 @@ type Txn struct {
 	notes   []note
 	runtime bool // a runtime runs the Pods
 
+	decoded   decoded
 	ranks     map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
 	announced map[object.Key]bool
 	reserved  map[string]bool
@@ -41,7 +42,7 @@ type Txn struct {
 func Begin(store *state.WriteTxn, now time.Time) *Txn {
 	return &Txn{
 		store: store, now: metav1.NewTime(now.Truncate(time.Second)), awake: map[object.Key]bool{},
-		ranks: map[*state.Entry][]int64{}, announced: map[object.Key]bool{}, reserved: map[string]bool{},
+		decoded: decoded{}, ranks: map[*state.Entry][]int64{}, announced: map[object.Key]bool{}, reserved: map[string]bool{},
 	}
 }
 
@@ -55,6 +56,23 @@ func (t *Txn) Wake(key object.Key) {
 
 // Settle runs the controllers to a fixed point. After an error the transaction must be dropped.
 func (t *Txn) Settle(ctx context.Context) error {
+	err := t.drain(ctx, func(entry *state.Entry) error {
+		if !entry.Key.Is(object.Deployment) {
+			return t.run(entry)
+		}
+		// A rollout is taken to its end before the next starts, so that its objects are decoded once and stay in the CPU's cache.
+		rest := t.queue
+		defer func() { t.queue = rest; clear(t.decoded) }()
+		t.queue = nil
+		t.Wake(entry.Key)
+		return t.drain(ctx, t.run)
+	})
+	t.writeEvents()
+	return err
+}
+
+// drain runs each key that is awake, in the order of waking, until the queue is empty.
+func (t *Txn) drain(ctx context.Context, run func(*state.Entry) error) error {
 	runs := map[object.Key]int{}
 	for len(t.queue) > 0 && ctx.Err() == nil {
 		key := t.queue[0]
@@ -67,17 +85,25 @@ func (t *Txn) Settle(ctx context.Context) error {
 			return &object.Refusal{Key: key, Message: "the controllers never finish with it: look for workloads with overlapping selectors"}
 		}
 		if entry := t.store.Get(key); entry != nil {
-			if err := t.run(entry); err != nil {
+			if err := run(entry); err != nil {
 				return err
 			}
 		}
 	}
-	t.writeEvents()
 	return ctx.Err()
 }
 
+// waitFor reports whether another object's controller is due, and if so has a key's run again after it.
+func (t *Txn) waitFor(other, key object.Key) bool {
+	if t.awake[other] {
+		t.queue = append(t.queue, other) // it may be in the queue that Settle has set aside
+		t.Wake(key)
+	}
+	return t.awake[other]
+}
+
 func (t *Txn) run(entry *state.Entry) error {
-	switch typed := entry.Decode().(type) {
+	switch typed := t.decoded.take(entry).(type) {
 	case *appsv1.Deployment:
 		return t.syncDeployment(typed)
 	case *appsv1.ReplicaSet:

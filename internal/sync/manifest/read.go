@@ -61,8 +61,12 @@ func readPlain(doc *document) object.Tree {
 		if repeats, err := json.UnmarshalStrict(doc.text, &value, json.DisallowDuplicateFields); err != nil || repeats != nil {
 			return nil
 		}
-	} else if !isPlain(doc.text) || yamlvalue.UnmarshalStrict(doc.text, &value) != nil {
-		return nil
+	} else {
+		var members yamlvalue.MapSlice // cheaper than a map, which would be thrown away
+		if !isPlain(doc.text) || yamlvalue.UnmarshalStrict(doc.text, &members) != nil {
+			return nil
+		}
+		value = members
 	}
 	value, _ = asJSON(value, maxDepth)
 	tree, _ := value.(object.Tree)
@@ -115,15 +119,17 @@ func asJSON(value any, depth int) (_ any, ok bool) {
 			}
 		}
 		return value, true
-	case map[any]any:
+	case yamlvalue.MapSlice:
 		tree := make(object.Tree, len(value))
-		for key, member := range value {
-			name, isText := key.(string)
-			if tree[name], ok = asJSON(member, depth-1); !ok || !isText {
+		for _, member := range value {
+			name, isText := member.Key.(string)
+			if tree[name], ok = asJSON(member.Value, depth-1); !ok || !isText {
 				return nil, false
 			}
 		}
-		return tree, true
+		if len(tree) == len(value) { // or else a key is repeated
+			return tree, true
+		}
 	}
 	return nil, false
 }
