@@ -26,7 +26,7 @@ func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, o
 		return nil, nil
 	case live == nil:
 		change.Action = state.Created
-		result, invalid, _ = admit(source.defaulted, nil)
+		result, invalid, _ = admit(undo(source.schema, source, source.defaulted, held), nil)
 	default:
 		result, invalid, immutable = admit(undo(fields.SchemaOf(live.GroupVersionKind()), source, Editable(live), held), live.Decode())
 	}
@@ -55,16 +55,22 @@ func undo(schema *fields.Schema, source *desired, tree object.Tree, held []state
 	// An order is restored last, once the elements are back.
 	held = slices.SortedStableFunc(slices.Values(held), func(a, b state.OverrideField) int { return cmp.Compare(lastStep(a.Path), lastStep(b.Path)) })
 	for _, field := range held {
-		var value any
 		switch {
-		case len(field.Path) == 0 || field.Declared && source == nil:
+		case field.Declared && source == nil:
 			continue
+		case len(field.Path) == 0: // the caller has made the object again
 		case field.Declared:
-			value = schema.Get(model, field.Path)
-		case field.Before != nil:
-			_ = json.Unmarshal(field.Before, &value) // it was stored as JSON
+			tree = schema.Set(tree, field.Path, schema.Get(model, field.Path), model)
+		default:
+			var value any
+			_ = json.Unmarshal(field.Before, &value) // it was stored as JSON, or is absent
+			tree = schema.Set(tree, field.Path, value, model)
 		}
-		tree = schema.Set(tree, field.Path, value, model)
+		for _, added := range field.Added {
+			if source != nil && schema.Get(source.declared, added.Path) == nil {
+				tree = undo(schema, source, tree, []state.OverrideField{added})
+			}
+		}
 	}
 	return tree
 }

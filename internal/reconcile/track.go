@@ -145,25 +145,39 @@ func (t *tracker) stillHeld(held []state.OverrideField) (kept []state.OverrideFi
 
 // taken returns the fields of the new override. Undoing it must also undo what it took over from earlier ones.
 func (t *tracker) taken(earlier []state.Override) (taken []state.OverrideField) {
-	if t.live == nil && t.source != nil {
-		return []state.OverrideField{{Declared: true}}
-	}
-	if t.schema == nil {
+	schema, deletes := t.schema, t.live == nil && t.source != nil
+	if deletes {
+		schema = t.source.schema
+	} else if schema == nil {
 		return nil
 	}
 	base := t.before
 	for _, override := range earlier {
-		base = undo(t.schema, t.source, base, slices.DeleteFunc(slices.Clone(override.Fields), func(f state.OverrideField) bool { return !t.takes(f) }))
+		base = undo(schema, t.source, base, slices.DeleteFunc(slices.Clone(override.Fields), func(f state.OverrideField) bool { return !t.takes(f) }))
 	}
-	for _, d := range t.schema.Diff(base, t.live) {
+	if deletes {
+		return []state.OverrideField{t.declaredField(nil, base)}
+	}
+	for _, d := range schema.Diff(base, t.live) {
 		switch declared := t.declares(d.Path); {
 		case declared && t.deviates(d.Path):
-			taken = append(taken, state.OverrideField{Path: d.Path, Declared: true})
+			taken = append(taken, t.declaredField(d.Path, base))
 		case !declared && !bookkeeping(t.key, d.Path):
 			taken = append(taken, state.OverrideField{Path: d.Path, Before: state.JSON(d.Before)})
 		}
 	}
 	return taken
+}
+
+// declaredField holds a field of the source, given the object as it was without the override.
+func (t *tracker) declaredField(path fields.Path, was object.Tree) state.OverrideField {
+	field := state.OverrideField{Path: path, Declared: true}
+	for _, d := range t.source.deviations(t.key, was) {
+		if !d.declared && path.Contains(d.Path) {
+			field.Added = append(field.Added, state.OverrideField{Path: d.Path, Before: state.JSON(d.After)})
+		}
+	}
+	return field
 }
 
 // attribute says who is behind a deviation. An undeclared value that nobody
@@ -211,5 +225,5 @@ func (t *tracker) attribute(d deviation, known []state.Drift, overrides []state.
 // putsBack reports whether the write brings an undeclared value. No revision
 // does: it is the end of an override that had removed what someone added.
 func (t *tracker) putsBack(d deviation) bool {
-	return !d.declared && t.schema != nil && !reflect.DeepEqual(t.schema.Get(t.before, d.Path), d.After)
+	return !d.declared && !reflect.DeepEqual(t.source.schema.Get(t.before, d.Path), d.After)
 }

@@ -62,6 +62,8 @@ type OverrideField struct {
 	// restores Before, which is not masked.
 	Declared bool            `json:"declared,omitempty"`
 	Before   json.RawMessage `json:"before,omitempty"`
+	// Added is what had been added by hand within a declared field, and returns with it.
+	Added []OverrideField `json:"added,omitempty"`
 }
 
 // Key is the key of an override's row.

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -154,18 +153,6 @@ func drawOverride(t *rapid.T, d draft) sync.Edit {
 	return edit
 }
 
-// swallows reports whether an override holds something that contains a drifted field.
-func swallows(overrides []sync.OverrideStatus, drift []sync.Drift) bool {
-	for _, override := range overrides {
-		for _, field := range override.Fields {
-			if slices.ContainsFunc(drift, func(d sync.Drift) bool { return field == "" || strings.HasPrefix(d.Field, field+".") }) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 func TestEndingOverridesInAnyOrderRestoresTheObject(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
@@ -184,9 +171,6 @@ func TestEndingOverridesInAnyOrderRestoresTheObject(t *testing.T) {
 			edit := drawOverride(t, d)
 			effect, err := w.try(edit) // some don't apply after others
 			t.Logf("%s %s: %s %v", edit.Action, edit.Patch, effect.ID, err)
-			if swallows(w.Overrides(), added) {
-				t.Skip("a declared field returns as the source has it, without what was added within it")
-			}
 		}
 		if rapid.Bool().Draw(t, "restart") {
 			w.restart()
