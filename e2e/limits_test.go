@@ -124,6 +124,22 @@ func TestLimitsOfARevision(t *testing.T) {
 	}
 }
 
+func TestLimitsCountEarlierRevisions(t *testing.T) {
+	d := startCapped(t)
+	grow := func(folder string) {
+		for i := range 20 {
+			d.repo.Write(fmt.Sprintf("%s/%d.yaml", folder, i), "#"+strings.Repeat("x", 8<<20))
+		}
+	}
+	grow("a")
+	d.push(http.StatusOK, "web.yaml", replicated("web", 2, ""))
+	grow("b")
+	d.push(http.StatusUnprocessableEntity, "web.yaml", replicated("web", 2, ""))
+	d.expect(d.get("/v1/status"), "limit of 256 MiB")
+	d.repo.Git("rm", "-rq", "a")
+	d.push(http.StatusOK, "web.yaml", replicated("web", 2, ""))
+}
+
 func TestLimitsOfAChangeByHand(t *testing.T) {
 	d := startCapped(t)
 	revision := d.status().Sources[0].Revision

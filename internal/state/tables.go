@@ -40,6 +40,7 @@ type Source struct {
 	Revision  Revision  `json:"revision"`
 	AppliedAt time.Time `json:"appliedAt,omitzero"`
 	Objects   int       `json:"objects"`
+	Bytes     int       `json:"bytes,omitempty"` // the sum of its files'
 	// Observed says that the revision was read in observe mode.
 	Observed bool `json:"observed,omitempty"`
 	// Reload says that the files table no longer tells what the records are, so every file must be read again.
@@ -74,6 +75,7 @@ type Rejection struct {
 // File is one file of the applied revision.
 type File struct {
 	Hash    string       `json:"hash"`
+	Bytes   int          `json:"bytes,omitempty"` // with aliases expanded
 	Objects []object.Key `json:"objects,omitempty"`
 }
 

@@ -132,16 +132,29 @@ func (e *Engine) Drift(s Selection, search string) ([]Drift, error) {
 			found = append(found, d)
 		}
 	}
-	for i, d := range found[:min(len(found), locatedDrift)] {
-		l, err := e.loop(d.SourceName)
+	e.locateDrift(view, found[:min(len(found), locatedDrift)])
+	return found, nil
+}
+
+// locateDrift moves each item from its object's line to its field's.
+func (e *Engine) locateDrift(view reconcile.View, drift []Drift) {
+	type file struct{ source, path string }
+	byFile := map[file][]*Drift{}
+	for i, d := range drift {
+		byFile[file{d.SourceName, d.File}] = append(byFile[file{d.SourceName, d.File}], &drift[i])
+	}
+	for file, items := range byFile {
+		l, err := e.loop(file.source)
 		if err != nil {
 			continue // it has just left the configuration
 		}
-		if content, ok := l.appliedFile(view, d.File); ok {
-			found[i].Line = manifest.Locate(content, d.Line, d.Field)
+		if content, ok := l.appliedFile(view, file.path); ok {
+			locate := manifest.Locator(content)
+			for _, d := range items {
+				d.Line = locate(d.Line, d.Field)
+			}
 		}
 	}
-	return found, nil
 }
 
 // appliedFile reads a file of the applied revision, if that can be done without waiting.

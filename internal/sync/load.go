@@ -22,6 +22,7 @@ type delta struct {
 	removed   []string          // paths
 	manifests []object.Manifest // of files, in the same order
 	touched   []object.Key      // what the changed and removed files declared before
+	bytes     int               // of the source's files afterwards
 	problems  object.Problems
 	locked    bool // a file could not be decrypted, and may be next time
 	whole     bool // every file was read
@@ -95,25 +96,33 @@ func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.
 		return nil, err
 	}
 	d := &delta{revision: state.Revision(snapshot.Revision), snapshot: snapshot, files: files, removed: removed}
-	paths := slices.Clone(removed)
+	known, _ := state.Sources.Get(view.Store, l.settings.Name)
+	d.bytes = known.Bytes
+	replace := func(path string) []object.Key {
+		was, _ := state.Files.Get(view.Store, state.FileKey(l.settings.Name, path))
+		d.bytes -= was.Bytes
+		return was.Objects
+	}
+	for _, path := range removed {
+		d.touched = append(d.touched, replace(path)...)
+	}
 	for _, file := range files {
-		if file.Opaque { // what can't be read of it must not be pruned
+		if declared := replace(file.Path); !file.Opaque {
+			d.touched = append(d.touched, declared...)
+		} else { // what can't be read of it must not be pruned
 			for _, m := range file.Manifests {
 				d.touched = append(d.touched, m.Key)
 			}
-		} else {
-			paths = append(paths, file.Path)
 		}
-		d.manifests = append(d.manifests, file.Manifests...)
+		d.manifests, d.bytes = append(d.manifests, file.Manifests...), d.bytes+file.Bytes
 		d.problems, d.locked = append(d.problems, file.Problems...), d.locked || file.Locked
 	}
 	d.problems = manifest.WithoutEchoes(d.problems)
-	for _, path := range paths {
-		known, _ := state.Files.Get(view.Store, state.FileKey(l.settings.Name, path))
-		d.touched = append(d.touched, known.Objects...)
-	}
-	if known, _ := state.Sources.Get(view.Store, l.settings.Name); known.Objects-len(d.touched)+len(d.manifests) > manifest.MaxObjects {
+	switch {
+	case known.Objects-len(d.touched)+len(d.manifests) > manifest.MaxObjects:
 		return pastLimit(snapshot, manifest.ErrTooManyObjects), nil
+	case d.bytes > manifest.MaxBytes:
+		return pastLimit(snapshot, manifest.ErrTooManyBytes), nil
 	}
 	reconcile.Scope(view.Store, d.manifests)
 	return d, nil

@@ -60,7 +60,7 @@ func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Sou
 		state.Intents.Delete(w.txn, key.ID())
 	}
 	known.URL, known.Path, known.Objects = source.Redact(l.settings.URL), l.settings.Path, plan.Objects
-	known.Observed = l.config.Target.Observe
+	known.Bytes, known.Observed = d.bytes, l.config.Target.Observe
 	known.Rejected, known.Pin, known.Reload = nil, nil, plan.Passing || known.Reload && !d.whole
 	if news || len(plan.Changes) > 0 {
 		known.Revision, known.AppliedAt, known.Warnings = d.revision, w.now, plan.Warnings
@@ -119,7 +119,7 @@ func (l *loop) recordFiles(txn *state.WriteTxn, d *delta) {
 	}
 	manifests := d.manifests
 	for _, file := range d.files {
-		key, row := state.FileKey(l.settings.Name, file.Path), state.File{Hash: file.Hash}
+		key, row := state.FileKey(l.settings.Name, file.Path), state.File{Hash: file.Hash, Bytes: file.Bytes}
 		for _, m := range manifests[:len(file.Manifests)] {
 			row.Objects = append(row.Objects, m.Key)
 		}

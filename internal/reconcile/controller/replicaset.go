@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -12,12 +11,6 @@ import (
 
 	"syncd/internal/object"
 	"syncd/internal/state"
-)
-
-// The most that the store takes. Both are far above what one machine runs, and keep a slip from filling its memory.
-const (
-	MaxPods  = 200_000
-	MaxBytes = 1 << 30
 )
 
 func (t *Txn) syncReplicaSet(rs *appsv1.ReplicaSet) (err error) {
@@ -85,20 +78,6 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 	return status, nil
 }
 
-// checkRoom refuses Pods that would not fit, given the size of one if that is known yet.
-func (t *Txn) checkRoom(workload object.Typed, pods, each int) error {
-	var limit string
-	switch {
-	case t.store.Count(object.Pod)+pods > MaxPods:
-		limit = fmt.Sprint(MaxPods, " Pods")
-	case t.store.Bytes()+pods*each > MaxBytes:
-		limit = fmt.Sprint(MaxBytes>>30, " GiB")
-	default:
-		return nil
-	}
-	return &object.Refusal{Key: t.store.Root(t.store.Get(object.KeyOf(workload))).Key, Message: "its replicas would take the store past its limit of " + limit}
-}
-
 func (t *Txn) createPods(workload object.Typed, template *corev1.PodTemplateSpec, count int) (created []*state.Entry, err error) {
 	pod := &corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod.Kind},
@@ -114,7 +93,7 @@ func (t *Txn) createPods(workload object.Typed, template *corev1.PodTemplateSpec
 	object.Default(pod)
 	for size := 0; len(created) < count; {
 		before := t.store.Bytes()
-		if err := t.checkRoom(workload, count-len(created), size); err != nil {
+		if err := t.checkRoom(object.KeyOf(workload), count-len(created), size); err != nil {
 			return nil, err
 		}
 		pod.Name, pod.Status = t.freeName(object.Pod, pod.Namespace, pod.GenerateName), corev1.PodStatus{}

@@ -32,6 +32,7 @@ type Txn struct {
 	notes   []note
 	runtime bool // a runtime runs the Pods
 
+	expected  int // replicas
 	decoded   decoded
 	ranks     map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
 	announced map[object.Key]bool

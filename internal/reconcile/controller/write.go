@@ -37,11 +37,12 @@ func (t *Txn) Write(next object.Typed) error {
 	if key.Is(object.CRD) {
 		establish(next.(*unstructured.Unstructured))
 	}
+	size := t.store.Bytes()
 	t.put(next)
 	if hasController(key) {
 		t.Wake(key)
 	}
-	return nil
+	return t.checkGrowth(key, size)
 }
 
 // EnsureNamespace creates a namespace unless it exists.

@@ -28,10 +28,10 @@ const (
 // large is the size from which a text is not parsed beside another, or over and over.
 const large = 1 << 20
 
-// ErrTooManyObjects and errTooManyBytes refuse a whole revision.
+// ErrTooManyObjects and ErrTooManyBytes refuse a whole revision.
 var (
 	ErrTooManyObjects = object.Problem{Message: fmt.Sprintf("the revision declares more than the limit of %d objects; exclude files, or split the source", MaxObjects)}
-	errTooManyBytes   = object.Problem{Message: fmt.Sprintf("the revision's manifests are larger than the limit of %d MiB; exclude files, or split the source", MaxBytes>>20)}
+	ErrTooManyBytes   = object.Problem{Message: fmt.Sprintf("the revision's manifests are larger than the limit of %d MiB; exclude files, or split the source", MaxBytes>>20)}
 )
 
 // crowded reports whether a text has more than so many marks: line breaks and

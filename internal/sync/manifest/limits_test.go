@@ -58,7 +58,7 @@ func TestLoadLargeFiles(t *testing.T) {
 	if files, err := load(1); err != nil || fmt.Sprint(files[0].Manifests[0].Key.Name, files[1].Manifests[0].Key.Name) != "largesmall" {
 		t.Errorf("got %v, want both files in order", err)
 	}
-	if _, err := load(MaxBytes / large / 2); !errors.Is(err, errTooManyBytes) {
+	if _, err := load(MaxBytes / large / 2); !errors.Is(err, ErrTooManyBytes) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -24,6 +24,8 @@ import (
 type File struct {
 	source.File
 	Manifests []object.Manifest // those without problems
+	// Bytes is what it counts against MaxBytes: its own size or its manifests', whichever is larger.
+	Bytes int
 	// Skipped says why a file with no problems holds no manifests.
 	Skipped  string
 	Warnings object.Problems
@@ -112,11 +114,11 @@ func (l *loading) parse(ctx context.Context, file source.File, content []byte) (
 		parsed = Parse(file.Path, content)
 	}
 	parsed.File = file
-	growth := -len(content) // aliases can make the objects larger than their file
 	for _, m := range parsed.Manifests {
-		growth += len(m.JSON)
+		parsed.Bytes += len(m.JSON)
 	}
-	err = cmp.Or(err, l.weigh(max(growth, 0)), l.count(&parsed))
+	parsed.Bytes = max(parsed.Bytes, len(content))
+	err = cmp.Or(err, l.weigh(parsed.Bytes-len(content)), l.count(&parsed))
 	return parsed, err
 }
 
@@ -124,7 +126,7 @@ func (l *loading) weigh(bytes int) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.bytes += bytes; l.bytes > MaxBytes {
-		return errTooManyBytes
+		return ErrTooManyBytes
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ package embedded
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -95,15 +94,13 @@ func apply(ctx context.Context, controllers *controller.Txn, changes []reconcile
 			controllers.Announce(change.After.Decode().(*corev1.Service))
 		}
 	}
-	var replicas int
 	for _, change := range changes {
 		if change.After == nil {
 			continue
 		}
 		result := change.Result()
-		// The controllers would find this out too, but only by making that many.
-		if replicas += object.Replicas(result); replicas > controller.MaxPods {
-			return &object.Refusal{Key: change.Key, Message: fmt.Sprintf("its replicas would take the store past its limit of %d Pods", controller.MaxPods)}
+		if err := controllers.Expect(result); err != nil {
+			return err
 		}
 		if err := controllers.Write(result); err != nil {
 			return err
