@@ -14,12 +14,12 @@ import (
 	"syncd/internal/access"
 )
 
-// AddressFile is the file in the state folder that holds the running daemon's URL.
-const AddressFile = "address"
+// addressFile is the file in the state folder that holds the running daemon's URL.
+const addressFile = "address"
 
 // Announce writes a daemon's URL to its state folder, and returns how to take it back.
 func Announce(state, address string) (withdraw func(), err error) {
-	path := filepath.Join(state, AddressFile)
+	path := filepath.Join(state, addressFile)
 	if err := replaceFile(path, []byte(address+"\n")); err != nil {
 		return nil, fmt.Errorf("writing the address: %w", err)
 	}
@@ -38,7 +38,7 @@ func replaceFile(path string, content []byte) error {
 // override what the folder holds, and may be empty. The folder's token goes to
 // the folder's address only.
 func Find(state, server, token string) (*Client, error) {
-	announced, err := readLine(state, AddressFile)
+	announced, err := readLine(state, addressFile)
 	switch {
 	case server != "":
 	case errors.Is(err, fs.ErrNotExist):

@@ -13,12 +13,12 @@ import (
 	"strings"
 )
 
-// CertificateFile is the file in the state folder that holds the certificate which the page serves.
-const CertificateFile = "page.crt"
+// certificateFile is the file in the state folder that holds the certificate which the page serves.
+const certificateFile = "page.crt"
 
 // AnnounceCertificate tells the commands which certificate to expect. Call it before serving that certificate.
 func AnnounceCertificate(state string, leaf *x509.Certificate) error {
-	return replaceFile(filepath.Join(state, CertificateFile), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: leaf.Raw}))
+	return replaceFile(filepath.Join(state, certificateFile), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: leaf.Raw}))
 }
 
 // dialAnnounced connects to the daemon of a state folder. Its certificate is seldom
@@ -26,7 +26,7 @@ func AnnounceCertificate(state string, leaf *x509.Certificate) error {
 func dialAnnounced(state string) func(ctx context.Context, network, address string) (net.Conn, error) {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		for try := 1; ; try++ {
-			trust, err := trustOnly(filepath.Join(state, CertificateFile))
+			trust, err := trustOnly(filepath.Join(state, certificateFile))
 			if err != nil {
 				return nil, fmt.Errorf("reading the daemon's certificate: %w", err)
 			}

@@ -25,20 +25,17 @@ func (c *Client) Override(ctx context.Context, edit sync.Edit) (sync.Effect, err
 
 // Extend moves an override's deadline to ttl from now. An empty ttl is the daemon's default.
 func (c *Client) Extend(ctx context.Context, id, ttl string) (sync.OverrideStatus, error) {
-	return call[sync.OverrideStatus](ctx, c, http.MethodPatch, "/v1/overrides/"+url.PathEscape(id), map[string]string{"ttl": ttl})
+	return call[sync.OverrideStatus](ctx, c, http.MethodPatch, "/v1/overrides/"+url.PathEscape(id), sync.Extension{TTL: ttl})
 }
 
 // Revert ends the selected overrides and undoes the selected drift.
 func (c *Client) Revert(ctx context.Context, s sync.Selection, dryRun bool) (sync.Effect, error) {
-	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/revert", struct {
-		sync.Selection
-		DryRun bool `json:"dryRun"`
-	}{s, dryRun})
+	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/revert", sync.Reversion{Selection: s, DryRun: dryRun})
 }
 
 // Pause stops a source's revisions and its healing.
 func (c *Client) Pause(ctx context.Context, source, reason, ttl string) (sync.Status, error) {
-	return call[sync.Status](ctx, c, http.MethodPost, "/v1/pause", map[string]string{"source": source, "reason": reason, "ttl": ttl})
+	return call[sync.Status](ctx, c, http.MethodPost, "/v1/pause", sync.Pause{Source: source, Reason: reason, TTL: ttl})
 }
 
 // Resume ends a source's pause.

@@ -113,7 +113,7 @@ func Find(live *state.ReadTxn, kind, namespace, name string) (object.Key, error)
 	}
 	switch len(found) {
 	case 0:
-		return object.Key{}, fmt.Errorf("%s %w", object.Key{Kind: kind, Namespace: namespace, Name: name}, ErrNotFound)
+		return object.Key{}, fmt.Errorf("%s %w", object.Key{Kind: strings.TrimSuffix(kind, "."), Namespace: namespace, Name: name}, ErrNotFound)
 	case 1:
 		return found[0], nil
 	}

@@ -73,9 +73,9 @@ func (s *server) setSession(w http.ResponseWriter, r *http.Request, value string
 	})
 }
 
-// localPath keeps a redirect on this server.
+// localPath keeps a redirect on this server. A browser drops a tab from an address, and takes a backslash for a slash.
 func localPath(target string) string {
-	if u, err := url.Parse(target); err != nil || u.Host != "" || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) {
+	if !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.ContainsFunc(target, func(r rune) bool { return r <= ' ' || r == '\\' }) {
 		return "/"
 	}
 	return target

@@ -50,12 +50,11 @@ func (s *server) editForm(r *http.Request, actor string) (*page, error) {
 
 func editOf(r *http.Request, verb sync.Verb, key object.Key) (sync.Edit, error) {
 	edit := sync.Edit{
-		Action: verb, Kind: key.Kind + "." + key.Group, Namespace: key.Namespace, Name: key.Name,
+		Action: verb, Kind: kindOf(r), Namespace: key.Namespace, Name: key.Name,
 		Container: r.FormValue("container"), Image: strings.TrimSpace(r.FormValue("image")), Manifest: r.FormValue("manifest"),
 		Orphan: r.FormValue("orphan") != "", Reason: r.FormValue("reason"), TTL: r.FormValue("ttl"),
 		Set: map[string]string{}, Unset: strings.Fields(strings.ReplaceAll(r.FormValue("unset"), ",", " ")),
 	}
-	edit.Kind = strings.TrimSuffix(edit.Kind, ".")
 	if verb == sync.Scale {
 		replicas, err := strconv.ParseInt(strings.TrimSpace(r.FormValue("replicas")), 10, 32)
 		if err != nil {

@@ -18,8 +18,8 @@ type reply struct {
 
 func ok(body any) reply { return reply{http.StatusOK, body} }
 
-// Failure is the body of an error.
-type Failure struct {
+// failure is the body of an error.
+type failure struct {
 	Error string `json:"error"`
 	// Problems has each field of an invalid change.
 	Problems []sync.Notice `json:"problems,omitempty"`
@@ -35,14 +35,14 @@ func (s *server) api(handle func(r *http.Request, actor string) (reply, error)) 
 			answer, err = handle(r, token.Name)
 		} else {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			answer = reply{http.StatusUnauthorized, Failure{Error: `send "Authorization: Bearer TOKEN"; the token is in the file "token" of the state folder`}}
+			answer = reply{http.StatusUnauthorized, failure{Error: `send "Authorization: Bearer TOKEN"; the token is in the file "token" of the state folder`}}
 		}
 		if err != nil {
-			failure := Failure{Error: err.Error()}
+			body := failure{Error: err.Error()}
 			if invalid, ok := errors.AsType[*sync.Invalid](err); ok {
-				failure.Problems = sync.Notices(invalid.Problems)
+				body.Problems = sync.Notices(invalid.Problems)
 			}
-			answer = reply{statusOf(err), failure}
+			answer = reply{statusOf(err), body}
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(answer.code)

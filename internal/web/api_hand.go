@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strconv"
 
 	"syncd/internal/sync"
 )
@@ -19,9 +18,18 @@ func decode[T any](r *http.Request) (body T, err error) {
 	return body, nil
 }
 
+// kindOf returns a request's kind, as KIND.GROUP if it has a group, even the empty one.
+func kindOf(r *http.Request) string {
+	kind := r.FormValue("kind")
+	if kind != "" && r.Form.Has("group") {
+		return kind + "." + r.FormValue("group")
+	}
+	return kind
+}
+
 func selection(r *http.Request) sync.Selection {
 	return sync.Selection{
-		Source: r.FormValue("source"), Kind: r.FormValue("kind"), Namespace: r.FormValue("namespace"),
+		Source: r.FormValue("source"), Kind: kindOf(r), Namespace: r.FormValue("namespace"),
 		Name: r.FormValue("name"), Field: r.FormValue("field"), Override: r.FormValue("override"),
 	}
 }
@@ -63,7 +71,7 @@ func (s *server) override(r *http.Request, actor string) (reply, error) {
 }
 
 func (s *server) extend(r *http.Request, actor string) (reply, error) {
-	body, err := decode[struct{ TTL string }](r)
+	body, err := decode[sync.Extension](r)
 	if err != nil {
 		return reply{}, err
 	}
@@ -77,10 +85,7 @@ func (s *server) endOverride(r *http.Request, actor string) (reply, error) {
 }
 
 func (s *server) revert(r *http.Request, actor string) (reply, error) {
-	body, err := decode[struct {
-		sync.Selection
-		DryRun bool
-	}](r)
+	body, err := decode[sync.Reversion](r)
 	if err != nil {
 		return reply{}, err
 	}
@@ -89,7 +94,7 @@ func (s *server) revert(r *http.Request, actor string) (reply, error) {
 }
 
 func (s *server) pause(r *http.Request, actor string) (reply, error) {
-	body, err := decode[struct{ Source, Reason, TTL string }](r)
+	body, err := decode[sync.Pause](r)
 	if err == nil {
 		err = s.Engine.Pause(r.Context(), actor, body.Source, body.Reason, body.TTL)
 	}
@@ -113,31 +118,4 @@ func (s *server) rollback(r *http.Request, actor string) (reply, error) {
 func (s *server) release(r *http.Request, actor string) (reply, error) {
 	results, err := s.Engine.Release(r.Context(), actor, r.FormValue("source"))
 	return ok(map[string]any{"sources": results}), err
-}
-
-func (s *server) history(r *http.Request, _ string) (reply, error) {
-	history, err := s.historyOf(r)
-	return ok(history), err
-}
-
-func (s *server) historyOf(r *http.Request) (sync.History, error) {
-	limit, err := numberParameter(r, "limit", pageSize)
-	if err != nil {
-		return sync.History{}, err
-	}
-	before, err := numberParameter(r, "before", 0)
-	if err != nil {
-		return sync.History{}, err
-	}
-	return s.Engine.History(r.FormValue("source"), uint64(before), limit)
-}
-
-func (s *server) historyEntry(r *http.Request, _ string) (reply, error) {
-	entry, err := s.Engine.HistoryEntry(entryID(r))
-	return ok(entry), err
-}
-
-func entryID(r *http.Request) uint64 {
-	id, _ := strconv.ParseUint(r.PathValue("id"), 10, 64) // no entry has the number zero
-	return id
 }

@@ -4,6 +4,7 @@ package web_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -78,4 +79,17 @@ func TestAnOverrideBecomesACommit(t *testing.T) {
 	if typed != "half a wor" || len(s.engine.Overrides()) != 0 {
 		t.Errorf("the search box holds %q, and the overrides are %v", typed, s.engine.Overrides())
 	}
+}
+
+func TestAPageOutlivesItsObject(t *testing.T) {
+	s := newSite(t)
+	run, _ := s.browser()
+	const settings = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {MODE: %s}}\n"
+	s.push(manifest+fmt.Sprintf(settings, "first"), "Add settings")
+	s.send(200, "POST", "/v1/sync", "{}")
+	run(chromedp.Navigate(s.url+"/object?kind=ConfigMap&namespace=default&name=settings"), see("MODE: first"))
+	s.push(manifest, "Remove them")
+	run(see("not found"))
+	s.push(manifest+fmt.Sprintf(settings, "second"), "Add them again")
+	run(see("MODE: second"))
 }

@@ -41,8 +41,8 @@ const (
 
 // link returns the address of a page about an object, with more parameters in pairs.
 func link(path string, key object.Key, more ...string) string {
-	query := url.Values{}
-	pairs := append([]string{"group", key.Group, "kind", key.Kind, "namespace", key.Namespace, "name", key.Name}, more...)
+	query := url.Values{"group": {key.Group}} // the empty group is one too
+	pairs := append([]string{"kind", key.Kind, "namespace", key.Namespace, "name", key.Name}, more...)
 	for i := 0; i+1 < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
 			query.Set(pairs[i], pairs[i+1])

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"syncd/internal/object"
-	"syncd/internal/state"
 	"syncd/internal/sync"
 )
 
@@ -139,7 +138,7 @@ func (s *server) object(r *http.Request) (*page, error) {
 	}
 	p := objectPage{Detail: detail}
 	p.Overrides = slices.DeleteFunc(s.Engine.Overrides(), func(o sync.OverrideStatus) bool { return o.Key() != key })
-	if p.Drift, err = s.Engine.Drift(sync.Selection{Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}, ""); err != nil {
+	if p.Drift, err = s.Engine.Drift(sync.Selection{Kind: key.Kind + "." + key.Group, Namespace: key.Namespace, Name: key.Name}, ""); err != nil {
 		return nil, err
 	}
 	if key.Is(object.Pod) && detail.Live != "" {
@@ -157,29 +156,4 @@ func (s *server) object(r *http.Request) (*page, error) {
 		err = nil // a rollout has just replaced that Pod
 	}
 	return &page{Template: "object", Title: key.String(), Data: p}, err
-}
-
-type historyPage struct {
-	sync.History
-	Current map[string]string // the revision of each source
-}
-
-func (s *server) timeline(r *http.Request) (*page, error) {
-	history, err := s.historyOf(r)
-	p := historyPage{history, map[string]string{}}
-	for _, source := range s.Engine.Status().Sources {
-		p.Current[source.Name] = source.Revision
-	}
-	return &page{Template: "history", Title: "History", Data: p}, err
-}
-
-// CanRollBack reports whether an entry is an applied revision other than the current one.
-func (p historyPage) CanRollBack(entry sync.HistoryEntry) bool {
-	current, configured := p.Current[entry.Source]
-	return configured && entry.Type == state.RevisionEntry && entry.Outcome == state.Applied && entry.Revision != current
-}
-
-func (s *server) timelineEntry(r *http.Request) (*page, error) {
-	entry, err := s.Engine.HistoryEntry(entryID(r))
-	return &page{Template: "entry", Title: "History", Data: entry}, err
 }

@@ -77,11 +77,13 @@ func New(options Options) http.Handler {
 	mux.Handle("GET /history", s.page(s.timeline))
 	mux.Handle("GET /history/{id}", s.page(s.timelineEntry))
 
-	mux.Handle("/change", s.form(s.editForm))
-	mux.Handle("/revert", s.form(s.revertForm))
-	mux.Handle("/rollback", s.form(s.rollbackForm))
-	mux.Handle("/pause", s.form(s.pauseForm))
-	mux.Handle("/extend", s.form(s.extendForm))
+	for _, method := range []string{"GET ", "POST "} {
+		mux.Handle(method+"/change", s.form(s.editForm))
+		mux.Handle(method+"/revert", s.form(s.revertForm))
+		mux.Handle(method+"/rollback", s.form(s.rollbackForm))
+		mux.Handle(method+"/pause", s.form(s.pauseForm))
+		mux.Handle(method+"/extend", s.form(s.extendForm))
+	}
 	mux.Handle("POST /sync", s.button(s.syncNow))
 	mux.Handle("POST /resume", s.button(s.resumeNow))
 	mux.Handle("POST /release", s.button(s.releaseNow))

@@ -133,6 +133,7 @@ func TestAFormNeedsASessionAndAPreview(t *testing.T) {
 	if s.send(200, "POST", "/change", form+csrf+"&replicas=9"+apply); len(s.engine.Overrides()) != 0 {
 		t.Fatal("values that were never previewed were applied")
 	}
+	s.send(405, "PUT", "/change", form+"&replicas=2"+apply)
 	s.send(200, "POST", "/change", form+csrf+"&replicas=2"+apply)
 
 	for _, path := range []string{"/", "/drift", "/history", "/history/1", "/history/2", "/object?" + webQuery} {
@@ -162,5 +163,48 @@ func TestTheOverrideRoutes(t *testing.T) {
 	s.send(404, "DELETE", "/v1/overrides/1", "{}")
 	if drift := s.send(200, "GET", "/v1/drift", ""); drift != `{"items":[]}`+"\n" {
 		t.Errorf("drift is %s", drift)
+	}
+}
+
+func TestSigningInLeadsNowhereElse(t *testing.T) {
+	s := newSite(t)
+	s.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	for next, want := range map[string]string{
+		"/drift?q=a%20b": "/drift?q=a%20b", "//a.example": "/", `/\a.example`: "/", "https://a.example": "/", "/#/../\t/a.example": "/", "/..//a.example": "/a.example",
+	} {
+		reply, err := s.client.PostForm(s.url+"/signin", url.Values{"token": {token}, "next": {next}})
+		s.must(err)
+		if s.must(reply.Body.Close()); reply.Header.Get("Location") != want {
+			t.Errorf("%q leads to %q", next, reply.Header.Get("Location"))
+		}
+	}
+}
+
+func TestKindsOfOneNameAreKeptApart(t *testing.T) {
+	s := newSite(t)
+	s.push(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}
+---
+{apiVersion: serving.example/v1, kind: Service, metadata: {name: web}}`, "Two Services")
+	s.send(200, "POST", "/v1/sync", "{}")
+	s.send(201, "POST", "/v1/overrides", `{"kind":"Service.serving.example","name":"web","patch":{"spec":{"custom":1}}}`)
+	s.send(200, "POST", "/signin", "token="+token)
+	const core = "group=&kind=Service&namespace=default&name=web"
+	if page := s.send(200, "GET", "/object?"+core, ""); strings.Contains(page, "spec.custom") {
+		t.Errorf("it shows the other's drift: %s", page)
+	}
+	if page := s.send(200, "GET", "/revert?"+core, ""); !strings.Contains(page, "No object changes") || !strings.Contains(page, `name="group" value=""`) {
+		t.Errorf("it would revert the other: %s", page)
+	}
+	s.send(200, "GET", "/change?action=delete&"+core, "")
+}
+
+func TestOnlyAnEarlierRevisionOffersARollback(t *testing.T) {
+	s := newSite(t)
+	s.push(strings.Replace(manifest, "app:1", "app:2", 1), "Upgrade")
+	s.send(200, "POST", "/v1/sync", "{}")
+	for entry, want := range map[string]bool{"1": true, "2": false} {
+		if strings.Contains(s.send(200, "GET", "/history/"+entry, ""), "Roll back to this") != want {
+			t.Errorf("entry %s offers a rollback: %t", entry, !want)
+		}
 	}
 }

@@ -21,13 +21,20 @@ function replace(region, fresh) {
   focusable(region).find((element) => identity(element) === focused)?.focus({ preventScroll: true });
 }
 
+let failed = false; // the page shows syncd's own error, such as that its object is gone
+
 async function refresh() {
   const regions = document.querySelectorAll("[data-live]");
-  if (regions.length && !document.hidden) {
+  if ((regions.length || failed) && !document.hidden) {
     try {
       const reply = await fetch(location.href, { signal: AbortSignal.timeout(15000) });
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-      if (!reply.ok) document.querySelector("main").replaceWith(page.querySelector("main"));
+      if (!page.getElementById("offline")) throw new Error("a proxy answered, not syncd");
+      if (reply.ok === failed) {
+        document.querySelector("main").replaceWith(page.querySelector("main"));
+        failed = !reply.ok;
+        served.clear();
+      }
       for (const region of regions) {
         const fresh = page.getElementById(region.id);
         if (fresh) replace(region, fresh);

@@ -1,0 +1,35 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+
+	"syncd/internal/sync"
+)
+
+func (s *server) history(r *http.Request, _ string) (reply, error) {
+	history, err := s.historyOf(r)
+	return ok(history), err
+}
+
+func (s *server) historyOf(r *http.Request) (sync.History, error) {
+	limit, err := numberParameter(r, "limit", pageSize)
+	if err != nil {
+		return sync.History{}, err
+	}
+	before, err := numberParameter(r, "before", 0)
+	if err != nil {
+		return sync.History{}, err
+	}
+	return s.Engine.History(r.FormValue("source"), uint64(before), limit)
+}
+
+func (s *server) historyEntry(r *http.Request, _ string) (reply, error) {
+	entry, err := s.Engine.HistoryEntry(entryID(r))
+	return ok(entry), err
+}
+
+func entryID(r *http.Request) uint64 {
+	id, _ := strconv.ParseUint(r.PathValue("id"), 10, 64) // no entry has the number zero
+	return id
+}
