@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -66,7 +67,7 @@ func keepsPods(was, now object.Typed) bool {
 	switch kind := object.KeyOf(now).Kind; {
 	case was.GetUID() != now.GetUID(), kind == "CronJob":
 		return false
-	case kind == object.Pod.Kind:
+	case kind == object.Pod.Kind, rollsByHand(now):
 		return true
 	case object.RestartsOnConfigChange(now):
 		return false
@@ -74,4 +75,17 @@ func keepsPods(was, now object.Typed) bool {
 		return true // a new template is for new Pods only
 	}
 	return equality.Semantic.DeepEqual(object.PodTemplate(was), object.PodTemplate(now))
+}
+
+// rollsByHand reports whether a workload's own controller leaves its Pods be when its template changes.
+func rollsByHand(workload object.Typed) bool {
+	switch workload := workload.(type) {
+	case *appsv1.Deployment:
+		return workload.Spec.Paused
+	case *appsv1.StatefulSet:
+		return workload.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	case *appsv1.DaemonSet:
+		return workload.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	}
+	return false
 }

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"syncd/internal/object"
 )
 
 // String gives a line as a diff would. A user's text can't move the cursor or start a line of its own.
@@ -16,7 +17,7 @@ func (l line) String() string {
 func escaped(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if r != '\t' && object.Steers(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			out.WriteRune(r)
