@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"syncd/internal/client"
 	"syncd/internal/config"
@@ -79,22 +77,4 @@ func (c *certificate) load() error {
 		c.log.Info("loaded the page's certificate", expires)
 	}
 	return nil
-}
-
-// serverLog takes an HTTP server's complaints. Anyone who reaches a port can
-// fail a handshake, as plain HTTP does, so only one such failure an hour is logged.
-type serverLog struct{ all, hourly *zap.Logger }
-
-func newServerLog(log *zap.Logger) serverLog {
-	return serverLog{log, zap.New(zapcore.NewSamplerWithOptions(log.Core(), time.Hour, 1, 0))}
-}
-
-func (l serverLog) Write(line []byte) (int, error) {
-	text := strings.TrimSpace(string(line))
-	if detail, ok := strings.CutPrefix(text, "http: TLS handshake error "); ok {
-		l.hourly.Info("a TLS handshake failed; others within the hour are not logged", zap.String("error", detail))
-	} else {
-		l.all.Warn(text)
-	}
-	return len(line), nil
 }

@@ -5,7 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
+
+	"syncd/internal/object"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/buffer"
@@ -41,8 +42,26 @@ func (e terminalEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field
 
 // printable keeps a user's text from moving the cursor or forging a line.
 func printable(text string) string {
-	if !strings.ContainsFunc(text, unicode.IsControl) {
+	if !strings.ContainsFunc(text, object.Steers) {
 		return text
 	}
 	return strconv.Quote(text)
+}
+
+// serverLog takes an HTTP server's complaints. Anyone who reaches a port can
+// fail a handshake, as plain HTTP does, so only one such failure an hour is logged.
+type serverLog struct{ all, hourly *zap.Logger }
+
+func newServerLog(log *zap.Logger) serverLog {
+	return serverLog{log, zap.New(zapcore.NewSamplerWithOptions(log.Core(), time.Hour, 1, 0))}
+}
+
+func (l serverLog) Write(line []byte) (int, error) {
+	text := strings.TrimSpace(string(line))
+	if detail, ok := strings.CutPrefix(text, "http: TLS handshake error "); ok {
+		l.hourly.Info("a TLS handshake failed; others within the hour are not logged", zap.String("error", detail))
+	} else {
+		l.all.Warn(text)
+	}
+	return len(line), nil
 }

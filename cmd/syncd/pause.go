@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -66,19 +65,4 @@ func (r *remote) oneSource(ctx context.Context) (string, error) {
 		return r.source, nil
 	}
 	return "", fmt.Errorf("--source must name one of %s", strings.Join(names, ", "))
-}
-
-// checkTTL finds a bad --ttl before a question is asked or an editor opened.
-func (r *remote) checkTTL() error {
-	if d, err := time.ParseDuration(r.ttl); r.ttl != "" && (err != nil || d <= 0) {
-		return fmt.Errorf("--ttl: %q is not a length of time such as 30m or 2h", r.ttl)
-	}
-	return nil
-}
-
-func (r *remote) checkReason() error {
-	if strings.TrimSpace(r.reason) == "" && !r.dryRun {
-		return errNoReason
-	}
-	return nil
 }

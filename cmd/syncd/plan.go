@@ -13,12 +13,9 @@ import (
 	"golang.org/x/term"
 
 	"syncd/internal/config"
-	"syncd/internal/object"
 	"syncd/internal/plan"
-	"syncd/internal/podman"
 	"syncd/internal/state"
 	"syncd/internal/sync"
-	"syncd/internal/target/embedded"
 )
 
 func planCommand() *cobra.Command {
@@ -81,12 +78,9 @@ func makePlan(ctx context.Context, flags config.PlanFlags) (*plan.Report, error)
 	}
 	defer os.RemoveAll(settings.State)
 	store := state.InMemory()
-	target, err := embedded.New(store)
+	target, err := simulator(settings, store)
 	if err != nil {
 		return nil, err
-	}
-	if settings.Target.Runtime == "podman" { // its Pods are simulated all the same
-		target.Refusals = func(t object.Typed) object.Problems { return podman.Refusals(settings.Podman, t) }
 	}
 	rehearsal, err := sync.Rehearse(ctx, *settings, store, target, base, head)
 	if err != nil {

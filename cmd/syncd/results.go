@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"syncd/internal/reconcile"
@@ -74,11 +73,7 @@ func printNotices(out io.Writer, source sync.SourceStatus) {
 const unhealthyShown = 10
 
 func printUnhealthy(out io.Writer, source sync.SourceStatus) {
-	// What has failed must not be cut off.
-	listed := slices.Concat(
-		slices.DeleteFunc(slices.Clone(source.Unhealthy), func(h sync.Health) bool { return !hasFailed(h) }),
-		slices.DeleteFunc(slices.Clone(source.Unhealthy), hasFailed))
-	listed = listed[:min(len(listed), unhealthyShown)]
+	listed := source.Unhealthy[:min(len(source.Unhealthy), unhealthyShown)] // what has failed comes first
 	for _, health := range listed {
 		printDetail(out, "unhealthy", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", health.Key(), health.Status, health.Message), ": "))
 	}
@@ -86,8 +81,6 @@ func printUnhealthy(out io.Writer, source sync.SourceStatus) {
 		printDetail(out, "unhealthy", fmt.Sprintf("and %d more", more))
 	}
 }
-
-func hasFailed(health sync.Health) bool { return health.Status == "Failed" }
 
 func printDetail(out io.Writer, label, text string) {
 	fmt.Fprintf(out, "  %-10s  %s\n", label, printable(text))

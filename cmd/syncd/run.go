@@ -94,11 +94,18 @@ func run(ctx context.Context, settings *config.Config, once bool, reload *reload
 }
 
 func targetOf(settings *config.Config, store *state.Store) (sync.Target, error) {
-	if settings.Target.Kind == "kubernetes" {
+	if settings.Target.Kind == config.Kubernetes {
 		return cluster.New(settings.Target, store)
 	}
+	target, err := simulator(settings, store)
+	target.Runtime = settings.Target.Runtime == config.PodmanRuntime
+	return target, err
+}
+
+// simulator returns an embedded target that runs no Pod, but refuses what the configured runtime would.
+func simulator(settings *config.Config, store *state.Store) (embedded.Target, error) {
 	target, err := embedded.New(store)
-	if target.Runtime = settings.Target.Runtime == "podman"; target.Runtime {
+	if settings.Target.Runtime == config.PodmanRuntime {
 		target.Refusals = func(t object.Typed) object.Problems { return podman.Refusals(settings.Podman, t) }
 	}
 	return target, err

@@ -31,7 +31,7 @@ func awaitHealth(ctx context.Context, look func(context.Context) ([]sync.SourceS
 		case progress == "":
 			fmt.Fprintln(out, "Every object is healthy.")
 			return nil
-		case slices.ContainsFunc(sources, func(s sync.SourceStatus) bool { return slices.ContainsFunc(s.Unhealthy, hasFailed) }):
+		case slices.ContainsFunc(sources, func(s sync.SourceStatus) bool { return slices.ContainsFunc(s.Unhealthy, sync.Health.Failed) }):
 			return fmt.Errorf("an object has failed\n%s", progress)
 		case progress != shown:
 			shown = progress

@@ -19,8 +19,8 @@ import (
 const (
 	// TokenFile is the file in the state folder that holds syncd's own token.
 	TokenFile = "token"
-	// Admin is the actor who holds that token.
-	Admin = "admin"
+	// admin is the actor who holds that token.
+	admin = "admin"
 )
 
 // Tokens is every token that is valid. The first is syncd's own.
@@ -40,7 +40,7 @@ func Load(settings *config.Config) (Tokens, error) {
 			return nil, fmt.Errorf("writing the token: %w", err)
 		}
 	}
-	return append(Tokens{{Name: Admin, Token: own}}, settings.Tokens...), nil
+	return append(Tokens{{Name: admin, Token: own}}, settings.Tokens...), nil
 }
 
 // Bearer returns the actor whose token an Authorization header carries.

@@ -22,15 +22,6 @@ type Config struct {
 	Notify     []Notify
 }
 
-// Target says what holds the objects and what runs them.
-type Target struct {
-	Kind       string // "embedded" or "kubernetes"
-	Runtime    string
-	Kubeconfig string // empty for client-go's usual rules, then in-cluster credentials
-	Context    string // empty for the kubeconfig's current context
-	Observe    bool   // drift is reported, and nothing is written to the cluster
-}
-
 // Drift says what becomes of changes that were made around syncd.
 type Drift struct {
 	Hold   Hold
@@ -93,7 +84,7 @@ func defaults() *Config {
 		Listen:     "127.0.0.1:7070",
 		KubeListen: DefaultKubeListen,
 		State:      ".syncd",
-		Target:     Target{Kind: "embedded", Runtime: "none"},
+		Target:     Target{Kind: Embedded, Runtime: NoRuntime},
 		Podman:     Podman{Address: "127.0.0.1"},
 		Drift:      Drift{Hold: Hold{Duration: time.Hour}},
 		Override:   Override{TTL: time.Hour},

@@ -8,22 +8,17 @@ import (
 	"unicode"
 )
 
-// read lays a configuration file over c. Its paths are relative to dir.
-func (c *Config) read(name string, content []byte, dir string, offline bool) error {
-	root, err := parse(name, content)
-	if err != nil {
-		return err
-	}
-	root.offline = offline
+// read lays a configuration file over c. Its paths are relative to dir. Sources that are replaced need no credentials.
+func (c *Config) read(root *table, dir string, replacesSources bool) error {
 	root.checked("listen", &c.Listen, address)
 	root.checked("kube_listen", &c.KubeListen, address)
-	if root.text("state", &c.State); c.State == "" {
-		root.refuse("state", "is empty; name a folder, such as \".syncd\"")
-	}
-	c.State = absolute(dir, c.State)
+	c.readState(root, dir)
+	offline := root.offline
+	root.offline = offline || replacesSources
 	for _, t := range root.tables("source") {
 		c.readSource(t, dir)
 	}
+	root.offline = offline
 	for _, t := range root.tables("token") {
 		c.readToken(t, dir)
 	}

@@ -26,7 +26,11 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		c := defaults()
-		err := c.read("c.toml", []byte(text), dir, true)
+		root, err := parse("c.toml", []byte(text))
+		if err == nil {
+			root.offline = true
+			err = c.read(root, dir, false)
+		}
 		if problems, ok := errors.AsType[object.Problems](err); ok {
 			for _, p := range problems {
 				if p.Message == "" || p.Line < 1 || p.Line > strings.Count(text, "\n")+1 {

@@ -37,7 +37,7 @@ func Load(flags Flags) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding the working folder: %w", err)
 	}
-	c, err := readFile(flags.Config, workDir, false)
+	c, err := readFile(flags, workDir, false)
 	if err != nil {
 		return nil, err
 	}
@@ -47,18 +47,28 @@ func Load(flags Flags) (*Config, error) {
 	return c, nil
 }
 
-// readFile reads the named file, or else config.toml if there is one. Offline, it asks for no credential.
-func readFile(named, workDir string, offline bool) (*Config, error) {
-	c, name := defaults(), cmp.Or(named, "config.toml")
+// readFile returns the defaults with the configuration file, if there is one, laid over them. Offline, it asks for no credential.
+func readFile(flags Flags, workDir string, offline bool) (*Config, error) {
+	c := defaults()
+	root, err := openFile(flags.Config)
+	if root == nil {
+		return c, err
+	}
+	c.File, root.offline = absolute(workDir, root.name), offline
+	return c, c.read(root, filepath.Dir(c.File), flags.Source != "")
+}
+
+// openFile parses the named file, or else config.toml. It returns nil if that is absent.
+func openFile(named string) (*table, error) {
+	name := cmp.Or(named, "config.toml")
 	content, err := os.ReadFile(name)
 	switch {
 	case err == nil:
-		c.File = absolute(workDir, name)
-		return c, c.read(name, content, filepath.Dir(c.File), offline)
+		return parse(name, content)
 	case named != "" || !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("reading the configuration: %w", err)
 	}
-	return c, nil
+	return nil, nil
 }
 
 func (c *Config) apply(flags Flags, workDir string) (err error) {

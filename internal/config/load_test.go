@@ -142,6 +142,21 @@ func TestFlagsWin(t *testing.T) {
 	}
 }
 
+func TestAReplacedSourceNeedsNoCredentials(t *testing.T) {
+	enter(t, map[string]string{"config.toml": oneSource + `token_env = "SYNCD_TEST_UNSET"`})
+	if _, err := Load(Flags{}); err == nil {
+		t.Error("a source without its token was taken")
+	}
+	mustLoad(t, Flags{Source: "scratch"})
+}
+
+func TestAnEmptyListOfEventsIsNone(t *testing.T) {
+	enter(t, map[string]string{"url": "https://chat.example/a", "config.toml": oneSource + "[[notify]]\nurl_file = \"url\"\nevents = []"})
+	if events := mustLoad(t, Flags{}).Notify[0].Events; len(events) > 0 {
+		t.Errorf("got %v", events)
+	}
+}
+
 func TestEncodings(t *testing.T) {
 	crlf := strings.ReplaceAll(oneSource, "\n", "\r\n")
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)

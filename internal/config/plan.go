@@ -24,7 +24,7 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 	if err != nil {
 		return nil, nil, head, fmt.Errorf("finding the working folder: %w", err)
 	}
-	if c, err = readFile(flags.Config, workDir, true); err != nil {
+	if c, err = readFile(flags.Flags, workDir, true); err != nil {
 		return nil, nil, head, err
 	}
 	var like Source
@@ -43,7 +43,7 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 	head.Exclude, head.Helm = like.Exclude, like.Helm
 	head.Helm.Release, head.Helm.Namespace = cmp.Or(flags.Helm.Release, like.Helm.Release), cmp.Or(flags.Helm.Namespace, like.Helm.Namespace)
 	head.Helm.Values = append(head.Helm.Values, flags.Helm.Values...)
-	c.Target = Target{Kind: "embedded", Runtime: c.Target.Runtime}
+	c.Target = Target{Kind: Embedded, Runtime: c.Target.Runtime}
 	if flags.Base != "" || flags.BaseRef != "" {
 		base = new(head)
 		base.URL, base.Ref = location(workDir, cmp.Or(flags.Base, flags.Source)), flags.BaseRef

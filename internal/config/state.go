@@ -1,10 +1,7 @@
 package config
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -19,19 +16,20 @@ func StateFolder(flags Flags) (string, error) {
 	if flags.State != "" {
 		return absolute(workDir, flags.State), nil
 	}
-	folder, name := defaults().State, cmp.Or(flags.Config, "config.toml")
-	content, err := os.ReadFile(name)
-	if flags.Config == "" && errors.Is(err, fs.ErrNotExist) {
-		return absolute(workDir, folder), nil
-	} else if err != nil {
-		return "", fmt.Errorf("reading the configuration: %w", err)
+	c := defaults()
+	root, err := openFile(flags.Config)
+	if root == nil {
+		return absolute(workDir, c.State), err
 	}
-	root, err := parse(name, content)
-	if err != nil {
-		return "", err
-	}
-	if root.text("state", &folder); len(root.problems) > 0 {
+	if c.readState(root, filepath.Dir(absolute(workDir, root.name))); len(root.problems) > 0 {
 		return "", root.problems
 	}
-	return absolute(filepath.Dir(absolute(workDir, name)), folder), nil
+	return c.State, nil
+}
+
+func (c *Config) readState(root *table, dir string) {
+	if root.text("state", &c.State); c.State == "" {
+		root.refuse("state", "is empty; name a folder, such as \".syncd\"")
+	}
+	c.State = absolute(dir, c.State)
 }

@@ -55,6 +55,15 @@ func (t *table) checked(key string, into *string, check func(string) (string, er
 	}
 }
 
+// choice reads a key that takes one of two words.
+func choice[T ~string](t *table, key, noun string, into *T, first, second T) {
+	text := string(*into)
+	t.text(key, &text)
+	if *into = T(text); *into != first && *into != second {
+		t.refuse(key, "%q is not a %s; write %q or %q", text, noun, first, second)
+	}
+}
+
 func (t *table) texts(key string, into *[]string) {
 	const want = `a list of strings, such as ["a", "b"]`
 	list, _ := typed[[]any](t, key, want)

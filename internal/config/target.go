@@ -1,12 +1,32 @@
 package config
 
+// Target says what holds the objects and what runs them.
+type Target struct {
+	Kind       TargetKind
+	Runtime    Runtime
+	Kubeconfig string // empty for client-go's usual rules, then in-cluster credentials
+	Context    string // empty for the kubeconfig's current context
+	Observe    bool   // drift is reported, and nothing is written to the cluster
+}
+
+// TargetKind is what holds the objects.
+type TargetKind string
+
+// Runtime is what runs the embedded store's Pods.
+type Runtime string
+
+// The targets and the runtimes.
+const (
+	Embedded   TargetKind = "embedded"
+	Kubernetes TargetKind = "kubernetes"
+
+	NoRuntime     Runtime = "none"
+	PodmanRuntime Runtime = "podman"
+)
+
 func (target *Target) read(t *table, dir string) {
-	if t.text("kind", &target.Kind); target.Kind != "embedded" && target.Kind != "kubernetes" {
-		t.refuse("kind", "%q is not a target; write \"embedded\" or \"kubernetes\"", target.Kind)
-	}
-	if t.text("runtime", &target.Runtime); target.Runtime != "none" && target.Runtime != "podman" {
-		t.refuse("runtime", "%q is not a runtime; write \"none\" or \"podman\"", target.Runtime)
-	} else if target.Runtime != "none" && target.Kind == "kubernetes" {
+	choice(t, "kind", "target", &target.Kind, Embedded, Kubernetes)
+	if choice(t, "runtime", "runtime", &target.Runtime, NoRuntime, PodmanRuntime); target.Runtime != NoRuntime && target.Kind == Kubernetes {
 		t.refuse("runtime", "a cluster runs its own Pods; remove this key, or set kind = \"embedded\"")
 	}
 	if t.text("kubeconfig", &target.Kubeconfig); target.Kubeconfig != "" {
@@ -14,11 +34,9 @@ func (target *Target) read(t *table, dir string) {
 	}
 	t.text("context", &target.Context)
 	mode := "apply"
-	if t.text("mode", &mode); mode != "apply" && mode != "observe" {
-		t.refuse("mode", "%q is not a mode; write \"apply\" or \"observe\"", mode)
-	}
+	choice(t, "mode", "mode", &mode, "apply", "observe")
 	target.Observe = mode == "observe"
-	if target.Kind != "embedded" {
+	if target.Kind != Embedded {
 		return
 	}
 	const remedy = `needs a cluster; set kind = "kubernetes" in [target], or remove it`

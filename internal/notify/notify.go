@@ -4,12 +4,11 @@ package notify
 
 import (
 	"context"
-	"math"
 	"slices"
+	gosync "sync"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"syncd/internal/config"
 	"syncd/internal/state"
@@ -42,21 +41,19 @@ func (n *Notifier) Run(ctx context.Context) {
 	if len(n.webhooks) == 0 {
 		return
 	}
-	var senders errgroup.Group
+	var senders gosync.WaitGroup
 	for _, w := range n.webhooks {
-		senders.Go(func() error { w.run(ctx); return nil })
+		senders.Go(func() { w.run(ctx) })
 	}
 	n.watch(ctx)
-	_ = senders.Wait() // none fails
+	senders.Wait()
 }
 
 func (n *Notifier) watch(ctx context.Context) {
 	var gathered <-chan time.Time
 	var pace pace
 	for {
-		// Taken before the snapshot, so that no commit falls between the two. The
-		// largest version asks for no events, and can't have expired.
-		_, committed, _ := n.store.Since(math.MaxUint64)
+		committed := n.store.NextCommit() // before the snapshot, so that no commit falls between the two
 		books := n.store.Read()
 		n.post(n.journal.news(books))
 		if n.drift.gather(books) && gathered == nil {

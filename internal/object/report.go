@@ -113,8 +113,11 @@ func (ps Problems) about(key Key) Problems {
 
 // printable keeps a malformed name from breaking a message's line, or from steering a terminal.
 func printable(name string) string {
-	if strings.ContainsFunc(name, unicode.IsControl) {
+	if strings.ContainsFunc(name, Steers) {
 		return quoted(name)
 	}
 	return name
 }
+
+// Steers reports whether a character can move a terminal's cursor, start a line, or reorder one.
+func Steers(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }

@@ -63,3 +63,10 @@ func (s *Store) Since(version uint64) ([]Event, <-chan struct{}, error) {
 	first := sort.Search(len(f.events), func(i int) bool { return f.events[i].ResourceVersion > version })
 	return slices.Clip(f.events[first:]), f.next, nil
 }
+
+// NextCommit returns a channel that closes at the next commit.
+func (s *Store) NextCommit() <-chan struct{} {
+	s.feed.mu.Lock()
+	defer s.feed.mu.Unlock()
+	return s.feed.next
+}

@@ -23,6 +23,9 @@ type Health struct {
 	Message string `json:"message"`
 }
 
+// Failed reports whether waiting will not help.
+func (h Health) Failed() bool { return h.Status == status.FailedStatus.String() }
+
 // judge keeps the health of a managed object up to date.
 func (w *writer) judge(source string, key object.Key) {
 	health, healthy := healthOf(w.view.Store, key)
@@ -59,7 +62,7 @@ func unhealthy(view reconcile.View, source string) (list []Health, count int) {
 	for row, health := range state.Unhealthy.All(view.Store, prefix) {
 		key, _ := object.ParseID(strings.TrimPrefix(row, prefix))
 		item := Health{Reference(key), health.Status, health.Message}
-		if count++; health.Status == status.FailedStatus.String() {
+		if count++; item.Failed() {
 			list = slices.Insert(list, 0, item)
 		} else {
 			list = append(list, item)

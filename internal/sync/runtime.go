@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -27,8 +28,8 @@ type Runtime interface {
 
 // RuntimeStatus is how the runtime stands.
 type RuntimeStatus struct {
-	Name  string `json:"name"`
-	Error string `json:"error,omitempty"`
+	Name  config.Runtime `json:"name"`
+	Error string         `json:"error,omitempty"`
 }
 
 func (e *Engine) runtimeStatus() *RuntimeStatus {

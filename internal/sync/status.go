@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -31,11 +32,11 @@ const (
 
 // Status is how everything stands.
 type Status struct {
-	Sources   []SourceStatus `json:"sources"`
-	Pods      PodCounts      `json:"pods"`
-	Target    string         `json:"target"`
-	Observe   bool           `json:"observe"`
-	Overrides int            `json:"overrides"`
+	Sources   []SourceStatus    `json:"sources"`
+	Pods      PodCounts         `json:"pods"`
+	Target    config.TargetKind `json:"target"`
+	Observe   bool              `json:"observe"`
+	Overrides int               `json:"overrides"`
 	// Runtime is nil unless syncd itself runs the Pods.
 	Runtime *RuntimeStatus `json:"runtime,omitempty"`
 }
@@ -101,7 +102,7 @@ type SkippedFile struct {
 func (e *Engine) Status() Status {
 	view := e.View()
 	status := Status{Pods: PodCounts{Total: view.Store.Count(object.Pod), Ready: view.Store.ReadyPods(), Stale: state.StalePods.Len(view.Store)}}
-	status.Target, status.Observe = cmp.Or(e.config.Target.Kind, "embedded"), e.config.Target.Observe
+	status.Target, status.Observe = cmp.Or(e.config.Target.Kind, config.Embedded), e.config.Target.Observe
 	status.Overrides, status.Runtime = len(e.report(view).overrides), e.runtimeStatus()
 	for _, l := range e.loops() {
 		status.Sources = append(status.Sources, l.status(view))

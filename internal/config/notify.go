@@ -3,14 +3,7 @@ package config
 import (
 	"net/url"
 	"slices"
-	"strings"
 )
-
-// TLS names the page's certificate and key. Both are empty for plain HTTP.
-type TLS struct {
-	CertFile string
-	KeyFile  string
-}
 
 // Event is something that a notification tells of.
 type Event string
@@ -29,14 +22,6 @@ type Notify struct {
 	Events []Event
 }
 
-func (s *TLS) read(t *table, dir string) {
-	t.file("cert_file", dir, &s.CertFile)
-	t.file("key_file", dir, &s.KeyFile)
-	if (s.CertFile == "") != (s.KeyFile == "") {
-		t.refuse("", "needs both cert_file and key_file")
-	}
-}
-
 func (c *Config) readNotify(t *table, dir string) {
 	all := []Event{Refusal, Holding, Drifting, Expiration}
 	n := Notify{URL: t.secret("url", dir)}
@@ -51,10 +36,10 @@ func (c *Config) readNotify(t *table, dir string) {
 	t.texts("events", &names)
 	for _, name := range names {
 		if n.Events = append(n.Events, Event(name)); !slices.Contains(all, Event(name)) {
-			t.refuse("events", "%q is not an event; the events are %s", name, strings.Join([]string{"refusal", "hold", "drift", "expiry"}, ", "))
+			t.refuse("events", "%q is not an event; the events are %q", name, all)
 		}
 	}
-	if n.Events == nil {
+	if _, given := t.values["events"]; !given {
 		n.Events = all
 	}
 	c.Notify = append(c.Notify, n)
