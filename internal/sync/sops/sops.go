@@ -34,9 +34,8 @@ func (e *Error) Error() string { return e.Reason }
 const marker = "ENC[AES256_GCM,data:"
 
 var (
-	ciphertext   = regexp.MustCompile(`(?m)^[^#\n]*[:=-]\s*["']?ENC\[AES256_GCM,data:[A-Za-z0-9+/=]*,iv:`)
-	section      = regexp.MustCompile(`(?m)^(sops:|sops_mac=|\[sops\])|"sops"\s*:\s*\{`)
-	vaultAddress = regexp.MustCompile(`vault_address"?\s*[:=]\s*["']?([^\s"',]*)`)
+	ciphertext = regexp.MustCompile(`(?m)^[^#\n]*[:=-]\s*["']?ENC\[AES256_GCM,data:[A-Za-z0-9+/=]*,iv:`)
+	section    = regexp.MustCompile(`(?m)^(sops:|sops_mac=|\[sops\])|"sops"\s*:\s*\{`)
 )
 
 // Encrypted reports whether a file holds a value that SOPS encrypted.
@@ -66,10 +65,8 @@ func (Program) Open(ctx context.Context, name string, content []byte) ([]byte, e
 	if !section.Match(content) {
 		return nil, errNoSection
 	}
-	for _, address := range vaultAddress.FindAllSubmatch(content, -1) {
-		if strings.TrimRight(string(address[1]), "/") != strings.TrimRight(os.Getenv("VAULT_ADDR"), "/") {
-			return nil, &Error{"this file names a Vault other than VAULT_ADDR, and sops would send it syncd's token; set VAULT_ADDR if that Vault is yours"}
-		}
+	if err := checkVaults(format(name), content); err != nil {
+		return nil, err
 	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
