@@ -64,7 +64,7 @@ func Redact(location string) string {
 	}
 	// A password with an unescaped slash does not parse, and must go all the same.
 	parsed, err := url.Parse(location)
-	if end := strings.LastIndex(rest, "@"); end >= 0 && (err != nil || parsed.User != nil) {
+	if end := strings.LastIndex(rest, "@"); end >= 0 && (err != nil || parsed.User != nil || loginPassesForHost(location)) {
 		user, _, _ := strings.Cut(rest[:end], ":")
 		if rest = rest[end+1:]; scheme == "ssh://" {
 			rest = user + "@" + rest
@@ -72,4 +72,15 @@ func Redact(location string) string {
 	}
 	rest, _, _ = strings.Cut(rest, "?")
 	return scheme + rest
+}
+
+// loginPassesForHost reports whether a URL parses, but likely as https://user:123/abc@host does: with the
+// start of a password for its port. After a plain host name, an @ may open a folder's name or be in the query.
+func loginPassesForHost(location string) bool {
+	u, err := url.Parse(location)
+	if err != nil || u.User != nil || !strings.Contains(location, "@") || !strings.Contains(u.Host, ":") || strings.HasPrefix(u.Host, "[") {
+		return false
+	}
+	named := strings.Contains(u.Hostname(), ".") || u.Hostname() == "localhost"
+	return !named || strings.Count(location, "@") > strings.Count(u.EscapedPath(), "/@")+strings.Count(u.RawQuery, "@")
 }

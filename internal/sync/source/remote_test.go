@@ -131,6 +131,15 @@ func TestCredentials(t *testing.T) {
 	}
 }
 
+func TestPasswordThatPassesForAPort(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was sent", r.URL) }))
+	defer server.Close()
+	url := server.URL + "/s3cret@" + server.Listener.Addr().String() + "/a.git"
+	if err := failure(t, open(t, Options{URL: url}), "percent-encode"); strings.Contains(err.Error(), "s3cret") {
+		t.Errorf("credentials in %q", err)
+	}
+}
+
 // listen returns a loopback port that accepts connections and says nothing.
 func listen(t *testing.T) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

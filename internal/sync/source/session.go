@@ -30,8 +30,8 @@ type session struct {
 func (r *remote) exchange(ctx context.Context, use func(context.Context, *session) error) error {
 	o := r.options
 	endpoint, err := transport.NewEndpoint(o.URL)
-	if err != nil { // its text quotes the URL
-		return fmt.Errorf("%s is not a valid git URL; check its port, and percent-encode any credentials", Redact(o.URL))
+	if err != nil || loginPassesForHost(o.URL) { // the error's text quotes the URL
+		return fmt.Errorf("%s is not a valid git URL; check its port, and percent-encode any credentials, and any @ in its path", Redact(o.URL))
 	}
 	_, query, _ := strings.Cut(endpoint.Path, "?")
 	s := &session{multiACK: isAzure(endpoint.Host, endpoint.Path), secrets: []string{endpoint.Password, query}}
