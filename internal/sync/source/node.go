@@ -54,13 +54,19 @@ func (n *node) sum() plumbing.Hash {
 var emptyFolder = plumbing.Hash(sha1.Sum(nil))
 
 // blobHash is git's name for content, so a file has one hash in every kind of source.
-func blobHash(content []byte) plumbing.Hash { return objectHash(plumbing.BlobObject, content) }
-
-func objectHash(kind plumbing.ObjectType, content []byte) plumbing.Hash {
+// It only tells a change, so it takes plain SHA-1, which is the faster.
+func blobHash(content []byte) plumbing.Hash {
 	h := sha1.New()
-	h.Write([]byte(kind.String() + " " + strconv.Itoa(len(content)) + "\x00"))
+	h.Write([]byte("blob " + strconv.Itoa(len(content)) + "\x00"))
 	h.Write(content)
 	return plumbing.Hash(h.Sum(nil))
+}
+
+// objectHash is what a stored object is checked by, and so what ties files to a signed commit. It takes
+// go-git's SHA-1, which detects collisions. go-git runs that on a pack that it fetches, but
+// on reading believes an index or a file's name, which is all that a local repository gets.
+func objectHash(kind plumbing.ObjectType, content []byte) plumbing.Hash {
+	return plumbing.ComputeHash(kind, content)
 }
 
 type difference struct {
