@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	yamlnode "go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	"syncd/internal/object"
 )
@@ -53,8 +55,7 @@ func (p *parser) refuseFile(text []byte) (line int, message string) {
 }
 
 func isKustomization(name string) bool {
-	name = path.Base(name)
-	return name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization"
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }
 
 // isOrdinary reports that recognize would take a document as a manifest.

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha1"
 	"errors"
@@ -63,8 +62,8 @@ func (d *Directory) Close() error { return d.watcher.close() }
 // scan reads the directory once, settled or not.
 func (d *Directory) scan(ctx context.Context, previous *node) (result scan) {
 	result.started = time.Now()
-	selected, err := newSelection(d.options)
-	if err = cmp.Or(err, checkTransport(d.options.Remote, "file")); err != nil {
+	selected := newSelection(d.options)
+	if err := checkTransport(d.options.Remote, "file"); err != nil {
 		return scan{err: err}
 	}
 	given, err := filepath.Abs(d.options.URL)

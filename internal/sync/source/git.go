@@ -45,10 +45,6 @@ func (g *Git) Snapshot(ctx context.Context) (*Snapshot, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.repaired = false
-	selected, err := newSelection(g.options)
-	if err != nil {
-		return nil, err
-	}
 	if _, ok := g.repository.(*local); ok {
 		if err := checkTransport(g.options.Remote, "file"); err != nil {
 			return nil, err
@@ -58,10 +54,10 @@ func (g *Git) Snapshot(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := g.load(ctx, id, selected)
+	snapshot, err := g.load(ctx, id)
 	if isDamage(err) {
 		if err = g.repository.repair(ctx, id, err); err == nil {
-			snapshot, err = g.load(ctx, id, selected)
+			snapshot, err = g.load(ctx, id)
 		}
 	}
 	if err != nil {
@@ -82,7 +78,7 @@ func (g *Git) Close() error {
 	return g.repository.close()
 }
 
-func (g *Git) load(ctx context.Context, id plumbing.Hash, selected selection) (*Snapshot, error) {
+func (g *Git) load(ctx context.Context, id plumbing.Hash) (*Snapshot, error) {
 	// Also for a commit that passed before: its key may have left the list since.
 	if len(g.options.SignedBy) > 0 {
 		if err := requireSignature(g.objects, id, g.options.SignedBy); err != nil {
@@ -97,7 +93,7 @@ func (g *Git) load(ctx context.Context, id plumbing.Hash, selected selection) (*
 		return nil, err
 	}
 	revision := c.revision
-	root, err := buildTree(ctx, c, selected, g.last.tree())
+	root, err := buildTree(ctx, c, newSelection(g.options), g.last.tree())
 	if err != nil {
 		return nil, in(revision, err)
 	}

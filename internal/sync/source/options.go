@@ -1,7 +1,6 @@
 package source
 
 import (
-	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -11,21 +10,20 @@ import (
 	"syncd/internal/config"
 )
 
-// Options describe one source.
+// Options describe one source, with Path and Exclude as package config has checked them.
 type Options struct {
 	URL      string        // a path or a git URL
 	Ref      string        // a branch, tag or commit; empty follows HEAD
-	Path     string        // the folder to read; empty is the root
+	Path     string        // the folder to read, as a clean path; empty is the root
 	Exclude  []string      // globs, relative to Path
 	CacheDir string        // this source's own disposable folder; empty takes a temporary one
 	Skip     []string      // absolute folders that a directory source never reads or watches
-	Timeout  time.Duration // for one exchange with a remote; zero is DefaultTimeout
+	Timeout  time.Duration // for one exchange with a remote; zero is defaultTimeout
 	Remote   config.Remote
 	SignedBy []string // files of the public keys that may sign a commit; none asks for no signature
 }
 
-// DefaultTimeout bounds an exchange with a remote when Options give no other limit.
-const DefaultTimeout = 2 * time.Minute
+const defaultTimeout = 2 * time.Minute
 
 // selection decides which files of a revision a snapshot lists.
 type selection struct {
@@ -33,26 +31,17 @@ type selection struct {
 	exclude []string
 }
 
-func newSelection(o Options) (selection, error) {
-	s := selection{path: path.Clean(strings.Trim(o.Path, "/"))}
-	if s.path == ".." || strings.HasPrefix(s.path, "../") {
-		return s, fmt.Errorf("path %q leads out of the source; give a folder inside it", o.Path)
-	}
-	if s.path == "." {
-		s.path = ""
-	}
+func newSelection(o Options) selection {
+	s := selection{path: o.Path}
 	for _, given := range o.Exclude {
 		pattern := strings.TrimRight(given, "/")
 		if !strings.Contains(pattern, "/") {
 			pattern = "**/" + pattern
 		}
 		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
-		if !doublestar.ValidatePattern(pattern) {
-			return s, fmt.Errorf("exclude pattern %q is not a valid glob; check its brackets and braces", given)
-		}
 		s.exclude = append(s.exclude, pattern)
 	}
-	return s, nil
+	return s
 }
 
 // excludes takes a path from the root of the source, below s.path.

@@ -23,7 +23,7 @@ type remote struct {
 }
 
 func newRemote(o Options, objects *objects) *remote {
-	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
 	return &remote{options: o, cache: &packCache{dir: o.CacheDir, objects: objects}}
 }
 

@@ -99,7 +99,7 @@ func eachKind(t *testing.T, o Options, test func(t *testing.T, repo *gittest.Rep
 }
 
 func TestSelection(t *testing.T) {
-	o := Options{Path: "./prod/", Exclude: []string{"values.yaml", "charts/", "/top.yaml", "a/**/*.test.yml"}}
+	o := Options{Path: "prod", Exclude: []string{"values.yaml", "charts/", "/top.yaml", "a/**/*.test.yml"}}
 	eachKind(t, o, func(t *testing.T, repo *gittest.Repo, publish func() anySource) {
 		want := files{}
 		for _, path := range []string{"prod/a.YAML", "prod/a/top.yaml", "prod/b.json", "prod/tab\there.yml", "prod/x.yaml/y.yaml"} {
@@ -217,7 +217,6 @@ func TestFileTooLarge(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	dir := t.TempDir()
 	wantError(t, open(t, Options{URL: dir, Path: "a/../.."}), "leads out of the source")
-	wantError(t, open(t, Options{URL: dir, Exclude: []string{"[a"}}), "not a valid glob")
 	wantError(t, open(t, Options{URL: dir, Ref: "main"}), "not a git repository")
 	wantError(t, open(t, Options{URL: "ftp://127.0.0.1/repo"}), "not supported")
 }
