@@ -22,7 +22,7 @@ import (
 // Files is a git repository or a directory.
 type Files interface {
 	Snapshot(ctx context.Context) (*source.Snapshot, error)
-	Tree(ctx context.Context, snapshot *source.Snapshot) (*source.Tree, error)
+	Tree(snapshot *source.Snapshot) (*source.Tree, error)
 	Changed() <-chan struct{}
 	Close() error
 }
@@ -103,7 +103,7 @@ func (s *Source) tool(plain *source.Snapshot) (string, error) {
 // refresh renders again, unless every file that the last rendering read is the same.
 func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool string) (*rendering, error) {
 	for tries := 1; ; tries++ {
-		tree, err := s.Tree(ctx, plain)
+		tree, err := s.Tree(plain)
 		if err != nil {
 			return nil, err
 		}

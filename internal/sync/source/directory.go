@@ -52,6 +52,13 @@ func (d *Directory) Snapshot(ctx context.Context) (*Snapshot, error) {
 	return d.last, nil
 }
 
+// Tree returns the directory as it is now. What is asked of it is watched until the next Snapshot.
+func (d *Directory) Tree(*Snapshot) (*Tree, error) {
+	actual, _, err := inspect(d.lastScan.base)
+	v := &disk{dir: actual, alias: d.lastScan.base, skip: d.skipped(), watcher: d.watcher, listings: map[string]listing{}}
+	return &Tree{volume: v, inputs: Inputs{}, read: v.read, guard: func(access func() error) error { return access() }}, err
+}
+
 // Changed delivers a hint once a burst of file events has settled, from the
 // first Snapshot on. Some file systems send no events, so rescan now and then.
 func (d *Directory) Changed() <-chan struct{} { return d.watcher.changed }

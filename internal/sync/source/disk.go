@@ -137,6 +137,15 @@ func (d *disk) file(file entry, name string, previous *node) (*node, error) {
 	return n, nil
 }
 
+func (d *disk) read(file entry) ([]byte, error) {
+	_, _ = d.stat(d.locate(file)) // for Tree.Unsettled; reading reports any fault
+	content, err := readRegular(d.locate(file), 0)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return content, nil
+}
+
 // readRegular opens without blocking, since a FIFO may have taken the file's place.
 func readRegular(path string, flags int) ([]byte, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|flags, 0)

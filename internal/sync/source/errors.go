@@ -37,6 +37,7 @@ const (
 	errLinkOutside  fault = "the symbolic link leads out of the source; move its target in, or exclude it"
 	errLinkDangling fault = "the symbolic link leads nowhere; restore its target, remove it or exclude it"
 	errLinkFanOut   fault = "symbolic links lead to the same folders too many times; remove or exclude some"
+	errGitFolder    fault = "the path leads into .git, which may hold credentials and is never read; remove it or exclude it"
 	errSubmodule    fault = "submodules are not read; exclude this one, or add its repository as a source of its own"
 	errSpecial      fault = "not a regular file; remove it or exclude it"
 	errBadName      fault = "the folder holds a name that git does not allow; run git fsck"

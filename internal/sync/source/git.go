@@ -19,18 +19,21 @@ type repository interface {
 
 // Git is a source that reads the commits of a local or remote repository.
 type Git struct {
-	options Options
+	options  Options
+	lifetime context.Context // ends at Close
+	end      context.CancelFunc
 
 	mu         sync.Mutex // go-git's storage is not safe even for concurrent reads
 	objects    *objects
 	repository repository
 	last       *Snapshot
-	repaired   bool // a Read has tried a repair since the last look
+	attempt    attempt // the latest
 }
 
 // NewGit returns a git source. It reads nothing until the first Snapshot.
 func NewGit(o Options) *Git {
 	g := &Git{options: o, objects: &objects{}}
+	g.lifetime, g.end = context.WithCancel(context.Background())
 	if isRemote(o.URL) {
 		g.repository = newRemote(o, g.objects)
 	} else {
@@ -40,11 +43,11 @@ func NewGit(o Options) *Git {
 }
 
 // Snapshot returns the commit that the ref names now, as the same pointer as
-// before if that has not changed.
+// before if that has not changed. ctx also bounds any repair that reading it needs.
 func (g *Git) Snapshot(ctx context.Context) (*Snapshot, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.repaired = false
+	g.attempt = attempt{ctx: ctx}
 	if _, ok := g.repository.(*local); ok {
 		if err := checkTransport(g.options.Remote, "file"); err != nil {
 			return nil, err
@@ -54,12 +57,8 @@ func (g *Git) Snapshot(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := g.load(ctx, id)
-	if isDamage(err) {
-		if err = g.repository.repair(ctx, id, err); err == nil {
-			snapshot, err = g.load(ctx, id)
-		}
-	}
+	var snapshot *Snapshot
+	err = g.repairing(id, func() (err error) { snapshot, err = g.load(ctx, id); return err })
 	if err != nil {
 		return nil, err
 	}
@@ -67,11 +66,26 @@ func (g *Git) Snapshot(ctx context.Context) (*Snapshot, error) {
 	return snapshot, nil
 }
 
+// Tree returns the whole of a snapshot's commit.
+func (g *Git) Tree(snapshot *Snapshot) (*Tree, error) {
+	id := plumbing.NewHash(snapshot.Revision.ID)
+	t := &Tree{inputs: Inputs{}, read: func(file entry) ([]byte, error) {
+		return g.read(snapshot.Revision, File{Path: file.path(), Hash: file.id.String()})
+	}}
+	t.guard = func(access func() error) error {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		return g.repairing(id, access)
+	}
+	return t, t.guard(func() (err error) { t.volume, err = openCommit(g.objects, id); return err })
+}
+
 // Changed returns nil: a git source must be polled.
 func (g *Git) Changed() <-chan struct{} { return nil }
 
-// Close releases the repository's open files.
+// Close ends any repair, and releases the repository's open files.
 func (g *Git) Close() error {
+	g.end()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.objects.close()
@@ -102,18 +116,13 @@ func (g *Git) load(ctx context.Context, id plumbing.Hash) (*Snapshot, error) {
 	}}, nil
 }
 
-func (g *Git) read(revision Revision, file File) ([]byte, error) {
+func (g *Git) read(revision Revision, file File) (content []byte, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	id := plumbing.NewHash(file.Hash)
-	_, content, err := g.objects.read(id)
-	// One repair for each look, or a remote that is down would be tried for every file.
-	if isDamage(err) && !g.repaired {
-		g.repaired = true
-		if err = g.repository.repair(context.Background(), plumbing.NewHash(revision.ID), err); err == nil {
-			_, content, err = g.objects.read(id)
-		}
-	}
+	err = g.repairing(plumbing.NewHash(revision.ID), func() (err error) {
+		_, content, err = g.objects.read(plumbing.NewHash(file.Hash))
+		return err
+	})
 	if err != nil {
 		return nil, in(revision, at(file.Path, fmt.Errorf("%s: %w", file.Path, err)))
 	}

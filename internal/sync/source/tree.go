@@ -2,18 +2,12 @@ package source
 
 import (
 	"cmp"
-	"context"
-	"crypto/sha1"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-git/go-git/v5/plumbing"
 )
 
 // Tree is every file of a revision, whatever its name and wherever it lies in
@@ -29,63 +23,26 @@ type Tree struct {
 	fault  error
 }
 
-// Inputs is what a Tree was asked, with a fingerprint of each answer.
-type Inputs map[question]string
-
-type question struct {
-	verb verb
-	path string
-}
-
-type verb uint8
-
-const (
-	stat verb = iota
-	list
-	read
-)
-
-// Tree returns the whole of a snapshot's commit.
-func (g *Git) Tree(ctx context.Context, snapshot *Snapshot) (*Tree, error) {
-	id := plumbing.NewHash(snapshot.Revision.ID)
-	t := &Tree{inputs: Inputs{}, read: func(file entry) ([]byte, error) {
-		return g.read(snapshot.Revision, File{Path: file.path(), Hash: file.id.String()})
-	}}
-	t.guard = func(access func() error) error {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		err := access()
-		if isDamage(err) {
-			if err = g.repository.repair(ctx, id, err); err == nil {
-				err = access()
-			}
-		}
-		return err
-	}
-	return t, t.guard(func() (err error) { t.volume, err = openCommit(g.objects, id); return err })
-}
-
-// Tree returns the directory as it is now. What is asked of it is watched until the next Snapshot.
-func (d *Directory) Tree(context.Context, *Snapshot) (*Tree, error) {
-	actual, _, err := inspect(d.lastScan.base)
-	v := &disk{dir: actual, alias: d.lastScan.base, skip: d.skipped(), watcher: d.watcher, listings: map[string]listing{}}
-	return &Tree{volume: v, inputs: Inputs{}, guard: func(access func() error) error { return access() }, read: func(file entry) ([]byte, error) {
-		_, _ = v.stat(v.locate(file)) // for Settled; reading reports any fault
-		content, err := readRegular(filepath.Join(actual, file.path()), 0)
-		if err != nil {
-			return nil, unreadable(err)
-		}
-		return content, nil
-	}}, err
-}
-
 // Stat reports whether a path exists, and whether it is a folder.
 func (t *Tree) Stat(path string) (exists, folder bool) {
+	e, err := t.stat(path)
+	return err == nil, err == nil && e.kind == folderEntry
+}
+
+// Resolve returns a path without its links, or as it is if it leads nowhere.
+func (t *Tree) Resolve(path string) string {
+	if e, err := t.stat(path); err == nil {
+		return e.path()
+	}
+	return path
+}
+
+func (t *Tree) stat(path string) (entry, error) {
 	e, err := t.find(question{stat, path})
 	if err == nil {
-		t.inputs[question{stat, path}] = fmt.Sprint(e.kind)
+		t.inputs[question{stat, path}] = answer{exists: true, kind: e.kind, target: e.path()}
 	}
-	return err == nil, err == nil && e.kind == folderEntry
+	return e, err
 }
 
 // List returns the sorted names in a folder.
@@ -99,12 +56,12 @@ func (t *Tree) List(path string) (names []string, err error) {
 		return nil, t.fail(path, err)
 	}
 	for _, member := range entries {
-		if member.name != ".git" {
+		if !isGitFolder(member.name) {
 			names = append(names, member.name)
 		}
 	}
 	slices.Sort(names)
-	t.inputs[question{list, path}] = strings.Join(names, "/")
+	t.inputs[question{list, path}] = answer{exists: true, kind: e.kind, names: strings.Join(names, "/")}
 	return names, nil
 }
 
@@ -115,26 +72,22 @@ func (t *Tree) Read(path string) ([]byte, error) {
 		return nil, err
 	}
 	if e.kind == folderEntry {
-		t.inputs[question{read, path}] = "folder"
+		t.inputs[question{read, path}] = answer{exists: true, kind: e.kind}
 		return nil, fmt.Errorf("%s is a folder", path)
 	}
 	content, err := t.read(e)
 	if err != nil {
 		return nil, t.fail(path, err)
 	}
-	t.inputs[question{read, path}] = blobHash(content).String()
+	t.inputs[question{read, path}] = answer{exists: true, kind: e.kind, content: blobHash(content)}
 	return content, nil
 }
 
 func (t *Tree) find(q question) (e entry, err error) {
-	if slices.Contains(strings.Split(q.path, "/"), ".git") { // it holds a work tree's credentials
-		err = fs.ErrNotExist
-	} else {
-		err = t.guard(func() (err error) { e, err = resolve(t.volume, q.path); return err })
-	}
+	err = t.guard(func() (err error) { e, err = resolve(t.volume, q.path); return err })
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		t.inputs[q] = "absent"
+		t.inputs[q] = answer{}
 		return e, fmt.Errorf("%s: %w", q.path, fs.ErrNotExist)
 	case err != nil:
 		return e, t.fail(q.path, err)
@@ -154,31 +107,6 @@ func (t *Tree) fail(path string, err error) error {
 // have taken it for one, so its result must not be used.
 func (t *Tree) Fault() error { return t.fault }
 
-// Inputs returns what has been asked so far.
-func (t *Tree) Inputs() Inputs { return t.inputs }
-
-// Holds reports whether the tree gives the same answers. It leaves them out of its own Inputs.
-func (t *Tree) Holds(inputs Inputs) bool {
-	defer func() { t.inputs, t.fault = Inputs{}, nil }()
-	for q, was := range inputs {
-		switch q.verb {
-		case stat:
-			t.Stat(q.path)
-		case list:
-			_, _ = t.List(q.path) // a failure leaves no answer
-		case read:
-			if e, err := t.find(q); err == nil && e.id.String() == was {
-				continue // git knows the hash without reading
-			}
-			_, _ = t.Read(q.path)
-		}
-		if now, ok := t.inputs[q]; !ok || now != was {
-			return false
-		}
-	}
-	return true
-}
-
 // Unsettled returns how long to wait before trusting what was read of a directory, which may be the middle of an edit.
 func (t *Tree) Unsettled() time.Duration {
 	if v, ok := t.volume.(*disk); ok {
@@ -187,15 +115,4 @@ func (t *Tree) Unsettled() time.Duration {
 		}
 	}
 	return 0
-}
-
-// Sum names a state of the inputs, as a directory's revision.
-func (in Inputs) Sum() string {
-	h := sha1.New()
-	for _, q := range slices.SortedFunc(maps.Keys(in), func(a, b question) int {
-		return cmp.Or(strings.Compare(a.path, b.path), cmp.Compare(a.verb, b.verb))
-	}) {
-		fmt.Fprintf(h, "%d %q %q\n", q.verb, q.path, in[q])
-	}
-	return fmt.Sprintf("%x", h.Sum(nil))
 }

@@ -72,6 +72,8 @@ func resolve(v volume, name string) (entry, error) {
 			return entry{}, fs.ErrNotExist
 		case step == "" || step == ".":
 			continue
+		case isGitFolder(step):
+			return entry{}, errGitFolder
 		case step == ".." && len(trail) == 1:
 			return entry{}, errLinkOutside
 		case step == "..":
@@ -100,6 +102,9 @@ func resolve(v volume, name string) (entry, error) {
 	}
 	return trail[len(trail)-1], nil
 }
+
+// isGitFolder ignores case, as some file systems do.
+func isGitFolder(name string) bool { return strings.EqualFold(name, ".git") }
 
 // follow resolves a link met in a walk. A broken link is an error unless it
 // cannot stand for manifests; then ok is false.

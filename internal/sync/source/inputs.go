@@ -1,0 +1,74 @@
+package source
+
+import (
+	"cmp"
+	"crypto/sha1"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// Inputs is what a Tree was asked, with each answer.
+type Inputs map[question]answer
+
+type question struct {
+	verb verb
+	path string
+}
+
+type verb uint8
+
+const (
+	stat verb = iota
+	list
+	read
+)
+
+// answer is zero for a path that leads nowhere.
+type answer struct {
+	exists  bool
+	kind    entryKind
+	target  string        // for stat, the path free of links
+	names   string        // for list, joined by slashes
+	content plumbing.Hash // for read
+}
+
+// Inputs returns what has been asked so far.
+func (t *Tree) Inputs() Inputs { return t.inputs }
+
+// Holds reports whether the tree gives the same answers. It leaves them out of its own Inputs.
+func (t *Tree) Holds(inputs Inputs) bool {
+	defer func() { t.inputs, t.fault = Inputs{}, nil }()
+	for q, was := range inputs {
+		switch q.verb {
+		case stat:
+			t.Stat(q.path)
+		case list:
+			_, _ = t.List(q.path) // a failure leaves no answer
+		case read:
+			if e, err := t.find(q); err == nil && !e.id.IsZero() && e.id == was.content {
+				continue // git knows the hash without reading
+			}
+			_, _ = t.Read(q.path)
+		}
+		if now, ok := t.inputs[q]; !ok || now != was {
+			return false
+		}
+	}
+	return true
+}
+
+// Sum names a state of the inputs, as a directory's revision.
+func (in Inputs) Sum() string {
+	h := sha1.New()
+	for _, q := range slices.SortedFunc(maps.Keys(in), func(a, b question) int {
+		return cmp.Or(strings.Compare(a.path, b.path), cmp.Compare(a.verb, b.verb))
+	}) {
+		a := in[q]
+		fmt.Fprintf(h, "%d %q %t %d %q %q %s\n", q.verb, q.path, a.exists, a.kind, a.target, a.names, a.content)
+	}
+	return fmt.Sprintf("%x", h.Sum(nil))
+}
