@@ -37,14 +37,6 @@ var (
 // Apply returns a manifest file with the edits made to one of its objects. An
 // empty result means that the file goes. A Secret is always refused.
 func Apply(content []byte, key object.Key, edits []Edit) ([]byte, error) {
-	edited, err := apply(content, key, edits)
-	if err != nil {
-		return nil, fmt.Errorf("%s can't be exported: %w", key, err)
-	}
-	return edited, nil
-}
-
-func apply(content []byte, key object.Key, edits []Edit) ([]byte, error) {
 	if key.Is(object.Secret) {
 		return nil, errSecret
 	}

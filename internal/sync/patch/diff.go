@@ -25,7 +25,7 @@ func Diff(path string, before, after []byte) (string, error) {
 		return "", nil
 	}
 	if isUTF16(before) || isUTF16(after) {
-		return "", fmt.Errorf("%s can't be exported: %w", path, errUTF16)
+		return "", errUTF16
 	}
 	from, to := versionOf(before), versionOf(after)
 	for _, changes := range alignments(from.lines, to.lines) {
@@ -33,7 +33,7 @@ func Diff(path string, before, after []byte) (string, error) {
 			return "--- " + label("a/"+path, before) + "\n+++ " + label("b/"+path, after) + "\n" + body, nil
 		}
 	}
-	return "", fmt.Errorf("%s can't be exported: %w", path, errReveals)
+	return "", errReveals
 }
 
 type version struct {
