@@ -40,7 +40,7 @@ func isListNode(node *yamlnode.Node) bool {
 	_, items := entry(node, "items")
 	_, metadata := entry(node, "metadata")
 	_, name := entry(metadata, "name")
-	return kind != nil && (kind.Value == "List" || strings.HasSuffix(kind.Value, "List") && items != nil && name == nil)
+	return kind != nil && IsList(kind.Value, items != nil, name != nil)
 }
 
 // findItem returns the item of a list, or of a list within it, that starts at a line.

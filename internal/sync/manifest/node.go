@@ -56,6 +56,23 @@ func entry(node *yamlnode.Node, name string) (key, value *yamlnode.Node) {
 	return nil, nil
 }
 
+// Merges reports whether a << key gives a map the named member, whether or not the map overrides it.
+func Merges(mapping *yamlnode.Node, name string) bool {
+	if mapping == nil || mapping.Kind != yamlnode.MappingNode {
+		return false
+	}
+	gives := func(from *yamlnode.Node) bool {
+		key, _ := entry(from, name)
+		return key != nil
+	}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if isMerge(pair[0]) && slices.ContainsFunc(merged(pair[1]), gives) {
+			return true
+		}
+	}
+	return false
+}
+
 func elements(node *yamlnode.Node) []*yamlnode.Node {
 	if node = follow(node); node == nil || node.Kind != yamlnode.SequenceNode {
 		return nil

@@ -73,7 +73,7 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 	if p.full() {
 		return
 	}
-	if isList(tree) {
+	if isListTree(tree) {
 		p.addItems(tree, line, node())
 		return
 	}
@@ -102,12 +102,16 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 	}
 }
 
-// isList tells a RoleList from a custom kind such as AllowList, which has a name.
-func isList(tree object.Tree) bool {
+// IsList tells a RoleList from a custom kind such as AllowList, which has a name.
+func IsList(kind string, hasItems, hasName bool) bool {
+	return kind == "List" || strings.HasSuffix(kind, "List") && hasItems && !hasName
+}
+
+func isListTree(tree object.Tree) bool {
 	kind, _ := tree["kind"].(string)
 	_, hasItems := tree["items"]
 	metadata, _ := tree["metadata"].(object.Tree)
-	return kind == "List" || strings.HasSuffix(kind, "List") && hasItems && metadata["name"] == nil
+	return IsList(kind, hasItems, metadata["name"] != nil)
 }
 
 func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
+
+	"syncd/internal/sync/manifest"
 )
 
 // document is one YAML document, with the --- that opens it, or one JSON value.
@@ -27,6 +29,7 @@ var (
 	directive  = regexp.MustCompile(`(?m)^%YAML `)
 )
 
+// documents differs from the manifest reader's split in keeping every byte: line ends, markers and empty documents.
 func (t *text) documents() []*document {
 	documents := t.jsonValues()
 	if documents == nil {
@@ -104,9 +107,8 @@ func objectsIn(n *node) (objects []*node) {
 	if n == nil {
 		return nil
 	}
-	kind, items := n.kind(), n.child("items")
-	isList := kind == "List" || strings.HasSuffix(kind, "List") && items != nil && n.child("metadata").child("name") == nil
-	if !isList {
+	items := n.child("items")
+	if !manifest.IsList(n.kind(), items != nil, n.child("metadata").child("name") != nil) {
 		return []*node{n}
 	}
 	if items != nil {

@@ -6,6 +6,7 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 
 	"syncd/internal/object"
+	"syncd/internal/sync/manifest"
 )
 
 // address leads to a value by member names (strings) and list indexes (ints).
@@ -64,7 +65,7 @@ func (e editor) take(n *node, s step) error {
 		child := n.child(part)
 		name, isMember := part.(string)
 		switch {
-		case isMember && (child == nil || last && s.verb == drop) && merges(n.Node, name):
+		case isMember && (child == nil || last && s.verb == drop) && manifest.Merges(n.Node, name):
 			return errShared
 		case child != nil:
 			n = child
@@ -89,32 +90,4 @@ func (e editor) take(n *node, s step) error {
 		e.replace(n, s.value)
 	}
 	return nil
-}
-
-// merges reports whether a << key gives a map the named member.
-func merges(mapping *yaml.Node, name string) bool {
-	if mapping.Kind != yaml.MappingNode {
-		return false
-	}
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		if pair[0].Tag == "!!merge" && gives(pair[1], name) {
-			return true
-		}
-	}
-	return false
-}
-
-func gives(from *yaml.Node, name string) bool {
-	switch from.Kind {
-	case yaml.AliasNode:
-		return gives(from.Alias, name)
-	case yaml.SequenceNode:
-		return slices.ContainsFunc(from.Content, func(n *yaml.Node) bool { return gives(n, name) })
-	}
-	for pair := range slices.Chunk(from.Content, 2) {
-		if pair[0].Value == name {
-			return true
-		}
-	}
-	return merges(from, name)
 }
