@@ -20,6 +20,7 @@ func parseRendered(name string, content []byte, rendering *source.Rendering, ope
 	p := newParser(name, content)
 	p.rendering = rendering
 	_, p.concealed = open.(*sops.Concealer)
+	p.Opaque = rendering.Opaque[name]
 	file := p.parse(content)
 	if warning := rendering.Warnings[name]; warning != "" {
 		file.Warnings = append(file.Warnings, object.Problem{File: name, Message: warning})

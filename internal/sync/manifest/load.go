@@ -106,8 +106,8 @@ func (l *loading) parse(ctx context.Context, file source.File, content []byte) (
 	switch {
 	case l.snap.Rendering != nil:
 		parsed = parseRendered(file.Path, content, l.snap.Rendering, l.open)
-	case sops.Encrypted(decode(content)):
-		parsed, err = parseEncrypted(ctx, file.Path, decode(content), l.open)
+	case sops.Encrypted(Decode(content)):
+		parsed, err = parseEncrypted(ctx, file.Path, Decode(content), l.open)
 	default:
 		parsed = Parse(file.Path, content)
 	}

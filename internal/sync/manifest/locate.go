@@ -18,7 +18,7 @@ func Locate(content []byte, objectLine int, field string) int {
 
 // Locator returns Locate for one file. It parses a document once for a run of calls about it.
 func Locator(content []byte) func(objectLine int, field string) int {
-	docs, doc := new(parser).split(decode(content)), document{}
+	docs, doc := new(parser).split(Decode(content)), document{}
 	return func(objectLine int, field string) int {
 		at := sort.Search(len(docs), func(i int) bool { return docs[i].line > objectLine }) - 1
 		if at < 0 {

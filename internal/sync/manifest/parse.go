@@ -30,7 +30,7 @@ func newParser(path string, content []byte) *parser {
 func Parse(path string, content []byte) File { return newParser(path, content).parse(content) }
 
 func (p *parser) parse(content []byte) File {
-	text := decode(content)
+	text := Decode(content)
 	if line, message := p.refuseFile(text); message != "" {
 		p.refuse(line, "%s", message)
 		return p.File
@@ -148,7 +148,7 @@ func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
 func Document(content []byte) (object.Tree, object.Problems) {
 	p := newParser("manifest", content)
 	var trees []object.Tree
-	for doc := range drain(p.split(decode(content))) {
+	for doc := range drain(p.split(Decode(content))) {
 		if tree, _ := p.read(doc); tree != nil {
 			trees = append(trees, tree)
 		}

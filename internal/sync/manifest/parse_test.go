@@ -177,12 +177,12 @@ func FuzzParse(f *testing.F) {
 		}
 		if screened, problems := Screen("f.yaml", content); problems == nil && file.Problems == nil {
 			same := func(a, b object.Manifest) bool { return string(a.JSON) == string(b.JSON) }
-			if again := Parse("f.yaml", screened.Text); !bytes.HasPrefix(bytes.TrimSpace(decode(content)), []byte("{")) && !slices.EqualFunc(again.Manifests, file.Manifests, same) {
+			if again := Parse("f.yaml", screened.Text); !bytes.HasPrefix(bytes.TrimSpace(Decode(content)), []byte("{")) && !slices.EqualFunc(again.Manifests, file.Manifests, same) {
 				t.Errorf("screened as %q, it declares something else: %v", screened.Text, again.Problems)
 			}
 		}
 		Locate(content, 2, "a.b[0]")
-		for _, doc := range splitYAML(decode(content)) {
+		for _, doc := range splitYAML(Decode(content)) {
 			if file.Problems != nil || !isOrdinary(readPlain(doc)) || doc.root() == nil {
 				continue
 			}

@@ -20,7 +20,7 @@ func Screen(name string, content []byte) (Screened, object.Problems) {
 	p := newParser("", content) // to both tools a .json file is YAML
 	p.kustomization = isKustomization(name)
 	var s Screened
-	for doc := range drain(p.split(decode(content))) {
+	for doc := range drain(p.split(Decode(content))) {
 		root, size := p.nodes(doc)
 		if root == nil {
 			break

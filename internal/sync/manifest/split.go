@@ -14,14 +14,19 @@ import (
 
 var newline = []byte("\n")
 
-// decode gives a file without its byte-order mark, as UTF-8 if the mark said
-// UTF-16, and with the line ends that YAML would make of it anyway.
-func decode(content []byte) []byte {
+// WithoutMark gives a file without its byte-order mark, as UTF-8 if the mark said UTF-16.
+func WithoutMark(content []byte) []byte {
 	if len(content) > 0 && content[0] >= 0xEF {
 		if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content); err == nil {
-			content = text
+			return text
 		}
 	}
+	return content
+}
+
+// Decode gives a file WithoutMark, and with the line ends that YAML would make of it anyway.
+func Decode(content []byte) []byte {
+	content = WithoutMark(content)
 	if bytes.IndexByte(content, '\r') >= 0 {
 		content = bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r\n"), newline), []byte("\r"), newline)
 	}

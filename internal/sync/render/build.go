@@ -31,11 +31,13 @@ func (b *build) read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	encrypted := sops.Encrypted(content)
+	text := manifest.Decode(content)
+	encrypted := sops.Encrypted(text)
 	if encrypted {
-		content, err = b.open.Open(b.ctx, name, content)
+		content, err = b.open.Open(b.ctx, name, text)
 		if errors.Is(err, sops.ErrOpaque) {
 			b.warn(name, err.Error())
+			b.Opaque[name] = true
 			return nil, nil
 		} else if locked, ok := errors.AsType[*sops.Error](err); ok {
 			b.locked = true

@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/ignore"
+
+	"syncd/internal/sync/manifest"
 )
 
 const (
@@ -52,7 +52,7 @@ func (b *build) loadChart() (*chart.Chart, error) {
 func (b *build) chartFiles(root string) (files []*archive.BufferedFile, err error) {
 	rules := ignore.Empty()
 	if content, err := b.read(path.Join(root, ignore.HelmIgnore)); err == nil {
-		if rules, err = ignore.Parse(bytes.NewReader(decode(content))); err != nil {
+		if rules, err = ignore.Parse(bytes.NewReader(manifest.WithoutMark(content))); err != nil {
 			return nil, b.refuse(path.Join(root, ignore.HelmIgnore), 0, err.Error())
 		}
 	}
@@ -73,7 +73,9 @@ func (b *build) chartFiles(root string) (files []*archive.BufferedFile, err erro
 			}
 			exists, folder := b.tree.Stat(path.Join(root, name))
 			switch {
-			case !exists || rules.Ignore(name, kindOnly{folder: folder}):
+			case rules.Ignore(name, kindOnly{folder: folder}):
+			case !exists:
+				return nil, b.refuse(path.Join(root, name), 0, "the symbolic link leads nowhere; restore its target, remove it or list it in .helmignore")
 			case folder:
 				folders = append(folders, name)
 			default:
@@ -104,13 +106,7 @@ func (b *build) chartFile(file, name string) ([]byte, error) {
 		screened, err := b.screen(file, content)
 		return screened.Text, err
 	}
-	return decode(content), err
-}
-
-// decode takes a text file's byte-order mark into account.
-func decode(content []byte) []byte {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // bad bytes become U+FFFD
-	return text
+	return manifest.WithoutMark(content), err
 }
 
 // kindOnly is all that Helm's ignore rules ask of a file.

@@ -22,14 +22,25 @@ func (forgetful) Keep(map[string]json.RawMessage) error { return nil }
 
 type files = map[string]string
 
+// link starts the content of a file that is to be a symbolic link.
+const link = "-> "
+
+func written(t *testing.T, given files) *gittest.Repo {
+	repo := gittest.New(t)
+	for name, content := range given {
+		if target, ok := strings.CutPrefix(content, link); ok {
+			repo.Symlink(name, target)
+		} else {
+			repo.Write(name, content)
+		}
+	}
+	return repo
+}
+
 // rendered returns the objects as JSON, or the refusal with its place.
 func rendered(t *testing.T, given files) string {
 	t.Helper()
-	repo := gittest.New(t)
-	for name, content := range given {
-		repo.Write(name, content)
-	}
-	s := &Source{Files: source.NewDirectory(source.Options{URL: repo.Dir}), Open: sops.Program{}, Draws: forgetful{}}
+	s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, given).Dir}), Open: sops.Program{}, Draws: forgetful{}}
 	defer s.Close()
 	if given["prod.yaml"] != "" {
 		s.Settings.Helm.Values = []string{"prod.yaml"}
@@ -120,7 +131,7 @@ func TestHelm(t *testing.T) {
 		{`{{ repeat 40 (repeat 999999 "x") }}`, "", "limit of 32 MiB for one file"},
 	} {
 		got := rendered(t, files{
-			"Chart.yaml": "apiVersion: v2\nname: c\nversion: 1.0.0\n", "prod.yaml": tt.values,
+			"Chart.yaml": chartYAML, "prod.yaml": tt.values,
 			"templates/a.yaml": configMap("a") + "data:\n  k: '" + tt.code + "'\n",
 		})
 		if !strings.Contains(got, tt.want) || strings.Contains(got, "syncd") {

@@ -83,8 +83,8 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 	return s.last, nil
 }
 
-func (s *Source) tool(plain *source.Snapshot) (string, error) {
-	refuse := func(reason string) (string, error) {
+func (s *Source) tool(plain *source.Snapshot) (source.Tool, error) {
+	refuse := func(reason string) (source.Tool, error) {
 		return "", &source.ContentError{Revision: plain.Revision, Path: path.Join(s.Settings.Path, chartFile), Reason: reason}
 	}
 	switch kustomization, chart := slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), plain.Has), plain.Has(chartFile); {
@@ -101,7 +101,7 @@ func (s *Source) tool(plain *source.Snapshot) (string, error) {
 }
 
 // refresh renders again, unless every file that the last rendering read is the same.
-func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool string) (*rendering, error) {
+func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool source.Tool) (*rendering, error) {
 	for tries := 1; ; tries++ {
 		tree, err := s.Tree(plain)
 		if err != nil {
@@ -124,9 +124,9 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool strin
 }
 
 // render builds once. Lasting is false if the same inputs might build next time.
-func (s *Source) render(ctx context.Context, tree *source.Tree, tool string) (r *rendering, lasting bool, err error) {
+func (s *Source) render(ctx context.Context, tree *source.Tree, tool source.Tool) (r *rendering, lasting bool, err error) {
 	b := &build{ctx: ctx, tree: tree, open: s.Open, root: s.Settings.Path, secretFiles: map[string]bool{}, rendering: &rendering{
-		Rendering: source.Rendering{Tool: tool, Warnings: map[string]string{}}, files: map[string]string{},
+		Rendering: source.Rendering{Tool: tool, Warnings: map[string]string{}, Opaque: map[string]bool{}}, files: map[string]string{},
 	}}
 	failure := func() (err error) {
 		defer func() {

@@ -36,17 +36,22 @@ type Snapshot struct {
 	read func(File) ([]byte, error)
 }
 
-// The tools that render, as messages name them.
+// Tool is a renderer, as messages name it. The name is part of the file hashes in the store.
+type Tool string
+
+// The tools that render.
 const (
-	Kustomize = "Kustomize"
-	Helm      = "Helm"
+	Kustomize Tool = "Kustomize"
+	Helm      Tool = "Helm"
 )
 
 // Rendering says how a snapshot's files were made.
 type Rendering struct {
-	Tool      string
+	Tool      Tool
 	Namespace string            // of the objects that name none; empty is the default
 	Warnings  map[string]string // by path
+	// Opaque has the paths that a plan, which has no key, could not read. Each has a warning, which marks its hash.
+	Opaque map[string]bool
 }
 
 // Has reports whether the snapshot lists a file of this name directly at the source's path.
