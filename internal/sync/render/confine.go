@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"net/url"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -21,7 +22,8 @@ var (
 	// Kustomize runs git for a base that reads like this, and downloads any other file with a URL.
 	remoteBase = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@|github\.com[:/])`)
 	fileKey    = regexp.MustCompile(`(?i)^(paths?|files|envs?|targetFilePath)$`)
-	download   = regexp.MustCompile(`(?i)^([^=]*=)?https?:\S*$`)
+	// brokenURL is no download to Kustomize, whose error would quote its credentials.
+	brokenURL = regexp.MustCompile(`(?i)^https?://\S*$`)
 )
 
 // confine says why a kustomization would make Kustomize leave the source, or
@@ -56,14 +58,25 @@ func (k *kustomizeFiles) confine(folder string, z *types.Kustomization) string {
 	for _, g := range z.SecretGenerator {
 		files = append(slices.Concat(files, g.FileSources, g.EnvSources), g.EnvSource)
 	}
-	if at := slices.IndexFunc(files, isDownload); at >= 0 {
-		return remote(files[at])
+	for _, file := range files {
+		if address := download(file); address != "" {
+			return remote(address)
+		}
 	}
 	return ""
 }
 
-// isDownload leaves out an inline patch, which has several lines.
-func isDownload(file string) bool { return download.MatchString(strings.ReplaceAll(file, " ", "")) }
+// download returns the URL in a file's name or in a generator's key=name, if there
+// is one. The test is that of Kustomize's IsRemoteFile, which is internal to it.
+func download(file string) string {
+	_, afterKey, _ := strings.Cut(file, "=")
+	for _, name := range []string{file, afterKey} {
+		if u, err := url.Parse(name); err == nil && (u.Scheme == "http" || u.Scheme == "https") || brokenURL.MatchString(name) {
+			return name
+		}
+	}
+	return ""
+}
 
 func remote(entry string) string {
 	return fmt.Sprintf("%s is remote, and syncd reads only what is committed; copy it into the repository, as `kustomize localize` does", source.Redact(entry))
@@ -74,7 +87,7 @@ func outside(entry string) string {
 }
 
 func (k *kustomizeFiles) confineEntry(folder, entry string) string {
-	if remoteBase.MatchString(entry) || isDownload(entry) {
+	if remoteBase.MatchString(entry) || download(entry) != "" {
 		return remote(entry)
 	}
 	if path.IsAbs(entry) || !filepath.IsLocal(path.Join(folder, entry)) {
@@ -109,28 +122,28 @@ func (k *kustomizeFiles) confinePlugins(folder, entry string) string {
 		}
 		if fields, err := c.Map(); err != nil {
 			return fmt.Sprintf("%s %s is not valid YAML: %s", c.GetKind(), c.GetName(), k.scrub(err.Error()))
-		} else if url := downloadIn(fields, false); url != "" {
-			return remote(url)
+		} else if address := downloadIn(fields, false); address != "" {
+			return remote(address)
 		}
 	}
 	return ""
 }
 
 // downloadIn finds a URL under any key by which a built-in plugin names a file.
-func downloadIn(value any, named bool) (url string) {
+func downloadIn(value any, named bool) (address string) {
 	switch value := value.(type) {
 	case string:
-		if named && isDownload(value) {
-			return value
+		if named {
+			return download(value)
 		}
 	case []any:
 		for _, item := range value {
-			url = cmp.Or(url, downloadIn(item, named))
+			address = cmp.Or(address, downloadIn(item, named))
 		}
 	case map[string]any:
 		for key, item := range value {
-			url = cmp.Or(url, downloadIn(item, fileKey.MatchString(key)))
+			address = cmp.Or(address, downloadIn(item, fileKey.MatchString(key)))
 		}
 	}
-	return url
+	return address
 }
