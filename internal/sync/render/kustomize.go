@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +15,6 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
-	"sigs.k8s.io/yaml"
 )
 
 // kustomizing serialises builds, since Kustomize keeps its schema in global variables.
@@ -28,8 +26,8 @@ const mount = "/[source]"
 func (b *build) kustomize() error {
 	kustomizing.Lock()
 	defer kustomizing.Unlock()
-	files := &kustomizeFiles{build: b, weights: map[string]weight{}, manifests: map[string]bool{}}
-	if _, err := files.weigh(b.root, weight{}); err != nil {
+	files := &kustomizeFiles{build: b, weights: map[place]weight{}, weighing: map[string]bool{}, manifests: map[string]bool{}, origins: map[string]string{}}
+	if _, err := files.weigh(place{b.root, b.root}, weight{}); err != nil {
 		return err
 	}
 	defer func() {
@@ -48,6 +46,7 @@ func (b *build) kustomize() error {
 		file := files.top
 		if origin, _ := resource.GetOrigin(); origin != nil { // without one, it is the kustomization's
 			file = path.Join(b.root, cmp.Or(origin.Path, origin.ConfiguredIn))
+			file = cmp.Or(files.origins[file], file)
 		}
 		if !files.wantsOrigins {
 			if err := resource.SetOrigin(nil); err != nil {
@@ -73,7 +72,9 @@ type kustomizeFiles struct {
 	top          string // the kustomization at the source's path
 	wantsOrigins bool
 	customSchema bool
-	weights      map[string]weight // by folder
+	weights      map[place]weight  // by folder
+	weighing     map[string]bool   // the folders that weigh is within
+	origins      map[string]string // each file's actual path, by its listed one
 	manifests    map[string]bool   // the files that hold resources or patches, as opposed to a generator's data
 }
 
@@ -99,14 +100,17 @@ func (k *kustomizeFiles) IsDir(name string) bool {
 	return folder
 }
 
-func (k *kustomizeFiles) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
-	switch exists, folder := k.stat(name); {
-	case !exists:
-		return "", "", fmt.Errorf("%s: %w", name, fs.ErrNotExist)
-	case folder:
-		return filesys.ConfirmedDir(path.Clean(name)), "", nil
+// CleanedAbs resolves links, as on a disk: what a linked folder lists starts from the link's target.
+func (k *kustomizeFiles) CleanedAbs(given string) (filesys.ConfirmedDir, string, error) {
+	if !k.Exists(given) {
+		return "", "", fmt.Errorf("%s: %w", given, fs.ErrNotExist)
 	}
-	return filesys.ConfirmedDir(path.Dir(name)), path.Base(name), nil
+	name, _ := within(given)
+	actual := path.Join(mount, k.tree.Resolve(name))
+	if k.IsDir(given) {
+		return filesys.ConfirmedDir(actual), "", nil
+	}
+	return filesys.ConfirmedDir(path.Dir(actual)), path.Base(actual), nil
 }
 
 func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
@@ -123,68 +127,5 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 	if err != nil || !isKustomization {
 		return screened.Text, err
 	}
-	var kustomization types.Kustomization
-	if err := cmp.Or(kustomization.Unmarshal(screened.Text), kustomization.CheckEmpty()); err != nil {
-		return nil, k.stop(k.refuse(name, 0, k.scrub(wrongType.ReplaceAllString(err.Error(), "$2: a $1 is given where Kustomize takes $3; check its quotes and its indentation"))))
-	}
-	if strings.Contains(kustomization.Namespace, ",") { // Kustomize panics
-		return nil, k.stop(k.refuse(name, 0, "namespace: holds a comma; name one namespace"))
-	}
-	for _, generator := range kustomization.SecretGenerator {
-		k.secrets = append(k.secrets, []byte(strings.Join(generator.LiteralSources, "\n")))
-		for _, file := range slices.Concat(generator.EnvSources, generator.FileSources, []string{generator.EnvSource}) {
-			k.secretFiles[path.Join(path.Dir(name), file[strings.Index(file, "=")+1:])] = true
-		}
-	}
-	k.customSchema = k.customSchema || len(kustomization.OpenAPI) > 0
-	if reason := k.confine(path.Dir(name), &kustomization); reason != "" {
-		return nil, k.stop(k.refuse(name, 0, reason))
-	}
-	if k.top == "" {
-		// Origins give each object its file.
-		k.top, k.wantsOrigins = name, slices.Contains(kustomization.BuildMetadata, types.OriginAnnotations)
-		kustomization.BuildMetadata = append(kustomization.BuildMetadata, types.OriginAnnotations)
-	}
-	// Kustomize prints a warning, outside the log, for each deprecated field that is not respelled.
-	kustomization.FixKustomization()
-	if faults := kustomization.EnforceFields(); faults != nil {
-		return nil, k.stop(k.refuse(name, 0, strings.Join(faults, "; ")))
-	}
-	//nolint:staticcheck // it is deprecated, which is why it is respelled
-	if kustomization.CommonLabels != nil {
-		kustomization.Labels = append(kustomization.Labels, types.Label{Pairs: kustomization.CommonLabels, IncludeSelectors: true})
-		kustomization.CommonLabels = nil
-	}
-	return yaml.Marshal(kustomization)
-}
-
-var (
-	wrongType     = regexp.MustCompile(`^.*json: cannot unmarshal (\w+) into Go struct field \w*\.(\S+) of type (\S+)$`)
-	malformedFile = regexp.MustCompile(`MalformedYAMLError: (.*) in File: (\S+)`)
-	accumulating  = regexp.MustCompile(`accumulating resources from '([^']+)': `)
-	configDump    = regexp.MustCompile("(?s) with config: `.*`")
-	// wrappers are the steps of the descent, which Kustomize recounts before each cause.
-	wrappers = regexp.MustCompile(`accumulating (resources|components): |accumulateDirectory: "|accumulation err='.*? is a folder': |accumulation err='|recursed (accumulation|merging) (of|from) path '[^']*': |': must build at directory.*|couldn't make target for path '[^']*': `)
-)
-
-// explain places a failure in the file that it names, or else in the innermost kustomization that it passed through.
-func (k *kustomizeFiles) explain(err error) error {
-	message, file := err.Error(), k.top
-	if at := strings.LastIndex(message, "recursed accumulation of path '"); at >= 0 {
-		folder, _, _ := strings.Cut(message[at:][strings.Index(message[at:], "'")+1:], "'")
-		for _, name := range konfig.RecognizedKustomizationFileNames() {
-			if k.Exists(path.Join(folder, name)) {
-				file, _ = within(path.Join(folder, name))
-			}
-		}
-	}
-	message = strings.ReplaceAll(wrappers.ReplaceAllString(message, ""), mount+"/", "")
-	if match := malformedFile.FindStringSubmatch(message); match != nil {
-		// The line counts from the start of its document, which may not be the file's first.
-		return k.refuse(path.Join(path.Dir(file), strings.TrimRight(match[2], `'"`)), 0, "not valid YAML: "+k.scrub(strings.TrimPrefix(match[1], "yaml: ")))
-	}
-	if match := accumulating.FindStringSubmatchIndex(message); match != nil {
-		file, message = path.Join(path.Dir(file), message[match[2]:match[3]]), message[match[1]:]
-	}
-	return k.refuse(file, 0, "Kustomize: "+k.scrub(strings.TrimSuffix(configDump.ReplaceAllString(message, ""), `'"`)))
+	return k.admit(name, screened.Text)
 }

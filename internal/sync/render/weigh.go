@@ -35,13 +35,24 @@ func (w weight) excess() string {
 	return ""
 }
 
+// place is a path in two spellings. Kustomize reads the actual one, whose folders are free
+// of links, but gives as an object's origin the entries that led to it, joined as text.
+type place struct{ listed, actual string }
+
+func (p place) join(entry string) place {
+	return place{path.Join(p.listed, entry), path.Join(p.actual, entry)}
+}
+
 // weigh refuses a kustomization that is too large before Kustomize starts, since it can't be
 // stopped. It passes over any other fault, which the build finds. above is the weight so far.
-func (k *kustomizeFiles) weigh(folder string, above weight) (weight, error) {
-	if known, ok := k.weights[folder]; ok {
+func (k *kustomizeFiles) weigh(at place, above weight) (weight, error) {
+	at.actual = k.tree.Resolve(at.actual)
+	folder := at.actual
+	if known, ok := k.weights[at]; ok || k.weighing[folder] { // a cycle weighs nothing
 		return known, nil
 	}
-	k.weights[folder] = weight{} // for a cycle
+	k.weighing[folder] = true
+	defer delete(k.weighing, folder)
 	name, z, err := k.kustomizationIn(folder)
 	if err != nil {
 		return weight{}, err
@@ -52,6 +63,10 @@ func (k *kustomizeFiles) weigh(folder string, above weight) (weight, error) {
 	for _, patch := range z.PatchesStrategicMerge { //nolint:staticcheck // as above
 		k.manifests[path.Join(folder, string(patch))] = true
 	}
+	for _, entry := range slices.Concat(z.Resources, z.Generators, []string{path.Base(name)}) {
+		file := at.join(entry)
+		k.origins[file.listed] = file.actual
+	}
 	total := weight{resources: 1 + len(z.ConfigMapGenerator) + len(z.SecretGenerator)}
 	for _, entry := range slices.Concat(z.Resources, z.Bases, z.Components) { //nolint:staticcheck // as above
 		if k.confineEntry(folder, entry) != "" || above.plus(total).excess() != "" {
@@ -61,7 +76,7 @@ func (k *kustomizeFiles) weigh(folder string, above weight) (weight, error) {
 		if _, isFolder := k.tree.Stat(path.Join(folder, entry)); isFolder {
 			weigh = k.weigh
 		}
-		part, err := weigh(path.Join(folder, entry), above.plus(total))
+		part, err := weigh(at.join(entry), above.plus(total))
 		if err != nil {
 			return weight{}, err
 		}
@@ -70,11 +85,12 @@ func (k *kustomizeFiles) weigh(folder string, above weight) (weight, error) {
 	if limit := above.plus(total).excess(); limit != "" {
 		return weight{}, k.refuse(name, 0, fmt.Sprintf("takes the build past the limit of %s, with each use of a base counted; split it among several sources", limit))
 	}
-	k.weights[folder] = total
+	k.weights[at] = total
 	return total, k.ctx.Err()
 }
 
-func (k *kustomizeFiles) weighFile(name string, _ weight) (weight, error) {
+func (k *kustomizeFiles) weighFile(at place, _ weight) (weight, error) {
+	name := at.actual
 	k.manifests[name] = true
 	content, err := k.tree.Read(name)
 	if err != nil {
