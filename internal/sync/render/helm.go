@@ -53,6 +53,7 @@ func (b *build) helm(settings config.Helm, draws Draws) error {
 	}
 	rendered, err := engine.Engine{CustomTemplateFuncs: dice.functions}.RenderWithContext(b.ctx, c, top)
 	if err != nil {
+		b.late = errors.Is(meter.excess, errLate)
 		return b.refuseTemplate(err, meter.excess)
 	}
 	for name, text := range rendered {

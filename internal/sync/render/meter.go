@@ -19,6 +19,8 @@ const (
 	maxTime    = time.Minute
 )
 
+var errLate = fmt.Errorf("the chart takes longer than the limit of %.0f seconds to render", maxTime.Seconds())
+
 // meter stops a chart that runs away.
 type meter struct {
 	ctx                  context.Context
@@ -71,7 +73,7 @@ func (m *meter) check() error {
 	case m.nesting > maxNesting:
 		m.excess = fmt.Errorf("tpl is nested past the limit of %d levels; look for a value that refers to itself", maxNesting)
 	case time.Now().After(m.deadline):
-		m.excess = fmt.Errorf("the chart takes longer than the limit of %.0f seconds to render", maxTime.Seconds())
+		m.excess = errLate
 	case m.excess == nil:
 		return m.ctx.Err()
 	}

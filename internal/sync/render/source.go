@@ -10,6 +10,7 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -37,6 +38,11 @@ type Source struct {
 
 	kept *rendering
 	last *source.Snapshot
+
+	// A late rendering may be the fault of a busy machine, so it is kept only for a rest.
+	rest    time.Duration
+	retryAt time.Time
+	retry   atomic.Bool
 }
 
 // rendering is the outcome of one build, good for as long as its inputs hold.
@@ -44,12 +50,19 @@ type rendering struct {
 	source.Rendering
 	files  map[string]string
 	err    *source.ContentError
+	late   bool // it was stopped for its time
 	inputs source.Inputs
 	commit *source.Snapshot // at which the inputs were last found to hold
 }
 
 // settleTries bounds the wait for a directory that is never still.
 const settleTries = 50
+
+// The rest after a late rendering doubles from maxTime up to maxRest.
+const maxRest = 30 * time.Minute
+
+// Retry has the next Snapshot render again at once if the last rendering ran out of time. It is safe for concurrent use.
+func (s *Source) Retry() { s.retry.Store(true) }
 
 // Snapshot returns the same pointer as before if nothing changed. It must not be called concurrently with itself.
 func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
@@ -61,6 +74,9 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 	if tool == "" {
 		s.kept, s.last = nil, nil
 		return plain, err
+	}
+	if asked := s.retry.Swap(false); s.kept != nil && s.kept.late && (asked || !time.Now().Before(s.retryAt)) {
+		s.kept = nil
 	}
 	r := s.kept
 	if r == nil || !s.Git || r.commit != plain {
@@ -117,13 +133,23 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 			continue
 		}
 		if s.kept = nil; err == nil && lasting {
-			s.kept, r.commit = r, plain
+			r.commit = plain
+			s.keep(r)
 		}
 		return r, err
 	}
 }
 
-// render builds once. Lasting is false if the same inputs might build next time.
+func (s *Source) keep(r *rendering) {
+	if s.kept = r; !r.late {
+		s.rest = 0
+		return
+	}
+	s.rest = min(max(2*s.rest, maxTime), maxRest)
+	s.retryAt = time.Now().Add(s.rest)
+}
+
+// render builds once. Lasting is false if the same inputs might build at the next look.
 func (s *Source) render(ctx context.Context, tree *source.Tree, tool source.Tool) (r *rendering, lasting bool, err error) {
 	b := &build{ctx: ctx, tree: tree, open: s.Open, root: s.Settings.Path, secretFiles: map[string]bool{}, rendering: &rendering{
 		Rendering: source.Rendering{Tool: tool, Warnings: map[string]string{}, Opaque: map[string]bool{}}, files: map[string]string{},
