@@ -216,7 +216,7 @@ func TestFileTooLarge(t *testing.T) {
 
 func TestBadOptions(t *testing.T) {
 	dir := t.TempDir()
-	wantError(t, open(t, Options{URL: dir, Path: "a/../.."}), "leads out of the source")
+	wantError(t, open(t, Options{URL: dir, Path: ".."}), "leads out of the source")
 	wantError(t, open(t, Options{URL: dir, Ref: "main"}), "not a git repository")
 	wantError(t, open(t, Options{URL: "ftp://127.0.0.1/repo"}), "not supported")
 }
