@@ -109,7 +109,7 @@ func (a *addresses) readJSON(content []byte) error {
 		}
 		if opening, nested := token.(json.Delim); nested {
 			for decoder.More() {
-				var member json.Token = ""
+				var member json.Token
 				if opening == '{' {
 					member, _ = decoder.Token()
 				}
