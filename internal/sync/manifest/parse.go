@@ -30,7 +30,7 @@ func newParser(path string, content []byte) *parser {
 func Parse(path string, content []byte) File { return newParser(path, content).parse(content) }
 
 func (p *parser) parse(content []byte) File {
-	text := decode(content)
+	text := Decode(content)
 	if line, message := p.refuseFile(text); message != "" {
 		p.refuse(line, "%s", message)
 		return p.File
@@ -73,7 +73,7 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 	if p.full() {
 		return
 	}
-	if isList(tree) {
+	if isListTree(tree) {
 		p.addItems(tree, line, node())
 		return
 	}
@@ -102,12 +102,16 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 	}
 }
 
-// isList tells a RoleList from a custom kind such as AllowList, which has a name.
-func isList(tree object.Tree) bool {
+// IsList tells a RoleList from a custom kind such as AllowList, which has a name.
+func IsList(kind string, hasItems, hasName bool) bool {
+	return kind == "List" || strings.HasSuffix(kind, "List") && hasItems && !hasName
+}
+
+func isListTree(tree object.Tree) bool {
 	kind, _ := tree["kind"].(string)
 	_, hasItems := tree["items"]
 	metadata, _ := tree["metadata"].(object.Tree)
-	return kind == "List" || strings.HasSuffix(kind, "List") && hasItems && metadata["name"] == nil
+	return IsList(kind, hasItems, metadata["name"] != nil)
 }
 
 func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
@@ -144,7 +148,7 @@ func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
 func Document(content []byte) (object.Tree, object.Problems) {
 	p := newParser("manifest", content)
 	var trees []object.Tree
-	for doc := range drain(p.split(decode(content))) {
+	for doc := range drain(p.split(Decode(content))) {
 		if tree, _ := p.read(doc); tree != nil {
 			trees = append(trees, tree)
 		}
