@@ -26,11 +26,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		c := defaults()
-		root, err := parse("c.toml", []byte(text))
-		if err == nil {
-			root.offline = true
-			err = c.read(root, dir, false)
-		}
+		err := readText(c, text, dir)
 		if problems, ok := errors.AsType[object.Problems](err); ok {
 			for _, p := range problems {
 				if p.Message == "" || p.Line < 1 || p.Line > strings.Count(text, "\n")+1 {
@@ -46,7 +42,7 @@ func FuzzRead(f *testing.F) {
 				t.Errorf("unusable: %+v", s)
 			}
 		}
-		if marked := defaults(); marked.read("c.toml", []byte("\uFEFF"+text), dir, true) != nil || !reflect.DeepEqual(c, marked) {
+		if marked := defaults(); readText(marked, "\uFEFF"+text, dir) != nil || !reflect.DeepEqual(c, marked) {
 			t.Errorf("got %+v, and with a mark %+v", c, marked)
 		}
 	})
@@ -58,8 +54,17 @@ func TestPastedText(t *testing.T) {
 		"state = 'a'\rlisten = ':1'\r":      "c.toml:1: a line ends in CR alone",
 		"```toml\nstate = 'a'\n```\n":       "c.toml:1: this line is a Markdown code fence",
 	} {
-		if err := defaults().read("c.toml", []byte(text), t.TempDir(), true); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if err := readText(defaults(), text, t.TempDir()); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
+}
+
+func readText(c *Config, text, dir string) error {
+	root, err := parse("c.toml", []byte(text))
+	if err != nil {
+		return err
+	}
+	root.offline = true
+	return c.read(root, dir, false)
 }

@@ -137,6 +137,9 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 		l.fail(ctx, Unreachable, err)
 		return nil
 	}
+	if request != nil {
+		l.source.Retry()
+	}
 	next, err := l.load(ctx, func(snapshot *source.Snapshot) bool {
 		return request == nil && snapshot == l.rejected.snapshot && l.rejected.stands(l.store.Read())
 	})

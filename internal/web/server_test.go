@@ -182,7 +182,8 @@ func TestSigningInLeadsNowhereElse(t *testing.T) {
 
 func TestKindsOfOneNameAreKeptApart(t *testing.T) {
 	s := newSite(t)
-	s.push(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}
+	s.push(manifest+`---
+{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}
 ---
 {apiVersion: serving.example/v1, kind: Service, metadata: {name: web}}`, "Two Services")
 	s.send(200, "POST", "/v1/sync", "{}")

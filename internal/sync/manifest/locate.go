@@ -9,14 +9,9 @@ import (
 	yamlnode "go.yaml.in/yaml/v3"
 )
 
-// Locate returns the line of a field of the object that starts at objectLine,
-// or of the field's nearest ancestor that the file has. A field reads like
-// spec.containers[0].image, data[log.level] or spec.ports[port=80,protocol=TCP].
-func Locate(content []byte, objectLine int, field string) int {
-	return Locator(content)(objectLine, field)
-}
-
-// Locator returns Locate for one file. It parses a document once for a run of calls about it.
+// Locator returns what finds in a file the line of a field of the object that starts at objectLine,
+// or of the field's nearest ancestor that the file has. A field reads like spec.containers[0].image,
+// data[log.level] or spec.ports[port=80,protocol=TCP]. A run of calls about one document parses it once.
 func Locator(content []byte) func(objectLine int, field string) int {
 	docs, doc := new(parser).split(Decode(content)), document{}
 	return func(objectLine int, field string) int {

@@ -41,7 +41,7 @@ items:
 		{20, "spec.replicas", 21},
 		{99, "spec", 99},
 	} {
-		if got := Locate([]byte(content), tt.object, tt.field); got != tt.want {
+		if got := Locator([]byte(content))(tt.object, tt.field); got != tt.want {
 			t.Errorf("%s of line %d: got %d, want %d", tt.field, tt.object, got, tt.want)
 		}
 	}

@@ -181,7 +181,7 @@ func FuzzParse(f *testing.F) {
 				t.Errorf("screened as %q, it declares something else: %v", screened.Text, again.Problems)
 			}
 		}
-		Locate(content, 2, "a.b[0]")
+		Locator(content)(2, "a.b[0]")
 		for _, doc := range splitYAML(Decode(content)) {
 			if file.Problems != nil || !isOrdinary(readPlain(doc)) || doc.root() == nil {
 				continue
