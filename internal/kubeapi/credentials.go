@@ -14,9 +14,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
-	"sigs.k8s.io/yaml"
 )
 
 // The files in the state folder.
@@ -36,19 +37,14 @@ func Credentials(folder, address, token string) (*tls.Config, error) {
 		return nil, fmt.Errorf("making the Kubernetes API's certificate: %w", err)
 	}
 	authority := pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: certificate.Certificate[0]})
-	named := func(section string, content document) []document {
-		return []document{{"name": "syncd", section: content}}
+	const name = "syncd"
+	kubeconfig := clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + address, TLSServerName: serverName, CertificateAuthorityData: authority}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
 	}
-	kubeconfig, err := yaml.Marshal(document{
-		"apiVersion": "v1", "kind": "Config", "current-context": "syncd",
-		"clusters": named("cluster", document{"server": "https://" + address, "tls-server-name": serverName, "certificate-authority-data": authority}),
-		"users":    named("user", document{"token": token}),
-		"contexts": named("context", document{"cluster": "syncd", "user": "syncd"}),
-	})
-	if err == nil {
-		err = os.WriteFile(filepath.Join(folder, KubeconfigFile), kubeconfig, 0o600)
-	}
-	if err != nil {
+	if err := clientcmd.WriteToFile(kubeconfig, filepath.Join(folder, KubeconfigFile)); err != nil {
 		return nil, fmt.Errorf("writing the kubeconfig: %w", err)
 	}
 	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}, nil

@@ -1,14 +1,14 @@
 package kubeapi
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"syncd/internal/object"
 	"syncd/internal/state"
@@ -22,11 +22,11 @@ func (s *server) delete(w http.ResponseWriter, r *request) error {
 	if err := r.readInto(&options); err != nil {
 		return err
 	}
-	policy := *cmp.Or(options.PropagationPolicy, new(metav1.DeletionPropagation))
-	if !slices.Contains([]metav1.DeletionPropagation{"", metav1.DeletePropagationOrphan, metav1.DeletePropagationBackground, metav1.DeletePropagationForeground}, policy) {
-		return apierrors.NewBadRequest(fmt.Sprintf("propagationPolicy is %q, not Orphan, Background or Foreground", policy))
+	orphan, err := r.orphans(options)
+	if err != nil {
+		return err
 	}
-	write := sync.Write{Orphan: policy == metav1.DeletePropagationOrphan, DryRun: len(options.DryRun) > 0}
+	write := sync.Write{Orphan: orphan, DryRun: len(options.DryRun) > 0}
 	var remove sync.Mutation = func(live *state.Entry) (object.Typed, error) {
 		if p := options.Preconditions; p != nil &&
 			(p.UID != nil && *p.UID != live.UID || p.ResourceVersion != nil && *p.ResourceVersion != strconv.FormatUint(live.ResourceVersion, 10)) {
@@ -59,4 +59,22 @@ func (s *server) delete(w http.ResponseWriter, r *request) error {
 		}
 	}
 	return reply(w, http.StatusOK, status)
+}
+
+// orphans reports whether a deletion is to leave the dependents.
+func (r *request) orphans(options metav1.DeleteOptions) (bool, error) {
+	older := options.OrphanDependents //nolint:staticcheck // deprecated, but still obeyed
+	if text := r.parameter("orphanDependents"); older == nil && text != "" {
+		older = new(text != "0" && !strings.EqualFold(text, "false")) // as Kubernetes reads it; Python's client sends "True"
+	}
+	switch policy := ptr.Deref(options.PropagationPolicy, ""); {
+	case policy == "":
+		return ptr.Deref(older, false), nil
+	case older != nil:
+		return false, failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid, "orphanDependents and propagationPolicy are both set; send only propagationPolicy")
+	case policy == metav1.DeletePropagationOrphan, policy == metav1.DeletePropagationBackground, policy == metav1.DeletePropagationForeground:
+		return policy == metav1.DeletePropagationOrphan, nil
+	default:
+		return false, apierrors.NewBadRequest(fmt.Sprintf("propagationPolicy is %q, not Orphan, Background or Foreground", policy))
+	}
 }

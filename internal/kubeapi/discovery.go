@@ -113,7 +113,8 @@ func (s *server) describeAPI(w http.ResponseWriter, path []string, gv schema.Gro
 		return serveOpenAPI(w, live, path[1], path[2:])
 	case whole == "version":
 		return reply(w, http.StatusOK, version.Info{
-			Major: "1", Minor: "34", GitVersion: "v1.34.0+syncd", GoVersion: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+			Major: object.KubernetesMajor, Minor: object.KubernetesMinor, GitVersion: "v" + object.KubernetesVersion + "+syncd",
+			GoVersion: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		})
 	case whole == "healthz" || whole == "livez" || whole == "readyz":
 		_, _ = w.Write([]byte("ok")) // the client may have gone
@@ -132,7 +133,7 @@ func resourcesOf(kinds []*object.Kind) (resources []metav1.APIResource) {
 			resource.Categories = []string{"all"}
 		}
 		resources = append(resources, resource)
-		if scalable(kind) {
+		if kind.Scalable {
 			resources = append(resources, metav1.APIResource{
 				Name: kind.Plural + "/scale", Group: scaleKind.Group, Version: scaleKind.Version, Kind: scaleKind.Kind,
 				Namespaced: true, Verbs: []string{"get", "patch", "update"},

@@ -76,7 +76,7 @@ func openAPI(gv schema.GroupVersion, kinds []*object.Kind) document {
 			"responses":  document{"200": document{"description": "OK"}},
 		}}
 	}
-	return document{"openapi": "3.0.0", "info": document{"title": "syncd", "version": "v1.34"}, "paths": paths, "components": document{"schemas": all}}
+	return document{"openapi": "3.0.0", "info": document{"title": "syncd", "version": "v" + object.KubernetesRelease}, "paths": paths, "components": document{"schemas": all}}
 }
 
 // schemas derives schemas from the structs of k8s.io/api, for which no complete OpenAPI can be imported.

@@ -78,19 +78,6 @@ func (r *request) number(name string) (uint64, error) {
 	return n, nil
 }
 
-// selectable has the fields, beyond name and namespace, that a field selector may name.
-var selectable = map[object.GroupKind][]string{
-	object.Pod:       {"status.phase", "status.podIP", "spec.nodeName", "spec.restartPolicy", "spec.schedulerName", "spec.serviceAccountName"},
-	object.Secret:    {"type"},
-	object.Service:   {"spec.type", "spec.clusterIP"},
-	object.Namespace: {"status.phase"},
-	object.Event: {
-		"type", "reason", "reportingComponent", "involvedObject.apiVersion", "involvedObject.kind", "involvedObject.namespace",
-		"involvedObject.name", "involvedObject.uid", "involvedObject.resourceVersion", "involvedObject.fieldPath",
-	},
-	object.ReplicaSet: {"status.replicas"}, object.ReplicationController: {"status.replicas"},
-}
-
 // filter returns what tells the objects that a request is about.
 func (r *request) filter() (func(*state.Entry) bool, error) {
 	byLabel, err := labels.Parse(r.parameter("labelSelector"))
@@ -103,7 +90,7 @@ func (r *request) filter() (func(*state.Entry) bool, error) {
 	}
 	var deep []string
 	for _, requirement := range byField.Requirements() {
-		if name := requirement.Field; slices.Contains(selectable[r.kind.GroupKind], name) {
+		if name := requirement.Field; slices.Contains(r.kind.Selectable, name) {
 			deep = append(deep, name)
 		} else if name != "metadata.name" && name != "metadata.namespace" {
 			return nil, apierrors.NewBadRequest("field label not supported: " + name)

@@ -16,10 +16,6 @@ import (
 
 var scaleKind = autoscalingv1.SchemeGroupVersion.WithKind("Scale")
 
-func scalable(kind *object.Kind) bool {
-	return kind.GroupKind == object.ReplicationController || kind.Group == "apps" && (kind.Kind == "Deployment" || kind.Kind == "ReplicaSet" || kind.Kind == "StatefulSet")
-}
-
 func (s *server) scale(w http.ResponseWriter, r *request) error {
 	if r.Method == http.MethodGet {
 		entry := s.store.Read().Get(r.key())

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strings"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -88,7 +90,7 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 	}
 	rest = append(rest, "", "")
 	r.kind, r.version, r.name, r.subresource = findKind(s.store.Read(), gv, rest[0]), gv.Version, rest[1], rest[2]
-	if strings.HasPrefix(gv.Group, "auth") && strings.HasSuffix(rest[0], "reviews") {
+	if (gv.Group == authenticationv1.GroupName || gv.Group == authorizationv1.GroupName) && strings.HasSuffix(rest[0], "reviews") {
 		return notServed("%s: every token may do everything", rest[0])
 	}
 	if r.kind == nil || !r.kind.Namespaced && r.namespace != "" {
@@ -96,7 +98,7 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 	}
 
 	switch reads := r.Method == http.MethodGet; {
-	case r.subresource == "scale" && scalable(r.kind) && (reads || r.Method == http.MethodPut || r.Method == http.MethodPatch):
+	case r.subresource == "scale" && r.kind.Scalable && (reads || r.Method == http.MethodPut || r.Method == http.MethodPatch):
 		return s.scale(w, r)
 	case r.subresource == "log" && reads && r.kind.GroupKind == object.Pod:
 		return s.logs(w, r)

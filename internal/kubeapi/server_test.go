@@ -213,3 +213,47 @@ func TestAWatcherThatStopsReadingIsDropped(t *testing.T) {
 		t.Error("the watcher is still being served")
 	}
 }
+
+func TestOrphanDependentsLeavesThem(t *testing.T) {
+	a := newAPI(t)
+	for i, test := range []struct {
+		query, body string
+		code        int
+		kept        bool
+	}{
+		{"", `{"orphanDependents":true}`, 200, true},
+		{"?orphanDependents=True", "", 200, true},
+		{"", `{"propagationPolicy":"Orphan"}`, 200, true},
+		{"", `{"orphanDependents":false}`, 200, false},
+		{"", `{"orphanDependents":true,"propagationPolicy":"Background"}`, 422, true},
+		{"?propagationPolicy=Later", "", 400, true},
+	} {
+		owner := a.create(fmt.Sprint("owner", i), "")
+		owned, err := a.maps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+			Name: fmt.Sprint("owned", i), OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}},
+		}}, metav1.CreateOptions{})
+		a.must(err)
+		code := a.raw("right", "DELETE", "/api/v1/namespaces/default/configmaps/"+owner.Name+test.query, strings.NewReader(test.body))
+		if _, err := a.maps.Get(t.Context(), owned.Name, metav1.GetOptions{}); code != test.code || (err == nil) != test.kept {
+			t.Errorf("%+v: %d, and the dependent gives %v", test, code, err)
+		}
+	}
+}
+
+func TestOnlyKubernetesOwnReviewsAreRefused(t *testing.T) {
+	a := newAPI(t)
+	const crd = `{"metadata":{"name":"bookreviews.authors.example.com"},"spec":{"group":"authors.example.com","scope":"Namespaced",
+		"names":{"kind":"BookReview","plural":"bookreviews"},"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object"}}}]}}`
+	if code := a.raw("right", "POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", strings.NewReader(crd)); code != 201 {
+		t.Fatalf("the CRD gives %d", code)
+	}
+	for path, want := range map[string]int{
+		"authors.example.com/v1/namespaces/default/bookreviews": 201,
+		"authorization.k8s.io/v1/selfsubjectaccessreviews":      405,
+		"authentication.k8s.io/v1/selfsubjectreviews":           405,
+	} {
+		if code := a.raw("right", "POST", "/apis/"+path, strings.NewReader(`{"metadata":{"name":"a"}}`)); code != want {
+			t.Errorf("%s gives %d", path, code)
+		}
+	}
+}

@@ -17,12 +17,13 @@ import (
 	"syncd/internal/state"
 )
 
-// columns is the table of one kind. The heading lists the columns with commas,
-// and after a semicolon those of `-o wide`.
+// columns is the table of one kind.
 type columns struct {
-	heading string
-	cells   func(object.Typed) []any
+	plain, wide headings                 // the wide ones are shown by `-o wide`
+	cells       func(object.Typed) []any // one for each heading, the plain ones first
 }
+
+type headings []string
 
 func (r *request) wantsTable() bool { return strings.Contains(r.Header.Get("Accept"), "as=Table") }
 
@@ -39,8 +40,8 @@ func (r *request) presenter(live *state.ReadTxn) func(object.Typed) any {
 
 func (r *request) table(c columns, meta metav1.ListMeta, items []object.Typed) metav1.Table {
 	table := metav1.Table{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "Table"}, ListMeta: meta, Rows: []metav1.TableRow{}}
-	for priority, part := range strings.Split(c.heading, ";") {
-		for name := range strings.SplitSeq(part, ",") {
+	for priority, names := range []headings{c.plain, c.wide} {
+		for _, name := range names {
 			column := metav1.TableColumnDefinition{Name: name, Type: "string", Priority: int32(priority)}
 			if name == "Name" {
 				column.Format = "name"
@@ -77,7 +78,7 @@ func (r *request) columns(live *state.ReadTxn) columns {
 			}
 		}
 	}
-	return of("Name,Age", func(t object.Typed) []any { return []any{t.GetName(), age(t)} })
+	return of(headings{"Name", "Age"}, nil, func(t object.Typed) []any { return []any{t.GetName(), age(t)} })
 }
 
 // customColumns follows a CRD's additionalPrinterColumns.
@@ -90,15 +91,14 @@ func customColumns(printers []any) columns {
 			wide = append(wide, printer)
 		}
 	}
-	heading, all := "Name", slices.Concat(plain, wide)
-	for i, printer := range all {
-		separator := ","
-		if i == len(plain) {
-			separator = ";"
+	names := func(printers []object.Tree) (all headings) {
+		for _, printer := range printers {
+			all = append(all, fmt.Sprint(printer["name"]))
 		}
-		heading += separator + strings.NewReplacer(",", " ", ";", " ").Replace(fmt.Sprint(printer["name"]))
+		return all
 	}
-	return columns{heading, func(t object.Typed) []any {
+	all := slices.Concat(plain, wide)
+	return columns{append(headings{"Name"}, names(plain)...), names(wide), func(t object.Typed) []any {
 		cells := []any{t.GetName()}
 		for _, printer := range all {
 			var text strings.Builder
@@ -115,8 +115,8 @@ func customColumns(printers []any) columns {
 	}}
 }
 
-func of[T object.Typed](heading string, cells func(T) []any) columns {
-	return columns{heading, func(t object.Typed) []any { return cells(t.(T)) }}
+func of[T object.Typed](plain, wide headings, cells func(T) []any) columns {
+	return columns{plain, wide, func(t object.Typed) []any { return cells(t.(T)) }}
 }
 
 func age(t object.Typed) string { return since(t.GetCreationTimestamp().Time) }

@@ -16,7 +16,9 @@ type Kind struct {
 	Plural     string
 	Short      []string
 	Namespaced bool
-	InAll      bool // listed by `kubectl get all`
+	InAll      bool     // listed by `kubectl get all`
+	Scalable   bool     // has the scale subresource
+	Selectable []string // what a field selector may name, beyond name and namespace
 
 	served         []version
 	templatePath   []string

@@ -37,6 +37,10 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: Event, Plural: "events", Short: []string{"ev"}, Namespaced: true,
+		Selectable: []string{
+			"type", "reason", "reportingComponent", "involvedObject.apiVersion", "involvedObject.kind", "involvedObject.namespace",
+			"involvedObject.name", "involvedObject.uid", "involvedObject.resourceVersion", "involvedObject.fieldPath",
+		},
 		served: as[corev1.Event]("v1"), name: pathSegment,
 	},
 	{
@@ -45,7 +49,8 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: Namespace, Plural: "namespaces", Short: []string{"ns"},
-		served: as[corev1.Namespace]("v1"), name: dnsLabel,
+		Selectable: []string{"status.phase"},
+		served:     as[corev1.Namespace]("v1"), name: dnsLabel,
 		defaults: defaulting(defaultNamespace),
 	},
 	{
@@ -68,6 +73,7 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: Pod, Plural: "pods", Short: []string{"po"}, Namespaced: true, InAll: true,
+		Selectable:     []string{"status.phase", "status.podIP", "spec.nodeName", "spec.restartPolicy", "spec.schedulerName", "spec.serviceAccountName"},
 		served:         as[corev1.Pod]("v1"),
 		defaults:       defaulting(defaultPod),
 		validate:       checking(validatePod),
@@ -82,6 +88,7 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: ReplicationController, Plural: "replicationcontrollers", Short: []string{"rc"}, Namespaced: true, InAll: true,
+		Scalable: true, Selectable: []string{"status.replicas"},
 		served:       as[corev1.ReplicationController]("v1"),
 		defaults:     defaulting(defaultReplicationController),
 		validate:     checking(validateReplicationController),
@@ -94,6 +101,7 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: Secret, Plural: "secrets", Namespaced: true,
+		Selectable:     []string{"type"},
 		served:         as[corev1.Secret]("v1"),
 		defaults:       defaulting(defaultSecret),
 		validate:       checking(validateSecret),
@@ -101,7 +109,8 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: Service, Plural: "services", Short: []string{"svc"}, Namespaced: true, InAll: true,
-		served: as[corev1.Service]("v1"), name: serviceName,
+		Selectable: []string{"spec.type", "spec.clusterIP"},
+		served:     as[corev1.Service]("v1"), name: serviceName,
 		defaults:       defaulting(defaultService),
 		validate:       checking(validateService),
 		validateUpdate: comparing(validateServiceUpdate),
@@ -153,6 +162,7 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: Deployment, Plural: "deployments", Short: []string{"deploy"}, Namespaced: true, InAll: true,
+		Scalable:       true,
 		served:         as[appsv1.Deployment]("v1"),
 		defaults:       defaulting(defaultDeployment),
 		validate:       checking(validateDeployment),
@@ -162,6 +172,7 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: ReplicaSet, Plural: "replicasets", Short: []string{"rs"}, Namespaced: true, InAll: true,
+		Scalable: true, Selectable: []string{"status.replicas"},
 		served:         as[appsv1.ReplicaSet]("v1"),
 		defaults:       defaulting(defaultReplicaSet),
 		validate:       checking(validateReplicaSet),
@@ -171,7 +182,8 @@ var kinds = []*Kind{
 	},
 	{
 		GroupKind: GroupKind{appsv1.GroupName, "StatefulSet"}, Plural: "statefulsets", Short: []string{"sts"}, Namespaced: true, InAll: true,
-		served: as[appsv1.StatefulSet]("v1"), name: dnsLabel,
+		Scalable: true,
+		served:   as[appsv1.StatefulSet]("v1"), name: dnsLabel,
 		defaults:       defaulting(defaultStatefulSet),
 		validate:       checking(validateStatefulSet),
 		validateUpdate: comparing(validateStatefulSetUpdate),
