@@ -74,6 +74,24 @@ func Differs(started, fresh []Container) bool {
 	return !slices.EqualFunc(started, fresh, func(a, b Container) bool { return !b.Blocked() && len(Changes(a, b)) == 0 })
 }
 
+// ConfigDiffers reports whether ConfigMaps and Secrets now give a Pod other values. What
+// it reads of itself doesn't count: that may change in the same way in each of its replacements.
+func ConfigDiffers(started, fresh []Container) bool {
+	return !slices.EqualFunc(started, fresh, func(a, b Container) bool { return slices.Equal(a.configured(), b.configured()) })
+}
+
+// configured lists NAME=value for all that came from config. A shadowed value may have been expanded into another.
+func (c Container) configured() (entries []string) {
+	for _, v := range c.Variables {
+		for _, value := range append([]Value{v.Value}, v.Shadows...) {
+			if value.Origin == ConfigMap || value.Origin == Secret {
+				entries = append(entries, v.Name+"="+value.Value)
+			}
+		}
+	}
+	return entries
+}
+
 // Sealed replaces each Secret value with a salted hash, which is enough to see
 // that it changed. It modifies and returns containers.
 func Sealed(containers []Container, salt string) []Container {

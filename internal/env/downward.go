@@ -97,6 +97,14 @@ func (r *resolution) resource(ref *corev1.ResourceFieldSelector) (Value, bool) {
 	return value, true
 }
 
+// NeedsNode reports whether a container's resourceFieldRef names a limit that is not set.
+// A kubelet gives it all that the node has, and Resolve, which knows no node, the empty string.
+func NeedsNode(spec *corev1.PodSpec, container string, ref *corev1.ResourceFieldSelector) bool {
+	r := resolution{Container: Container{Name: container}, pod: &corev1.Pod{Spec: *spec}}
+	value, ok := r.resource(ref)
+	return ok && value.Value == ""
+}
+
 func findContainer(pod *corev1.Pod, name string) *corev1.Container {
 	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
 		for i := range containers {

@@ -188,8 +188,8 @@ const mounting = `
 
 func TestReferences(t *testing.T) {
 	want := []Reference{
-		{object.ConfigMap, "cm", false, false}, {object.Secret, "extra", true, false}, {object.ConfigMap, "cm", false, true},
-		{object.Secret, "x", false, true}, {object.Secret, "s", false, true}, {object.ConfigMap, "x", true, true},
+		{object.ConfigMap, "cm", false}, {object.Secret, "extra", true},
+		{object.Secret, "x", false}, {object.Secret, "s", false}, {object.ConfigMap, "x", true},
 	}
 	if got := References(&podOf(t, mounting).Spec); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)

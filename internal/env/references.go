@@ -10,31 +10,29 @@ import (
 type Reference struct {
 	Kind     object.GroupKind
 	Name     string
-	Optional bool // every use of this sort is optional
-	Mounted  bool // by a volume, as opposed to env or envFrom
+	Optional bool // every use is optional
 }
 
-// References lists the ConfigMaps and Secrets that a Pod uses, in order of first
-// use. One that both a variable and a volume use is listed once for each.
+// References lists the ConfigMaps and Secrets that a Pod uses, in order of first use.
 func References(spec *corev1.PodSpec) []Reference {
 	var references []Reference
-	add := func(kind object.GroupKind, name string, optional, mounted bool) {
+	add := func(kind object.GroupKind, name string, optional bool) {
 		for i, known := range references {
-			if known.Name == name && known.Kind == kind && known.Mounted == mounted {
+			if known.Name == name && known.Kind == kind {
 				references[i].Optional = known.Optional && optional
 				return
 			}
 		}
-		references = append(references, Reference{Kind: kind, Name: name, Optional: optional, Mounted: mounted})
+		references = append(references, Reference{Kind: kind, Name: name, Optional: optional})
 	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			for _, from := range containers[i].EnvFrom {
 				if ref := from.ConfigMapRef; ref != nil {
-					add(object.ConfigMap, ref.Name, isSet(ref.Optional), false)
+					add(object.ConfigMap, ref.Name, isSet(ref.Optional))
 				}
 				if ref := from.SecretRef; ref != nil {
-					add(object.Secret, ref.Name, isSet(ref.Optional), false)
+					add(object.Secret, ref.Name, isSet(ref.Optional))
 				}
 			}
 			for _, entry := range containers[i].Env {
@@ -42,17 +40,17 @@ func References(spec *corev1.PodSpec) []Reference {
 					continue
 				}
 				if ref := entry.ValueFrom.ConfigMapKeyRef; ref != nil {
-					add(object.ConfigMap, ref.Name, isSet(ref.Optional), false)
+					add(object.ConfigMap, ref.Name, isSet(ref.Optional))
 				}
 				if ref := entry.ValueFrom.SecretKeyRef; ref != nil {
-					add(object.Secret, ref.Name, isSet(ref.Optional), false)
+					add(object.Secret, ref.Name, isSet(ref.Optional))
 				}
 			}
 		}
 	}
 	for i := range spec.Volumes {
 		for _, p := range projections(&spec.Volumes[i]) {
-			add(p.kind, p.name, p.optional, true)
+			add(p.kind, p.name, p.optional)
 		}
 	}
 	return references
