@@ -50,8 +50,10 @@ type Target struct {
 	inbox    inbox
 
 	// The store's write lock guards these.
-	envDirty map[object.Key]bool
-	swept    bool
+	envDirty   map[object.Key]bool
+	swept      bool
+	postponed  map[object.Key]time.Time // the workloads that could not be rolled, and when to try again
+	unreported error                    // why not
 }
 
 // New returns a target that connects when it is first needed.
@@ -60,7 +62,10 @@ func New(settings config.Target, store *state.Store) (*Target, error) {
 		return nil, err
 	}
 	klog.SetLogger(logr.Discard()) // each failure is reported with its cause by Fault
-	t := &Target{settings: settings, store: store, watches: map[schema.GroupVersionKind]*watch{}, inbox: newInbox(), envDirty: map[object.Key]bool{}}
+	t := &Target{
+		settings: settings, store: store, watches: map[schema.GroupVersionKind]*watch{}, inbox: newInbox(),
+		envDirty: map[object.Key]bool{}, postponed: map[object.Key]time.Time{},
+	}
 	t.ctx, t.stop = context.WithCancel(context.Background())
 	return t, nil
 }

@@ -2,29 +2,71 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"syncd/internal/env"
 	"syncd/internal/object"
-	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
 
-// followEnv takes the env that a Pod has when it is first seen running for the
-// one that it started with, and marks it stale once a fresh resolution differs.
-func (t *Target) followEnv(ctx context.Context, txn *state.WriteTxn) (err error) {
-	pods, live := map[object.Key]bool{}, &txn.ReadTxn
+// Tick keeps the Pods' env up to date, and rolls the workloads that ask for it. An
+// error drops the transaction, so a roll's is returned by the next call, which does nothing else.
+func (t *Target) Tick(ctx context.Context, txn *state.WriteTxn) error {
+	if err := t.unreported; err != nil {
+		t.unreported = nil
+		return err
+	}
+	// Until its config is known, every Pod would look stale.
+	if slices.ContainsFunc([]object.GroupKind{object.Pod, object.ConfigMap, object.Secret}, func(kind object.GroupKind) bool {
+		return t.Blind(kind) != nil && !apierrors.IsForbidden(t.Blind(kind))
+	}) {
+		return nil
+	}
+	maps.DeleteFunc(t.postponed, func(workload object.Key, until time.Time) bool {
+		due := time.Now().After(until)
+		if due {
+			t.envDirty[workload] = true
+		}
+		return due
+	})
+	rolls := map[*state.Entry]bool{}
+	for key := range t.affectedPods(&txn.ReadTxn) {
+		if trackEnv(txn, key) && !t.settings.Observe {
+			if workload := workloadToRoll(&txn.ReadTxn, txn.Get(key)); workload != nil {
+				rolls[workload] = true
+			}
+		}
+	}
+	for workload := range rolls {
+		t.roll(ctx, txn, workload)
+	}
+	txn.OnCommit(func() { t.envDirty, t.swept = map[object.Key]bool{}, true })
+	return nil
+}
+
+// affectedPods returns the Pods that have changed, or whose config has, and the stale ones whose workload has.
+func (t *Target) affectedPods(live *state.ReadTxn) map[object.Key]bool {
+	pods, workloads := map[object.Key]bool{}, false
 	for key := range t.envDirty {
 		if key.Is(object.Pod) {
 			pods[key] = true
 		}
 		for _, pod := range live.Users(key) {
 			pods[pod.Key] = true
+		}
+		workloads = workloads || key.Group == object.Deployment.Group
+	}
+	if workloads {
+		for id := range state.StalePods.Keys(live, "") {
+			key, _ := object.ParseID(id)
+			if pod := live.Get(key); pod != nil && t.envDirty[live.Root(pod).Key] {
+				pods[key] = true
+			}
 		}
 	}
 	if !t.swept { // of the Pods that went while syncd was stopped
@@ -33,20 +75,12 @@ func (t *Target) followEnv(ctx context.Context, txn *state.WriteTxn) (err error)
 			pods[key] = true
 		}
 	}
-	rolls := map[*state.Entry]bool{}
-	for key := range pods {
-		if trackEnv(txn, key) && !t.settings.Observe {
-			rolls[live.Root(live.Get(key))] = true
-		}
-	}
-	for workload := range rolls {
-		err = errors.Join(err, t.roll(ctx, txn, workload))
-	}
-	txn.OnCommit(func() { t.envDirty, t.swept = map[object.Key]bool{}, true })
-	return err
+	return pods
 }
 
-// trackEnv reports whether the Pod is stale, and its replacement could start.
+// trackEnv takes the env that a Pod has when it is first seen running for the one that it
+// started with, and marks it stale once a fresh resolution differs. It reports whether
+// that is a ConfigMap's or a Secret's doing, and the Pod's replacement could start.
 func trackEnv(txn *state.WriteTxn, key object.Key) bool {
 	id, live, entry := key.ID(), &txn.ReadTxn, txn.Get(key)
 	if uid, known := state.PodEnvUID.Get(live, id); known && (entry == nil || uid != entry.UID) {
@@ -73,25 +107,5 @@ func trackEnv(txn *state.WriteTxn, key object.Key) bool {
 	if stale != state.StalePods.Has(live, id) {
 		state.StalePods.PutIf(txn, stale, id, time.Now())
 	}
-	return stale && startable
-}
-
-// roll stamps a managed workload's template with a hash of its env. The hash
-// follows from the values alone, so Pods that are still on their way out cause no second rollout.
-func (t *Target) roll(ctx context.Context, txn *state.WriteTxn, entry *state.Entry) error {
-	workload := entry.Decode()
-	template := object.PodTemplate(workload)
-	if template == nil || entry.Key.Group != "apps" || entry.Key.Is(object.ReplicaSet) ||
-		!object.RestartsOnConfigChange(workload) || !state.Records.Has(&txn.ReadTxn, entry.Key.ID()) {
-		return nil
-	}
-	pod := &corev1.Pod{Spec: template.Spec}
-	pod.Namespace = entry.Key.Namespace
-	resolved, _ := json.Marshal(env.Sealed(env.Resolve(pod, txn), string(entry.UID))) // plain structs
-	hash := reconcile.Fingerprint(resolved)
-	if template.Annotations[object.ConfigHashAnnotation] == hash {
-		return nil
-	}
-	object.Annotate(template, object.ConfigHashAnnotation, hash)
-	return t.Apply(ctx, txn, []reconcile.Change{{Key: entry.Key, Action: state.Configured, Before: entry, After: object.Encode(workload)}}, false)
+	return stale && startable && env.ConfigDiffers(started, fresh)
 }

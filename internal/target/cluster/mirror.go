@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"context"
-	"slices"
+	"maps"
 	"strconv"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -36,6 +34,11 @@ type sighting struct {
 type listing struct {
 	version uint64
 	keys    map[object.Key]bool
+}
+
+// outdates reports whether an object of the listing's kind was deleted before the listing was made.
+func (l *listing) outdates(o *object.Object) bool {
+	return !l.keys[o.Key] && o.ResourceVersion <= l.version
 }
 
 // receiver is where a reflector puts what it sees.
@@ -109,8 +112,9 @@ func (t *Target) Observe(txn *state.WriteTxn) (listed []object.GroupKind) {
 	for gvk, list := range t.inbox.lists {
 		kind := object.GroupKind{Group: gvk.Group, Kind: gvk.Kind}
 		listed = append(listed, kind)
+		maps.DeleteFunc(t.inbox.objects, func(key object.Key, seen sighting) bool { return key.Is(kind) && list.outdates(seen.Object) })
 		for entry := range txn.List(kind, "") {
-			if _, seen := t.inbox.objects[entry.Key]; !seen && !list.keys[entry.Key] && entry.ResourceVersion <= list.version {
+			if _, seen := t.inbox.objects[entry.Key]; !seen && list.outdates(&entry.Object) {
 				t.inbox.objects[entry.Key] = sighting{&entry.Object, true}
 			}
 		}
@@ -135,15 +139,4 @@ func (t *Target) Observe(txn *state.WriteTxn) (listed []object.GroupKind) {
 		t.envDirty[key] = true
 	}
 	return listed
-}
-
-// Tick keeps the Pods' env up to date, and rolls the workloads that ask for it.
-func (t *Target) Tick(ctx context.Context, txn *state.WriteTxn) error {
-	// Until its config is known, every Pod would look stale.
-	if slices.ContainsFunc([]object.GroupKind{object.Pod, object.ConfigMap, object.Secret}, func(kind object.GroupKind) bool {
-		return t.Blind(kind) != nil && !apierrors.IsForbidden(t.Blind(kind))
-	}) {
-		return nil
-	}
-	return t.followEnv(ctx, txn)
 }

@@ -92,9 +92,13 @@ func (w writer) body() *unstructured.Unstructured {
 	return body
 }
 
+func (w writer) createOptions() metav1.CreateOptions {
+	return metav1.CreateOptions{DryRun: w.dryRun, FieldManager: object.FieldManager, FieldValidation: metav1.FieldValidationStrict}
+}
+
 func (w writer) create(ctx context.Context) (*unstructured.Unstructured, error) {
 	body := w.body()
-	stored, err := w.resource.Create(ctx, body, metav1.CreateOptions{DryRun: w.dryRun, FieldManager: object.FieldManager, FieldValidation: metav1.FieldValidationStrict})
+	stored, err := w.resource.Create(ctx, body, w.createOptions())
 	if !apierrors.IsAlreadyExists(err) || w.Record == nil {
 		return stored, err
 	}
@@ -109,7 +113,7 @@ func (w writer) create(ctx context.Context) (*unstructured.Unstructured, error) 
 // recreate follows the deletion of a replacement. In a dry run the old object is still there, so a name clash is the answer hoped for.
 func (w writer) recreate(ctx context.Context) (stored *unstructured.Unstructured, err error) {
 	_ = wait.PollUntilContextTimeout(ctx, pollEvery, requestTimeout, true, func(ctx context.Context) (bool, error) {
-		stored, err = w.resource.Create(ctx, w.body(), metav1.CreateOptions{DryRun: w.dryRun, FieldManager: object.FieldManager})
+		stored, err = w.resource.Create(ctx, w.body(), w.createOptions())
 		return !apierrors.IsAlreadyExists(err) || w.dryRun != nil, nil
 	})
 	if w.dryRun != nil && (apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) && strings.Contains(err.Error(), "already allocated")) {

@@ -1,0 +1,211 @@
+package cluster
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// bench is a target whose watches the test plays, before a server that takes deletions and refuses every other write.
+type bench struct {
+	*testing.T
+	target  *Target
+	version int
+
+	mu      sync.Mutex
+	refused []*http.Request
+}
+
+var (
+	configMaps = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
+	apps       = schema.GroupVersion{Group: "apps", Version: "v1"}
+)
+
+func newBench(t *testing.T) *bench {
+	target, err := New(config.Target{}, state.InMemory())
+	b := &bench{T: t, target: target}
+	b.must(err)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodDelete {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.refused = append(b.refused, r)
+			http.Error(w, "a policy forbids it", http.StatusForbidden)
+		}
+	}))
+	t.Cleanup(server.Close)
+	target.client = &client{DynamicClient: dynamic.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1})}
+	for _, gvk := range append([]schema.GroupVersionKind{apps.WithKind("Deployment"), apps.WithKind("StatefulSet"), apps.WithKind("DaemonSet")}, background...) {
+		target.watches[gvk] = &watch{listed: true}
+		target.client.resources.Store(gvk, metav1.APIResource{Name: strings.ToLower(gvk.Kind) + "s"})
+	}
+	return b
+}
+
+func (b *bench) must(err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (b *bench) receiver(gvk schema.GroupVersionKind) receiver {
+	return receiver{b.target, gvk, b.target.watches[gvk]}
+}
+
+// see has a watch bring each object, which a source declares unless it has an owner.
+func (b *bench) see(manifests ...string) {
+	for _, manifest := range manifests {
+		u := &unstructured.Unstructured{}
+		b.must(yaml.Unmarshal([]byte(manifest), u))
+		b.version++
+		u.SetNamespace("default")
+		u.SetResourceVersion(fmt.Sprint(b.version))
+		b.must(b.receiver(u.GroupVersionKind()).Add(u))
+		b.must(b.target.store.Write(func(txn *state.WriteTxn) error {
+			state.Records.PutIf(txn, u.GetOwnerReferences() == nil, object.KeyOf(u).ID(), state.Record{})
+			return nil
+		}))
+	}
+}
+
+func (b *bench) tick() error {
+	b.must(b.target.store.Write(func(txn *state.WriteTxn) error { b.target.Observe(txn); return nil }))
+	return b.target.store.Write(func(txn *state.WriteTxn) error { return b.target.Tick(b.Context(), txn) })
+}
+
+func (b *bench) expectWrites(want int) {
+	b.Helper()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.refused) != want {
+		b.Fatalf("got %d writes, want %d", len(b.refused), want)
+	}
+}
+
+func configMap(value string) string {
+	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {A: " + value + "}}"
+}
+
+func podSpec(image string) string {
+	return "{containers: [{name: c, image: " + image + `, envFrom: [{configMapRef: {name: config}}], env: [{name: ROLE, valueFrom: {fieldRef: {fieldPath: "metadata.labels['role']"}}}]}]}`
+}
+
+func ownedBy(kind string) string {
+	return "ownerReferences: [{apiVersion: apps/v1, kind: " + kind + ", name: web, controller: true}]"
+}
+
+// workload has been given a new image at each generation, and its controller has seen the observed one.
+func workload(kind string, generation, observed int) string {
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: web, generation: %[2]d,
+  annotations: {syncd/restart-on-config-change: "true", deprecated.daemonset.template.generation: "%[2]d"}},
+  spec: {template: {spec: %s}}, status: {observedGeneration: %[4]d, updateRevision: r%[4]d}}`, kind, generation, podSpec(fmt.Sprint("v", generation)), observed)
+}
+
+func pod(owner, role string) string {
+	return "{apiVersion: v1, kind: Pod, metadata: {name: p, " + ownedBy(owner) +
+		", labels: {role: " + role + ", controller-revision-hash: r1, pod-template-generation: '1'}}, spec: " + podSpec("v1") + ", status: {phase: Running}}"
+}
+
+// run starts a workload of the first generation, with one Pod.
+func (b *bench) run(kind string) {
+	b.see(configMap("one"), workload(kind, 1, 1))
+	if kind == "Deployment" {
+		b.see("{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web, " + ownedBy(kind) + "}, spec: {template: {metadata: {labels: {pod-template-hash: h}}, spec: " + podSpec("v1") + "}}}")
+		kind = "ReplicaSet"
+	}
+	b.see(pod(kind, "first"))
+	b.must(b.tick())
+}
+
+func TestARefusedRollIsReportedAndPostponed(t *testing.T) {
+	b := newBench(t)
+	b.run("Deployment")
+	b.see(configMap("two"))
+	b.must(b.tick())
+	if state.StalePods.Len(b.target.store.Read()) != 1 {
+		t.Error("the Pod is not stale")
+	}
+	if err := b.tick(); err == nil || !strings.Contains(err.Error(), "a policy forbids it") {
+		t.Errorf("got %v", err)
+	}
+	b.see(configMap("three"))
+	b.must(b.tick())
+	b.expectWrites(1)
+	b.target.postponed[object.Deployment.Key("default", "web")] = time.Now().Add(-time.Second)
+	b.must(b.tick())
+	b.expectWrites(2)
+}
+
+func TestOnlyPodsOfTheCurrentTemplateRollAWorkload(t *testing.T) {
+	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet"} {
+		t.Run(kind, func(t *testing.T) {
+			b := newBench(t)
+			b.run(kind)
+			for observed := 1; observed <= 2; observed++ {
+				b.see(configMap("two"), workload(kind, 2, observed))
+				b.must(b.tick())
+				b.expectWrites(0)
+			}
+			b.see(workload(kind, 1, 1)) // the stale Pod is here to stay after all
+			b.must(b.tick())
+			b.expectWrites(1)
+		})
+	}
+}
+
+func TestAPodsOwnFieldsRollNothing(t *testing.T) {
+	b := newBench(t)
+	b.run("StatefulSet")
+	b.see(pod("StatefulSet", "leader"))
+	b.must(b.tick())
+	if b.expectWrites(0); state.StalePods.Len(b.target.store.Read()) != 1 {
+		t.Error("the Pod is not stale")
+	}
+}
+
+func TestAListEndsWhatWasSeenBeforeIt(t *testing.T) {
+	for _, test := range []struct {
+		mirrored bool
+		listedAt string
+		want     int
+	}{{false, "9", 0}, {true, "9", 0}, {true, "1", 1}} {
+		b := newBench(t)
+		if b.see(configMap("one")); test.mirrored {
+			b.must(b.tick())
+		}
+		b.see(configMap("two"))
+		b.must(b.receiver(configMaps).Replace(nil, test.listedAt))
+		b.must(b.tick())
+		if got := b.target.store.Read().Count(object.ConfigMap); got != test.want {
+			t.Errorf("%+v: the mirror has %d", test, got)
+		}
+	}
+}
+
+func TestAReplacementIsValidatedStrictly(t *testing.T) {
+	b := newBench(t)
+	b.see(configMap("one"))
+	b.must(b.tick())
+	entry := b.target.store.Read().Get(object.ConfigMap.Key("default", "config"))
+	_, err := b.target.client.write(t.Context(), reconcile.Change{Key: entry.Key, Action: state.Replaced, Before: entry, After: &entry.Object}, false)
+	if b.expectWrites(1); err == nil || b.refused[0].URL.Query().Get("fieldValidation") != metav1.FieldValidationStrict {
+		t.Errorf("%s gave %v", b.refused[0].URL, err)
+	}
+}

@@ -1,0 +1,60 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	extensionsv1beta1 "k8s.io/api/extensions/v1beta1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// rollRetry is how long a workload that could not be rolled is left alone.
+const rollRetry = 30 * time.Second
+
+// workloadToRoll returns the managed workload that asks for a stale Pod to be replaced, or nil.
+// A Pod of an earlier template is on its way out already, and must cause no second rollout.
+func workloadToRoll(live *state.ReadTxn, pod *state.Entry) *state.Entry {
+	root := live.Root(pod)
+	if !state.Records.Has(live, root.Key.ID()) {
+		return nil
+	}
+	workload, current := root.Decode(), false
+	switch w := workload.(type) {
+	case *appsv1.Deployment:
+		if rs, ok := live.Get(pod.ControllerKey()).Decode().(*appsv1.ReplicaSet); ok {
+			delete(rs.Spec.Template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+			delete(w.Spec.Template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+			current = equality.Semantic.DeepEqual(rs.Spec.Template, w.Spec.Template)
+		}
+	case *appsv1.StatefulSet:
+		current = w.Status.ObservedGeneration == w.Generation && pod.Labels.Get(appsv1.StatefulSetRevisionLabel) == w.Status.UpdateRevision
+	case *appsv1.DaemonSet:
+		current = pod.Labels.Get(extensionsv1beta1.DaemonSetTemplateGenerationKey) == w.Annotations[appsv1.DeprecatedTemplateGeneration]
+	}
+	if !current || !object.RestartsOnConfigChange(workload) {
+		return nil
+	}
+	return root
+}
+
+// roll gives a workload's template a stamp that it has never had. A hash of the values
+// would not do: they may return to those of the last stamp, after a rollout that needed none.
+func (t *Target) roll(ctx context.Context, txn *state.WriteTxn, entry *state.Entry) {
+	if _, waits := t.postponed[entry.Key]; waits {
+		return
+	}
+	workload := entry.Decode()
+	object.Annotate(object.PodTemplate(workload), object.ConfigHashAnnotation, reconcile.Fingerprint(fmt.Append(nil, entry.UID, entry.ResourceVersion)))
+	change := reconcile.Change{Key: entry.Key, Action: state.Configured, Before: entry, After: object.Encode(workload)}
+	if err := t.Apply(ctx, txn, []reconcile.Change{change}, false); err != nil {
+		t.postponed[entry.Key] = time.Now().Add(rollRetry)
+		t.unreported = errors.Join(t.unreported, fmt.Errorf("restarting %s for its changed config: %w", entry.Key, err))
+	}
+}
