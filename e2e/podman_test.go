@@ -336,3 +336,32 @@ func TestPodmanPrivateRegistry(t *testing.T) {
 	s.awaitKubectl("1/1 +Running", "get", "pods")
 	s.run("podman", "untag", host+"/app:v1", host+"/app:v1")
 }
+
+func TestPodmanProbesThatKill(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.start()
+	const idle, failing = `image: IMAGE, command: [sleep, "1000"]`, `exec: {command: ["false"]}, periodSeconds: 1, failureThreshold: 1`
+	// As a container's first process, sleep ignores the stop signal, so only the end of a grace period ends it.
+	patient := strings.Replace(pod("patient", `containers: [{name: c, `+idle+`, livenessProbe: {`+failing+`, terminationGracePeriodSeconds: 1}}]`), "Seconds: 1,", "Seconds: 900,", 1)
+	s.deploy("pods.yaml", patient+
+		pod("held", `initContainers: [{name: side, restartPolicy: Always, `+idle+`, startupProbe: {`+failing+`}}], containers: [{name: c, `+idle+`}]`)+
+		pod("free", `initContainers: [{name: side, restartPolicy: Always, `+idle+`, startupProbe: {exec: {command: ["true"]}}}], containers: [{name: c, `+idle+`}]`))
+	s.awaitKubectl(`patient +\S+ +\S+ +[1-9]`, "get", "pods")
+	s.awaitKubectl(`free +1/1 +Running`, "get", "pods")
+	s.awaitKubectl(`^[2-9] PodInitializing`, "get", "pod", "held", "-o", "jsonpath={.status.initContainerStatuses[0].restartCount} {.status.containerStatuses[0].state.waiting.reason}")
+}
+
+func TestPodmanOutlivesAFolderThatCannotBeRemoved(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	busy := filepath.Join(s.state("pods"), "gone")
+	s.run("sh", "-ec", `umask 077 && mkdir -p "$0" && mount -t tmpfs none "$0"`, busy)
+	defer s.run("umount", busy)
+	s.start()
+	s.deploy("a.yaml", pod("a", `containers: [{name: c, image: IMAGE, command: [sleep, "1000"]}]`))
+	s.awaitGet("/v1/status", `"ready":1.*"runtime":\{"name":"podman"\}`)
+	if n := strings.Count(s.log(), "can't remove a deleted Pod's volumes"); n != 1 {
+		t.Errorf("it is in the log %d times", n)
+	}
+}

@@ -37,6 +37,17 @@ func (r *Runtime) claim(ctx context.Context, pod *corev1.Pod, name string, books
 	return &volume{folder: found.Mountpoint, named: r.nameOf(key)}, nil
 }
 
+// bindClaims returns the claims whose status has yet to say that they are bound, as every claim here is.
+func bindClaims(books *state.ReadTxn) (observed []object.Typed) {
+	for entry := range books.List(object.PersistentVolumeClaim, "") {
+		if claim := entry.Decode().(*corev1.PersistentVolumeClaim); claim.Status.Phase != corev1.ClaimBound {
+			claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, AccessModes: claim.Spec.AccessModes}
+			observed = append(observed, claim)
+		}
+	}
+	return observed
+}
+
 // giveToGroup lets a group, if there is one, write all of a volume, unless its top says that it already may.
 func giveToGroup(folder string, id int) error {
 	root, err := os.OpenRoot(folder)
@@ -57,7 +68,10 @@ func giveToGroup(folder string, id int) error {
 		if info.IsDir() {
 			mode |= fs.ModeSetgid | 0o010
 		}
-		return cmp.Or(root.Lchown(name, -1, id), root.Chmod(name, mode))
+		if err := root.Lchown(name, -1, id); err != nil {
+			return err
+		}
+		return root.Chmod(name, mode)
 	}
 	err = fs.WalkDir(root.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || name == "." {

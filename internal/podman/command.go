@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"strings"
 	"time"
 )
 
@@ -36,11 +35,7 @@ func output(command *exec.Cmd) ([]byte, error) {
 	case stderr.Len() == 0:
 		return nil, fmt.Errorf("podman %s: %w", command.Args[1], err)
 	}
-	message := stderr.String()
-	if at := strings.LastIndex("\n"+message, "\nError: "); at >= 0 { // warnings come before it
-		message = message[at+len("Error: "):]
-	}
-	return nil, fmt.Errorf("%.1000s", strings.Join(strings.Fields(message), " "))
+	return nil, printed(stderr.String())
 }
 
 func do(ctx context.Context, args ...string) error { return doWithin(ctx, patience, args...) }

@@ -32,7 +32,7 @@ type course struct {
 // coursesOf takes up where the stored status left off.
 func coursesOf(pod *corev1.Pod) map[string]*course {
 	courses := map[string]*course{}
-	for i, spec := range containersOf(pod) {
+	for i, spec := range containersOf(&pod.Spec) {
 		c := &course{init: i < len(pod.Spec.InitContainers), policy: pod.Spec.RestartPolicy}
 		if c.init && c.policy == corev1.RestartPolicyAlways {
 			c.policy = corev1.RestartPolicyOnFailure
@@ -68,12 +68,15 @@ func (c *course) over(now container) bool {
 	return now.ended() && (c.policy == corev1.RestartPolicyNever || c.policy == corev1.RestartPolicyOnFailure && now.State.ExitCode == 0 && !c.killed.Load())
 }
 
-// passed reports whether the containers after an init container may start.
-func (c *course) passed(now container) bool {
-	if c.isSidecar() {
-		return c.restarts > 0 || c.probes != nil && c.probes.started.Load()
+// passed reports whether the containers that come after an init container may start. A
+// sidecar holds them back until it has started up, but not again once one of them has run.
+func (w *worker) passed(name string, after []corev1.Container) bool {
+	c, current := w.courses[name], w.containers[name]
+	if !c.isSidecar() {
+		return current.ended() && current.State.ExitCode == 0
 	}
-	return now.ended() && now.State.ExitCode == 0
+	return c.probes != nil && c.probes.started.Load() ||
+		slices.ContainsFunc(after, func(spec corev1.Container) bool { return !w.containers[spec.Name].State.StartedAt.IsZero() })
 }
 
 const (
@@ -97,7 +100,8 @@ func (b *backoff) left() time.Duration { return time.Until(b.until) }
 // runContainers starts the first container that is due: init containers one by one, and then the rest.
 func (w *worker) runContainers(ctx context.Context, unmounted error) (wait time.Duration, err error) {
 	wait = never
-	for _, spec := range containersOf(w.pod) {
+	specs := containersOf(&w.pod.Spec)
+	for i, spec := range specs {
 		c, current := w.courses[spec.Name], w.containers[spec.Name]
 		if w.watch(ctx, spec, c, current); current.ended() && !c.handled.Equal(current.State.FinishedAt) {
 			if c.handled = current.State.FinishedAt; c.handled.Sub(current.State.StartedAt) >= goodRun {
@@ -115,7 +119,7 @@ func (w *worker) runContainers(ctx context.Context, unmounted error) (wait time.
 			w.start(ctx, spec, c, unmounted)
 			return now, nil
 		}
-		if c.init && !c.passed(current) {
+		if c.init && !w.passed(spec.Name, specs[i+1:]) {
 			break
 		}
 	}

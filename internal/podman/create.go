@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"syncd/internal/env"
@@ -44,14 +45,14 @@ func texts(values []env.Value) (words []string) {
 	return words
 }
 
-func containersOf(pod *corev1.Pod) []corev1.Container {
-	return slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+func containersOf(spec *corev1.PodSpec) []corev1.Container {
+	return slices.Concat(spec.InitContainers, spec.Containers)
 }
 
 // create makes the sandbox anew, with every container in it and none started.
 func (w *worker) create(ctx context.Context, started []env.Container) error {
 	played := w.played()
-	for i, spec := range containersOf(w.pod) {
+	for i, spec := range containersOf(&w.pod.Spec) {
 		c, err := w.playedContainer(ctx, spec, started[i], played)
 		if err != nil {
 			return err
@@ -95,27 +96,6 @@ func (w *worker) keepUp(ctx context.Context) error {
 		return err
 	}
 	return do(ctx, "run", "--detach", "--pod", w.sandbox.ID, "--name", w.name+"_keeper", "--log-driver", "none", "--pull", "never", infra.Image)
-}
-
-// withoutSecrets covers a message that quotes a command or a variable.
-func withoutSecrets(err error, started []env.Container) error {
-	if err == nil {
-		return nil
-	}
-	message := err.Error()
-	for _, c := range started {
-		values := slices.Concat(c.Command, c.Args)
-		for _, v := range c.Variables {
-			values = append(values, v.Value)
-		}
-		for _, v := range values {
-			if v.Secret && strings.TrimSpace(v.Value) != "" {
-				quoted := strconv.Quote(v.Value)
-				message = strings.NewReplacer(quoted[1:len(quoted)-1], env.Mask, strings.Join(strings.Fields(v.Value), " "), env.Mask).Replace(message)
-			}
-		}
-	}
-	return errors.New(message)
 }
 
 // played returns the Pod for `podman kube play`, as yet without containers. It is built
@@ -182,7 +162,7 @@ func (w *worker) playedContainer(ctx context.Context, spec corev1.Container, sta
 	if id := c.SecurityContext.RunAsUser; id != nil {
 		user = fmt.Sprint(*id)
 	}
-	if id, _ := strconv.Atoi(user); id == 0 && isTrue(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot)) {
+	if id, _ := strconv.Atoi(user); id == 0 && ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false) {
 		return c, misconfigured("it has runAsNonRoot, and its user is root or has no number; set runAsUser")
 	}
 
@@ -197,5 +177,3 @@ func (w *worker) playedContainer(ctx context.Context, spec corev1.Container, sta
 	}
 	return c, nil
 }
-
-func isTrue(flag *bool) bool { return flag != nil && *flag }

@@ -21,6 +21,9 @@ import (
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"syncd/internal/object"
 )
 
 // instance is a running container, as a probe or a hook reaches it. Its errors
@@ -128,7 +131,7 @@ func (i instance) get(ctx context.Context, get *corev1.HTTPGetAction) error {
 		request.Header.Add(header.Name, header.Value)
 	}
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
-	request.Header.Set("User-Agent", cmp.Or(request.UserAgent(), "kube-probe/1.34"))
+	request.Header.Set("User-Agent", cmp.Or(request.UserAgent(), "kube-probe/"+object.KubernetesRelease))
 	response, err := web.RoundTrip(request)
 	if err != nil {
 		return withoutReply(err)
@@ -142,7 +145,7 @@ func (i instance) get(ctx context.Context, get *corev1.HTTPGetAction) error {
 
 // health calls grpc.health.v1.Health/Check, whose two messages have one field each.
 func (i instance) health(ctx context.Context, action *corev1.GRPCAction) error {
-	service := *cmp.Or(action.Service, new(""))
+	service := ptr.Deref(action.Service, "")
 	message := append(binary.AppendUvarint([]byte{0x0a}, uint64(len(service))), service...)
 	frame := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
 	url := "http://" + net.JoinHostPort(i.address, strconv.Itoa(int(action.Port))) + "/grpc.health.v1.Health/Check"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -76,9 +77,9 @@ func (r *Runtime) usedAddresses() map[string]bool {
 
 const loopback = "127.0.0.1"
 
-// admit gives each new Pod its address, after which the controllers resolve its env. It also reports claims and load balancers.
-func (r *Runtime) admit(ctx context.Context, books *state.ReadTxn, obstacles map[object.Key]object.Problems) error {
-	observed, used := r.volumeAndServiceStatus(books, obstacles), r.usedAddresses()
+// admit gives each new Pod its address, after which the controllers resolve its env. It returns the Pods to report.
+func (r *Runtime) admit(books *state.ReadTxn) (observed []object.Typed) {
+	used := sync.OnceValue(r.usedAddresses) // most commits bring no new Pod
 	var full error
 	for entry := range books.List(object.Pod, "") {
 		pod := entry.Decode().(*corev1.Pod)
@@ -88,7 +89,7 @@ func (r *Runtime) admit(ctx context.Context, books *state.ReadTxn, obstacles map
 		}
 		address, host := loopback, loopback
 		if !pod.Spec.HostNetwork && full == nil {
-			address, full = r.network.take(used)
+			address, full = r.network.take(used())
 			host = r.network.Gateway.String()
 		}
 		switch {
@@ -103,8 +104,5 @@ func (r *Runtime) admit(ctx context.Context, books *state.ReadTxn, obstacles map
 		}
 		observed = append(observed, pod)
 	}
-	if len(observed) == 0 {
-		return nil
-	}
-	return r.report(ctx, observed...)
+	return observed
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"syncd/internal/config"
 	"syncd/internal/object"
@@ -31,10 +32,10 @@ func Refusals(settings config.Podman, t object.Typed) (problems object.Problems)
 	for _, volume := range spec.Volumes {
 		refuse(volume.HostPath != nil, settings.AllowHostPaths, "allow_host_paths", "volumes[name="+volume.Name+"].hostPath")
 	}
-	for i, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+	for i, c := range containersOf(spec) {
 		if security := c.SecurityContext; security != nil {
 			field := containerField(spec, i) + "securityContext."
-			refuse(isTrue(security.Privileged), settings.AllowPrivileged, "allow_privileged", field+"privileged")
+			refuse(ptr.Deref(security.Privileged, false), settings.AllowPrivileged, "allow_privileged", field+"privileged")
 			refuse(security.Capabilities != nil && slices.ContainsFunc(security.Capabilities.Add, func(capability corev1.Capability) bool {
 				return !slices.Contains(ordinaryCapabilities, strings.TrimPrefix(strings.ToUpper(string(capability)), "CAP_"))
 			}), settings.AllowPrivileged, "allow_privileged", field+"capabilities.add")

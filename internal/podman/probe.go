@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // eagerPeriod is how often a container that has yet to be ready is asked, so that a rollout doesn't wait out each period.
@@ -21,18 +22,18 @@ type probes struct {
 	stop           func()
 
 	instance instance
-	grace    time.Duration
+	grace    int64 // the Pod's, in seconds
 	worker   *worker
 	killed   *atomic.Bool
 }
 
 // probe starts a container's probes. Unless it is fresh, they go on from the stored status, so that restarting syncd drops no Pod from its Services.
 func (w *worker) probe(ctx context.Context, spec corev1.Container, c *course, current container) *probes {
-	p := &probes{since: current.State.StartedAt, instance: w.instance(spec), grace: gracePeriod(w.pod), worker: w, killed: &c.killed}
+	p := &probes{since: current.State.StartedAt, instance: w.instance(spec), grace: *w.pod.Spec.TerminationGracePeriodSeconds, worker: w, killed: &c.killed}
 	hook := spec.Lifecycle != nil && spec.Lifecycle.PostStart != nil && c.fresh
 	was := storedStatus(w.pod, spec.Name)
 	same := !c.fresh && was.State.Running != nil && was.State.Running.StartedAt.Unix() == p.since.Unix()
-	p.started.Store(spec.StartupProbe == nil && !hook || same && isTrue(was.Started))
+	p.started.Store(spec.StartupProbe == nil && !hook || same && ptr.Deref(was.Started, false))
 	p.ready.Store(spec.ReadinessProbe == nil || same && was.Ready)
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -42,13 +43,13 @@ func (w *worker) probe(ctx context.Context, spec corev1.Container, c *course, cu
 		if hook {
 			if err := p.instance.hook(ctx, spec.Lifecycle.PostStart); err != nil {
 				p.complain("its postStart hook failed: " + err.Error())
-				p.kill(ctx)
+				p.kill(ctx, nil)
 				return
 			}
 		}
 		if !p.started.Load() && spec.StartupProbe != nil {
 			if !p.until(ctx, "startup", spec.StartupProbe, true, true) {
-				p.kill(ctx)
+				p.kill(ctx, spec.StartupProbe.TerminationGracePeriodSeconds)
 				return
 			}
 		}
@@ -56,7 +57,7 @@ func (w *worker) probe(ctx context.Context, spec corev1.Container, c *course, cu
 		w.wake()
 		running.Go(func() {
 			if spec.LivenessProbe != nil && p.until(ctx, "liveness", spec.LivenessProbe, false, false) {
-				p.kill(ctx)
+				p.kill(ctx, spec.LivenessProbe.TerminationGracePeriodSeconds)
 			}
 		})
 		for spec.ReadinessProbe != nil && p.until(ctx, "readiness", spec.ReadinessProbe, !p.ready.Load(), false) {
@@ -103,8 +104,8 @@ func (p *probes) complain(complaint string) {
 	}
 }
 
-// kill ends the run, after which the restart policy decides.
-func (p *probes) kill(ctx context.Context) {
+// kill ends the run, after which the restart policy decides. A probe's own grace period, if it has one, replaces the Pod's.
+func (p *probes) kill(ctx context.Context, ownGrace *int64) {
 	if ctx.Err() != nil {
 		return
 	}
@@ -112,7 +113,7 @@ func (p *probes) kill(ctx context.Context) {
 	p.killed.Store(true)
 	p.worker.wake()
 	p.worker.log.Warn("stopping a container, since "+*p.complaint.Load(), zap.String("container", p.instance.spec.Name))
-	deadline := time.Now().Add(p.grace)
+	deadline := time.Now().Add(graceOf(ptr.Deref(ownGrace, p.grace)))
 	p.instance.preStop(ctx, deadline, p.worker.log)
 	for p.instance.container.stop(ctx, time.Until(deadline)) != nil && sleep(ctx, retryEvery) {
 		continue

@@ -108,7 +108,8 @@ func (p *proxy) forward(client *net.TCPConn, d door, turn int) {
 	pods, target := backends(p.store.Read(), d)
 	for i := range pods {
 		pod := pods[(turn+i)%len(pods)].Decode().(*corev1.Pod)
-		if port := portNumber(target, pod.Spec.Containers...); port != "" && p.relay(client, pod.Status.PodIP, port) {
+		host, port := pod.Status.PodIP, portNumber(target, pod.Spec.Containers...)
+		if host != "" && port != "" && p.relay(client, host, port) { // with no address, a dial would reach the host
 			return
 		}
 	}
@@ -162,9 +163,7 @@ func backends(books *state.ReadTxn, d door) (pods []*state.Entry, target intstr.
 	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 	for pod := range books.List(object.Pod, service.Namespace) {
 		if (pod.Ready || service.Spec.PublishNotReadyAddresses) && selector.Matches(pod.Labels) {
-			if pod.Decode().(*corev1.Pod).Status.PodIP != "" { // with none, a dial would reach the host
-				pods = append(pods, pod)
-			}
+			pods = append(pods, pod)
 		}
 	}
 	return pods, target

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -57,7 +58,9 @@ type Runtime struct {
 	network   *network
 	inventory map[string]sandbox
 	workers   map[string]*worker
-	checked   map[*state.Entry]object.Problems // what Unhonoured said of each
+	checked   map[*state.Entry]object.Problems // what unhonoured said of each
+	stuck     map[string]bool                  // the folders that sweep could not remove
+	heard     uint64                           // the last change that the workers were woken for
 	running   sync.WaitGroup
 }
 
@@ -124,9 +127,7 @@ func (r *Runtime) pass(ctx context.Context, look bool) bool {
 	services := servicesOf(books)
 	obstacles := r.proxy.listen(onHost, r.hostDoors(services))
 	defer func() { r.warn(books, obstacles) }()
-	for _, w := range r.workers {
-		w.wake() // so that a Pod that is gone stops, and files follow their ConfigMaps
-	}
+	r.wakeWorkers(look)
 	if !look && r.Fault() != nil {
 		return false
 	}
@@ -140,7 +141,9 @@ func (r *Runtime) pass(ctx context.Context, look bool) bool {
 			for key, problems := range r.proxy.listen(inSandbox, doors) {
 				obstacles[key] = append(obstacles[key], problems...)
 			}
-			err = r.admit(ctx, books, obstacles)
+			if observed := slices.Concat(bindClaims(books), r.serviceStatus(services, obstacles), r.admit(books)); len(observed) > 0 {
+				err = r.report(ctx, observed...)
+			}
 			r.assignWorkers(ctx, books)
 		}
 	}
@@ -173,41 +176,8 @@ func (r *Runtime) survey(ctx context.Context, books *state.ReadTxn) error {
 		}
 	}
 	r.inventory = inventory
-	return r.sweep(books)
-}
-
-func (r *Runtime) lookSoon() {
-	select {
-	case r.look <- struct{}{}:
-	default:
-	}
-}
-
-// assignWorkers gives a worker to each Pod that has an address, and to each sandbox that is left of one.
-func (r *Runtime) assignWorkers(ctx context.Context, books *state.ReadTxn) {
-	wanted := map[string]object.Key{}
-	for name, s := range r.inventory {
-		if key, ok := s.holds(object.Pod); ok {
-			wanted[name] = key
-		}
-	}
-	for entry := range books.List(object.Pod, "") {
-		if state.PodEnv.Has(books, entry.Key.ID()) {
-			wanted[r.nameOf(entry.Key)] = entry.Key
-		}
-	}
-	for name, w := range r.workers {
-		if w.done.Load() {
-			delete(r.workers, name)
-		}
-	}
-	for name, key := range wanted {
-		if r.workers[name] == nil {
-			w := newWorker(r, key)
-			r.workers[name] = w
-			r.running.Go(func() { w.run(ctx) })
-		}
-	}
+	r.sweep(books)
+	return nil
 }
 
 func (r *Runtime) setFault(ctx context.Context, err error) {

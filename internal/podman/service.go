@@ -130,15 +130,9 @@ func (r *Runtime) findProcesses(ctx context.Context, infras []string) error {
 	return err
 }
 
-// volumeAndServiceStatus returns the claims and Services whose status doesn't yet say what this runtime gives them.
-func (r *Runtime) volumeAndServiceStatus(books *state.ReadTxn, obstacles map[object.Key]object.Problems) (observed []object.Typed) {
-	for entry := range books.List(object.PersistentVolumeClaim, "") {
-		if claim := entry.Decode().(*corev1.PersistentVolumeClaim); claim.Status.Phase != corev1.ClaimBound {
-			claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, AccessModes: claim.Spec.AccessModes}
-			observed = append(observed, claim)
-		}
-	}
-	for _, service := range servicesOf(books) {
+// serviceStatus returns the Services whose status doesn't yet say what this runtime gives them.
+func (r *Runtime) serviceStatus(services []*corev1.Service, obstacles map[object.Key]object.Problems) (observed []object.Typed) {
+	for _, service := range services {
 		var status corev1.ServiceStatus
 		if problems := obstacles[object.KeyOf(service)]; problems != nil {
 			status.Conditions = []metav1.Condition{{Type: "Ready", Status: metav1.ConditionFalse, Reason: "NotServed", Message: problems[0].Message}}

@@ -33,7 +33,8 @@ func (w *worker) status(pod *corev1.Pod, o *obstacle) corev1.PodStatus {
 		StartTime: cmp.Or(was.StartTime, new(stamp(time.Now()))),
 	}
 	initialized, ready, begun, over, failed, complaint := true, true, true, true, false, ""
-	for _, spec := range containersOf(pod) {
+	specs := containersOf(&pod.Spec)
+	for i, spec := range specs {
 		c, current := w.courses[spec.Name], w.containers[spec.Name]
 		s := containerStatus(spec, c, current)
 		switch waiting := s.State.Waiting; {
@@ -47,7 +48,7 @@ func (w *worker) status(pod *corev1.Pod, o *obstacle) corev1.PodStatus {
 		}
 		ready, failed = ready && s.Ready, failed || c.over(current) && current.State.ExitCode != 0
 		if c.init {
-			initialized = initialized && c.passed(current)
+			initialized = initialized && w.passed(spec.Name, specs[i+1:])
 			status.InitContainerStatuses = append(status.InitContainerStatuses, s)
 		} else {
 			begun, over = begun && !current.State.StartedAt.IsZero(), over && c.over(current)
@@ -81,7 +82,7 @@ func containerStatus(spec corev1.Container, c *course, current container) corev1
 		*s.Started = c.probes != nil && c.probes.started.Load()
 		s.Ready = *s.Started && c.probes.ready.Load() && !current.State.Paused && (!c.init || c.isSidecar())
 	case c.over(current):
-		s.State.Terminated, s.Ready = termination(current), c.init && c.passed(current)
+		s.State.Terminated, s.Ready = termination(current), c.init && current.State.ExitCode == 0
 	case c.failure != "":
 		s.State.Waiting = &corev1.ContainerStateWaiting{Reason: "RunContainerError", Message: c.failure}
 	case current.ended():

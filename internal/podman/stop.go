@@ -82,7 +82,7 @@ func (w *worker) terminate(ctx context.Context) error {
 // stopPlan is the value of the stop label, since a Pod is gone from the store by the time that it is stopped.
 func stopPlan(pod *corev1.Pod) string {
 	var plan []corev1.Container
-	for i, c := range containersOf(pod) {
+	for i, c := range containersOf(&pod.Spec) {
 		kept := corev1.Container{Name: c.Name, Ports: c.Ports, Lifecycle: c.Lifecycle}
 		if i < len(pod.Spec.InitContainers) {
 			kept.RestartPolicy = c.RestartPolicy // which makes it a sidecar
@@ -132,5 +132,9 @@ func (w *worker) finish(ctx context.Context) error {
 }
 
 func gracePeriod(pod *corev1.Pod) time.Duration {
-	return time.Duration(min(*pod.Spec.TerminationGracePeriodSeconds, int64(never.Seconds()))) * time.Second
+	return graceOf(*pod.Spec.TerminationGracePeriodSeconds)
+}
+
+func graceOf(seconds int64) time.Duration {
+	return time.Duration(min(seconds, int64(never.Seconds()))) * time.Second
 }

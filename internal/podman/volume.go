@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 
 	"syncd/internal/env"
@@ -68,7 +69,13 @@ func makeFolder(folder string, mode fs.FileMode, pod *corev1.Pod) error {
 	if group(pod) >= 0 {
 		mode |= fs.ModeSetgid | 0o070
 	}
-	return cmp.Or(os.MkdirAll(folder, 0o700), os.Chown(folder, -1, group(pod)), os.Chmod(folder, mode))
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	if err := os.Chown(folder, -1, group(pod)); err != nil {
+		return err
+	}
+	return os.Chmod(folder, mode)
 }
 
 // project writes a volume's files. Each is replaced whole, so a container never reads half of one.
@@ -91,20 +98,37 @@ func (v *volume) project(pod *corev1.Pod, spec *corev1.Volume, books *state.Read
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
 	for name, file := range files {
-		const temporary = "..new" // no key starts with two dots
 		if group(pod) >= 0 {
 			file.Mode |= 0o040
 		}
 		if was, _ := root.ReadFile(name); was != nil && string(was) == file.Data {
 			continue // so that a restart of syncd wakes no file watcher
 		}
-		err = cmp.Or(err, root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(temporary, []byte(file.Data), 0o600), root.Chmod(temporary, file.Mode), root.Rename(temporary, name))
+		if err := replaceFile(root, name, file); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		v.files = files
+	v.files = files
+	return nil
+}
+
+// replaceFile leaves the old file unless the new one is whole.
+func replaceFile(root *os.Root, name string, file env.Content) error {
+	const temporary = "..new" // no key starts with two dots
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
 	}
-	return err
+	if err := root.WriteFile(temporary, []byte(file.Data), 0o600); err != nil {
+		return err
+	}
+	if err := root.Chmod(temporary, file.Mode); err != nil {
+		return err
+	}
+	return root.Rename(temporary, name)
 }
 
 // source returns what Podman is to mount. It is asked again before each start, since
@@ -144,11 +168,15 @@ func (v *volume) ensure(subPath string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(root.MkdirAll(subPath, 0o755), root.Chmod(subPath, top.Mode()))
+	if err := root.MkdirAll(subPath, 0o755); err != nil {
+		return err
+	}
+	return root.Chmod(subPath, top.Mode())
 }
 
 // sweep removes the folders of the Pods that are gone from both the store and Podman.
-func (r *Runtime) sweep(books *state.ReadTxn) (err error) {
+// One that can't be removed is in no Pod's way, so it is logged once and tried again.
+func (r *Runtime) sweep(books *state.ReadTxn) {
 	kept := map[string]bool{}
 	for entry := range books.List(object.Pod, "") {
 		kept[string(entry.UID)] = true
@@ -157,10 +185,15 @@ func (r *Runtime) sweep(books *state.ReadTxn) (err error) {
 		kept[s.Labels[uidLabel]] = true
 	}
 	folders, _ := os.ReadDir(r.folder) // there is none before the first volume
+	stuck := map[string]bool{}
 	for _, folder := range folders {
-		if !kept[folder.Name()] {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(r.folder, folder.Name())))
+		if name := folder.Name(); !kept[name] {
+			if err := os.RemoveAll(filepath.Join(r.folder, name)); err != nil {
+				if stuck[name] = true; !r.stuck[name] {
+					r.log.Warn("can't remove a deleted Pod's volumes; trying again", zap.Error(err))
+				}
+			}
 		}
 	}
-	return err
+	r.stuck = stuck
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"syncd/internal/env"
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
@@ -43,8 +44,7 @@ var (
 	}
 	// inertKinds ask for something that nothing here does.
 	inertKinds = map[string]string{
-		"StatefulSet": "is not running: only Deployments, ReplicaSets, ReplicationControllers and Pods run here",
-		"Ingress":     "is not served; run a reverse proxy behind a LoadBalancer Service", "NetworkPolicy": "is not enforced: every Pod can reach every other",
+		"Ingress": "is not served; run a reverse proxy behind a LoadBalancer Service", "NetworkPolicy": "is not enforced: every Pod can reach every other",
 		"HorizontalPodAutoscaler": "scales nothing here",
 	}
 )
@@ -65,7 +65,7 @@ func (r *Runtime) warn(books *state.ReadTxn, obstacles map[object.Key]object.Pro
 		}
 		problems, known := r.checked[entry]
 		if !known {
-			problems = Unhonoured(entry.Decode())
+			problems = unhonoured(entry.Decode())
 		}
 		if checked[entry] = problems; problems != nil {
 			warnings[entry.Key] = slices.Concat(warnings[entry.Key], problems)
@@ -82,13 +82,21 @@ func (r *Runtime) warn(books *state.ReadTxn, obstacles map[object.Key]object.Pro
 	r.warnings.Store(&warnings)
 }
 
-// Unhonoured lists what an object asks for that this runtime doesn't do.
-func Unhonoured(t object.Typed) (problems object.Problems) {
+// unhonoured lists what an object asks for that this runtime doesn't do.
+func unhonoured(t object.Typed) (problems object.Problems) {
 	key := object.KeyOf(t)
 	if spec, prefix := runnable(t); spec != nil {
 		problems = beyond(podFields, prefix, spec)
-		for i, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+		for i, c := range containersOf(spec) {
 			problems = append(problems, beyond(containerFields, prefix+containerField(spec, i), &c)...)
+			for _, v := range c.Env {
+				if from := v.ValueFrom; from != nil && from.ResourceFieldRef != nil && env.NeedsNode(spec, c.Name, from.ResourceFieldRef) {
+					problems = append(problems, object.Problem{
+						Field:   prefix + containerField(spec, i) + "env[name=" + v.Name + "]",
+						Message: "is empty, where Kubernetes gives all that the node has; set resources." + from.ResourceFieldRef.Resource,
+					})
+				}
+			}
 		}
 		return problems
 	}
@@ -98,7 +106,7 @@ func Unhonoured(t object.Typed) (problems object.Problems) {
 	case service != nil:
 		return beyond(serviceFields, "spec.", &service.Spec)
 	case object.PodSpec(t) != nil && key.Kind != "PodTemplate":
-		return object.Problems{{Message: inertKinds["StatefulSet"]}}
+		return object.Problems{{Message: "is not running: only Deployments, ReplicaSets, ReplicationControllers and Pods run here"}}
 	case inertKinds[key.Kind] != "" && object.BuiltinGroup(key.Group):
 		return object.Problems{{Message: inertKinds[key.Kind]}}
 	}

@@ -101,11 +101,12 @@ func (w *worker) step(ctx context.Context) (time.Duration, error) {
 	books := w.runtime.store.Read()
 	var pod *corev1.Pod
 	started, admitted := state.PodEnv.Get(books, w.key.ID())
-	if entry := books.Get(w.key); entry != nil && admitted {
+	entry := books.Get(w.key)
+	if entry != nil && admitted {
 		pod = entry.Decode().(*corev1.Pod)
 	}
 	if w.runtime.Fault() != nil { // what runs goes on, and its probes still count
-		if pod == nil || w.sandbox.Labels[uidLabel] != string(pod.UID) || w.courses == nil || finished(pod) {
+		if pod == nil || w.sandbox.Labels[uidLabel] != string(pod.UID) || w.courses == nil || entry.Finished {
 			return retryEvery, nil
 		}
 		return retryEvery, w.report(ctx, pod, nil)
@@ -119,14 +120,10 @@ func (w *worker) step(ctx context.Context) (time.Duration, error) {
 	if w.pod == nil || w.pod.UID != pod.UID {
 		w.courses, w.volumes, w.inputs = coursesOf(pod), volumes{}, ""
 	}
-	if w.pod = pod; finished(pod) {
+	if w.pod = pod; entry.Finished {
 		return never, w.finish(ctx)
 	}
 	return w.converge(ctx, books, started)
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // converge gives a live Pod its sandbox, and then runs its containers.

@@ -1,0 +1,60 @@
+package podman
+
+import (
+	"context"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// assignWorkers gives a worker to each Pod that has an address, and to each sandbox that is left of one.
+func (r *Runtime) assignWorkers(ctx context.Context, books *state.ReadTxn) {
+	wanted := map[string]object.Key{}
+	for name, s := range r.inventory {
+		if key, ok := s.holds(object.Pod); ok {
+			wanted[name] = key
+		}
+	}
+	for entry := range books.List(object.Pod, "") {
+		if state.PodEnv.Has(books, entry.Key.ID()) {
+			wanted[r.nameOf(entry.Key)] = entry.Key
+		}
+	}
+	for name, w := range r.workers {
+		if w.done.Load() {
+			delete(r.workers, name)
+		}
+	}
+	for name, key := range wanted {
+		if r.workers[name] == nil {
+			w := newWorker(r, key)
+			r.workers[name] = w
+			r.running.Go(func() { w.run(ctx) })
+		}
+	}
+}
+
+// wakeWorkers wakes all, or those whose Pod, ConfigMaps or Secrets have changed since the last call.
+func (r *Runtime) wakeWorkers(all bool) {
+	events, _, expired := r.store.Since(r.heard)
+	books := r.store.Read() // at least as new as the events
+	if all || expired != nil {
+		for _, w := range r.workers {
+			w.wake()
+		}
+		r.heard = books.ResourceVersion()
+		return
+	}
+	wake := func(pod object.Key) {
+		if w := r.workers[r.nameOf(pod)]; w != nil && w.key == pod {
+			w.wake()
+		}
+	}
+	for _, event := range events {
+		wake(event.Key())
+		for _, pod := range books.Users(event.Key()) {
+			wake(pod.Key)
+		}
+		r.heard = event.ResourceVersion
+	}
+}

@@ -1,0 +1,56 @@
+package podman
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"syncd/internal/env"
+)
+
+// printed is all that a failed command printed. It is kept whole, since a secret that was cut could not be found in it.
+type printed string
+
+// Error gives Podman's own words, on one short line.
+func (p printed) Error() string {
+	message := string(p)
+	if at := strings.LastIndex("\n"+message, "\nError: "); at >= 0 { // warnings come before it
+		message = message[at+len("Error: "):]
+	}
+	return fmt.Sprintf("%.1000s", strings.Join(strings.Fields(message), " "))
+}
+
+// withoutSecrets covers a message that quotes a command or a variable.
+func withoutSecrets(err error, started []env.Container) error {
+	if err == nil {
+		return nil
+	}
+	if whole, ok := errors.AsType[printed](err); ok {
+		return printed(masker(started).Replace(string(whole)))
+	}
+	return errors.New(masker(started).Replace(err.Error()))
+}
+
+func masker(started []env.Container) *strings.Replacer {
+	var spellings []string
+	for _, c := range started {
+		values := slices.Concat(c.Command, c.Args)
+		for _, v := range c.Variables {
+			values = append(values, v.Value)
+		}
+		for _, v := range values {
+			if trimmed := strings.TrimSpace(v.Value); v.Secret && trimmed != "" {
+				quoted := strconv.Quote(v.Value)
+				spellings = append(spellings, quoted[1:len(quoted)-1], trimmed, strings.Join(strings.Fields(trimmed), " "))
+			}
+		}
+	}
+	slices.SortFunc(spellings, func(a, b string) int { return len(b) - len(a) }) // one secret may begin with another
+	var pairs []string
+	for _, spelling := range spellings {
+		pairs = append(pairs, spelling, env.Mask)
+	}
+	return strings.NewReplacer(pairs...)
+}
