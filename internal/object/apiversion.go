@@ -68,7 +68,7 @@ func unserved(apiVersion string, gvk schema.GroupVersionKind) Problem {
 			for i, kind := range kinds {
 				names[i] = kind.Kind
 			}
-			message := fmt.Sprintf("Kubernetes 1.34 stores no kind %q in %s%s", gvk.Kind, apiVersion, didYouMean(gvk.Kind, names))
+			message := fmt.Sprintf("Kubernetes %s stores no kind %q in %s%s", KubernetesRelease, gvk.Kind, apiVersion, didYouMean(gvk.Kind, names))
 			return Problem{Field: "kind", Message: message}
 		}
 		known = kinds[i]
@@ -77,5 +77,5 @@ func unserved(apiVersion string, gvk schema.GroupVersionKind) Problem {
 	if release, ok := removedIn[apiVersion]; ok {
 		return Problem{Field: "apiVersion", Message: fmt.Sprintf("%s was removed by Kubernetes %s; use %s", apiVersion, release, replacement)}
 	}
-	return Problem{Field: "apiVersion", Message: fmt.Sprintf("Kubernetes 1.34 does not serve %s in %s; use %s", gvk.Kind, apiVersion, replacement)}
+	return Problem{Field: "apiVersion", Message: fmt.Sprintf("Kubernetes %s does not serve %s in %s; use %s", KubernetesRelease, gvk.Kind, apiVersion, replacement)}
 }

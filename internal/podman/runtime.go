@@ -102,7 +102,7 @@ func (r *Runtime) Run(ctx context.Context) {
 	defer looks.Stop()
 	defer retries.Stop()
 	for look := true; ctx.Err() == nil; {
-		_, committed, _ := r.store.Since(^uint64(0)) // no version is that new, so none has expired
+		committed := r.store.NextCommit()
 		retry := retries.C
 		if r.pass(ctx, look) {
 			retry = nil

@@ -50,7 +50,10 @@ func (e *Engine) write(ctx context.Context, change func(*writer) error) error {
 // byHand runs a change that someone asked for. A cluster can't take a write
 // back, so there the change is first run dry, with every check that follows the write.
 func (e *Engine) byHand(ctx context.Context, dryRun bool, change func(*writer) error) error {
-	if err := cmp.Or(e.writable(), e.prepare(ctx, nil)); err != nil {
+	if err := e.writable(); err != nil {
+		return err
+	}
+	if err := e.prepare(ctx, nil); err != nil {
 		return err
 	}
 	if dryRun || e.store.Read().Mirrors() {

@@ -63,7 +63,7 @@ func newSite(t *testing.T) *site {
 	s.push(manifest, "<b>first</b>")
 	settings := &config.Config{
 		State: t.TempDir(), Sources: []config.Source{{Name: "default", URL: s.remote.URL, Interval: 200 * time.Millisecond}},
-		History: config.History{Limit: 100}, Override: config.Override{TTL: time.Hour},
+		History: config.History{Limit: 100}, Override: config.Override{TTL: time.Hour}, Prune: config.Prune{MaxObjects: 10},
 	}
 	s.engine = sync.New(settings, state.InMemory(), embedded.Target{}, zap.NewNop())
 	_, err := s.engine.Sync(t.Context(), sync.Request{})

@@ -25,9 +25,6 @@ import (
 	"syncd/internal/sync/source"
 )
 
-// kubeVersion is the Kubernetes that a chart is rendered for unless the settings name another.
-const kubeVersion = "1.34.0"
-
 // helm renders as `helm template --include-crds` does.
 func (b *build) helm(settings config.Helm, draws Draws) error {
 	c, err := b.loadChart()
@@ -106,7 +103,7 @@ func (b *build) values(settings config.Helm) (map[string]any, error) {
 
 func capabilitiesFor(c *chart.Chart, settings config.Helm) (*common.Capabilities, error) {
 	capabilities := common.DefaultCapabilities.Copy()
-	version, err := common.ParseKubeVersion("v" + strings.TrimPrefix(cmp.Or(settings.KubeVersion, kubeVersion), "v"))
+	version, err := common.ParseKubeVersion("v" + strings.TrimPrefix(cmp.Or(settings.KubeVersion, object.KubernetesVersion), "v"))
 	if err != nil {
 		return nil, err
 	}
