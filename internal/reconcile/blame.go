@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"encoding/json"
+	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,66 @@ import (
 	"syncd/internal/object/fields"
 	"syncd/internal/state"
 )
+
+// attribute says who is behind a deviation. An undeclared value that nobody
+// set is a default of some earlier revision, and no drift.
+func (t *tracker) attribute(d deviation, known []state.Drift, overrides []state.Override) (state.Drift, bool) {
+	drift := state.Drift{
+		Path: d.Path, Change: d.change(), Actor: t.Actor, Reason: t.Reason, Since: t.Time,
+		Source: state.JSON(maskValue(t.key, d.Path, d.Before)), Live: state.JSON(maskValue(t.key, d.Path, d.After)),
+	}
+	for _, o := range overrides {
+		if slices.ContainsFunc(o.Fields, func(f state.OverrideField) bool { return f.Path.Overlaps(d.Path) }) {
+			drift.Actor, drift.Reason, drift.Since, drift.Override = o.Actor, o.Reason, o.Since, o.ID
+			return drift, true
+		}
+	}
+	if !d.declared && bringsBack(t.Restored, d.Path) {
+		drift.Actor, drift.Reason = Unknown, ""
+		return drift, true
+	}
+	i := slices.IndexFunc(known, func(old state.Drift) bool { return old.Path.Overlaps(d.Path) })
+	fresh := !t.Source && t.touches(d.Path)
+	if t.mirrored && (fresh && t.Observed || !fresh && i < 0) {
+		actor, isDrift := t.blame(d, t.managers)
+		drift.Actor, drift.Reason = actor, ""
+		return drift, isDrift
+	}
+	if fresh {
+		if t.Override != nil && drift.Change == state.Missing {
+			drift.Override = t.Override.ID // it went with what the override deleted
+		}
+		return drift, true
+	}
+	if i >= 0 {
+		drift.Actor, drift.Reason, drift.Since, drift.Stuck = known[i].Actor, known[i].Reason, known[i].Since, known[i].Stuck
+		drift.StuckAt = known[i].StuckAt
+		if drift.Change == state.Missing {
+			drift.Override = known[i].Override
+		}
+		return drift, true
+	}
+	drift.Actor, drift.Reason = "controller", ""
+	found := t.Takeover || t.putsBack(d)
+	if found {
+		drift.Actor = Unknown
+	}
+	return drift, d.declared || found
+}
+
+// putsBack reports whether the write brings an undeclared value. No revision
+// does: it is the end of an override that had removed what someone added.
+func (t *tracker) putsBack(d deviation) bool {
+	return !d.declared && !reflect.DeepEqual(t.source.schema.Get(t.before, d.Path), d.After)
+}
+
+// bringsBack reports whether restoring fields sets an undeclared value at a path.
+// In a cluster syncd then owns that value, so the managed fields no longer show that it is drift.
+func bringsBack(restored []state.OverrideField, path fields.Path) bool {
+	return slices.ContainsFunc(restored, func(f state.OverrideField) bool {
+		return f.Before != nil && f.Path.Overlaps(path) || bringsBack(f.Added, path)
+	})
+}
 
 // appliers are the field managers of other delivery tools. What they add, such as a tracking label, is bookkeeping.
 var appliers = []string{"argocd-controller", "kustomize-controller", "helm-controller", "helm"}

@@ -53,12 +53,16 @@ func (d desired) deviations(key object.Key, live object.Tree) (found []deviation
 
 // isDefault reports whether a live value is only the default that follows from other live values.
 func (d desired) isDefault(live object.Tree, difference fields.Difference) bool {
-	without, problems := object.FromTree(d.schema.Set(live, difference.Path, nil, nil))
+	path := difference.Path
+	if last := len(path) - 1; last >= 0 && path[last].Name == "serviceAccountName" { // or it and its old alias would each be the other's default
+		live = d.schema.Set(live, slices.Concat(path[:last], fields.Members("serviceAccount")), nil, nil)
+	}
+	without, problems := object.FromTree(d.schema.Set(live, path, nil, nil))
 	if problems != nil {
 		return false
 	}
 	object.Default(without)
-	return reflect.DeepEqual(d.schema.Get(object.TreeOf(without), difference.Path), difference.After)
+	return reflect.DeepEqual(d.schema.Get(object.TreeOf(without), path), difference.After)
 }
 
 var (

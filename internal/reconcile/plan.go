@@ -58,6 +58,8 @@ type Change struct {
 	Before *state.Entry   // nil if the object doesn't exist
 	After  *object.Object // nil if it is not written
 	Orphan bool           // a deletion leaves what the object owns
+	// Body, if set, is what to create in place of the record's manifest: After, without its defaults.
+	Body []byte
 	// Previous and Record are the record before and after. Either may be nil.
 	// If they are the same, the record stays as it is.
 	Previous, Record *state.Record

@@ -25,8 +25,8 @@ func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, o
 	case len(held) == 0 || live == nil && source == nil:
 		return nil, nil
 	case live == nil:
-		change.Action = state.Created
-		result, invalid, _ = admit(undo(source.schema, source, source.defaulted, held), nil)
+		change.Action, change.Body = state.Created, state.JSON(undo(source.schema, source, object.Manifest{JSON: record.Manifest}.Tree(), added(held)))
+		result, invalid, _ = admit(undo(source.schema, source, source.defaulted, added(held)), nil)
 	default:
 		result, invalid, immutable = admit(undo(fields.SchemaOf(live.GroupVersionKind()), source, Editable(live), held), live.Decode())
 	}
@@ -35,6 +35,14 @@ func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, o
 	}
 	change.After = object.Encode(result)
 	return []Change{change}, nil
+}
+
+// added returns what had been added by hand to an object that an override deleted.
+func added(held []state.OverrideField) (all []state.OverrideField) {
+	for _, field := range held {
+		all = append(all, field.Added...)
+	}
+	return all
 }
 
 // ToSource names drifted fields in the form that Restore takes.
@@ -56,9 +64,8 @@ func undo(schema *fields.Schema, source *desired, tree object.Tree, held []state
 	held = slices.SortedStableFunc(slices.Values(held), func(a, b state.OverrideField) int { return cmp.Compare(lastStep(a.Path), lastStep(b.Path)) })
 	for _, field := range held {
 		switch {
-		case field.Declared && source == nil:
+		case len(field.Path) == 0 || field.Declared && source == nil:
 			continue
-		case len(field.Path) == 0: // the caller has made the object again
 		case field.Declared:
 			tree = schema.Set(tree, field.Path, schema.Get(model, field.Path), model)
 		default:
@@ -66,11 +73,9 @@ func undo(schema *fields.Schema, source *desired, tree object.Tree, held []state
 			_ = json.Unmarshal(field.Before, &value) // it was stored as JSON, or is absent
 			tree = schema.Set(tree, field.Path, value, model)
 		}
-		for _, added := range field.Added {
-			if source != nil && schema.Get(source.declared, added.Path) == nil {
-				tree = undo(schema, source, tree, []state.OverrideField{added})
-			}
-		}
+		tree = undo(schema, source, tree, slices.DeleteFunc(slices.Clone(field.Added), func(f state.OverrideField) bool {
+			return schema.Get(source.declared, f.Path) != nil // a commit has taken it since
+		}))
 	}
 	return tree
 }

@@ -36,6 +36,7 @@ var sharedSuite = []func(*testing.T){
 	TestAnIgnoredFieldIsGivenAway, TestAJobsGeneratedSelectorIsNoDrift, TestAnOverrideSurvivesUntilItsDeadline,
 	TestTheNewestIntentWinsFieldByField, TestAnOverrideNeverBlocksASource, TestChangingAnAddedContainerLeavesItsOverride,
 	TestASecretStaysHiddenThroughAnEdit, TestAPauseKeepsRevisionsAndHealingOut, TestARollbackHoldsUntilTheBadObjectChanges,
+	TestAnAddedFieldThatAnOverrideRemovedIsListedOnItsReturn, TestAnAddedFieldReturnsWithItsObject, TestAServiceAccountSetByHandIsDrift,
 }
 
 func TestOnACluster(t *testing.T) {

@@ -143,3 +143,23 @@ func TestAnAddedFieldThatAnOverrideRemovedIsListedOnItsReturn(t *testing.T) {
 	w.pass(2 * time.Hour)
 	w.expectDrift(`added args ["x"] unknown`)
 }
+
+func TestAnAddedFieldReturnsWithItsObject(t *testing.T) {
+	w := newWorld(t)
+	w.push(deployment("", "image: a"))
+	w.kubectl(inMain(`"args":["x"]`))
+	w.override(sync.Edit{Action: sync.Delete})
+	w.pass(2 * time.Hour)
+	w.expectDrift(`added args ["x"] unknown`)
+}
+
+func TestAServiceAccountSetByHandIsDrift(t *testing.T) {
+	w := newWorld(t)
+	w.push(deployment("", "image: a"))
+	w.kubectl(`{"spec":{"template":{"spec":{"serviceAccountName":"root"}}}}`)
+	w.expectDrift(`added spec.template.spec.serviceAccountName "root" kubectl`)
+	_, err := w.Revert(w.Context(), "ana", sync.Selection{}, false)
+	w.must(err)
+	w.expectDrift()
+	w.expect("Deployment", ".spec.template.spec.serviceAccount", "")
+}

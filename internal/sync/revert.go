@@ -129,7 +129,8 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 	for _, key := range slices.SortedFunc(maps.Keys(held), object.Key.Compare) {
 		restored, problems := reconcile.Restore(w.view, key, held[key])
 		if problems == nil {
-			err := w.txn.Try(func() error { return asInvalid(w.apply(restored, reconcile.Cause{Source: true, Actor: r.actor})) })
+			cause := reconcile.Cause{Source: true, Actor: r.actor, Restored: held[key]}
+			err := w.txn.Try(func() error { return asInvalid(w.apply(restored, cause)) })
 			if refusal, ok := errors.AsType[*Invalid](err); ok {
 				problems = refusal.Problems
 			} else if err != nil {

@@ -86,7 +86,11 @@ func (w writer) body() *unstructured.Unstructured {
 	if w.Record == nil {
 		return &unstructured.Unstructured{Object: object.TreeOf(result)}
 	}
-	body := &unstructured.Unstructured{Object: object.Manifest{JSON: w.Record.Manifest}.Tree()}
+	manifest := object.Manifest{JSON: w.Record.Manifest}
+	if w.Body != nil {
+		manifest.JSON = w.Body
+	}
+	body := &unstructured.Unstructured{Object: manifest.Tree()}
 	body.SetAnnotations(result.GetAnnotations())
 	w.wanted(body.Object)
 	return body
