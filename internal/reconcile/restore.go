@@ -64,7 +64,7 @@ func undo(schema *fields.Schema, source *desired, tree object.Tree, held []state
 	held = slices.SortedStableFunc(slices.Values(held), func(a, b state.OverrideField) int { return cmp.Compare(lastStep(a.Path), lastStep(b.Path)) })
 	for _, field := range held {
 		switch {
-		case len(field.Path) == 0 || field.Declared && source == nil:
+		case len(field.Path) == 0 || field.Declared && source == nil || withinRemoved(field, held):
 			continue
 		case field.Declared:
 			tree = schema.Set(tree, field.Path, schema.Get(model, field.Path), model)
@@ -78,6 +78,13 @@ func undo(schema *fields.Schema, source *desired, tree object.Tree, held []state
 		}))
 	}
 	return tree
+}
+
+// withinRemoved reports whether a field lies in something that an earlier override added, and so goes with that.
+func withinRemoved(field state.OverrideField, held []state.OverrideField) bool {
+	return slices.ContainsFunc(held, func(outer state.OverrideField) bool {
+		return !outer.Declared && outer.Before == nil && len(outer.Path) < len(field.Path) && outer.Path.Contains(field.Path)
+	})
 }
 
 func lastStep(path fields.Path) fields.StepKind {

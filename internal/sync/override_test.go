@@ -206,3 +206,12 @@ func TestChangingAnAddedContainerLeavesItsOverride(t *testing.T) {
 	w.pass(4 * time.Hour)
 	w.expectDrift()
 }
+
+func TestNestedOverridesThatEndTogetherLeaveNothing(t *testing.T) {
+	w := newWorld(t)
+	w.push("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: web}}")
+	w.override(sync.Edit{Kind: "Gadget", Name: "web", Patch: []byte(`{"spec":{"size":1}}`)})
+	w.override(sync.Edit{Kind: "Gadget", Name: "web", Patch: []byte(`{"spec":{"size":2}}`)})
+	w.pass(2 * time.Hour)
+	w.expect("Gadget", ".spec", "")
+}
