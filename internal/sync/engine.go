@@ -31,7 +31,7 @@ type Target interface {
 	Blind(kind object.GroupKind) error
 	// Apply makes changes, and leaves their results in the transaction, which the
 	// caller drops after a dry run. A *reconcile.Failure says what was not made.
-	Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, dryRun bool) error
+	Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, run reconcile.Run) error
 	Close()
 	// Tick does the work that falls due as time passes.
 	Tick(ctx context.Context, txn *state.WriteTxn) error

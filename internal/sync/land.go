@@ -85,12 +85,12 @@ func (t *landing) run(ctx context.Context) error {
 		return err
 	}
 	others := t.peek(ctx, t.delta)
-	t.activity.Store(new("Applying " + reconcile.Count(len(t.delta.manifests), "object")))
+	t.progress.Begin("Planning", len(t.delta.manifests), "object")
 	err = t.write(ctx, func(w *writer) (err error) {
+		w.run.Progress = &t.progress
 		if t.verdict, err = t.apply(w, others); t.verdict == refused {
 			return state.ErrDrop
 		}
-		t.activity.Store(new("Saving " + reconcile.Count(len(t.outcomes), "change")))
 		return err
 	})
 	if t.verdict == waiting || t.verdict == refused || errors.Is(err, ErrUnreachable) {
@@ -127,6 +127,7 @@ func (t *landing) apply(w *writer, others siblings) (verdict, error) {
 		return failed, err
 	}
 	t.outcomes = outcomesOf(t.plan.Changes)
+	t.progress.Begin("Saving", len(t.outcomes), "change")
 	t.news = known.Revision.ID != d.revision.ID || len(t.outcomes) > 0
 	t.record(w, d, t.plan, known, t.news, t.request.actor())
 	t.shed()

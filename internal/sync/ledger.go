@@ -24,7 +24,7 @@ type writer struct {
 	txn       *state.WriteTxn
 	view      reconcile.View
 	now       time.Time
-	dryRun    bool // the transaction will be dropped
+	run       reconcile.Run
 	journaled []state.JournalEntry
 }
 
@@ -57,7 +57,7 @@ func (e *Engine) byHand(ctx context.Context, dryRun bool, change func(*writer) e
 		return err
 	}
 	if dryRun || e.store.Read().Mirrors() {
-		err := e.write(ctx, func(w *writer) error { w.dryRun = true; return cmp.Or(change(w), state.ErrDrop) })
+		err := e.write(ctx, func(w *writer) error { w.run.Dry = true; return cmp.Or(change(w), state.ErrDrop) })
 		if err != nil || dryRun {
 			return err
 		}
@@ -74,7 +74,7 @@ func (w *writer) journal(entry state.JournalEntry, details []state.ObjectChange)
 // apply makes changes, keeps the records that they carry, and brings up to date
 // the ledger of every object that was written, by the changes or by a controller.
 func (w *writer) apply(changes []reconcile.Change, cause reconcile.Cause) error {
-	err := w.target.Apply(w.ctx, w.txn, changes, w.dryRun)
+	err := w.target.Apply(w.ctx, w.txn, changes, w.run)
 	if failure, ok := errors.AsType[*reconcile.Failure](err); ok && failure.Partial {
 		changes = failure.Landed(changes)
 	} else if err != nil {

@@ -3,7 +3,6 @@ package sync
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -30,8 +29,16 @@ type delta struct {
 	pinned    bool // the source was rolled back when the files were read
 }
 
+// loader reads one snapshot against the books as they stood.
+type loader struct {
+	*loop
+	view     reconcile.View
+	snapshot *source.Snapshot
+	progress *reconcile.Progress // nil when another source's loop is the one that looks
+}
+
 // load looks at the source and parses the files that changed. It returns nil if there is nothing to do.
-func (l *loop) load(ctx context.Context, skip func(*source.Snapshot) bool) (*delta, error) {
+func (l *loop) load(ctx context.Context, progress *reconcile.Progress, skip func(*source.Snapshot) bool) (*delta, error) {
 	l.reading.Lock()
 	defer l.reading.Unlock()
 	for tries := 1; ; tries++ {
@@ -50,10 +57,11 @@ func (l *loop) load(ctx context.Context, skip func(*source.Snapshot) bool) (*del
 		if reload {
 			changed = nil // parseAll is about to read them with the rest
 		}
-		d, err := l.parse(ctx, view, snapshot, changed, removed)
+		read := loader{l, view, snapshot, progress}
+		d, err := read.parse(ctx, changed, removed)
 		unpins := err == nil && known.Pin != nil && len(d.problems) == 0 && d.unpins(known.Pin)
 		if err == nil && (unpins || reload || known.Pin == nil && rescopes(view.Store, d.manifests)) {
-			d, err = l.parseAll(ctx, view, snapshot, removed)
+			d, err = read.parseAll(ctx, removed)
 		}
 		if err == nil {
 			d.unpinned, d.pinned = unpins, known.Pin != nil
@@ -84,12 +92,10 @@ func (l *loop) changes(books *state.ReadTxn, snapshot *source.Snapshot) (changed
 	return changed, removed
 }
 
-func (l *loop) parse(ctx context.Context, view reconcile.View, snapshot *source.Snapshot, changed []source.File, removed []string) (*delta, error) {
-	files, err := manifest.Load(ctx, snapshot, changed, l.open, func(done int) {
-		if done%500 == 0 {
-			l.activity.Store(new(fmt.Sprintf("Reading file %d of %d", done, len(changed))))
-		}
-	})
+func (l loader) parse(ctx context.Context, changed []source.File, removed []string) (*delta, error) {
+	view, snapshot := l.view, l.snapshot
+	l.progress.Begin("Reading", len(changed), "file")
+	files, err := manifest.Load(ctx, snapshot, changed, l.open, l.progress.Step)
 	if excess, ok := errors.AsType[object.Problem](err); ok {
 		return pastLimit(snapshot, excess), nil
 	} else if err != nil {
@@ -134,14 +140,14 @@ func pastLimit(snapshot *source.Snapshot, excess object.Problem) *delta {
 }
 
 // parseAll is parse as if every file had changed, and any record might be out of date.
-func (l *loop) parseAll(ctx context.Context, view reconcile.View, snapshot *source.Snapshot, removed []string) (*delta, error) {
-	files, _ := snapshot.Changes(nil)
-	d, err := l.parse(ctx, view, snapshot, files, removed)
+func (l loader) parseAll(ctx context.Context, removed []string) (*delta, error) {
+	files, _ := l.snapshot.Changes(nil)
+	d, err := l.parse(ctx, files, removed)
 	if err != nil || d.files == nil && len(d.problems) > 0 { // past a limit, nothing is taken to be gone
 		return d, err
 	}
 	d.whole, d.touched = true, nil
-	for id, record := range state.Records.All(view.Store, "") {
+	for id, record := range state.Records.All(l.view.Store, "") {
 		if key, _ := object.ParseID(id); record.Source == l.settings.Name {
 			d.touched = append(d.touched, key)
 		}

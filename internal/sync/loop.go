@@ -11,6 +11,7 @@ import (
 
 	"syncd/internal/config"
 	"syncd/internal/object"
+	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/render"
 	"syncd/internal/sync/source"
@@ -45,7 +46,7 @@ type loop struct {
 	backoff  time.Duration // run's own
 	nudged   chan struct{}
 	fault    atomic.Pointer[fault]
-	activity atomic.Pointer[string]
+	progress reconcile.Progress
 	checked  atomic.Pointer[time.Time]
 }
 
@@ -121,7 +122,7 @@ func (l *loop) nudge() {
 func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	l.looking.Lock()
 	defer l.looking.Unlock()
-	defer l.activity.Store(nil)
+	defer l.progress.End()
 
 	if known, _ := state.Sources.Get(l.store.Read(), l.settings.Name); known.Pause != nil || l.retired {
 		return nil
@@ -140,7 +141,7 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	if request != nil {
 		l.source.Retry()
 	}
-	next, err := l.load(ctx, func(snapshot *source.Snapshot) bool {
+	next, err := l.load(ctx, &l.progress, func(snapshot *source.Snapshot) bool {
 		return request == nil && snapshot == l.rejected.snapshot && l.rejected.stands(l.store.Read())
 	})
 	var bad *source.ContentError
@@ -180,8 +181,8 @@ func (l *loop) showProgress() (stop func()) {
 			case <-done:
 				return
 			case <-ticks:
-				if activity := l.activity.Load(); activity != nil {
-					l.log.Info(*activity)
+				if activity := l.progress.String(); activity != "" {
+					l.log.Info(activity)
 				}
 			}
 		}

@@ -27,7 +27,7 @@ func (l *loop) peek(ctx context.Context, d *delta) siblings {
 		if other == l || other.git && other.settings.URL != l.settings.URL {
 			continue
 		}
-		pending, err := other.load(ctx, func(*source.Snapshot) bool { return false })
+		pending, err := other.load(ctx, nil, func(*source.Snapshot) bool { return false })
 		if err != nil || pending == nil {
 			continue // its own loop reports the error
 		}

@@ -121,9 +121,7 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 	if checked := l.checked.Load(); checked != nil {
 		s.CheckedAt = *checked
 	}
-	if activity := l.activity.Load(); activity != nil {
-		s.Activity = *activity
-	}
+	s.Activity = l.progress.String()
 	s.Drift, s.Pause, s.Pin = l.report(view).bySource[name], known.Pause, known.Pin
 	if s.Pin != nil {
 		s.Pin.Objects = nil // fingerprints, of Secrets too

@@ -25,6 +25,9 @@ const maxRuns = 4*object.MaxReplicas + 100
 
 // Txn is a write transaction that runs the controllers.
 type Txn struct {
+	// OnRun, if set, is called as Settle turns to each object that is awake.
+	OnRun func()
+
 	store   *state.WriteTxn
 	now     metav1.Time
 	queue   []object.Key
@@ -55,9 +58,15 @@ func (t *Txn) Wake(key object.Key) {
 	}
 }
 
+// Awake returns how many objects wait for their controllers.
+func (t *Txn) Awake() int { return len(t.awake) }
+
 // Settle runs the controllers to a fixed point. After an error the transaction must be dropped.
 func (t *Txn) Settle(ctx context.Context) error {
 	err := t.drain(ctx, func(entry *state.Entry) error {
+		if t.OnRun != nil {
+			t.OnRun()
+		}
 		if !entry.Key.Is(object.Deployment) {
 			return t.run(entry)
 		}

@@ -43,16 +43,16 @@ const manyProblems = 10_000
 type loading struct {
 	snap     *source.Snapshot
 	open     sops.Opener
-	progress func(done int)
+	progress func()
 
-	mu                             sync.Mutex
-	done, objects, bytes, problems int
+	mu                       sync.Mutex
+	objects, bytes, problems int
 }
 
 // Load parses files in parallel and returns them in the order given. An error is a
 // failed read, a cancelled context, or an object.Problem if the files are past a limit
-// of a revision. progress may be nil; its calls never overlap and count up by one.
-func Load(ctx context.Context, snap *source.Snapshot, files []source.File, open sops.Opener, progress func(done int)) ([]File, error) {
+// of a revision. progress may be nil; it is called once for each file, one call at a time.
+func Load(ctx context.Context, snap *source.Snapshot, files []source.File, open sops.Opener, progress func()) ([]File, error) {
 	var (
 		l        = &loading{snap: snap, open: open, progress: progress}
 		loaded   = make([]File, len(files))
@@ -137,8 +137,8 @@ func (l *loading) count(file *File) error {
 	if l.problems += len(file.Problems); l.problems > manyProblems && len(file.Problems) > 1 {
 		file.Problems = object.Problems{file.Problems[0]}
 	}
-	if l.done++; l.progress != nil {
-		l.progress(l.done)
+	if l.progress != nil {
+		l.progress()
 	}
 	if l.objects += len(file.Manifests); l.objects > MaxObjects {
 		return ErrTooManyObjects

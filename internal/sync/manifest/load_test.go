@@ -23,11 +23,7 @@ func TestLoadKeepsOrder(t *testing.T) {
 	snap := source.Memory(source.Revision{ID: "v1"}, nil, contents)
 	files, _ := snap.Changes(nil)
 	last := 0
-	loaded, err := Load(t.Context(), snap, files, sops.Program{}, func(done int) {
-		if last++; done != last {
-			t.Errorf("call %d reported %d", last, done)
-		}
-	})
+	loaded, err := Load(t.Context(), snap, files, sops.Program{}, func() { last++ })
 	if err != nil || last != 101 || len(loaded[100].Problems) != 1 {
 		t.Fatalf("error %v after %d files", err, last)
 	}

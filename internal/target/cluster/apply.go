@@ -53,7 +53,7 @@ type result struct {
 
 // Apply dry-runs the changes on the server, and then makes them stage by stage.
 // A *reconcile.Failure says what was refused, or what landed before a write failed.
-func (t *Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, dryRun bool) error {
+func (t *Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, run reconcile.Run) error {
 	var results []*result
 	for _, change := range changes {
 		if change.After != nil || change.Action == state.Deleted {
@@ -71,11 +71,13 @@ func (t *Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []recon
 		return fmt.Errorf("%w: %w", reconcile.ErrUnreachable, err)
 	}
 	slices.SortStableFunc(results, func(a, b *result) int { return stage(a.Change) - stage(b.Change) })
-	if err := t.rehearse(ctx, c, results); err != nil {
+	run.Progress.Begin("Dry-running", len(results), "object")
+	if err := t.rehearse(ctx, c, results, run.Progress); err != nil {
 		return err
 	}
-	if !dryRun {
-		t.perform(ctx, c, results)
+	if !run.Dry {
+		run.Progress.Begin("Writing", len(results), "object")
+		t.perform(ctx, c, results, run.Progress)
 	}
 
 	failure := &reconcile.Failure{Unwritten: map[object.Key]bool{}}
@@ -100,7 +102,7 @@ func (t *Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []recon
 }
 
 // rehearse dry-runs all that doesn't depend on something that the changes themselves create.
-func (t *Target) rehearse(ctx context.Context, c *client, results []*result) error {
+func (t *Target) rehearse(ctx context.Context, c *client, results []*result, progress *reconcile.Progress) error {
 	created, defined := map[object.Key]bool{}, map[object.GroupKind]bool{}
 	for _, r := range results {
 		created[r.Key] = r.Action == state.Created
@@ -113,7 +115,7 @@ func (t *Target) rehearse(ctx context.Context, c *client, results []*result) err
 			return created[other.Key] && stage(other.Change) < stage(r.Change) && strings.Contains(r.err.Error(), `"`+other.Key.Name+`" not found`)
 		})
 	}
-	each(results, func(r *result) bool {
+	each(results, progress, func(r *result) bool {
 		blind := t.Blind(r.Key.GroupKind())
 		switch {
 		case defined[r.Key.GroupKind()]:
@@ -145,7 +147,7 @@ func (t *Target) rehearse(ctx context.Context, c *client, results []*result) err
 }
 
 // perform writes stage by stage, and stops at the first failure. So nothing is pruned unless all else landed.
-func (t *Target) perform(ctx context.Context, c *client, results []*result) {
+func (t *Target) perform(ctx context.Context, c *client, results []*result, progress *reconcile.Progress) {
 	for _, r := range results {
 		r.tried, r.stored = false, nil
 	}
@@ -154,7 +156,7 @@ func (t *Target) perform(ctx context.Context, c *client, results []*result) {
 		if n < 0 {
 			n = len(results)
 		}
-		if !each(results[:n], func(r *result) bool {
+		if !each(results[:n], progress, func(r *result) bool {
 			r.tried = true
 			if r.stored, r.err = c.write(ctx, r.Change, false); r.err == nil && r.stored != nil && r.Key.Is(object.CRD) {
 				r.err = c.awaitEstablished(ctx, r.After)
@@ -169,7 +171,7 @@ func (t *Target) perform(ctx context.Context, c *client, results []*result) {
 }
 
 // each runs do on the results, a few at once, until one returns false. It reports whether none did.
-func each(results []*result, do func(*result) bool) bool {
+func each(results []*result, progress *reconcile.Progress, do func(*result) bool) bool {
 	var group errgroup.Group
 	var failed atomic.Bool
 	group.SetLimit(concurrency)
@@ -178,6 +180,7 @@ func each(results []*result, do func(*result) bool) bool {
 			if !failed.Load() && !do(r) {
 				failed.Store(true)
 			}
+			progress.Step()
 			return nil
 		})
 	}

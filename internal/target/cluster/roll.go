@@ -53,7 +53,7 @@ func (t *Target) roll(ctx context.Context, txn *state.WriteTxn, entry *state.Ent
 	workload := entry.Decode()
 	object.Annotate(object.PodTemplate(workload), object.ConfigHashAnnotation, reconcile.Fingerprint(fmt.Append(nil, entry.UID, entry.ResourceVersion)))
 	change := reconcile.Change{Key: entry.Key, Action: state.Configured, Before: entry, After: object.Encode(workload)}
-	if err := t.Apply(ctx, txn, []reconcile.Change{change}, false); err != nil {
+	if err := t.Apply(ctx, txn, []reconcile.Change{change}, reconcile.Run{}); err != nil {
 		t.postponed[entry.Key] = time.Now().Add(rollRetry)
 		t.unreported = errors.Join(t.unreported, fmt.Errorf("restarting %s for its changed config: %w", entry.Key, err))
 	}

@@ -52,11 +52,11 @@ func (Target) Close() {}
 
 // Apply makes the changes and runs the controllers. After an error the transaction must be dropped.
 // A dry run is the same, in a transaction that the caller drops.
-func (t Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, _ bool) error {
+func (t Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, run reconcile.Run) error {
 	if failure := t.refuse(changes); failure != nil {
 		return failure
 	}
-	err := apply(ctx, t.begin(txn), changes)
+	err := apply(ctx, t.begin(txn), changes, run.Progress)
 	if refusal, ok := errors.AsType[*object.Refusal](err); ok {
 		return &reconcile.Failure{Refusals: []*object.Refusal{refusal}}
 	}
@@ -84,7 +84,8 @@ func (t Target) begin(txn *state.WriteTxn) *controller.Txn {
 	return controllers
 }
 
-func apply(ctx context.Context, controllers *controller.Txn, changes []reconcile.Change) error {
+func apply(ctx context.Context, controllers *controller.Txn, changes []reconcile.Change, progress *reconcile.Progress) error {
+	progress.Begin("Writing", len(changes), "object")
 	// Deletions go first, to free the addresses that new objects may ask for.
 	for _, change := range changes {
 		if change.Action == state.Deleted || change.Action == state.Replaced {
@@ -95,7 +96,7 @@ func apply(ctx context.Context, controllers *controller.Txn, changes []reconcile
 		}
 	}
 	for _, change := range changes {
-		if change.After == nil {
+		if progress.Step(); change.After == nil {
 			continue
 		}
 		result := change.Result()
@@ -106,6 +107,8 @@ func apply(ctx context.Context, controllers *controller.Txn, changes []reconcile
 			return err
 		}
 	}
+	progress.Begin("Running the controllers of", controllers.Awake(), "object")
+	controllers.OnRun = progress.Step
 	return controllers.Settle(ctx)
 }
 

@@ -1,0 +1,52 @@
+package reconcile
+
+import (
+	"fmt"
+	"sync/atomic"
+)
+
+// Run says how a target is to make changes.
+type Run struct {
+	// Dry says that the transaction will be dropped.
+	Dry      bool
+	Progress *Progress // may be nil
+}
+
+// Progress says how far a long sync is. It is safe for concurrent use, and a nil one takes no notice.
+type Progress struct{ current atomic.Pointer[phase] }
+
+type phase struct {
+	doing, noun string
+	total       int
+	done        atomic.Int64
+}
+
+// Begin starts a phase, such as "Reading" so many of "file".
+func (p *Progress) Begin(doing string, total int, noun string) {
+	if p != nil {
+		p.current.Store(&phase{doing: doing, noun: noun, total: total})
+	}
+}
+
+// Step counts one more of the phase that has begun as done.
+func (p *Progress) Step() {
+	if p != nil {
+		p.current.Load().done.Add(1)
+	}
+}
+
+// End says that nothing is under way.
+func (p *Progress) End() { p.current.Store(nil) }
+
+// String reads "Reading 20 files: 3 done", or is empty if nothing is under way.
+func (p *Progress) String() string {
+	now := p.current.Load()
+	if now == nil || now.total == 0 {
+		return ""
+	}
+	text := now.doing + " " + Count(now.total, now.noun)
+	if done := min(int(now.done.Load()), now.total); done > 0 {
+		text += fmt.Sprintf(": %d done", done)
+	}
+	return text
+}
