@@ -136,11 +136,3 @@ func PodTemplate(t Typed) *corev1.PodTemplateSpec {
 	}
 	return nil
 }
-
-// PodTemplatePath returns the fields that lead to a kind's Pod template, or nil.
-func PodTemplatePath(kind GroupKind) []string {
-	if found, ok := byGroupKind[kind]; ok {
-		return slices.Clone(found.templatePath)
-	}
-	return nil
-}

@@ -28,11 +28,11 @@ func TestEveryKindSurvivesEncoding(t *testing.T) {
 	}
 }
 
-func TestPodTemplatePathLeadsToPodTemplate(t *testing.T) {
+func TestTemplatePathLeadsToPodTemplate(t *testing.T) {
 	found := 0
 	for _, text := range documents(t, "testdata/declared.yaml") {
 		m := parseManifest(t, text)
-		template, path := PodTemplate(m.Object.Decode()), PodTemplatePath(m.Key.GroupKind())
+		template, path := PodTemplate(m.Object.Decode()), rulesFor(m.Object.Decode()).templatePath
 		if template == nil && path == nil {
 			continue
 		}
