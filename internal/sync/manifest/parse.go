@@ -13,6 +13,8 @@ import (
 	"syncd/internal/sync/source"
 )
 
+const stray = "this document has no apiVersion and kind; add them, or remove a stray --- above it"
+
 // parser is the reading of one file.
 type parser struct {
 	File
@@ -50,7 +52,7 @@ func (p *parser) parse(content []byte) File {
 	if len(p.Manifests) > 0 {
 		// Among manifests, such a document is most likely a part of one.
 		for _, line := range strays {
-			p.refuse(line, "this document has no apiVersion and kind; add them, or remove a stray --- above it")
+			p.refuse(line, stray)
 		}
 	}
 	p.Skipped = cmp.Or(p.Skipped, "declares no objects")
@@ -149,8 +151,10 @@ func Document(content []byte) (object.Tree, object.Problems) {
 	p := newParser("manifest", content)
 	var trees []object.Tree
 	for doc := range drain(p.split(Decode(content))) {
-		if tree, _ := p.read(doc); tree != nil {
+		if tree, why := p.read(doc); tree != nil {
 			trees = append(trees, tree)
+		} else if why != "" {
+			p.refuse(doc.line, stray)
 		}
 	}
 	if len(p.Problems) == 0 && len(trees) != 1 {

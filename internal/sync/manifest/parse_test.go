@@ -43,6 +43,7 @@ func TestAccepted(t *testing.T) {
 		{"utf16le.yaml", utf16(unicode.LittleEndian, two), "a:1 b:5", ""},
 		{"utf16be.yaml", utf16(unicode.BigEndian, two), "a:1 b:5", ""},
 		{"bom.yaml", "\ufeff" + two, "a:1 b:5", ""},
+		{"joined.yaml", "\ufeff" + a + "---\n\ufeff" + b, "a:1 b:5", ""},
 		{"crlf.yaml", strings.ReplaceAll(two, "\n", "\r\n"), "a:1 b:5", ""},
 		{"markers.yaml", "# top\n---\n" + a + "--- # next\n# only a comment\n---  \n\n" + b + "---", "a:3 b:10", ""},
 		{"scalar.yaml", a + "data:\n  k: |\n    one\n    ---\n    two\n---\n" + b, "a:1 b:10", `"one\n---\ntwo\n"`},
@@ -124,6 +125,8 @@ func TestRefused(t *testing.T) {
 		{"knd.yaml", strings.Replace(a, "kind", "knd", 1), 1, "kind: is missing"},
 		{"apiversion.yaml", strings.Replace(a, "apiV", "apiv", 1), 1, "apiVersion: is missing"},
 		{"untyped.yaml", "metadata: {name: a}\nspec: {}", 1, "without apiVersion and kind"},
+		{"untyped-role.yaml", "metadata: {name: a}\nrules: []", 1, "without apiVersion and kind"},
+		{"untyped-namespace.yaml", "metadata: {name: a}", 1, "without apiVersion and kind"},
 		{"cut.yaml", "apiVersion: v1\n", 1, "kind: is missing"},
 		{"stray.yaml", a + "---\ndata: {k: v}", 5, "stray ---"},
 		{"removed.yaml", "kind: Deployment\napiVersion: extensions/v1beta1\nmetadata: {name: a}", 2, "apps/v1"},
@@ -166,6 +169,12 @@ func TestRefused(t *testing.T) {
 
 // FuzzParse checks that no input passes without an account of it, and that the
 // one-parse path takes only what the careful path takes as it is. A renderer must be given the same objects.
+func TestADocumentLosesNothingToAStrayMarker(t *testing.T) {
+	if _, problems := Document([]byte(configMap("a") + "---\ndata: {k: v}")); len(problems) != 1 || problems[0].Line != 5 {
+		t.Errorf("got %v", problems)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{configMap("a") + "data: {NO: a}\n---\n" + widget, widget + "a: &a {b: [1]}\nc: {<<: *a}", jsonMap + "}", "kind: List\napiVersion: v1\nitems:\n- {}"} {
 		f.Add([]byte(seed))

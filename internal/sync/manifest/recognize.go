@@ -64,6 +64,10 @@ func isOrdinary(tree object.Tree) bool {
 	return apiVersion != "" && tree["kind"] != nil && tree["sops"] == nil && !strings.HasPrefix(apiVersion, kustomizeGroup)
 }
 
+// bodies are top-level fields that built-in kinds have beside their metadata. A Namespace may have none.
+var bodies = strings.Fields(`spec data binaryData stringData rules aggregationRule roleRef subjects webhooks provisioner
+	secrets imagePullSecrets automountServiceAccountToken subsets endpoints template value handler`)
+
 // recognize reports whether a document is a manifest, or why it is skipped. It
 // refuses a damaged manifest, because to skip one would prune its object.
 func (p *parser) recognize(root *yamlnode.Node) (manifest bool, why string) {
@@ -90,7 +94,7 @@ func (p *parser) recognize(root *yamlnode.Node) (manifest bool, why string) {
 		p.refuseField(root, "kind", "is missing; a manifest needs both apiVersion and kind, so check their spelling")
 	case kind != nil && (hasBody || get("metadata") != nil || get("items") != nil):
 		p.refuseField(root, "apiVersion", "is missing; a manifest needs both apiVersion and kind, so check their spelling")
-	case hasBody && get("metadata", "name") != nil:
+	case get("metadata", "name") != nil && (len(root.Content) == 2 || slices.ContainsFunc(bodies, func(name string) bool { return get(name) != nil })):
 		p.refuse(root.Line, "this looks like a manifest without apiVersion and kind; add them, or exclude the file")
 	case root.Kind == yamlnode.SequenceNode:
 		if key, _ := entry(element(root, 0), "apiVersion"); key != nil {

@@ -30,6 +30,9 @@ func Decode(content []byte) []byte {
 	if bytes.IndexByte(content, '\r') >= 0 {
 		content = bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r\n"), newline), []byte("\r"), newline)
 	}
+	if joined := []byte("\n\ufeff"); bytes.Contains(content, joined) { // by cat, from files that each had a mark
+		content = bytes.ReplaceAll(content, joined, newline)
+	}
 	return content
 }
 
