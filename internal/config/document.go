@@ -39,7 +39,8 @@ func parse(name string, content []byte) (*table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
-	root := &table{document: &document{name: name, source: string(content)}}
+	// With CRLF the parser puts an unclosed string on the line above.
+	root := &table{document: &document{name: name, source: strings.ReplaceAll(string(content), "\r\n", "\n")}}
 	meta, err := toml.Decode(root.source, &root.values)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
 		// The parser quotes what it stumbled on, which here may be a credential.
@@ -54,7 +55,7 @@ func parse(name string, content []byte) (*table, error) {
 		case strings.HasPrefix(stumbled, "```"):
 			syntax.Message = "this line is a Markdown code fence; remove it"
 		}
-		return nil, object.Problems{{File: name, Line: syntax.Position.Line, Message: syntax.Message}}
+		return nil, object.Problems{{File: name, Line: max(1, syntax.Position.Line), Message: syntax.Message}}
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -207,6 +207,7 @@ func TestRefusals(t *testing.T) {
 		{file: "[prune]\nmax_fraction = 50", want: "from 0 to 1"},
 		{file: "[images.env.\"a:1\"]\nTIME = 60", want: `:2: images.env."a:1".TIME: must be a string in quotes`},
 		{file: "\nlisten = :80", want: "config.toml:2: "},
+		{file: "\r\n\r\nlisten = \":80\r\n\r\n", want: "config.toml:3: "},
 		{file: token, want: "exactly one of file, env and value"},
 		{file: token + `env = "hunter2"`, want: "is not set"},
 		{file: token + `file = "absent"`, want: "no such file"},
