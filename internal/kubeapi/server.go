@@ -21,7 +21,7 @@ import (
 )
 
 // MaxBody is the size limit of a request's body, as in Kubernetes.
-const MaxBody = 3 << 20
+const MaxBody = object.MaxSize
 
 type server struct {
 	engine *sync.Engine

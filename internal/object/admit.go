@@ -50,6 +50,21 @@ func declaredKey(gvk schema.GroupVersionKind, tree Tree) Key {
 	return Key{Group: gvk.Group, Kind: gvk.Kind, Namespace: namespace, Name: name}
 }
 
+// Admit is what every write passes: it defaults next and checks it, on its own
+// and against old, which is nil for a new object. Changes to immutable fields
+// are returned apart, since their remedy is another.
+func Admit(next, old Typed) (invalid, immutable Problems) {
+	sameVersion := old != nil && old.GetObjectKind().GroupVersionKind() == next.GetObjectKind().GroupVersionKind()
+	if sameVersion {
+		carryOver(next, old)
+	}
+	Default(next)
+	if invalid = Validate(next); len(invalid) > 0 || !sameVersion {
+		return invalid, nil
+	}
+	return nil, ValidateUpdate(next, old)
+}
+
 // Default fills in what the Kubernetes API server fills in, apart from what it
 // allocates and what admission plugins add. It is idempotent.
 func Default(t Typed) {

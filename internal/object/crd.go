@@ -4,14 +4,10 @@ import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 // Defines returns the kind that a CustomResourceDefinition defines.
 func Defines(crd Tree) *Kind {
-	text := func(path ...string) string {
-		value, _, _ := unstructured.NestedString(crd, path...)
-		return value
-	}
 	kind := &Kind{
-		GroupKind:  GroupKind{Group: text("spec", "group"), Kind: text("spec", "names", "kind")},
-		Plural:     text("spec", "names", "plural"),
-		Namespaced: text("spec", "scope") != "Cluster",
+		GroupKind:  GroupKind{Group: textAt(crd, "spec", "group"), Kind: textAt(crd, "spec", "names", "kind")},
+		Plural:     textAt(crd, "spec", "names", "plural"),
+		Namespaced: textAt(crd, "spec", "scope") != "Cluster",
 	}
 	kind.Short, _, _ = unstructured.NestedStringSlice(crd, "spec", "names", "shortNames")
 	versions, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")

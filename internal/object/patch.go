@@ -58,7 +58,7 @@ func mergePatched(target, patch Tree) Tree {
 	return target
 }
 
-func init() { jsonpatch.AccumulatedCopySizeLimit = 3 << 20 } // each copy operation may double the object
+func init() { jsonpatch.AccumulatedCopySizeLimit = MaxSize } // each copy operation may double the object
 
 func jsonPatched(target Tree, patch []byte) (tree Tree, err error) {
 	operations, err := jsonpatch.DecodePatch(patch)

@@ -6,21 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Admit is what every write passes: it defaults next and checks it, on its own
-// and against old, which is nil for a new object. Changes to immutable fields
-// are returned apart, since their remedy is another.
-func Admit(next, old Typed) (invalid, immutable Problems) {
-	sameVersion := old != nil && old.GetObjectKind().GroupVersionKind() == next.GetObjectKind().GroupVersionKind()
-	if sameVersion {
-		carryOver(next, old)
-	}
-	Default(next)
-	if invalid = Validate(next); len(invalid) > 0 || !sameVersion {
-		return invalid, nil
-	}
-	return nil, ValidateUpdate(next, old)
-}
-
 // carryOver settles the fields that a server filled in and that an update leaves out, or leaves behind.
 func carryOver(next, old Typed) {
 	if template := PodTemplate(next); template != nil {
@@ -36,7 +21,7 @@ func carryOver(next, old Typed) {
 }
 
 func carryOverService(next, old *corev1.ServiceSpec) {
-	exposed := next.Type == corev1.ServiceTypeNodePort || next.Type == corev1.ServiceTypeLoadBalancer
+	exposed := hasNodePorts(next)
 	for i := range next.Ports {
 		port := &next.Ports[i]
 		if !exposed && slices.ContainsFunc(old.Ports, func(p corev1.ServicePort) bool { return p.NodePort == port.NodePort }) {

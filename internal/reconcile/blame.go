@@ -15,7 +15,8 @@ import (
 
 // attribute says who is behind a deviation. An undeclared value that nobody
 // set is a default of some earlier revision, and no drift.
-func (t *tracker) attribute(d deviation, known []state.Drift, overrides []state.Override) (state.Drift, bool) {
+func (t *tracker) attribute(d deviation, old Ledger, overrides []state.Override) (state.Drift, bool) {
+	known := old.Drift
 	drift := state.Drift{
 		Path: d.Path, Change: d.change(), Actor: t.Actor, Reason: t.Reason, Since: t.Time,
 		Source: state.JSON(maskValue(t.key, d.Path, d.Before)), Live: state.JSON(maskValue(t.key, d.Path, d.After)),
@@ -39,7 +40,7 @@ func (t *tracker) attribute(d deviation, known []state.Drift, overrides []state.
 	}
 	if fresh {
 		if t.Override != nil && drift.Change == state.Missing {
-			drift.Override = t.Override.ID // it went with what the override deleted
+			drift.Override, drift.Added = t.Override.ID, t.taken(old.Overrides)[0].Added // it went with what the override deleted
 		}
 		return drift, true
 	}
@@ -47,7 +48,7 @@ func (t *tracker) attribute(d deviation, known []state.Drift, overrides []state.
 		drift.Actor, drift.Reason, drift.Since, drift.Stuck = known[i].Actor, known[i].Reason, known[i].Since, known[i].Stuck
 		drift.StuckAt = known[i].StuckAt
 		if drift.Change == state.Missing {
-			drift.Override = known[i].Override
+			drift.Override, drift.Added = known[i].Override, known[i].Added
 		}
 		return drift, true
 	}

@@ -21,7 +21,7 @@ type phase struct {
 	done        atomic.Int64
 }
 
-// Begin starts a phase, such as "Reading" so many of "file".
+// Begin starts a phase, such as "Reading" so many of "file". Without a noun it shows no count.
 func (p *Progress) Begin(doing string, total int, noun string) {
 	if p != nil {
 		p.current.Store(&phase{doing: doing, noun: noun, total: total})
@@ -41,8 +41,11 @@ func (p *Progress) End() { p.current.Store(nil) }
 // String reads "Reading 20 files: 3 done", or is empty if nothing is under way.
 func (p *Progress) String() string {
 	now := p.current.Load()
-	if now == nil || now.total == 0 {
+	switch {
+	case now == nil || now.total == 0:
 		return ""
+	case now.noun == "":
+		return now.doing
 	}
 	text := now.doing + " " + Count(now.total, now.noun)
 	if done := min(int(now.done.Load()), now.total); done > 0 {

@@ -100,7 +100,7 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 		next.Overrides = append(next.Overrides, override)
 	}
 	for _, d := range t.deviations {
-		if drift, ok := t.attribute(d, old.Drift, next.Overrides); ok {
+		if drift, ok := t.attribute(d, old, next.Overrides); ok {
 			next.Drift = append(next.Drift, drift)
 		}
 	}

@@ -38,6 +38,8 @@ type Drift struct {
 	Since  time.Time       `json:"since"`
 	// Override is the ID of the override that caused it, if one did.
 	Override string `json:"override,omitempty"`
+	// Added is what had been added by hand to an object that went with one that the override deleted. It is not masked.
+	Added []OverrideField `json:"added,omitempty"`
 	// Stuck says why healing it failed. Only a cluster, which may relent, is tried again unasked.
 	Stuck   string    `json:"stuck,omitempty"`
 	StuckAt time.Time `json:"stuckAt,omitzero"`

@@ -45,7 +45,7 @@ func (r *ReadTxn) clone() ReadTxn {
 	return c
 }
 
-// Try runs a part of the transaction, and undoes that part if it fails.
+// Try runs a part of the transaction, and undoes that part if it fails. It does not nest, and does not take back an OnCommit.
 func (w *WriteTxn) Try(part func() error) error {
 	saved, rows, untaken := w.clone(), w.rowWrites, w.untaken
 	w.trial = new([]func())

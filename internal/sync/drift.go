@@ -44,7 +44,8 @@ type Drift struct {
 	File       string     `json:"file"`
 	Line       int        `json:"line"`
 
-	path fields.Path
+	path  fields.Path
+	added []state.OverrideField
 }
 
 // healRetry is how long after a cluster refused to heal something it is asked again.
@@ -96,7 +97,7 @@ func (e *Engine) survey(view reconcile.View) *report {
 			}
 			d := Drift{
 				Reference: Reference(key), Field: row.Path.String(), Change: row.Change, Source: row.Source, Live: row.Live, Actor: row.Actor,
-				Reason: row.Reason, Since: row.Since, Stuck: row.Stuck, SourceName: record.Source, File: record.File, Line: record.Line, path: row.Path,
+				Reason: row.Reason, Since: row.Since, Stuck: row.Stuck, SourceName: record.Source, File: record.File, Line: record.Line, path: row.Path, added: row.Added,
 			}
 			heals, ever := e.config.Drift.Hold.Deadline(row.Since)
 			retries := row.Stuck != "" && view.Store.Mirrors()

@@ -124,8 +124,12 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	defer l.looking.Unlock()
 	defer l.progress.End()
 
-	if known, _ := state.Sources.Get(l.store.Read(), l.settings.Name); known.Pause != nil || l.retired {
+	known, _ := state.Sources.Get(l.store.Read(), l.settings.Name)
+	if known.Pause != nil || l.retired {
 		return nil
+	}
+	if known.Revision.ID == "" && known.Rejected == nil && l.lastError() == nil {
+		l.progress.Begin("Taking a first look at the source", 1, "")
 	}
 	start, idle := time.Now(), false
 	defer func() {
@@ -176,13 +180,15 @@ func (l *loop) showProgress() (stop func()) {
 	done := make(chan struct{})
 	var showing sync.WaitGroup
 	showing.Go(func() {
+		var last string
 		for ticks := time.Tick(progressEvery); ; {
 			select {
 			case <-done:
 				return
 			case <-ticks:
-				if activity := l.progress.String(); activity != "" {
+				if activity := l.progress.String(); activity != "" && activity != last {
 					l.log.Info(activity)
+					last = activity
 				}
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"syncd/internal/object"
+	"syncd/internal/state"
 	"syncd/internal/sync"
 )
 
@@ -214,4 +215,22 @@ func TestNestedOverridesThatEndTogetherLeaveNothing(t *testing.T) {
 	w.override(sync.Edit{Kind: "Gadget", Name: "web", Patch: []byte(`{"spec":{"size":2}}`)})
 	w.pass(2 * time.Hour)
 	w.expect("Gadget", ".spec", "")
+}
+
+func TestADeletedNamespaceReturnsAsItWas(t *testing.T) {
+	w := newWorld(t)
+	w.push("{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {enforce: restricted}}}", configMap("a, namespace: shop", "k: v"))
+	_, err := w.Write(w.Context(), sync.Write{Key: object.ConfigMap.Key("shop", "a"), Actor: "kubectl", Mutate: func(live *state.Entry) (object.Typed, error) {
+		changed := live.Decode()
+		changed.SetLabels(map[string]string{"hand": "x"})
+		return changed, nil
+	}})
+	w.must(err)
+	w.override(sync.Edit{Action: sync.Delete, Kind: "ns", Name: "shop"})
+	w.restart()
+	w.pass(2 * time.Hour)
+	w.expectDrift(`added metadata.labels.hand "x" unknown`)
+	if drift, _ := w.Drift(sync.Selection{}, ""); len(drift) != 1 || drift[0].Stuck != "" {
+		t.Errorf("got %+v", drift)
+	}
 }

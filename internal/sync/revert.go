@@ -112,7 +112,7 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 	}
 	for _, d := range report.drift {
 		if picked := r.drift(d) && w.target.Blind(d.Key().GroupKind()) == nil; picked || ended[d.Override] && d.Change == state.Missing {
-			held[d.Key()] = append(held[d.Key()], state.OverrideField{Path: d.path, Declared: true})
+			held[d.Key()] = append(held[d.Key()], state.OverrideField{Path: d.path, Declared: true, Added: d.added})
 			if picked && !ended[d.Override] {
 				subjects = append(subjects, strings.TrimSuffix(d.Key().String()+" "+d.Field, " "))
 			}
@@ -126,7 +126,7 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 	var failures object.Problems
 	news := len(ended) > 0
 	version := w.txn.ResourceVersion()
-	for _, key := range slices.SortedFunc(maps.Keys(held), object.Key.Compare) {
+	for _, key := range slices.SortedFunc(maps.Keys(held), namespacesFirst) {
 		restored, problems := reconcile.Restore(w.view, key, held[key])
 		if problems == nil {
 			cause := reconcile.Cause{Source: true, Actor: r.actor, Restored: held[key]}
@@ -160,6 +160,16 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 	return effect, nil
 }
 
+// namespacesFirst keeps what a Namespace holds from returning before it, and making a bare one.
+func namespacesFirst(a, b object.Key) int {
+	if a.Is(object.Namespace) == b.Is(object.Namespace) {
+		return a.Compare(b)
+	} else if a.Is(object.Namespace) {
+		return -1
+	}
+	return 1
+}
+
 // markStuck notes why declared fields still differ after they were put back, so that healing doesn't go round in circles.
 // It reports whether the reason is a new one.
 func (w *writer) markStuck(key object.Key, held []state.OverrideField, problems object.Problems) (news bool) {
@@ -169,7 +179,9 @@ func (w *writer) markStuck(key object.Key, held []state.OverrideField, problems 
 	}
 	drift, found := state.Drifts.Get(w.view.Store, key.ID())
 	for i, d := range drift {
-		if slices.ContainsFunc(held, func(f state.OverrideField) bool { return f.Path.Overlaps(d.Path) && (f.Declared || problems != nil) }) {
+		if slices.ContainsFunc(held, func(f state.OverrideField) bool {
+			return f.Path.Overlaps(d.Path) && (problems != nil || f.Declared && d.Change != state.Added)
+		}) {
 			news = news || d.Stuck != reason
 			if drift[i].Stuck, drift[i].Override = reason, ""; w.view.Store.Mirrors() {
 				drift[i].StuckAt = w.now

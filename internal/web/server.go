@@ -9,11 +9,12 @@ import (
 
 	"syncd/internal/access"
 	"syncd/internal/image"
+	"syncd/internal/object"
 	"syncd/internal/sync"
 )
 
 // MaxBody is the size limit of a request's body.
-const MaxBody = 3 << 20
+const MaxBody = object.MaxSize
 
 //go:embed templates static
 var files embed.FS

@@ -241,3 +241,18 @@ func TestMain(m *testing.M) {
 	}
 	m.Run()
 }
+
+func TestAPodThatIsReplacedAtOnceIsNotCalledStale(t *testing.T) {
+	const settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {K: %s}}"
+	c := newCluster(t)
+	c.write(fmt.Sprintf(settings, "old"), `{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: a, annotations: {syncd/restart-on-config-change: "true"}},
+  spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i, envFrom: [{configMapRef: {name: c}}]}]}}}}`)
+	c.write(fmt.Sprintf(settings, "new"))
+	var reasons []any
+	for _, event := range c.list(object.Event) {
+		reasons = append(reasons, event.Tree()["reason"])
+	}
+	if got := fmt.Sprint(reasons); got != "[SuccessfulCreate SuccessfulDelete SuccessfulCreate]" {
+		t.Errorf("the Events are %s", got)
+	}
+}

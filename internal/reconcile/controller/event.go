@@ -67,10 +67,11 @@ func (t *Txn) writeEvents() {
 	t.notes = nil
 }
 
-// lasts leaves out what nobody can have seen: a Pod that came and went in this transaction.
+// lasts leaves out what is about a Pod that is gone, and what nobody can have seen: one that came and went in this transaction.
 func (t *Txn) lasts(n note) bool {
 	pod := object.Pod.Key(n.about.Namespace, n.pod)
-	return (n.pod == "" || t.store.Get(pod) != nil || t.store.Before.Get(pod) != nil) && t.store.Get(object.Namespace.Key("", n.about.Namespace)) != nil
+	seen := n.pod == "" || t.store.Get(pod) != nil || n.about.Kind != object.Pod.Kind && t.store.Before.Get(pod) != nil
+	return seen && t.store.Get(object.Namespace.Key("", n.about.Namespace)) != nil
 }
 
 func (t *Txn) event(n note) *corev1.Event {
