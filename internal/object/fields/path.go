@@ -109,6 +109,13 @@ func (s *Schema) set(current any, path Path, value, model any) any {
 		}
 	case child == nil && (value == nil || step.Kind == Element && len(path) > 1):
 		return current
+	case step.Kind == Element && len(path) == 1 && value == nil:
+		// Its later repeats go too. They would take its name, and escape the removals that name them.
+		for _, name := range slices.Clone(p.names[slices.Index(p.names, step.Name):]) {
+			if s.identity(p.values[name]) == s.identity(child) {
+				p.set(name, nil, nil)
+			}
+		}
 	default:
 		p.set(step.Name, s.child(step.Name).set(child, path[1:], value, modelled.values[step.Name]), s.orderOf(modelled))
 	}

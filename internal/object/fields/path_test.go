@@ -15,6 +15,7 @@ func FuzzPaths(f *testing.F) {
 	f.Add(`{"containers":[{"name":"a","env":[{"name":"A","value":"1"},{"name":"B"},{"name":"A"}],"ports":[{"containerPort":53,"protocol":"UDP"}]}],"nodeSelector":{"a.b/c":"d"}}`,
 		`{"containers":[{"name":"b"},{"name":"a","env":[{"name":"B"},{"name":"C"},{"name":"A","valueFrom":{"fieldRef":{}}}],"ports":[{"containerPort":53}]}]}`)
 	f.Add(`{"containers":[{"name":"a","env":[{"name":"A"},{"name":"A"},{"name":"A#2","value":"x"}]}]}`, `{"containers":[{"name":"a","env":[{"name":"A"}]}]}`)
+	f.Add(`{"containers":[{"name":"a","env":[{"name":"A"},{"name":"A"},{"name":"A"}]}]}`, `{"containers":[{"name":"a"}]}`)
 	f.Fuzz(func(t *testing.T, first, second string) {
 		before, after := podWith(first), podWith(second)
 		if before == nil || after == nil {
