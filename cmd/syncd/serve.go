@@ -60,7 +60,7 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 	defer announce(settings.State, address, tokens[0].Token, log)()
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { startRoomy(ctx); return nil })
+	group.Go(func() error { startRoomy(ctx, engine.Starting); return nil })
 	group.Go(func() error { engine.Run(ctx); return nil })
 	group.Go(func() error { notifier.Run(ctx); return nil })
 	group.Go(func() error { reload.run(ctx, settings, engine, log); return nil })

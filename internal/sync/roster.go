@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"syncd/internal/config"
+	"syncd/internal/state"
 	"syncd/internal/sync/render"
 	"syncd/internal/sync/source"
 )
@@ -40,6 +41,14 @@ func (e *Engine) Sources() (sources []config.Source) {
 		sources = append(sources, l.settings)
 	}
 	return sources
+}
+
+// Starting reports whether a source that isn't paused still awaits the end of its first look.
+func (e *Engine) Starting() bool {
+	return slices.ContainsFunc(e.loops(), func(l *loop) bool {
+		known, _ := state.Sources.Get(e.store.Read(), l.settings.Name)
+		return l.checked.Load() == nil && l.fault.Load() == nil && known.Pause == nil
+	})
 }
 
 // Nudge has a source looked at soon, and doesn't wait. Nudges that come during one look cause one more.

@@ -3,11 +3,8 @@ package web
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"sync/atomic"
 	"time"
-
-	"syncd/internal/sync"
 )
 
 // readyWithin bounds the wait for first looks, so that a remote that hangs can't hide the page that says so.
@@ -19,17 +16,13 @@ func (s *server) readiness() http.HandlerFunc {
 	var ready atomic.Bool
 	started := time.Now()
 	return func(w http.ResponseWriter, _ *http.Request) {
-		if !ready.Load() && time.Since(started) < readyWithin && slices.ContainsFunc(s.Engine.Status().Sources, awaitsFirstLook) {
+		if !ready.Load() && time.Since(started) < readyWithin && s.Engine.Starting() {
 			http.Error(w, "starting", http.StatusServiceUnavailable)
 			return
 		}
 		ready.Store(true)
 		fmt.Fprintln(w, "ok")
 	}
-}
-
-func awaitsFirstLook(s sync.SourceStatus) bool {
-	return s.CheckedAt.IsZero() && s.State != sync.Unreachable && s.State != sync.Paused
 }
 
 // forReaders gives a handler the API's rule for reads.
