@@ -3,11 +3,13 @@ package object
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -67,6 +69,16 @@ func asSelector(s *metav1.LabelSelector) labels.Selector {
 		return labels.Nothing()
 	}
 	return selector
+}
+
+// SameTemplate reports whether two Pod templates are equal but for the label by which a Deployment tells its ReplicaSets apart.
+func SameTemplate(a, b corev1.PodTemplateSpec) bool {
+	a.Labels, b.Labels = maps.Clone(a.Labels), maps.Clone(b.Labels)
+	delete(a.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	delete(b.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	first, _ := a.Marshal()
+	second, _ := b.Marshal()
+	return slices.Equal(first, second) || equality.Semantic.DeepEqual(a, b) // 1Gi is 1073741824
 }
 
 // OwnerKind returns the kind that an owner reference names.

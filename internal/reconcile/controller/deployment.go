@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
@@ -48,7 +45,7 @@ func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 		if t.waitFor(entry.Key, object.KeyOf(d)) { // its status is about to change
 			return nil
 		}
-		if rs := t.decoded.take(entry).(*appsv1.ReplicaSet); r.current == nil && sameTemplate(rs.Spec.Template, d.Spec.Template) {
+		if rs := t.decoded.take(entry).(*appsv1.ReplicaSet); r.current == nil && object.SameTemplate(rs.Spec.Template, d.Spec.Template) {
 			r.current = rs
 		} else {
 			r.old = append(r.old, rs)
@@ -167,15 +164,6 @@ func revision(rs *appsv1.ReplicaSet) int { return numberAnnotation(rs, object.Re
 func numberAnnotation(rs *appsv1.ReplicaSet, name string) int {
 	n, _ := strconv.Atoi(rs.Annotations[name]) // absent is zero
 	return n
-}
-
-func sameTemplate(a, b corev1.PodTemplateSpec) bool {
-	a.Labels, b.Labels = maps.Clone(a.Labels), maps.Clone(b.Labels)
-	delete(a.Labels, hashLabel)
-	delete(b.Labels, hashLabel)
-	first, _ := a.Marshal()
-	second, _ := b.Marshal()
-	return slices.Equal(first, second) || equality.Semantic.DeepEqual(a, b) // 1Gi is 1073741824
 }
 
 func shortHash(data []byte) string {

@@ -77,7 +77,9 @@ func (t *Txn) Settle(ctx context.Context) error {
 		t.Wake(entry.Key)
 		return t.drain(ctx, t.run)
 	})
-	t.writeEvents()
+	if err == nil {
+		t.writeEvents()
+	}
 	return err
 }
 

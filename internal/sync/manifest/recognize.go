@@ -54,7 +54,8 @@ func (p *parser) refuseFile(text []byte) (line int, message string) {
 	return 0, ""
 }
 
-func isKustomization(name string) bool {
+// IsKustomization reports whether a file has one of the names that Kustomize builds.
+func IsKustomization(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }
 
@@ -88,7 +89,7 @@ func (p *parser) recognize(root *yamlnode.Node) (manifest bool, why string) {
 		p.refuse(root.Line, unbuilt)
 	case apiVersion != nil && kind != nil:
 		return true, ""
-	case isKustomization(p.Path) && p.rendering == nil:
+	case IsKustomization(p.Path) && p.rendering == nil:
 		p.refuse(root.Line, unbuilt)
 	case apiVersion != nil && (hasBody || get("metadata") != nil || get("items") != nil || len(root.Content) == 2):
 		p.refuseField(root, "kind", "is missing; a manifest needs both apiVersion and kind, so check their spelling")

@@ -18,7 +18,7 @@ type Screened struct {
 // Screen holds a file that a renderer will read to the syntax and the limits of a manifest's.
 func Screen(name string, content []byte) (Screened, object.Problems) {
 	p := newParser("", content) // to both tools a .json file is YAML
-	p.kustomization = isKustomization(name)
+	p.kustomization = IsKustomization(name)
 	var s Screened
 	for doc := range drain(p.split(Decode(content))) {
 		root, size := p.nodes(doc)

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"syncd/internal/sync/manifest"
 )
 
 // kustomizing serialises builds, since Kustomize keeps its schema in global variables.
@@ -119,7 +119,7 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 		return nil, errors.New(outside(given))
 	}
 	content, err := k.read(name)
-	isKustomization := slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
+	isKustomization := manifest.IsKustomization(name)
 	if err != nil || !isKustomization && !k.manifests[name] {
 		return content, err
 	}

@@ -62,13 +62,6 @@ func blobHash(content []byte) plumbing.Hash {
 	return plumbing.Hash(h.Sum(nil))
 }
 
-// objectHash is what a stored object is checked by, and so what ties files to a signed commit. It takes
-// go-git's SHA-1, which detects collisions. go-git runs that on a pack that it fetches, but
-// on reading believes an index or a file's name, which is all that a local repository gets.
-func objectHash(kind plumbing.ObjectType, content []byte) plumbing.Hash {
-	return plumbing.ComputeHash(kind, content)
-}
-
 type difference struct {
 	changed []File
 	removed []string

@@ -115,7 +115,9 @@ func (o *objects) readOnce(id plumbing.Hash) (kind plumbing.ObjectType, content 
 	if _, err := io.ReadFull(reader, content); err != nil {
 		return 0, nil, err
 	}
-	if objectHash(stored.Type(), content) != id {
+	// This ties files to a signed commit, so it takes go-git's SHA-1, which detects collisions. go-git runs that
+	// on a pack that it fetches, but on reading believes an index or a file's name, which is all that a local repository gets.
+	if plumbing.ComputeHash(stored.Type(), content) != id {
 		return 0, nil, errors.New("its content does not match its hash")
 	}
 	return stored.Type(), content, nil

@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	extensionsv1beta1 "k8s.io/api/extensions/v1beta1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
@@ -28,11 +27,8 @@ func workloadToRoll(live *state.ReadTxn, pod *state.Entry) *state.Entry {
 	workload, current := root.Decode(), false
 	switch w := workload.(type) {
 	case *appsv1.Deployment:
-		if rs, ok := live.Get(pod.ControllerKey()).Decode().(*appsv1.ReplicaSet); ok {
-			delete(rs.Spec.Template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-			delete(w.Spec.Template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-			current = equality.Semantic.DeepEqual(rs.Spec.Template, w.Spec.Template)
-		}
+		rs, ok := live.Get(pod.ControllerKey()).Decode().(*appsv1.ReplicaSet)
+		current = ok && object.SameTemplate(rs.Spec.Template, w.Spec.Template)
 	case *appsv1.StatefulSet:
 		current = w.Status.ObservedGeneration == w.Generation && pod.Labels.Get(appsv1.StatefulSetRevisionLabel) == w.Status.UpdateRevision
 	case *appsv1.DaemonSet:
