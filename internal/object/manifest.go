@@ -20,6 +20,9 @@ type Manifest struct {
 	JSON []byte
 	// Object is JSON with its defaults: what creating the manifest gives.
 	Object *Object
+	// Decrypted lists the values in JSON that hold something that SOPS decrypted, each
+	// as the whole text of its field. A Secret's data is left out, since it is always hidden.
+	Decrypted []string
 }
 
 // NewManifest checks one document and gives it its canonical form. It takes

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -57,6 +58,24 @@ func (e *Engine) Write(ctx context.Context, write Write) (result *object.Object,
 		return nil
 	})
 	return result, err
+}
+
+// byHand runs a change that someone asked for. A cluster can't take a write
+// back, so there the change is first run dry, with every check that follows the write.
+func (e *Engine) byHand(ctx context.Context, dryRun bool, change func(*writer) error) error {
+	if err := e.writable(); err != nil {
+		return err
+	}
+	if err := e.prepare(ctx, nil); err != nil {
+		return err
+	}
+	if dryRun || e.store.Read().Mirrors() {
+		err := e.write(ctx, func(w *writer) error { w.run.Dry = true; return cmp.Or(change(w), state.ErrDrop) })
+		if err != nil || dryRun {
+			return err
+		}
+	}
+	return e.write(context.WithoutCancel(ctx), change)
 }
 
 // beforeControllers takes out of a dry run's result what Kubernetes would not have done yet, and `kubectl diff` would show.

@@ -47,24 +47,6 @@ func (e *Engine) write(ctx context.Context, change func(*writer) error) error {
 	return err
 }
 
-// byHand runs a change that someone asked for. A cluster can't take a write
-// back, so there the change is first run dry, with every check that follows the write.
-func (e *Engine) byHand(ctx context.Context, dryRun bool, change func(*writer) error) error {
-	if err := e.writable(); err != nil {
-		return err
-	}
-	if err := e.prepare(ctx, nil); err != nil {
-		return err
-	}
-	if dryRun || e.store.Read().Mirrors() {
-		err := e.write(ctx, func(w *writer) error { w.run.Dry = true; return cmp.Or(change(w), state.ErrDrop) })
-		if err != nil || dryRun {
-			return err
-		}
-	}
-	return e.write(context.WithoutCancel(ctx), change)
-}
-
 func (w *writer) journal(entry state.JournalEntry, details []state.ObjectChange) {
 	entry.Time = w.now
 	w.txn.Append(entry, details, w.config.History.Limit)

@@ -27,9 +27,11 @@ type File struct {
 	// Bytes is what it counts against MaxBytes: its own size or its manifests', whichever is larger.
 	Bytes int
 	// Skipped says why a file with no problems holds no manifests.
-	Skipped  string
-	Warnings object.Problems
-	Problems object.Problems
+	Skipped string
+	// Commented says that a skipped file holds comments and nothing else, as when its objects were commented out.
+	Commented bool
+	Warnings  object.Problems
+	Problems  object.Problems
 	// Locked says that it could not be decrypted, which may change while the file does not.
 	Locked bool
 	// Opaque says that a plan, which has no key, could not read all of its objects.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -59,6 +60,7 @@ func (p *parser) parse(content []byte) File {
 	if len(p.Manifests) > 0 || len(p.Problems) > 0 {
 		p.Skipped = ""
 	}
+	p.Commented = p.Skipped != "" && len(strays) == 0 && bytes.ContainsRune(text, '#')
 	p.Problems, p.Warnings = abridge(p.Problems, "problems"), abridge(p.Warnings, "warnings")
 	return p.File
 }
