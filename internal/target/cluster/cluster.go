@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -81,6 +82,7 @@ type client struct {
 	*dynamic.DynamicClient
 	rest      rest.Interface
 	resources sync.Map // metav1.APIResource by schema.GroupVersionKind
+	version   atomic.Pointer[string]
 }
 
 // connect reads the kubeconfig afresh after any failure, so a renewed credential is picked up.
