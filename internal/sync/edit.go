@@ -54,6 +54,8 @@ type Edit struct {
 	Reason string `json:"reason,omitempty"`
 	TTL    string `json:"ttl,omitempty"`
 	DryRun bool   `json:"dryRun,omitempty"`
+	// Digest, if set, is that of the preview. Any other effect is refused.
+	Digest string `json:"digest,omitempty"`
 }
 
 // plan returns the edit's object, what it does to it, and how to say so. The words hold no values but numbers and images.
@@ -173,7 +175,7 @@ func restart(now time.Time) Mutation {
 		if live.Key.Group != "apps" || live.Key.Is(object.ReplicaSet) || object.PodTemplate(typed) == nil {
 			return nil, invalid("kind", fmt.Sprintf("a %s can't be restarted", live.Key.Kind))
 		}
-		object.Annotate(object.PodTemplate(typed), object.RestartedAtAnnotation, now.UTC().Format(time.RFC3339Nano))
+		object.Annotate(object.PodTemplate(typed), object.RestartedAtAnnotation, restartTime(now))
 		return typed, nil
 	}
 }

@@ -1,7 +1,6 @@
 package sync
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -58,24 +57,6 @@ func (e *Engine) Write(ctx context.Context, write Write) (result *object.Object,
 		return nil
 	})
 	return result, err
-}
-
-// byHand runs a change that someone asked for. A cluster can't take a write
-// back, so there the change is first run dry, with every check that follows the write.
-func (e *Engine) byHand(ctx context.Context, dryRun bool, change func(*writer) error) error {
-	if err := e.writable(); err != nil {
-		return err
-	}
-	if err := e.prepare(ctx, nil); err != nil {
-		return err
-	}
-	if dryRun || e.store.Read().Mirrors() {
-		err := e.write(ctx, func(w *writer) error { w.run.Dry = true; return cmp.Or(change(w), state.ErrDrop) })
-		if err != nil || dryRun {
-			return err
-		}
-	}
-	return e.write(context.WithoutCancel(ctx), change)
 }
 
 // beforeControllers takes out of a dry run's result what Kubernetes would not have done yet, and `kubectl diff` would show.
@@ -139,47 +120,4 @@ func existing(key object.Key, mutate Mutation) Mutation {
 		}
 		return mutate(live)
 	}
-}
-
-// Consequence is what the controllers made of a change.
-type Consequence struct {
-	Object string `json:"object"`
-	Action string `json:"action"`
-}
-
-// consequences lists what the transaction did beyond its own changes, but for mere changes of status.
-func (w *writer) consequences(changes []reconcile.Change) []Consequence {
-	own := map[object.Key]bool{}
-	for _, change := range changes {
-		own[change.Key] = true
-	}
-	found := []Consequence{}
-	for _, event := range w.txn.Events() {
-		key, action := event.Key(), ""
-		switch {
-		case own[key] || key.Is(object.Event):
-		case event.Old == nil:
-			action = string(state.Created)
-		case event.New == nil:
-			action = string(state.Deleted)
-		case event.Old.Controller != nil && event.New.Controller == nil:
-			action = "orphaned"
-		case event.Old.Controller == nil && event.New.Controller != nil:
-			action = "adopted"
-		}
-		if action != "" {
-			found = append(found, Consequence{key.String(), action})
-		}
-	}
-	for key, override := range state.Overrides.All(w.txn.Before, "") {
-		if !state.Overrides.Has(w.view.Store, key) {
-			found = slices.Insert(found, 0, Consequence{fmt.Sprintf("override %s (%s)", override.ID, override.Summary), "ended"})
-		}
-	}
-	for id := range state.StalePods.Keys(w.view.Store, "") {
-		if key, _ := object.ParseID(id); !state.StalePods.Has(w.txn.Before, id) {
-			found = append(found, Consequence{key.String(), "left stale"})
-		}
-	}
-	return found
 }

@@ -17,19 +17,6 @@ import (
 // MaxReason is the length limit of a reason, in bytes.
 const MaxReason = 1000
 
-// Effect is what an imperative change did, or in a dry run would do.
-type Effect struct {
-	// ID and Expires are those of the override. A one-off action has neither.
-	ID           string         `json:"id"`
-	Expires      time.Time      `json:"expires,omitzero"`
-	Summary      string         `json:"summary"`
-	DryRun       bool           `json:"dryRun,omitempty"`
-	Changes      []ObjectChange `json:"changes"`
-	Consequences []Consequence  `json:"consequences"`
-	// Holds says why a rollback needs confirmation.
-	Holds []Notice `json:"holds,omitempty"`
-}
-
 // Override makes an imperative change. It is undone at its deadline, unless it
 // is a one-off: a restart, a creation, or the deletion of an unmanaged object.
 func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect Effect, err error) {
@@ -63,22 +50,22 @@ func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect 
 			return changesNothing(after)
 		}
 
-		details := detailsOf(changes)
-		effect = Effect{Summary: words, DryRun: edit.DryRun, Changes: described(details), Consequences: w.consequences(changes)}
+		effect = w.effectOf(words, changes)
 		entry := state.JournalEntry{Type: state.ActionEntry, Actor: actor, Reason: edit.Reason, Object: key, Summary: words}
 		if stored, ok := state.Overrides.Get(w.view.Store, override.Key()); ok {
-			if _, problems := reconcile.Restore(w.view, key, stored.Fields); problems != nil {
+			undo, problems := reconcile.Restore(w.view, key, stored.Fields)
+			if problems != nil {
 				problems[0].Message += ", so this override could never be undone; commit the change instead"
 				return &Invalid{problems}
 			}
-			effect.ID, effect.Expires = stored.ID, stored.Expires
+			effect.ID, effect.Expires, effect.AtDeadline = stored.ID, stored.Expires, described(detailsOf(undo))
 			entry.Type, entry.Summary = state.OverrideEntry, fmt.Sprintf("%s for %s (override %s)", words, Span(ttl), stored.ID)
 		}
 		if edit.DryRun {
 			effect.ID = ""
 		}
-		w.journal(entry, details)
-		return nil
+		w.journal(entry, detailsOf(changes))
+		return w.checkPreview(&effect, changes, edit.Digest)
 	})
 	return effect, err
 }
