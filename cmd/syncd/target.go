@@ -8,7 +8,6 @@ import (
 	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/podman"
-	"syncd/internal/reconcile/controller"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/target/cluster"
@@ -20,8 +19,10 @@ func targetOf(settings *config.Config, store *state.Store) (sync.Target, error) 
 		return cluster.New(settings.Target, store)
 	}
 	target, err := simulator(settings, store)
-	target.Runtime = settings.Target.Runtime == config.PodmanRuntime
-	return target, err
+	if err != nil || settings.Target.Runtime != config.PodmanRuntime {
+		return target, err
+	}
+	return target.HandToRuntime(store)
 }
 
 // simulator returns an embedded target that runs no Pod, but refuses what the configured runtime would.
@@ -37,7 +38,7 @@ func simulator(settings *config.Config, store *state.Store) (embedded.Target, er
 func runtimeOf(settings *config.Config, store *state.Store, engine *sync.Engine, target sync.Target, log *zap.Logger) *podman.Runtime {
 	local, ok := target.(embedded.Target)
 	if !ok || !local.Runtime {
-		if controller.HasRuntime(store.Read()) {
+		if store.Read().HasRuntime() {
 			log.Warn("the Pods are simulated from now on, and the containers that Podman runs for them are left as they are; to remove them: " + podman.Removal(settings.State))
 		}
 		return nil

@@ -28,6 +28,8 @@ func awaitHealth(ctx context.Context, look func(context.Context) ([]sync.SourceS
 			return err
 		}
 		switch progress := outstanding(sources); {
+		case slices.ContainsFunc(sources, stopped):
+			return fmt.Errorf("a source no longer follows its newest revision\n%s", progress)
 		case progress == "":
 			fmt.Fprintln(out, "Every object is healthy.")
 			return nil
@@ -48,12 +50,17 @@ func awaitHealth(ctx context.Context, look func(context.Context) ([]sync.SourceS
 	return errors.New("stopped waiting; the revision stays applied")
 }
 
+// stopped reports whether a source stays short of its newest revision until someone acts.
+func stopped(source sync.SourceStatus) bool {
+	return slices.Contains([]sync.State{sync.Refused, sync.Held, sync.Paused, sync.Pinned}, source.State)
+}
+
 // outstanding describes what is still waited for, and is empty if nothing is.
 func outstanding(sources []sync.SourceStatus) string {
 	var text strings.Builder
 	for _, source := range sources {
 		switch {
-		case source.State == sync.Unreachable || source.State == sync.Partial: // what is known of its health may be old
+		case source.State != sync.Synced && source.State != sync.Drifted: // its objects' health says nothing of its newest revision
 			fmt.Fprintf(&text, "%s: %s\n", source.Name, source.State)
 			for _, notice := range source.Errors {
 				printDetail(&text, "error", notice.String())

@@ -13,7 +13,7 @@ import (
 
 func TestAwaitHealth(t *testing.T) {
 	web := func(status string) sync.SourceStatus {
-		return sync.SourceStatus{Name: "apps", Objects: 2, UnhealthyCount: 1, Unhealthy: []sync.Health{
+		return sync.SourceStatus{Name: "apps", State: sync.Synced, Objects: 2, UnhealthyCount: 1, Unhealthy: []sync.Health{
 			{Reference: sync.Reference{Kind: "Pod", Namespace: "default", Name: "web"}, Status: status, Message: "why"},
 		}}
 	}
@@ -21,7 +21,12 @@ func TestAwaitHealth(t *testing.T) {
 		looks       []sync.SourceStatus // the last one repeats
 		shown, want string
 	}{
-		{[]sync.SourceStatus{web("InProgress"), web("InProgress"), {}}, "1 of 2 objects not healthy", "<nil>"},
+		{[]sync.SourceStatus{web("InProgress"), web("InProgress"), {State: sync.Synced}}, "1 of 2 objects not healthy", "<nil>"},
+		{[]sync.SourceStatus{web("InProgress"), {Name: "apps", State: sync.Refused}}, "is InProgress", "newest revision\napps: refused"},
+		{[]sync.SourceStatus{web("InProgress"), {Name: "apps", State: sync.Held}}, "is InProgress", "newest revision\napps: held"},
+		{[]sync.SourceStatus{web("InProgress"), {Name: "apps", State: sync.Pinned}}, "is InProgress", "newest revision\napps: pinned"},
+		{[]sync.SourceStatus{{Name: "apps", State: sync.Pending}}, "apps: pending", "not healthy after 1m0s"},
+		{[]sync.SourceStatus{{Name: "apps", State: sync.Pending}, {State: sync.Drifted}}, "apps: pending", "<nil>"},
 		{[]sync.SourceStatus{web("InProgress"), web("Failed")}, "is InProgress", "web is Failed: why"},
 		{[]sync.SourceStatus{web("InProgress")}, "is InProgress", "not healthy after 1m0s"},
 		{[]sync.SourceStatus{{State: sync.Unreachable, Errors: []sync.Notice{{Message: "no route"}}}}, "unreachable", "no route"},

@@ -18,6 +18,7 @@ const eagerPeriod = time.Second
 type probes struct {
 	since          time.Time
 	started, ready atomic.Bool
+	assumed        atomic.Bool            // ready was taken from the stored status, and no probe has settled it yet
 	complaint      atomic.Pointer[string] // of the last probe that failed
 	stop           func()
 
@@ -35,6 +36,7 @@ func (w *worker) probe(ctx context.Context, spec corev1.Container, c *course, cu
 	same := !c.fresh && was.State.Running != nil && was.State.Running.StartedAt.Unix() == p.since.Unix()
 	p.started.Store(spec.StartupProbe == nil && !hook || same && ptr.Deref(was.Started, false))
 	p.ready.Store(spec.ReadinessProbe == nil || same && was.Ready)
+	p.assumed.Store(spec.ReadinessProbe != nil && p.ready.Load())
 
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -62,6 +64,7 @@ func (w *worker) probe(ctx context.Context, spec corev1.Container, c *course, cu
 		})
 		for spec.ReadinessProbe != nil && p.until(ctx, "readiness", spec.ReadinessProbe, !p.ready.Load(), false) {
 			p.ready.Store(!p.ready.Load())
+			p.assumed.Store(false)
 			w.wake()
 		}
 	})
@@ -81,6 +84,9 @@ func (p *probes) until(ctx context.Context, sort string, probe *corev1.Probe, su
 		case ctx.Err() != nil:
 		case err == nil:
 			successes, failures = successes+1, 0
+			if sort == "readiness" && p.assumed.Swap(false) {
+				p.worker.wake()
+			}
 		case probe.Exec != nil && p.worker.runtime.Fault() != nil: // that is no fault of the container's
 		default:
 			successes, failures = 0, failures+1

@@ -147,7 +147,13 @@ func (r *Runtime) pass(ctx context.Context, look bool) bool {
 			r.assignWorkers(ctx, books)
 		}
 	}
-	r.setFault(ctx, err)
+	if r.setFault(ctx, err); err == nil {
+		served := make([]object.Typed, len(services))
+		for i, service := range services {
+			served[i] = service
+		}
+		err = r.confirm(served...)
+	}
 	return err == nil && len(obstacles) == 0
 }
 
@@ -184,10 +190,15 @@ func (r *Runtime) setFault(ctx context.Context, err error) {
 	switch was := r.Fault(); {
 	case ctx.Err() != nil:
 	case err == nil && was != nil:
+		r.recordFault("")
 		r.fault.Store(nil)
+		for _, w := range r.workers {
+			w.wake()
+		}
 		r.log.Info("Podman works again")
 	case err != nil:
 		if r.fault.Store(&err); was == nil || was.Error() != err.Error() {
+			r.recordFault(err.Error())
 			r.log.Error("Podman can't be used; keeping the desired state and trying again", zap.Error(err))
 		}
 	}

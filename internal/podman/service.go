@@ -20,7 +20,7 @@ import (
 
 func servicesOf(books *state.ReadTxn) (services []*corev1.Service) {
 	for entry := range books.List(object.Service, "") {
-		if service := entry.Decode().(*corev1.Service); len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
+		if service := entry.Decode().(*corev1.Service); object.SelectsPods(service) {
 			services = append(services, service)
 		}
 	}

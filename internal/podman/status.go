@@ -16,8 +16,27 @@ import (
 
 const creating = "ContainerCreating"
 
-// report stores the Pod's status, if it has changed. The obstacle may be nil.
+// report stores the Pod's status as Podman has just shown it. The obstacle may be nil.
 func (w *worker) report(ctx context.Context, pod *corev1.Pod, o *obstacle) error {
+	assumed := o == nil && w.assumesReadiness() // asked first, since a probe may answer at any moment
+	if err := w.storeStatus(ctx, pod, o); err != nil || assumed {
+		return err
+	}
+	return w.runtime.confirm(pod)
+}
+
+// assumesReadiness reports whether a container counts as ready only because it was before syncd started.
+func (w *worker) assumesReadiness() bool {
+	for _, c := range w.courses {
+		if c.probes != nil && c.probes.assumed.Load() {
+			return true
+		}
+	}
+	return false
+}
+
+// storeStatus stores the Pod's status, if it has changed.
+func (w *worker) storeStatus(ctx context.Context, pod *corev1.Pod, o *obstacle) error {
 	next := *pod
 	if next.Status = w.status(pod, o); equality.Semantic.DeepEqual(next.Status, pod.Status) {
 		return nil

@@ -93,7 +93,8 @@ const (
 
 // step does the next thing that is due, and returns how long until another is.
 func (w *worker) step(ctx context.Context) (time.Duration, error) {
-	if w.runtime.Fault() == nil && w.outdated.Swap(false) {
+	usable := w.runtime.Fault() == nil
+	if usable && w.outdated.Swap(false) {
 		if err := w.observe(ctx); err != nil {
 			return 0, err
 		}
@@ -105,11 +106,11 @@ func (w *worker) step(ctx context.Context) (time.Duration, error) {
 	if entry != nil && admitted {
 		pod = entry.Decode().(*corev1.Pod)
 	}
-	if w.runtime.Fault() != nil { // what runs goes on, and its probes still count
+	if !usable { // what runs goes on, and its probes still count
 		if pod == nil || w.sandbox.Labels[uidLabel] != string(pod.UID) || w.courses == nil || entry.Finished {
 			return retryEvery, nil
 		}
-		return retryEvery, w.report(ctx, pod, nil)
+		return retryEvery, w.storeStatus(ctx, pod, nil)
 	}
 	switch {
 	case pod == nil && w.sandbox.ID == "":
@@ -152,6 +153,11 @@ func (w *worker) converge(ctx context.Context, books *state.ReadTxn, started []e
 	}
 	if wait := w.retry.left(); wait > 0 {
 		return wait, w.report(ctx, w.pod, w.obstacle)
+	}
+	if !w.sandbox.up() && w.pod.Status.Phase == corev1.PodRunning && w.obstacle == nil { // as after a reboot
+		if err := w.report(ctx, w.pod, &obstacle{reason: creating}); err != nil {
+			return 0, err
+		}
 	}
 	err := w.create(ctx, started)
 	w.outdated.Store(true)

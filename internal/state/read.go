@@ -80,8 +80,18 @@ func (r *ReadTxn) Count(kind object.GroupKind) int { return r.kinds[kind] }
 // Bytes returns the size of all that is held in memory, as it is encoded.
 func (r *ReadTxn) Bytes() int { return r.bytes }
 
-// ReadyPods returns how many Pods are ready.
-func (r *ReadTxn) ReadyPods() int { return r.ready }
+// ReadyPods returns how many Pods are ready. Of a runtime's, only those count that it has seen since syncd started.
+func (r *ReadTxn) ReadyPods() (ready int) {
+	if !r.HasRuntime() {
+		return r.ready
+	}
+	for pod := range r.List(object.Pod, "") {
+		if pod.Ready && Confirmed.Has(r, pod.Key.ID()) {
+			ready++
+		}
+	}
+	return ready
+}
 
 // InNamespace yields every object in a namespace.
 func (r *ReadTxn) InNamespace(namespace string) iter.Seq[*Entry] {

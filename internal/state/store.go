@@ -80,7 +80,7 @@ func (s *Store) Write(change func(*WriteTxn) error) error {
 			return err
 		}
 	}
-	if len(events)+len(txn.rowWrites) > 0 {
+	if len(events)+len(txn.rowWrites) > 0 || txn.wroteMemory {
 		committed := txn.ReadTxn
 		s.current.Store(&committed)
 		s.feed.publish(events)

@@ -15,6 +15,8 @@ type Table[V any] struct {
 	// onDisk keeps the values out of memory. Such a table is read by Get only,
 	// and its rows never change, so that any snapshot may read them.
 	onDisk bool
+	// inMemory keeps the values off the disk, so the table is empty at each start.
+	inMemory bool
 }
 
 // largeRow is the size from which a row on disk is kept apart. bbolt writes a row
@@ -95,7 +97,15 @@ func (t Table[V]) Put(w *WriteTxn, key string, value V) {
 	} else if len(data) > largeRow {
 		next.table = t.apart()
 	}
-	w.wroteRow(next)
+	t.wrote(w, next)
+}
+
+func (t Table[V]) wrote(w *WriteTxn, r row) {
+	if t.inMemory {
+		w.wroteMemory = true
+	} else {
+		w.wroteRow(r)
+	}
 }
 
 // PutIf sets a value if the condition holds, and removes it otherwise.
@@ -115,7 +125,7 @@ func (t Table[V]) Delete(w *WriteTxn, key string) {
 		w.bytes -= len(old.value)
 	}
 	if found || t.onDisk {
-		w.wroteRow(row{rowKey: rowKey{t.name, key}})
+		t.wrote(w, row{rowKey: rowKey{t.name, key}})
 	}
 	if t.onDisk {
 		w.wroteRow(row{rowKey: rowKey{t.apart(), key}})

@@ -19,6 +19,8 @@ type WriteTxn struct {
 	rowWrites []rowWrite
 	onCommit  []func()
 	trial     *[]func() // while Try runs, what undoes its changes to written
+	// wroteMemory says that a table changed which is not kept on disk.
+	wroteMemory bool
 }
 
 // written is the net change to one object.

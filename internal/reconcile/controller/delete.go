@@ -23,6 +23,9 @@ func (t *Txn) Delete(key object.Key, orphan bool) {
 		state.PodEnv.Delete(t.store, key.ID())
 		state.StalePods.Delete(t.store, key.ID())
 	}
+	if t.runtime {
+		state.Confirmed.Delete(t.store, key.ID())
+	}
 	for _, content := range t.store.Contents(gone) {
 		t.Delete(content.Key, false)
 	}

@@ -9,19 +9,18 @@ import (
 	"syncd/internal/state"
 )
 
-// runtimeCounter is 1 while the store's Pods are a runtime's, and not simulated.
-const runtimeCounter = "runtime"
-
-// HasRuntime reports whether a store's Pods were last a runtime's.
-func HasRuntime(books *state.ReadTxn) bool { return state.Counters.Has(books, runtimeCounter) }
-
-// UseRuntime says whether a runtime runs the Pods and reports their status. When that changes, every Pod starts over.
+// UseRuntime says whether a runtime runs the Pods and reports their status. When that changes, every Pod and Service starts over.
 func (t *Txn) UseRuntime(runtime bool) {
 	t.runtime = runtime
-	if HasRuntime(&t.store.ReadTxn) == runtime {
+	if t.store.HasRuntime() == runtime {
 		return
 	}
-	state.Counters.PutIf(t.store, runtime, runtimeCounter, 1)
+	t.store.SetRuntime(runtime)
+	for _, entry := range slices.Collect(t.store.List(object.Service, "")) {
+		service := entry.Decode().(*corev1.Service)
+		service.Status = corev1.ServiceStatus{}
+		t.put(service)
+	}
 	for _, entry := range slices.Collect(t.store.List(object.Pod, "")) {
 		pod := entry.Decode().(*corev1.Pod)
 		pod.Status = corev1.PodStatus{}

@@ -35,6 +35,13 @@ func New(store *state.Store) (Target, error) {
 	})
 }
 
+// HandToRuntime returns the target for Pods that a runtime runs. Simulated Pods
+// start over before it returns, so that none is ever taken for one that runs.
+func (t Target) HandToRuntime(store *state.Store) (Target, error) {
+	t.Runtime = true
+	return t, store.Write(func(txn *state.WriteTxn) error { return t.begin(txn).Settle(context.Background()) })
+}
+
 // Prepare has nothing to do: the store is always at hand.
 func (Target) Prepare(context.Context, []schema.GroupVersionKind) error { return nil }
 

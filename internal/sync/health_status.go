@@ -1,0 +1,65 @@
+package sync
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// statusHealth goes by an object's own status. The entry is nil for one that doesn't exist.
+func statusHealth(live *state.ReadTxn, entry *state.Entry) (health state.Health, healthy bool) {
+	switch {
+	case entry == nil:
+		return newHealth(status.NotFoundStatus, "it doesn't exist"), false
+	case !live.Mirrors() && !slices.Contains(workloadKinds, entry.Key.GroupKind()):
+		return health, true // no controller here gives it a status
+	case entry.RolledOut:
+		return health, true // the usual case, and far cheaper than kstatus
+	}
+	typed := entry.Decode()
+	result, err := status.Compute(&unstructured.Unstructured{Object: object.TreeOf(typed)})
+	if err != nil {
+		return newHealth(status.UnknownStatus, err.Error()), false
+	}
+	if result.Status != status.CurrentStatus {
+		return newHealth(result.Status, result.Message), false
+	}
+	if health, ok := currentButUnhealthy(typed); ok {
+		return health, false
+	}
+	return newHealth(result.Status, result.Message), true
+}
+
+// currentButUnhealthy covers what kstatus calls Current because its controller has
+// caught up with its spec, although it has failed, is unfinished or lacks ready Pods.
+func currentButUnhealthy(typed object.Typed) (health state.Health, found bool) {
+	tooFew := func(ready int32, wanted *int32) (state.Health, bool) {
+		if wanted == nil || ready >= *wanted {
+			return health, false
+		}
+		return newHealth(status.InProgressStatus, fmt.Sprintf("Ready: %d/%d", ready, *wanted)), true
+	}
+	switch t := typed.(type) {
+	case *corev1.Pod:
+		return newHealth(status.FailedStatus, "Pod has failed"), t.Status.Phase == corev1.PodFailed
+	case *batchv1.Job:
+		complete := slices.ContainsFunc(t.Status.Conditions, func(c batchv1.JobCondition) bool {
+			return c.Type == batchv1.JobComplete && c.Status == corev1.ConditionTrue
+		})
+		s := t.Status
+		return newHealth(status.InProgressStatus, fmt.Sprintf("Job has not finished: %d active, %d succeeded, %d failed", s.Active, s.Succeeded, s.Failed)), !complete
+	case *corev1.ReplicationController: // kstatus has no rule for the kind
+		return tooFew(t.Status.AvailableReplicas, t.Spec.Replicas)
+	case *appsv1.StatefulSet: // with OnDelete, kstatus counts no Pods
+		return tooFew(t.Status.ReadyReplicas, t.Spec.Replicas)
+	}
+	return health, false
+}
