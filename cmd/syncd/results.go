@@ -11,7 +11,7 @@ import (
 
 // notApplied reports whether a sync left a source short of its newest revision.
 func notApplied(result sync.Result) bool {
-	return len(result.Errors) > 0 || result.Pause != nil || result.Pin != nil
+	return len(result.Errors) > 0 || result.Pause != nil || result.Pin != nil || result.State == sync.Waiting
 }
 
 // printResults says what a sync did.
@@ -21,7 +21,7 @@ func printResults(out io.Writer, results []sync.Result) {
 		case result.State == sync.Partial:
 			fmt.Fprintf(out, "%s: partial %s; it stopped after %s, and the next sync carries on\n", result.Name, sync.Short(result.Rejected),
 				reconcile.Count(len(result.Landed), "object"))
-		case len(result.Errors) == 0:
+		case len(result.Errors) == 0 && result.State != sync.Waiting:
 			fmt.Fprintf(out, "%s: %s at %s with %s: %s\n", result.Name, result.State, sync.Short(result.Revision),
 				reconcile.Count(result.Objects, "object"), sync.Summarize(result.Changes))
 		case result.Rejected != "":
@@ -39,6 +39,9 @@ func printResults(out io.Writer, results []sync.Result) {
 func printNotices(out io.Writer, source sync.SourceStatus) {
 	for _, notice := range source.Errors {
 		printDetail(out, "error", notice.String())
+	}
+	if source.WaitingFor != "" {
+		printDetail(out, "waiting", source.WaitingFor)
 	}
 	for _, name := range source.Landed {
 		printDetail(out, "landed", name)

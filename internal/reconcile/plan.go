@@ -74,10 +74,13 @@ func (c Change) Result() object.Typed {
 	return result
 }
 
-// Prunes returns the objects that the plan deletes.
+// Prunes reports whether the change deletes its object, with nothing in its place.
+func (c Change) Prunes() bool { return c.Action == state.Deleted }
+
+// Prunes returns the objects that the plan deletes, now or once old Pods are gone.
 func (p *Plan) Prunes() (keys []object.Key) {
 	for _, change := range p.Changes {
-		if change.Action == state.Deleted {
+		if change.Prunes() || change.Action == state.Deferred {
 			keys = append(keys, change.Key)
 		}
 	}

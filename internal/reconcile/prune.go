@@ -9,7 +9,7 @@ import (
 	"syncd/internal/state"
 )
 
-// prune deletes what the source declared and no longer does, unless that looks like an accident.
+// prune deletes what the source declared and no longer does.
 func (p *planner) prune() {
 	leaving := map[object.Key]*state.Record{}
 	for _, key := range p.Touched {
@@ -20,7 +20,6 @@ func (p *planner) prune() {
 		}
 	}
 
-	var prunes int
 	for _, key := range slices.SortedFunc(maps.Keys(leaving), object.Key.Compare) {
 		change := Change{Key: key, Action: state.Released, Before: p.Store.Get(key), Previous: leaving[key]}
 		if p.Elsewhere(key) {
@@ -33,7 +32,6 @@ func (p *planner) prune() {
 			change.Action = state.Unchanged
 		case !p.keeps(change, leaving):
 			change.Action = state.Deleted
-			prunes++
 		}
 		p.plan.Changes = append(p.plan.Changes, change)
 	}
@@ -43,37 +41,46 @@ func (p *planner) prune() {
 		if !p.Observe && !p.Elsewhere(key) && stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil &&
 			stray.Before.Decode().GetAnnotations()[object.SourceAnnotation] == p.Source && !p.keeps(stray, leaving) {
 			p.plan.Changes = append(p.plan.Changes, stray)
-			prunes++
 		}
-	}
-
-	switch {
-	case prunes == 0:
-	case p.MovedFrom != "":
-		p.hold(nil, fmt.Sprintf("it would delete %s that came from %s, and the source now points elsewhere", Count(prunes, "object"), p.MovedFrom))
-	case p.plan.Objects == 0:
-		p.hold(nil, fmt.Sprintf("it would delete %s and leave the source with none", Count(prunes, "object")))
-	case prunes > p.MaxPrunes && float64(prunes) > p.MaxPruneFraction*float64(p.Objects):
-		p.hold(nil, fmt.Sprintf("it would delete %d of the source's %d objects", prunes, p.Objects))
 	}
 }
 
 // keeps reports whether an object stays though it left the source. If it goes
 // and takes with it what no commit can bring back, the revision is held.
 func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) bool {
-	key := change.Key
-	if isKept(change.Before) || key == object.Namespace.Key("", object.DefaultNamespace) {
+	key, marks := change.Key, marksOf(change.Before, change.Previous)
+	if marks.keep() || key == object.Namespace.Key("", object.DefaultNamespace) {
 		return true
 	}
-	if _, ours := change.Before.Decode().GetAnnotations()[object.SourceAnnotation]; p.Store.Mirrors() && !ours {
-		p.plan.Warnings = append(p.plan.Warnings, change.problem("left the source but is kept, because the live object is not one that syncd wrote"))
+	if why := writtenByAnother(p.Store, change.Before, p.Source); why != "" {
+		p.plan.Warnings = append(p.plan.Warnings, change.problem("left the source but is kept, because "+why))
 		return true
 	}
-	p.holdIfVolume(change)
-	if !key.Is(object.Namespace) && !key.Is(object.CRD) {
-		return false
+	if (key.Is(object.Namespace) || key.Is(object.CRD)) && p.keepsForContents(change, leaving) {
+		return true
 	}
+	if option := marks.confirmOption(); option != "" {
+		p.hold(&change, "it would be deleted, and its sync options have "+option)
+	}
+	return false
+}
 
+// writtenByAnother says why a cluster's object is not a source's to delete, or is empty if it is.
+func writtenByAnother(live *state.ReadTxn, entry *state.Entry, source string) string {
+	switch writer, written := entry.Decode().GetAnnotations()[object.SourceAnnotation]; {
+	case !live.Mirrors() || writer == source:
+		return ""
+	case !written:
+		return "the live object is not one that syncd wrote"
+	case !state.Sources.Has(live, writer): // one that was handed over unchanged still names its earlier source
+		return fmt.Sprintf("the source %q of another syncd has taken it over", writer)
+	}
+	return ""
+}
+
+// keepsForContents is keeps for a Namespace or a CRD.
+func (p *planner) keepsForContents(change Change, leaving map[object.Key]*state.Record) bool {
+	key := change.Key
 	var staying, unmanaged []object.Key
 	defined := object.Defines(change.Before.Tree()).GroupKind
 	for declared := range p.declared {
@@ -85,7 +92,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 		switch managed := p.Record(entry.Key) != nil; {
 		case managed && (leaving[entry.Key] == nil || p.Elsewhere(entry.Key)):
 			staying = append(staying, entry.Key)
-		case managed && isKept(entry):
+		case managed && marksOf(entry, leaving[entry.Key]).keep():
 			staying = append(staying, entry.Key)
 		case !managed && MadeByHand(entry):
 			unmanaged = append(unmanaged, entry.Key)
@@ -104,30 +111,10 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 	return false
 }
 
-// isKept reports whether an object asks never to be pruned, in syncd's words or in Helm's.
-func isKept(entry *state.Entry) bool {
-	annotations := entry.Decode().GetAnnotations()
-	return annotations[object.PruneAnnotation] == "false" || annotations["helm.sh/resource-policy"] == "keep"
-}
-
 // MadeByHand reports whether an object without a record is someone's own
 // work, as opposed to a controller's.
 func MadeByHand(entry *state.Entry) bool {
 	return entry.Controller == nil && !entry.Key.Is(object.Event)
-}
-
-func (p *planner) holdIfVolume(change Change) {
-	if change.Key.Is(object.PersistentVolume) || change.Key.Is(object.PersistentVolumeClaim) {
-		p.hold(&change, "deleting it may delete its data")
-	}
-}
-
-func (p *planner) hold(change *Change, reason string) {
-	problem := object.Problem{Message: reason}
-	if change != nil {
-		problem = change.problem(reason)
-	}
-	p.plan.Holds = append(p.plan.Holds, problem)
 }
 
 func (c Change) problem(message string) object.Problem {

@@ -20,6 +20,9 @@ type Revision struct {
 	Intended []object.Key
 	// Objects is how many the source has now.
 	Objects int
+	// Emptied has the files that are still there, but hold neither manifests nor comments.
+	Emptied map[string]bool
+	Recent  RecentPrunes
 	// MovedFrom is where the source's records came from, if it now points elsewhere.
 	MovedFrom string
 	// Elsewhere reports whether the newest revision of another source declares
@@ -76,6 +79,8 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 		p.declared[m.Key] = m
 	}
 	p.prune()
+	p.holdDataLoss()
+	p.guard()
 	p.plan.Problems.Sort()
 	return p.plan
 }

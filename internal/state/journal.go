@@ -73,6 +73,7 @@ const (
 	Replaced   Action = "replaced"
 	Deleted    Action = "deleted"
 	Released   Action = "released" // it left its source, and stays
+	Deferred   Action = "deferred" // it left its source, and is deleted once old Pods no longer need it
 	Unchanged  Action = "unchanged"
 )
 

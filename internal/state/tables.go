@@ -66,6 +66,8 @@ type Rejection struct {
 	Revision Revision        `json:"revision"`
 	Outcome  Outcome         `json:"outcome"`
 	Problems object.Problems `json:"problems"`
+	// HeldSince is when the first revision was held, of those since the last one that landed.
+	HeldSince time.Time `json:"heldSince,omitzero"`
 	// Prunes is what confirming a held revision would delete.
 	Prunes []object.Key `json:"prunes,omitempty"`
 	// Landed is what a cluster has taken of a partial revision.

@@ -90,7 +90,7 @@ func (e *Engine) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-clock.C:
-			err := e.Tick(ctx, time.Now())
+			err := errors.Join(e.Tick(ctx, time.Now()), e.finishDeferred(ctx))
 			if err != nil && !failing && ctx.Err() == nil {
 				e.log.Error("timed work failed; trying again", zap.Error(err))
 			}
@@ -142,6 +142,9 @@ func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
 	}
 	running.Wait()
 	err := ctx.Err()
+	if err == nil {
+		err = e.finishDeferred(ctx)
+	}
 	if err == nil && request.Revert {
 		err = e.revertAsApplyWould(ctx, request, results)
 	}

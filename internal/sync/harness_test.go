@@ -105,6 +105,24 @@ func (w *world) eventually(holds func() bool) bool {
 	return true
 }
 
+// runInBackground has the engine watch and poll by itself until the test ends.
+func (w *world) runInBackground() {
+	ctx, cancel := context.WithCancel(w.Context())
+	done := make(chan struct{})
+	go func() { defer close(done); w.Run(ctx) }()
+	w.Cleanup(func() { cancel(); <-done })
+}
+
+// await waits for something that a running engine does by itself.
+func (w *world) await(what string, happened func() bool) {
+	w.Helper()
+	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.Fatalf("%s did not come; the source is %+v", what, w.Status().Sources[0])
+		}
+	}
+}
+
 // wrote returns what tells whether anything has been written since. A cluster's controllers write by themselves, so there only the journal counts.
 func (w *world) wrote() func() bool {
 	before := w.store.Read()

@@ -24,7 +24,7 @@ type verdict int
 
 const (
 	failed  verdict = iota // the store or the cluster did, through no fault of the revision
-	waiting                // behind a pause or a rollback
+	waiting                // behind a pause or a rollback, or for a directory to settle
 	refused                // or held
 	partial
 	applied
@@ -35,8 +35,10 @@ type landing struct {
 	*loop
 	delta   *delta
 	request *Request // nil for a poll
+	start   time.Time
 
 	verdict  verdict
+	wait     *wait
 	plan     *reconcile.Plan
 	outcomes []Outcome
 	news     bool // it is another revision, or changed an object
@@ -46,15 +48,19 @@ type landing struct {
 func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.Time) ([]Outcome, error) {
 	l.rejected = rejected{}
 	if len(d.problems) > 0 {
+		l.setWait(nil)
 		err := l.reject(state.Rejection{Revision: d.revision, Outcome: state.Refused, Problems: l.allProblems(ctx, d)})
 		if err == nil && !d.locked {
 			l.rejected = rejected{snapshot: d.snapshot}
 		}
 		return nil, err
 	}
-	try := &landing{loop: l, delta: d, request: request}
+	try := &landing{loop: l, delta: d, request: request, start: start}
 	if err := try.run(ctx); err != nil {
 		return nil, err
+	}
+	if l.setWait(try.wait); try.wait != nil {
+		return nil, nil
 	}
 	if try.verdict == refused {
 		if err := l.reject(try.rejection()); err != nil {
@@ -110,11 +116,17 @@ func (t *landing) apply(w *writer, others siblings) (verdict, error) {
 	if err := t.checkSight(t.plan); err != nil {
 		return failed, err
 	}
-	if len(t.plan.Problems) > 0 || len(t.plan.Holds) > 0 && !t.request.confirms(known.Rejected, d.revision.ID, t.plan) {
+	if len(t.plan.Problems) > 0 {
+		return refused, nil
+	}
+	if t.wait = t.waitFor(known); t.wait != nil {
+		return waiting, nil
+	}
+	if len(t.plan.Holds) > 0 && !t.request.confirms(known.Rejected, d.revision.ID, t.plan) {
 		return refused, nil
 	}
 	var failure *reconcile.Failure
-	switch err := w.apply(t.plan.Changes, reconcile.Cause{Source: true}); {
+	switch err := w.applyPlan(t.settings.Name, t.plan, reconcile.Cause{Source: true}); {
 	case errors.As(err, &failure) && failure.Partial:
 		landed := failure.Landed(t.plan.Changes)
 		t.outcomes = outcomesOf(landed)
@@ -175,6 +187,7 @@ func (l *loop) allProblems(ctx context.Context, d *delta) object.Problems {
 func (l *loop) revision(d *delta, known state.Source, others siblings) reconcile.Revision {
 	revision := reconcile.Revision{
 		Source: l.settings.Name, ID: d.revision.ID, Manifests: d.manifests, Touched: d.touched, Objects: known.Objects,
+		Emptied: d.emptied, Recent: recentPrunes(l.store.Read(), l.settings.Name, known),
 		Intended:  intended(l.store.Read(), l.settings.Name),
 		Elsewhere: func(key object.Key) bool { return others.declared[key] },
 		Dropped:   func(name string, key object.Key) bool { return others.dropped[key] == name },

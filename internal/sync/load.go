@@ -22,6 +22,8 @@ type delta struct {
 	manifests []object.Manifest // of files, in the same order
 	touched   []object.Key      // what the changed and removed files declared before
 	bytes     int               // of the source's files afterwards
+	emptied   map[string]bool   // files that hold neither manifests nor comments
+	directory *directoryState   // nil unless deletions may have to wait
 	problems  object.Problems
 	locked    bool // a file could not be decrypted, and may be next time
 	whole     bool // every file was read
@@ -65,6 +67,8 @@ func (l *loop) load(ctx context.Context, progress *reconcile.Progress, skip func
 		}
 		if err == nil {
 			d.unpinned, d.pinned = unpins, known.Pin != nil
+			d.directory = read.inspectDirectory(d)
+			d.emptied, err = read.emptiedFiles(d)
 		}
 		if !errors.Is(err, source.ErrChanged) || tries == 3 {
 			return d, err

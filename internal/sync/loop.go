@@ -32,10 +32,13 @@ type loop struct {
 	git      bool
 	log      *zap.Logger
 
-	// reading guards source and applied. It is never held while waiting for another loop.
+	// reading guards this group. It is never held while waiting for another loop.
 	reading sync.Mutex
 	source  *render.Source
 	applied *source.Snapshot // what the store's files table describes; nil after a start
+	// newest is the last snapshot of a directory that was read, and newestSince when it was first seen.
+	newest      *source.Snapshot
+	newestSince time.Time
 
 	// looking is held for the whole of a look, and guards rejected.
 	looking  sync.Mutex
@@ -46,6 +49,7 @@ type loop struct {
 	backoff  time.Duration // run's own
 	nudged   chan struct{}
 	fault    atomic.Pointer[fault]
+	wait     atomic.Pointer[wait]
 	progress reconcile.Progress
 	checked  atomic.Pointer[time.Time]
 }
@@ -104,6 +108,11 @@ func (l *loop) rest(took time.Duration, changed bool) time.Duration {
 		return l.backoff
 	}
 	l.backoff = 0
+	if wait := l.wait.Load(); wait != nil && !wait.until.IsZero() {
+		return time.Until(wait.until)
+	} else if wait != nil {
+		return min(interval, stillPeriod) // git's own folder is not watched
+	}
 	if !l.git && !changed && known.Rejected == nil {
 		return max(interval, min(rescanShare*took, maxBackoff))
 	}
@@ -126,6 +135,7 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 
 	known, _ := state.Sources.Get(l.store.Read(), l.settings.Name)
 	if known.Pause != nil || l.retired {
+		l.setWait(nil)
 		return nil
 	}
 	if known.Revision.ID == "" && known.Rejected == nil && l.lastError() == nil {
@@ -157,7 +167,9 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 		return nil
 	}
 	var outcomes []Outcome
-	if idle = next == nil; !idle {
+	if idle = next == nil; idle {
+		l.setWait(nil)
+	} else {
 		if outcomes, err = l.land(ctx, next, request, start); errors.Is(err, ErrUnreachable) {
 			l.fail(ctx, Unreachable, err)
 			return nil
@@ -211,6 +223,8 @@ func (l *loop) reportAttempt(took time.Duration) {
 	known, _ := state.Sources.Get(l.store.Read(), l.settings.Name)
 	if fault := l.fault.Load(); fault != nil {
 		attempt.Outcome = string(fault.state)
+	} else if l.wait.Load() != nil {
+		return // the revision waits, so nothing was tried
 	} else if known.Rejected != nil {
 		attempt.Outcome = string(known.Rejected.Outcome)
 	} else if known.Pin != nil {

@@ -122,6 +122,10 @@ func TestAnIncrementalSyncEqualsAColdOne(t *testing.T) {
 				file := anyFile.Draw(t, "file")
 				if files[file] == "" {
 					files[file] = "replicas: 3\n"
+					w.publish(files)
+					w.look(sync.Request{}) // held, if the file had objects that are now gone
+					w.sync(sync.Request{Confirm: true}, sync.Synced)
+					continue
 				}
 			}
 			w.publish(files)

@@ -41,7 +41,7 @@ func Summarize(outcomes []Outcome) string {
 		counts[outcome.Action]++
 	}
 	var parts []string
-	for _, action := range []state.Action{state.Created, state.Configured, state.Replaced, state.Deleted, state.Released} {
+	for _, action := range []state.Action{state.Created, state.Configured, state.Replaced, state.Deleted, state.Deferred, state.Released} {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
 		}
@@ -59,6 +59,7 @@ func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Sou
 	for _, key := range intended(w.view.Store, name) {
 		state.Intents.Delete(w.txn, key.ID())
 	}
+	w.recordPrunes(name, plan, known.Objects)
 	known.URL, known.Path, known.Objects = source.Redact(l.settings.URL), l.settings.Path, plan.Objects
 	known.Bytes, known.Observed = d.bytes, l.config.Target.Observe
 	known.Rejected, known.Pin, known.Reload = nil, nil, plan.Passing || known.Reload && !d.whole
@@ -147,6 +148,12 @@ func (l *loop) reject(rejection state.Rejection) error {
 		last := known.Rejected
 		if last != nil && last.Outcome == state.Partial && last.Revision.ID == rejection.Revision.ID && rejection.Outcome == state.Refused {
 			rejection.Outcome, rejection.Landed = state.Partial, last.Landed // what landed is still there
+		}
+		if last != nil {
+			rejection.HeldSince = last.HeldSince
+		}
+		if rejection.HeldSince.IsZero() && rejection.Outcome == state.Held {
+			rejection.HeldSince = time.Now()
 		}
 		if news = last == nil || last.Revision.ID != rejection.Revision.ID || last.Outcome != rejection.Outcome; news {
 			txn.Append(state.JournalEntry{

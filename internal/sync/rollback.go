@@ -54,7 +54,7 @@ func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (
 		if len(plan.Holds) > 0 && !request.Confirm && !request.DryRun {
 			return fmt.Errorf("%w: the rollback needs confirmation: %w", ErrConflict, plan.Holds)
 		}
-		err = w.apply(plan.Changes, reconcile.Cause{Source: true, Actor: actor})
+		err = w.applyPlan(name, plan, reconcile.Cause{Source: true, Actor: actor})
 		if failure, ok := errors.AsType[*reconcile.Failure](err); ok && failure.Partial {
 			// What landed stays pinned and journalled, so that asking again carries on from there.
 			midway, plan.Changes = failure, failure.Landed(plan.Changes)

@@ -23,6 +23,7 @@ const (
 	Synced      State = "synced"
 	Drifted     State = "drifted"
 	Pinned      State = "pinned"
+	Waiting     State = "waiting"
 	Paused      State = "paused"
 	Refused     State = "refused"
 	Partial     State = "partial"
@@ -56,17 +57,19 @@ type SourceStatus struct {
 	Path string `json:"path,omitempty"`
 	Git  bool   `json:"git"`
 	// Revision is the last one applied, and Author and Message are its commit's.
-	Revision  string       `json:"revision"`
-	Author    string       `json:"author,omitempty"`
-	Message   string       `json:"message,omitempty"`
-	AppliedAt time.Time    `json:"appliedAt,omitzero"`
-	CheckedAt time.Time    `json:"checkedAt,omitzero"`
-	State     State        `json:"state"`
-	Activity  string       `json:"activity,omitempty"` // what a long sync is doing
-	Objects   int          `json:"objects"`
-	Drift     int          `json:"drift"` // fields
-	Pause     *state.Pause `json:"pause,omitempty"`
-	Pin       *state.Pin   `json:"pin,omitempty"`
+	Revision  string    `json:"revision"`
+	Author    string    `json:"author,omitempty"`
+	Message   string    `json:"message,omitempty"`
+	AppliedAt time.Time `json:"appliedAt,omitzero"`
+	CheckedAt time.Time `json:"checkedAt,omitzero"`
+	State     State     `json:"state"`
+	Activity  string    `json:"activity,omitempty"` // what a long sync is doing
+	// WaitingFor says why the newest revision of a directory may not delete anything yet.
+	WaitingFor string       `json:"waitingFor,omitempty"`
+	Objects    int          `json:"objects"`
+	Drift      int          `json:"drift"` // fields
+	Pause      *state.Pause `json:"pause,omitempty"`
+	Pin        *state.Pin   `json:"pin,omitempty"`
 	// Rejected is the newest revision if it was refused or held, and Prunes what confirming it would delete.
 	Rejected string   `json:"rejected,omitempty"`
 	Prunes   []string `json:"prunes,omitempty"`
@@ -131,12 +134,14 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 	if err := l.target.Fault(); err != nil {
 		failing = &fault{Unreachable, fmt.Errorf("%w: %w", ErrUnreachable, err)}
 	}
-	partial := known.Rejected != nil && known.Rejected.Outcome == state.Partial
+	partial, wait := known.Rejected != nil && known.Rejected.Outcome == state.Partial, l.wait.Load()
 	switch {
 	case s.Pause != nil:
 		s.State = Paused
 	case failing != nil && !partial:
 		s.State, s.Errors = failing.state, []Notice{{Message: failing.err.Error()}}
+	case wait != nil && !partial:
+		s.State, s.WaitingFor = Waiting, wait.reason
 	case known.Rejected != nil:
 		s.State, s.Rejected, s.Errors = State(known.Rejected.Outcome), known.Rejected.Revision.ID, Notices(known.Rejected.Problems)
 		for _, key := range known.Rejected.Prunes {
@@ -154,7 +159,7 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 	}
 
 	prefix := state.FileKey(name, "")
-	warnings := slices.Concat(known.Warnings, reconcile.Contested(view, name), l.runtimeWarnings(view, name))
+	warnings := slices.Concat(known.Warnings, reconcile.Contested(view, name), deferredWarnings(view, name), l.runtimeWarnings(view, name))
 	for _, ofFile := range state.Warnings.All(view.Store, prefix) {
 		warnings = append(warnings, ofFile...)
 	}

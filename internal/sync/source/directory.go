@@ -21,9 +21,10 @@ type Directory struct {
 	quiet   time.Duration // how long nothing must change before a scan is believed
 	limit   time.Duration // how long Snapshot waits for that
 
-	last     *Snapshot
-	lastScan scan
-	listings map[string]listing
+	last      *Snapshot
+	lastScan  scan
+	listings  map[string]listing
+	changedAt time.Time // by this machine's clock, which a file server's may differ from
 }
 
 // NewDirectory returns a directory source. It touches nothing until the first Snapshot.
@@ -38,6 +39,9 @@ func (d *Directory) Snapshot(ctx context.Context) (*Snapshot, error) {
 	result, err := d.settledScan(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if !result.sameAs(d.lastScan) || !result.newest.Equal(d.lastScan.newest) {
+		d.changedAt = time.Now()
 	}
 	if d.lastScan = result; result.err != nil {
 		// A revision that can't be read whole has no content hash; its fault names it instead.

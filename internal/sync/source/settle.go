@@ -2,8 +2,6 @@ package source
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -66,20 +64,4 @@ func (d *Directory) settledScan(ctx context.Context) (scan, error) {
 		case <-time.After(d.quiet):
 		}
 	}
-}
-
-// checkingOut reports whether git is at work on the work tree that holds path.
-func checkingOut(path string) bool {
-	dir, err := filepath.Abs(path)
-	if err != nil {
-		return false
-	}
-	for !exists(filepath.Join(dir, ".git")) {
-		if dir == filepath.Dir(dir) {
-			return false
-		}
-		dir = filepath.Dir(dir)
-	}
-	lock, err := os.Stat(filepath.Join(gitDirOf(dir), "index.lock"))
-	return err == nil && time.Since(lock.ModTime()) < checkoutLimit
 }

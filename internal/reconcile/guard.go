@@ -1,0 +1,84 @@
+package reconcile
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// PruneWindow is how long a deletion counts towards the limit on deletions.
+const PruneWindow = 10 * time.Minute
+
+// RecentPrunes is what a source's revisions deleted within the PruneWindow.
+type RecentPrunes struct {
+	Keys []object.Key
+	// Of is how many objects the source had before the first of them.
+	Of int
+}
+
+// guard holds a revision whose deletions, taken together, look like an accident.
+func (p *planner) guard() {
+	prunes := p.plan.Prunes()
+	if len(prunes) == 0 {
+		return
+	}
+	p.holdEmptiedFiles()
+	earlier := slices.DeleteFunc(slices.Clone(p.Recent.Keys), func(key object.Key) bool { return p.declared[key] != nil || p.Managed(key) })
+	counted := slices.DeleteFunc(slices.Clone(prunes), IsGenerated)
+	switch {
+	case p.MovedFrom != "":
+		p.hold(nil, fmt.Sprintf("it would delete %s that came from %s, and the source now points elsewhere", Count(len(prunes), "object"), p.MovedFrom))
+	case p.plan.Objects == 0:
+		p.hold(nil, fmt.Sprintf("it would delete %s and leave the source with none", Count(len(prunes), "object")))
+	case p.tooMany(len(prunes), p.Objects):
+		p.hold(nil, fmt.Sprintf("it would delete %d of the source's %d objects", len(prunes), p.Objects))
+	case len(earlier) > 0 && len(counted) > 0 && p.tooMany(len(earlier)+len(counted), p.Recent.Of):
+		p.hold(nil, fmt.Sprintf("it would delete %s, after %d that went in the %.0f minutes before, of the %d that the source had",
+			Count(len(counted), "object"), len(earlier), PruneWindow.Minutes(), p.Recent.Of))
+	}
+}
+
+func (p Policy) tooMany(prunes, of int) bool {
+	return prunes > p.MaxPrunes && float64(prunes) > p.MaxPruneFraction*float64(of)
+}
+
+// holdEmptiedFiles holds the deletions that come of a file being emptied, as by a generator that failed.
+func (p *planner) holdEmptiedFiles() {
+	lost := map[string]int{}
+	for _, change := range p.plan.Changes {
+		if change.Prunes() && change.Previous != nil && p.Emptied[change.Previous.File] {
+			lost[change.Previous.File]++
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(lost)) {
+		p.plan.Holds = append(p.plan.Holds, object.Problem{File: file, Message: fmt.Sprintf(
+			"it held %s and now holds no manifest; if that is meant, delete the file or comment its objects out", Count(lost[file], "object"))})
+	}
+}
+
+// holdDataLoss holds each change that may delete stored data. A replacement was checked when it was planned.
+func (p *planner) holdDataLoss() {
+	for _, change := range p.plan.Changes {
+		if change.Action != state.Replaced {
+			p.holdIfVolume(change)
+		}
+	}
+}
+
+func (p *planner) holdIfVolume(change Change) {
+	if reason := DataLoss(p.Store, change); reason != "" {
+		p.hold(&change, reason)
+	}
+}
+
+func (p *planner) hold(change *Change, reason string) {
+	problem := object.Problem{Message: reason}
+	if change != nil {
+		problem = change.problem(reason)
+	}
+	p.plan.Holds = append(p.plan.Holds, problem)
+}

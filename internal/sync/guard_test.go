@@ -1,0 +1,210 @@
+package sync_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/sync"
+)
+
+func TestPruneObeysTheMarksOfOtherTools(t *testing.T) {
+	w := newWorld(t)
+	w.push(configMap("a", ""),
+		configMap("flux, annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}", ""),
+		configMap("flux-label, labels: {kustomize.toolkit.fluxcd.io/prune: Disabled}", ""),
+		configMap("flux-paused, annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled}", ""),
+		configMap(`argo, annotations: {argocd.argoproj.io/sync-options: "Validate=false, Prune=false"}`, ""),
+		configMap("helm, annotations: {helm.sh/resource-policy: keep}", ""),
+		configMap("goes, annotations: {kustomize.toolkit.fluxcd.io/prune: enabled, argocd.argoproj.io/sync-options: PruneLast=true}", ""),
+	)
+	w.override(sync.Edit{Kind: "cm", Name: "flux", Patch: []byte(`{"metadata":{"annotations":null}}`)})
+	w.push(configMap("a", ""))
+	w.expect("ConfigMap", names, "a argo flux flux-label flux-paused helm")
+}
+
+func TestPruneConfirmIsHeld(t *testing.T) {
+	w := newWorld(t)
+	w.push(configMap("a", ""), configMap("b, annotations: {argocd.argoproj.io/sync-options: Prune=confirm}", ""))
+	w.mentions(w.pushTo(sync.Held, configMap("a", "")).Errors, "ConfigMap b", "Prune=confirm")
+	w.expect("ConfigMap", names, "a b")
+	w.sync(sync.Request{Confirm: true}, sync.Synced)
+	w.expect("ConfigMap", names, "a")
+}
+
+func TestAnEmptiedFileIsHeld(t *testing.T) {
+	const chart, kustomization = "{apiVersion: v2, name: shop, version: 1.0.0}", "resources: [templates/a.yaml, templates/b.yaml]"
+	for name, c := range map[string]struct {
+		extra   []string
+		content string
+		want    sync.State
+	}{
+		"blank":              {nil, "\n", sync.Held},
+		"separators":         {nil, "---\n---\n", sync.Held},
+		"list":               {nil, "# generated\n- " + configMap("b", ""), sync.Held},
+		"an error's text":    {nil, "Error: chart not found\n", sync.Held},
+		"commented out":      {nil, "# " + configMap("b", ""), sync.Synced},
+		"removed":            {nil, "", sync.Synced},
+		"blank resource":     {[]string{"kustomization.yaml", kustomization}, "\n", sync.Held},
+		"commented resource": {[]string{"kustomization.yaml", kustomization}, "# gone\n", sync.Synced},
+		"blank template":     {[]string{"Chart.yaml", chart}, "\n", sync.Held},
+		"switched off":       {[]string{"Chart.yaml", chart}, "{{ if false }}" + configMap("b", "") + "{{ end }}", sync.Synced},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.commit(append(c.extra, "templates/a.yaml", configMap("a", ""), "templates/b.yaml", configMap("b", ""))...)
+			w.sync(sync.Request{}, sync.Synced)
+			w.commit("templates/b.yaml", c.content)
+			if result := w.sync(sync.Request{}, c.want); c.want == sync.Held {
+				w.mentions(result.Errors, "templates/b.yaml", "holds no manifest")
+				w.expect("ConfigMap", names, "a b")
+				w.sync(sync.Request{Confirm: true}, sync.Synced)
+			}
+			w.expect("ConfigMap", names, "a")
+		})
+	}
+}
+
+func TestAFileThatIsEmptiedIntoAnotherIsNotHeld(t *testing.T) {
+	w := newWorld(t)
+	w.push(configMap("a", ""))
+	w.commit("app.yaml", "\n", "moved.yaml", configMap("a", ""))
+	w.sync(sync.Request{}, sync.Synced)
+}
+
+func TestDeletionsAddUpOverTheWindow(t *testing.T) {
+	w := newWorld(t)
+	for _, n := range []int{24, 18, 24, 18, 24, 18, 12} { // what came back doesn't count
+		w.push(configMaps(n)...)
+	}
+	w.restart()
+	w.mentions(w.pushTo(sync.Held, configMaps(11)...).Errors, "after 12", "of the 24")
+	w.sync(sync.Request{Confirm: true}, sync.Synced)
+	w.push(configMaps(10)...)
+}
+
+func statefulSet(metadata, spec string) string {
+	return fmt.Sprintf(`apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db, %s}
+spec:
+  selector: {matchLabels: {app: db}}
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: c, image: a}]}}
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
+  %s`, metadata, strings.ReplaceAll(spec, "; ", "\n  "))
+}
+
+func TestWhatTakesClaimsWithItIsHeld(t *testing.T) {
+	const deletes, scales = "persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}", "persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"
+	const replace = `annotations: {syncd/replace: "true"}`
+	for name, c := range map[string]struct {
+		before, after string
+		want          sync.State
+	}{
+		"pruned":             {statefulSet("", deletes), "", sync.Held},
+		"pruned, retained":   {statefulSet("", scales), "", sync.Synced},
+		"replaced":           {statefulSet(replace, deletes+"; serviceName: a"), statefulSet(replace, "serviceName: b"), sync.Held},
+		"scaled down":        {statefulSet("", scales+"; replicas: 3"), statefulSet("", scales+"; replicas: 2"), sync.Held},
+		"scaled up":          {statefulSet("", scales+"; replicas: 3"), statefulSet("", scales+"; replicas: 4"), sync.Synced},
+		"scaled, retained":   {statefulSet("", deletes+"; replicas: 3"), statefulSet("", deletes+"; replicas: 2"), sync.Synced},
+		"its ordinals moved": {statefulSet("", scales), statefulSet("", scales+"; ordinals: {start: 1}"), sync.Held},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.push(configMap("a", ""), c.before)
+			if result := w.pushTo(c.want, configMap("a", ""), c.after); c.want == sync.Held {
+				w.mentions(result.Errors, "StatefulSet db", "claims")
+			}
+		})
+	}
+}
+
+func TestPruningTheOwnerOfAClaimIsHeld(t *testing.T) {
+	w := newWorld(t)
+	w.push(configMap("a", ""), "{apiVersion: example.com/v1, kind: Database, metadata: {name: db}}")
+	w.override(sync.Edit{Action: sync.Create, Manifest: `{apiVersion: v1, kind: PersistentVolumeClaim,
+  metadata: {name: data, ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: db, uid: ` + w.get("Database", uid) + `}]},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`})
+	w.mentions(w.pushTo(sync.Held, configMap("a", "")).Errors, "Database db", "PersistentVolumeClaim data")
+}
+
+// generated commits a Deployment that reads MODE from a generated ConfigMap.
+func (w *world) generated(image string, literals ...string) string {
+	return w.commit("web.yaml", deployment("", "image: "+image+", env: [{name: MODE, valueFrom: {configMapKeyRef: {name: conf, key: MODE}}}]"),
+		"kustomization.yaml", "resources: [web.yaml]\nconfigMapGenerator: [{name: conf, literals: ["+strings.Join(literals, ", ")+"]}]")
+}
+
+func TestConfigIsPrunedOnceItsOldPodsAreGone(t *testing.T) {
+	w := newWorld(t)
+	w.generated("a", "MODE=a")
+	w.sync(sync.Request{}, sync.Synced)
+	w.generated("a", "MOOD=b")
+	stalled := w.sync(sync.Request{}, sync.Synced)
+	w.mentions(stalled.Changes, "deferred")
+	w.mentions(stalled.Warnings, "deleted once the old Pods of ReplicaSet web-")
+	w.restart()
+	w.sync(sync.Request{}, sync.Synced)
+	w.mentions(w.get("ConfigMap", ".data"), `{"MODE":"a"}`, `{"MOOD":"b"}`)
+
+	w.generated("a", "MODE=c")
+	if result := w.sync(sync.Request{}, sync.Synced); len(result.Warnings) > 0 || sync.Summarize(result.Changes) != "1 created, 1 configured, 1 deleted" {
+		t.Errorf("it did %v, and warns of %v", result.Changes, result.Warnings)
+	}
+	w.expect("ConfigMap", ".data.MODE", "c")
+}
+
+func TestDeferredConfigThatReturnsStays(t *testing.T) {
+	w := newWorld(t)
+	w.generated("a", "MODE=a")
+	w.sync(sync.Request{}, sync.Synced)
+	first := w.get("ConfigMap", uid)
+	for _, literal := range []string{"MOOD=b", "MODE=a"} {
+		w.generated("a", literal)
+		w.sync(sync.Request{}, sync.Synced)
+	}
+	w.expect("ConfigMap", uid, first)
+}
+
+// watchedWorld has a directory source with the ConfigMaps a and b, each in its own file.
+func watchedWorld(t *testing.T) *world {
+	w := newWorld(t, func(c *config.Config) { c.Sources[0].URL = strings.TrimPrefix(c.Sources[0].URL, "file://") })
+	w.commit("a.yaml", configMap("a", ""), "b.yaml", configMap("b", ""))
+	w.sync(sync.Request{}, sync.Synced)
+	return w
+}
+
+func TestADeletionWaitsUntilTheDirectoryIsStill(t *testing.T) {
+	w := watchedWorld(t)
+	first, b := w.get("ConfigMap/b", uid), filepath.Join(w.repo.Dir, "b.yaml")
+	w.runInBackground()
+	w.must(os.WriteFile(b, nil, 0o644))
+	w.await("the wait", func() bool { return strings.Contains(w.Status().Sources[0].WaitingFor, "still") })
+	w.must(os.WriteFile(b, []byte(configMap("b", "k: new")), 0o644))
+	w.await("the edit", func() bool { return w.get("ConfigMap/b", ".data.k") == "new" })
+	w.expect("ConfigMap/b", uid, first)
+
+	w.must(os.Remove(b))
+	w.await("the wait", func() bool { return w.Status().Sources[0].State == sync.Waiting })
+	w.await("the deletion", func() bool { return w.View().Store.Get(object.ConfigMap.Key("default", "b")) == nil })
+}
+
+func TestADeletionWaitsForGitEvenOnRequest(t *testing.T) {
+	for _, marker := range []string{"MERGE_HEAD", "rebase-merge", "CHERRY_PICK_HEAD"} {
+		t.Run(marker, func(t *testing.T) {
+			w := watchedWorld(t)
+			w.must(os.WriteFile(filepath.Join(w.repo.Dir, ".git", marker), nil, 0o644))
+			w.must(os.WriteFile(filepath.Join(w.repo.Dir, "a.yaml"), []byte(configMap("a", "k: edited")), 0o644))
+			w.sync(sync.Request{}, sync.Synced)
+			w.must(os.Remove(filepath.Join(w.repo.Dir, "b.yaml")))
+			w.mentions(w.sync(sync.Request{Confirm: true}, sync.Waiting).WaitingFor, "git is in the middle of")
+			w.expect("ConfigMap", names, "a b")
+			w.must(os.Remove(filepath.Join(w.repo.Dir, ".git", marker)))
+			w.sync(sync.Request{}, sync.Synced)
+			w.expect("ConfigMap", names, "a")
+		})
+	}
+}
