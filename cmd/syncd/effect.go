@@ -6,37 +6,76 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
+	"syncd/internal/state"
 	"syncd/internal/sync"
 )
 
 // consequencesShown keeps a change to a large workload on one screen.
 const consequencesShown = 20
 
-var errNoReason = errors.New("say why with --reason TEXT; the team sees it until the change ends")
+const outdatedNote = "Nothing was applied, because things have changed since that preview. Here is a new one."
 
-// change previews a change, asks, and makes it. Check may refuse the preview, and may be nil.
+var (
+	errNoReason    = errors.New("say why with --reason TEXT; the team sees it until the change ends")
+	errUnconfirmed = errors.New("nothing was changed; to allow these deletions, add --confirm")
+)
+
+// sender sends a change. The digest is empty, or that of the preview that someone agreed to.
+type sender func(dryRun bool, digest string) (sync.Effect, error)
+
+// change is apply for a request that carries no digest.
 func (r *remote) change(ctx context.Context, send func(dryRun bool) (sync.Effect, error), check func(sync.Effect) error) error {
-	effect, err := send(true)
+	r.confirm = true // check decides
+	return r.apply(ctx, func(dryRun bool, _ string) (sync.Effect, error) { return send(dryRun) }, check)
+}
+
+// apply previews a change, asks, and makes it. Check may refuse the preview, and may be nil.
+func (r *remote) apply(ctx context.Context, send sender, check func(sync.Effect) error) (err error) {
+	var effect sync.Effect
+	if r.dryRun {
+		effect, err = send(true, "")
+	} else {
+		effect, err = applyPreviewed(send, os.Stderr, func(preview sync.Effect) (bool, error) {
+			if len(preview.Holds) > 0 && !r.confirm {
+				printEffect(os.Stderr, preview)
+				return false, errUnconfirmed
+			}
+			if check != nil {
+				if err := check(preview); err != nil {
+					return false, err
+				}
+			}
+			return r.asks(), r.ask(ctx, func(out io.Writer) { printEffect(out, preview) })
+		})
+	}
 	if err != nil {
 		return err
 	}
-	if !r.dryRun {
-		if check != nil {
-			if err := check(effect); err != nil {
-				return err
-			}
-		}
-		if err := r.ask(ctx, func(out io.Writer) { printEffect(out, effect) }); err != nil {
-			return err
-		}
-		if effect, err = send(false); err != nil {
-			return err
-		}
-	}
 	return r.print(effect, func(out io.Writer) { printEffect(out, effect) })
+}
+
+// applyPreviewed makes a change once approve has passed its preview. If someone
+// saw that preview and the change would now do anything else, it starts over.
+func applyPreviewed(send sender, notes io.Writer, approve func(sync.Effect) (seen bool, err error)) (sync.Effect, error) {
+	for {
+		preview, err := send(true, "")
+		if err != nil {
+			return preview, err
+		}
+		if seen, err := approve(preview); err != nil {
+			return preview, err
+		} else if !seen {
+			return send(false, "")
+		}
+		if effect, err := send(false, preview.Digest); !errors.Is(err, sync.ErrOutdated) {
+			return effect, err
+		}
+		fmt.Fprintln(notes, outdatedNote)
+	}
 }
 
 // plainChange is change for what touches no object by itself, so that a sentence is its whole preview.
@@ -64,6 +103,12 @@ func printEffect(out io.Writer, effect sync.Effect) {
 			break
 		}
 		printDetail(out, "then", consequence.Object+" "+consequence.Action)
+		if o := consequence.Override; o != nil {
+			printDetail(out, "", fmt.Sprintf("  %s made it, to end %s (%s); it loses %s", o.Actor, until(o.Expires), cmp.Or(o.Reason, "no reason given"), o.FieldList()))
+		}
+	}
+	for _, warning := range effect.Warnings {
+		printDetail(out, "warning", warning.String())
 	}
 	if effect.DryRun {
 		for _, hold := range effect.Holds {
@@ -71,12 +116,34 @@ func printEffect(out io.Writer, effect sync.Effect) {
 		}
 	}
 	if !effect.Expires.IsZero() {
-		printDetail(out, "ends", until(effect.Expires)+", at "+effect.Expires.Local().Format(time.DateTime))
+		printEnd(out, effect)
 	}
-	if effect.ID != "" {
-		printDetail(out, "to undo", "syncd override revert "+effect.ID)
-		printDetail(out, "to keep", "syncd override export "+effect.ID+" | git apply")
+}
+
+// printEnd says when an override ends, and what returns then.
+func printEnd(out io.Writer, effect sync.Effect) {
+	printDetail(out, "ends", until(effect.Expires)+", at "+effect.Expires.Local().Format(time.DateTime))
+	loses := len(effect.Holds) > 0
+	for _, change := range effect.AtDeadline {
+		if change.Action == state.Created {
+			printDetail(out, "", "  "+change.Key().String()+" is created again from its source")
+		}
+		for _, field := range change.Fields {
+			printDetail(out, "", "  "+field.Field+" returns to "+cmp.Or(jsonText(field.After), "(none)"))
+		}
 	}
+	if loses {
+		printDetail(out, "", "  deleted data does not return")
+	}
+	if effect.ID == "" {
+		return
+	}
+	label := "to undo"
+	if loses {
+		label = "to end"
+	}
+	printDetail(out, label, "syncd override revert "+effect.ID)
+	printDetail(out, "to keep", "syncd override export "+effect.ID+" | git apply")
 }
 
 func printChanges(out io.Writer, changes []sync.ObjectChange) {

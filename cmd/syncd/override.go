@@ -1,11 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -57,29 +57,50 @@ func printOverrides(out io.Writer, overrides ...sync.OverrideStatus) {
 }
 
 func (r *remote) extendCommand() *cobra.Command {
+	var shorten bool
 	command := &cobra.Command{
-		Use: "extend ID", Short: "Move an override's deadline to --ttl from now", Example: "  syncd override extend 1 --ttl 2h",
+		Use: "extend ID", Short: "Give an override a later deadline", Example: "  syncd override extend 1 --ttl 2h",
 		Args: takes(1, 1), ValidArgsFunction: r.firstArgument(r.overrideIDs),
 	}
-	r.ttlFlag(command)
+	command.Flags().StringVar(&r.ttl, "ttl", "", "end after `DURATION` from now (default the time left, plus the daemon's override.ttl)")
+	command.Flags().BoolVar(&shorten, "shorten", false, "allow an earlier deadline")
 	r.previewFlags(command)
 	return r.command(command, func(ctx context.Context, args []string) error {
-		overrides, err := r.Overrides(ctx)
-		if err = cmp.Or(err, r.checkTTL()); err != nil {
+		if err := r.checkTTL(); err != nil {
 			return err
 		}
-		i := slices.IndexFunc(overrides, func(o sync.OverrideStatus) bool { return o.ID == args[0] })
-		if i < 0 {
-			return fmt.Errorf("override %q not found; it may have ended", args[0])
-		}
-		summary := fmt.Sprintf("set override %s (%s) to end in %s", args[0], overrides[i].Summary, cmp.Or(r.ttl, "the default time"))
-		return r.plainChange(ctx, summary, func() error {
-			extended, err := r.Extend(ctx, args[0], r.ttl)
-			if err != nil {
+		for {
+			err := r.extend(ctx, args[0], sync.Extension{TTL: r.ttl, Shorten: shorten, DryRun: true})
+			if !errors.Is(err, sync.ErrOutdated) {
 				return err
 			}
-			return r.print(extended, func(out io.Writer) { printOverrides(out, extended) })
-		})
+			fmt.Fprintln(os.Stderr, outdatedNote)
+		}
+	})
+}
+
+func (r *remote) extend(ctx context.Context, id string, request sync.Extension) error {
+	overrides, err := r.Overrides(ctx)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(overrides, func(o sync.OverrideStatus) bool { return o.ID == id })
+	if i < 0 {
+		return fmt.Errorf("override %q not found; it may have ended", id)
+	}
+	request.Expires = overrides[i].Expires
+	preview, err := r.Extend(ctx, id, request)
+	if err != nil {
+		return err
+	}
+	summary := fmt.Sprintf("set override %s (%s), which ends %s, to end %s", id, preview.Summary, until(request.Expires), until(preview.Expires))
+	return r.plainChange(ctx, summary, func() error {
+		request.DryRun = false
+		extended, err := r.Extend(ctx, id, request)
+		if err != nil {
+			return err
+		}
+		return r.print(extended, func(out io.Writer) { printOverrides(out, extended) })
 	})
 }
 
@@ -110,6 +131,7 @@ func (r *remote) revertCommand() *cobra.Command {
 	r.namespaceFlag(command)
 	r.sourceFlag(command)
 	r.previewFlags(command)
+	r.confirmFlag(command)
 	command.Flags().BoolVar(&all, "all", false, "revert everything, or all within -n and --source")
 	command.Flags().StringVar(&field, "field", "", "revert only `FIELD` of KIND/NAME, as 'syncd drift' writes it")
 	return r.command(command, func(ctx context.Context, args []string) (err error) {
@@ -130,6 +152,8 @@ func (r *remote) revertCommand() *cobra.Command {
 			return err
 		}
 		selection.Field = field
-		return r.change(ctx, func(dryRun bool) (sync.Effect, error) { return r.Revert(ctx, selection, dryRun) }, nil)
+		return r.apply(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
+			return r.Revert(ctx, sync.Reversion{Selection: selection, DryRun: dryRun, Confirm: r.confirm, Digest: digest})
+		}, nil)
 	})
 }

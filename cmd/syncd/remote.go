@@ -28,6 +28,7 @@ type remote struct {
 	namespace, source string
 	reason, ttl       string
 	dryRun, yes       bool
+	confirm           bool
 }
 
 // action is what a command does once the daemon is found.
@@ -84,6 +85,10 @@ func (r *remote) previewFlags(command *cobra.Command) {
 	command.Flags().BoolVarP(&r.yes, "yes", "y", false, "don't ask on a terminal")
 }
 
+func (r *remote) confirmFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&r.confirm, "confirm", false, "allow deleting what can't be brought back, such as a claim's data")
+}
+
 func (r *remote) reasonFlag(command *cobra.Command) {
 	command.Flags().StringVar(&r.reason, "reason", "", "tell the team why, in `TEXT`")
 }
@@ -131,9 +136,12 @@ func (r *remote) print(value any, forPeople func(out io.Writer)) error {
 
 var errDeclined = errors.New("nothing was changed")
 
+// asks reports whether there is a terminal to ask on, and a wish to be asked.
+func (r *remote) asks() bool { return !r.yes && onTerminal() && term.IsTerminal(int(os.Stdin.Fd())) }
+
 // ask shows a preview and waits for a yes, if there is a terminal to ask on.
 func (r *remote) ask(ctx context.Context, preview func(out io.Writer)) error {
-	if r.yes || !onTerminal() || !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !r.asks() {
 		return nil
 	}
 	preview(os.Stderr)

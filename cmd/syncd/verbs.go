@@ -40,13 +40,14 @@ func (r *remote) objectFlags(command *cobra.Command) {
 	r.namespaceFlag(command)
 	r.reasonFlag(command)
 	r.previewFlags(command)
+	r.confirmFlag(command)
 }
 
 // submit makes an edit. Only the preview tells whether it has a deadline, and so needs a reason.
 func (r *remote) submit(ctx context.Context, edit sync.Edit) error {
-	edit.Reason, edit.TTL = r.reason, r.ttl
-	return r.change(ctx, func(dryRun bool) (sync.Effect, error) {
-		edit.DryRun = dryRun
+	edit.Reason, edit.TTL, edit.Confirm = r.reason, r.ttl, r.confirm
+	return r.apply(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
+		edit.DryRun, edit.Digest = dryRun, digest
 		return r.Override(ctx, edit)
 	}, func(preview sync.Effect) error {
 		if preview.Expires.IsZero() {
@@ -121,7 +122,7 @@ func (r *remote) restartCommand() *cobra.Command {
 func (r *remote) deleteCommand() *cobra.Command {
 	edit := &sync.Edit{Action: sync.Delete}
 	command := &cobra.Command{
-		Use: "delete KIND/NAME", Short: "Delete an object; a declared one comes back at the deadline", Args: takes(1, 1),
+		Use: "delete KIND/NAME", Short: "Delete an object; a declared one is created again at the deadline", Args: takes(1, 1),
 		Example: "  syncd override delete pod/web-5d8c7-x2x9k\n  syncd override delete deploy/web --orphan --reason \"keep its Pods to debug\"",
 	}
 	command.Flags().BoolVar(&edit.Orphan, "orphan", false, "leave what it owns in place")

@@ -54,17 +54,18 @@ func (t Tokens) Bearer(header string) (config.Token, bool) {
 
 // Find returns the actor who holds a token.
 func (t Tokens) Find(token string) (config.Token, bool) {
-	return t.Derived("token", Derive(strings.TrimSpace(token), "token"))
-}
-
-// Derived returns the actor from whose token a value was derived.
-func (t Tokens) Derived(purpose, value string) (config.Token, bool) {
+	given := []byte(Derive(strings.TrimSpace(token), "token")) // of one length, which the comparison would reveal
 	for _, known := range t {
-		if hmac.Equal([]byte(Derive(known.Token, purpose)), []byte(value)) {
+		if hmac.Equal([]byte(Derive(known.Token, "token")), given) {
 			return known, true
 		}
 	}
 	return config.Token{}, false
+}
+
+// ReadOnlyRefusal tells the holder of a read-only token why a request was refused.
+func ReadOnlyRefusal(name string) string {
+	return fmt.Sprintf(`the token %q has access = "read", which allows no writes, no Secrets and no logs; use another token`, name)
 }
 
 // Derive returns a value that proves a token for one purpose, and doesn't reveal it.

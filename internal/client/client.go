@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"net/url"
 	"syscall"
+
+	"syncd/internal/sync"
 )
 
 // Client calls one daemon.
@@ -74,6 +76,8 @@ func (c *Client) refusal(response *http.Response, content []byte) error {
 		return fmt.Errorf("%s refused the token; set SYNCD_TOKEN to one of that daemon's tokens", c.server)
 	case response.StatusCode == http.StatusBadRequest && bytes.HasPrefix(content, []byte("Client sent an HTTP request to an HTTPS server")):
 		return fmt.Errorf("%s serves TLS; write https:// before its address", c.server)
+	case response.StatusCode == http.StatusPreconditionFailed && body.Error != "":
+		return sync.ErrOutdated
 	case body.Error != "":
 		return errors.New(body.Error)
 	case body.Sources != nil: // a sync that didn't apply still has results

@@ -23,14 +23,14 @@ func (c *Client) Override(ctx context.Context, edit sync.Edit) (sync.Effect, err
 	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/overrides", edit)
 }
 
-// Extend moves an override's deadline to ttl from now. An empty ttl is the daemon's default.
-func (c *Client) Extend(ctx context.Context, id, ttl string) (sync.OverrideStatus, error) {
-	return call[sync.OverrideStatus](ctx, c, http.MethodPatch, "/v1/overrides/"+url.PathEscape(id), sync.Extension{TTL: ttl})
+// Extend moves an override's deadline.
+func (c *Client) Extend(ctx context.Context, id string, request sync.Extension) (sync.OverrideStatus, error) {
+	return call[sync.OverrideStatus](ctx, c, http.MethodPatch, "/v1/overrides/"+url.PathEscape(id), request)
 }
 
 // Revert ends the selected overrides and undoes the selected drift.
-func (c *Client) Revert(ctx context.Context, s sync.Selection, dryRun bool) (sync.Effect, error) {
-	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/revert", sync.Reversion{Selection: s, DryRun: dryRun})
+func (c *Client) Revert(ctx context.Context, request sync.Reversion) (sync.Effect, error) {
+	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/revert", request)
 }
 
 // Pause stops a source's revisions and its healing.

@@ -77,6 +77,8 @@ type History struct {
 type Token struct {
 	Name  string
 	Token string
+	// ReadOnly allows no writes, no Secrets and no logs.
+	ReadOnly bool
 }
 
 func defaults() *Config {

@@ -44,6 +44,9 @@ func (c *Config) readToken(t *table, dir string) {
 	if t.text("name", &token.Name); token.Name == "" {
 		t.refuse("name", "is required: it is who the token's changes are recorded under")
 	}
+	access := "write"
+	choice(t, "access", "level of access", &access, "read", "write")
+	token.ReadOnly = access == "read"
 	given := slices.DeleteFunc([]string{t.text("file", &file), t.text("env", &variable), t.text("value", &token.Token)},
 		func(key string) bool { return key == "" })
 	if len(given) != 1 {

@@ -68,7 +68,7 @@ func TestEverySetting(t *testing.T) {
 listen = ":80"
 kube_listen = "[::1]:0"
 state = "var"
-token = [{name = "a", file = "token"}, {name = "b", env = "CI_TOKEN"}, {name = "c", value = "three"}]
+token = [{name = "a", file = "token"}, {name = "b", env = "CI_TOKEN"}, {name = "c", value = "three", access = "read"}]
 [[source]]
 url = "../repo"
 [[source]]
@@ -111,7 +111,7 @@ env."a.b/c:1" = {lower = "x"}
 		Drift:    Drift{Hold{Never: true}, []Ignore{{Kind: "Deployment", Field: "spec.replicas"}}},
 		Override: Override{2 * time.Hour}, Prune: Prune{0, 1}, History: History{7},
 		Images: Images{Env: map[string]map[string]string{"a.b/c:1": {"lower": "x"}}},
-		Tokens: []Token{{"a", "one"}, {"b", "two"}, {"c", "three"}},
+		Tokens: []Token{{"a", "one", false}, {"b", "two", false}, {"c", "three", true}},
 	}
 	if got := mustLoad(t, Flags{Config: "etc/syncd.toml"}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -213,6 +213,7 @@ func TestRefusals(t *testing.T) {
 		{file: token + `file = "absent"`, want: "no such file"},
 		{file: token + "value = hunter2", want: ":3: not valid TOML"},
 		{file: token + `value = "hunter2 x"`, want: "one word"},
+		{file: token + "value = \"hunter2\"\naccess = \"readonly\"", want: `write "read" or "write"`},
 		{file: token + "value = \"hunter2\"\n[[token]]\nname = \"b\"\nvalue = \"hunter2\"", want: `the same token as that of "a"`},
 	} {
 		enter(t, map[string]string{"config.toml": tt.file})

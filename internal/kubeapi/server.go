@@ -5,6 +5,7 @@ package kubeapi
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"syncd/internal/access"
+	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/state"
 	"syncd/internal/sync"
@@ -45,6 +47,7 @@ type request struct {
 	name        string
 	subresource string
 	actor       string
+	token       config.Token
 }
 
 func (r *request) key() object.Key { return r.kind.Key(r.namespace, r.name) }
@@ -71,7 +74,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if program, _, _ := strings.Cut(r.UserAgent(), "/"); program != "" {
 		actor += fmt.Sprintf(" (%.40s)", program)
 	}
-	if err := s.route(w, &request{Request: r, actor: actor}); err != nil {
+	if err := s.route(w, &request{Request: r, actor: actor, token: token}); err != nil {
 		fail(w, err)
 	}
 }
@@ -91,10 +94,13 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 	rest = append(rest, "", "")
 	r.kind, r.version, r.name, r.subresource = findKind(s.store.Read(), gv, rest[0]), gv.Version, rest[1], rest[2]
 	if (gv.Group == authenticationv1.GroupName || gv.Group == authorizationv1.GroupName) && strings.HasSuffix(rest[0], "reviews") {
-		return notServed("%s: every token may do everything", rest[0])
+		return notServed("%s: a token may do everything, unless it has access = \"read\"", rest[0])
 	}
 	if r.kind == nil || !r.kind.Namespaced && r.namespace != "" {
 		return errNoSuchResource
+	}
+	if err := r.authorize(); err != nil {
+		return err
 	}
 
 	switch reads := r.Method == http.MethodGet; {
@@ -122,6 +128,14 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 		return s.delete(w, r)
 	}
 	return notServed("%s of %s", r.Method, r.URL.Path)
+}
+
+// authorize keeps a read-only token from writes, dry ones too, from Secrets in any form, and from logs.
+func (r *request) authorize() error {
+	if r.token.ReadOnly && (r.Method != http.MethodGet || r.kind.GroupKind == object.Secret || r.subresource == "log") {
+		return apierrors.NewForbidden(r.resource(), r.name, errors.New(access.ReadOnlyRefusal(r.token.Name)))
+	}
+	return nil
 }
 
 // splitGroupVersion takes /api/v1 or /apis/GROUP/VERSION off a path. For any other path both results are empty.

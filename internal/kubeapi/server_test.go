@@ -45,7 +45,7 @@ func newAPI(t *testing.T) *api {
 	target, err := embedded.New(store)
 	a.must(err)
 	engine := sync.New(&config.Config{History: config.History{Limit: 10}}, store, target, zap.NewNop())
-	handler := kubeapi.New(engine, store, access.Tokens{{Name: "ops", Token: "right"}})
+	handler := kubeapi.New(engine, store, access.Tokens{{Name: "ops", Token: "right"}, {Name: "watcher", Token: "reader", ReadOnly: true}})
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if handler.ServeHTTP(w, r); r.URL.Query().Has("watch") {
 			a.ended <- struct{}{}

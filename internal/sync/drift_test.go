@@ -75,7 +75,7 @@ func TestDeclaredDriftHealsAfterTheHoldAndAddedDriftStays(t *testing.T) {
 	w.expectDrift(debug)
 	w.expect("Pod", ".spec.containers[0].image", "b b")
 	w.sync(sync.Request{Revert: true}, sync.Drifted)
-	_, err := w.Revert(w.Context(), "ana", sync.Selection{}, false)
+	_, err := w.Revert(w.Context(), "ana", sync.Reversion{})
 	w.must(err)
 	w.expectDrift()
 }
@@ -158,7 +158,7 @@ func TestAServiceAccountSetByHandIsDrift(t *testing.T) {
 	w.push(deployment("", "image: a"))
 	w.kubectl(`{"spec":{"template":{"spec":{"serviceAccountName":"root"}}}}`)
 	w.expectDrift(`added spec.template.spec.serviceAccountName "root" kubectl`)
-	_, err := w.Revert(w.Context(), "ana", sync.Selection{}, false)
+	_, err := w.Revert(w.Context(), "ana", sync.Reversion{})
 	w.must(err)
 	w.expectDrift()
 	w.expect("Deployment", ".spec.template.spec.serviceAccount", "")

@@ -54,6 +54,8 @@ type Edit struct {
 	Reason string `json:"reason,omitempty"`
 	TTL    string `json:"ttl,omitempty"`
 	DryRun bool   `json:"dryRun,omitempty"`
+	// Confirm allows a change that deletes what no undo brings back.
+	Confirm bool `json:"confirm,omitempty"`
 	// Digest, if set, is that of the preview. Any other effect is refused.
 	Digest string `json:"digest,omitempty"`
 }
@@ -118,10 +120,16 @@ func (e Edit) patch(live *state.Entry) (object.Typed, error) {
 	if err != nil {
 		return nil, invalid("patch", err.Error())
 	}
-	return decode(tree)
+	return decode(tree, live)
 }
 
-func decode(tree object.Tree) (object.Typed, error) {
+// decode turns an edited copy of a live object into an object, with the values that the copy had hidden.
+func decode(tree object.Tree, live *state.Entry) (object.Typed, error) {
+	object.Unmask(live.Key, tree, live.Tree())
+	// Checked before decoding, which would call the placeholder bad base64 and ask to have it encoded.
+	if problems := object.NewPlaceholders(tree, live.Tree()); problems != nil {
+		return nil, &Invalid{problems}
+	}
 	typed, problems := object.FromTree(tree)
 	if problems != nil {
 		return nil, &Invalid{problems}
@@ -185,8 +193,7 @@ func (e Edit) replace(live *state.Entry) (object.Typed, error) {
 	if problems != nil {
 		return nil, &Invalid{problems}
 	}
-	object.Unmask(live.Key, tree, live.Tree())
-	typed, err := decode(tree)
+	typed, err := decode(tree, live)
 	if err != nil {
 		return nil, err
 	}

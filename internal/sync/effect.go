@@ -23,7 +23,7 @@ type Effect struct {
 	AtDeadline []ObjectChange `json:"atDeadline,omitempty"`
 	// Holds says why the change needs confirmation.
 	Holds []Notice `json:"holds,omitempty"`
-	// Warnings names the workloads whose new Pods can't start.
+	// Warnings names the workloads whose new Pods can't start, and the fields that the deadline won't put back.
 	Warnings []Notice `json:"warnings,omitempty"`
 	// Digest identifies the effect. A request that carries it does exactly this, or nothing.
 	Digest string `json:"digest,omitempty"`
@@ -42,7 +42,9 @@ type Consequence struct {
 
 // effectOf describes changes that have been applied.
 func (w *writer) effectOf(summary string, changes []reconcile.Change) Effect {
-	return Effect{Summary: summary, DryRun: w.run.Dry, Changes: described(detailsOf(changes)), Consequences: w.consequences(changes)}
+	return Effect{
+		Summary: summary, DryRun: w.run.Dry, Changes: described(detailsOf(changes)), Consequences: w.consequences(changes), Warnings: w.blockedWorkloads(changes),
+	}
 }
 
 // consequences lists what the transaction did beyond its own changes, but for mere changes of status.

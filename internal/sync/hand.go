@@ -91,6 +91,9 @@ func (w *writer) planByHand(key object.Key, mutate Mutation, orphan bool) (recon
 		return change, invalid("metadata", fmt.Sprintf("this describes %s, not %s; kind, namespace and name can't be changed", other, key))
 	}
 	var old object.Typed
+	if problems := object.NewPlaceholders(object.TreeOf(next), reconcile.Editable(change.Before)); problems != nil {
+		return change, &Invalid{problems}
+	}
 	if change.Before != nil {
 		change.Action, old = state.Configured, change.Before.Decode()
 		if err := checkCopy(change.Before, next.GetResourceVersion(), string(next.GetUID())); err != nil {

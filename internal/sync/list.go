@@ -40,6 +40,9 @@ func (e *Engine) List(query Query) (Listing, error) {
 	return listing, err
 }
 
+// StateFolder is where the daemon keeps its files.
+func (e *Engine) StateFolder() string { return e.config.State }
+
 // Kinds returns the names of the stored kinds.
 func (e *Engine) Kinds() (names []string) {
 	for _, kind := range kindsNamed(e.View().Store, "") {

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -42,6 +43,7 @@ func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect 
 		if edit.Action != Restart && edit.Action != Create {
 			cause.Override = &override
 		}
+		lost := losses(w.view.Store, changes)
 		if err := w.apply(changes, cause); err != nil {
 			return asInvalid(err)
 		}
@@ -53,21 +55,31 @@ func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect 
 		effect = w.effectOf(words, changes)
 		entry := state.JournalEntry{Type: state.ActionEntry, Actor: actor, Reason: edit.Reason, Object: key, Summary: words}
 		if stored, ok := state.Overrides.Get(w.view.Store, override.Key()); ok {
-			undo, problems := reconcile.Restore(w.view, key, stored.Fields)
-			if problems != nil {
-				problems[0].Message += ", so this override could never be undone; commit the change instead"
-				return &Invalid{problems}
+			if err := w.describeEnd(&effect, stored); err != nil {
+				return err
 			}
-			effect.ID, effect.Expires, effect.AtDeadline = stored.ID, stored.Expires, described(detailsOf(undo))
 			entry.Type, entry.Summary = state.OverrideEntry, fmt.Sprintf("%s for %s (override %s)", words, Span(ttl), stored.ID)
 		}
 		if edit.DryRun {
 			effect.ID = ""
 		}
 		w.journal(entry, detailsOf(changes))
-		return w.checkPreview(&effect, changes, edit.Digest)
+		return w.checkApproval(&effect, changes, lost, approval{edit.DryRun, edit.Confirm, edit.Digest})
 	})
 	return effect, err
+}
+
+// describeEnd adds to an effect what the end of its override would do. It refuses an override that could never end.
+func (w *writer) describeEnd(effect *Effect, override state.Override) error {
+	if _, problems := reconcile.Restore(w.view, override.Object, override.Fields); problems != nil {
+		problems[0].Message += ", so this override could never be undone; commit the change instead"
+		return &Invalid{problems}
+	}
+	safe, _, why := withoutLosses(w.view, override.Object, override.Fields)
+	undo, _ := reconcile.Restore(w.view, override.Object, safe)
+	effect.ID, effect.Expires, effect.AtDeadline = override.ID, override.Expires, described(detailsOf(undo))
+	effect.Warnings = append(effect.Warnings, Notices(why)...)
+	return nil
 }
 
 func changesNothing(live *state.Entry) error {
@@ -130,29 +142,6 @@ func Span(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
-// Extend moves an override's deadline to ttl from now.
-func (e *Engine) Extend(ctx context.Context, actor, id, ttl string) (extended OverrideStatus, err error) {
-	d, err := e.terms("", ttl)
-	if err != nil {
-		return extended, err
-	}
-	err = e.write(ctx, func(w *writer) error {
-		override, err := findOverride(w.view, id)
-		if err != nil {
-			return err
-		}
-		override.Expires = w.now.Add(d)
-		state.Overrides.Put(w.txn, override.Key(), override)
-		w.journal(state.JournalEntry{
-			Type: state.ExtendEntry, Actor: actor, Object: override.Object,
-			Summary: fmt.Sprintf("set override %s (%s) to end in %s", id, override.Summary, Span(d)),
-		}, nil)
-		extended = overrideStatus(w.view, override)
-		return nil
-	})
-	return extended, err
-}
-
 func findOverride(view reconcile.View, id string) (state.Override, error) {
 	for key := range state.Overrides.Keys(view.Store, "") {
 		if key[strings.LastIndexByte(key, '/')+1:] == id {
@@ -174,6 +163,11 @@ type OverrideStatus struct {
 	Reason     string    `json:"reason"`
 	Since      time.Time `json:"since"`
 	Expires    time.Time `json:"expires"`
+}
+
+// FieldList names the fields in a sentence. A deletion holds the whole object.
+func (o OverrideStatus) FieldList() string {
+	return cmp.Or(strings.Join(o.Fields, ", "), "the whole object")
 }
 
 func overrideStatus(view reconcile.View, o state.Override) OverrideStatus {

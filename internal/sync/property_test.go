@@ -184,7 +184,7 @@ func TestEndingOverridesInAnyOrderRestoresTheObject(t *testing.T) {
 				w.must(w.Tick(w.Context(), left[0].Expires.Add(time.Minute)))
 				continue
 			}
-			_, err := w.Revert(w.Context(), "ana", sync.Selection{Override: left[rapid.IntRange(0, len(left)-1).Draw(t, "revert")].ID}, false)
+			_, err := w.Revert(w.Context(), "ana", sync.Reversion{Selection: sync.Selection{Override: left[rapid.IntRange(0, len(left)-1).Draw(t, "revert")].ID}})
 			w.must(err)
 		}
 		w.same("after the last override", w.summary(), original)

@@ -38,23 +38,25 @@ type reversal struct {
 	drift     func(Drift) bool
 	// lenient notes what can't be put back on its drift and goes on, instead of failing.
 	lenient bool
+	// request is nil unless someone asked for it, and can be asked to confirm a loss of data.
+	request *Reversion
 }
 
 // Revert ends the selected overrides and undoes the selected drift, added fields included.
-func (e *Engine) Revert(ctx context.Context, actor string, s Selection, dryRun bool) (effect Effect, err error) {
-	err = e.byHand(ctx, dryRun, func(w *writer) error {
+func (e *Engine) Revert(ctx context.Context, actor string, request Reversion) (effect Effect, err error) {
+	s := request.Selection
+	err = e.byHand(ctx, request.DryRun, func(w *writer) error {
 		if err := w.checkSelection(w.view, s); err != nil {
 			return err
 		}
 		effect, err = w.reverse(reversal{
-			entry: state.RevertEntry, actor: actor, verb: "reverted", lenient: s == Selection{Source: s.Source},
+			entry: state.RevertEntry, actor: actor, verb: "reverted", lenient: s == Selection{Source: s.Source}, request: &request,
 			overrides: func(o OverrideStatus) bool { return s.Field == "" && s.picks(o.SourceName, o.Reference, "", o.ID) },
 			drift:     func(d Drift) bool { return s.Override == "" && s.picks(d.SourceName, d.Reference, d.Field, "") },
 		})
 		if err == nil && s.Kind+s.Name != "" && len(effect.Changes) == 0 {
 			_, err = Find(w.view.Store, s.Kind, s.Namespace, s.Name) // tell a slip from an object without drift
 		}
-		effect.DryRun = dryRun
 		return err
 	})
 	return effect, err
@@ -99,9 +101,70 @@ func (e *Engine) checkSelection(view reconcile.View, s Selection) (err error) {
 
 // reverse puts fields back, and journals it if there were any.
 func (w *writer) reverse(r reversal) (Effect, error) {
+	overrides := state.Overrides.Len(w.view.Store)
+	held, subjects := w.takeSelected(r)
+	if len(subjects) == 0 {
+		effect := Effect{Summary: "nothing to revert", DryRun: w.run.Dry, Changes: []ObjectChange{}, Consequences: []Consequence{}}
+		return w.checkReversal(r, effect, nil, nil)
+	}
+
+	var changes []reconcile.Change
+	var failures, lost object.Problems
+	news := state.Overrides.Len(w.view.Store) < overrides
+	version := w.txn.ResourceVersion()
+	for _, key := range slices.SortedFunc(maps.Keys(held), namespacesFirst) {
+		fields, withheld, why := held[key], []state.OverrideField(nil), object.Problems(nil)
+		if r.request == nil {
+			fields, withheld, why = withoutLosses(w.view, key, fields)
+		}
+		restored, problems := reconcile.Restore(w.view, key, fields)
+		loses := losses(w.view.Store, restored)
+		if problems == nil {
+			cause := reconcile.Cause{Source: true, Actor: r.actor, Restored: fields}
+			err := w.txn.Try(func() error { return asInvalid(w.apply(restored, cause)) })
+			if refusal, ok := errors.AsType[*Invalid](err); ok {
+				problems = refusal.Problems
+			} else if err != nil {
+				return Effect{}, err
+			}
+		}
+		if problems != nil && !r.lenient {
+			return Effect{}, &Invalid{problems}
+		}
+		if failures = slices.Concat(failures, problems, why); problems == nil {
+			changes, lost = append(changes, restored...), append(lost, loses...)
+		}
+		news = w.markStuck(key, fields, problems) && problems != nil || news
+		news = why != nil && w.markStuck(key, withheld, why) || news
+	}
+
+	if len(subjects) > 3 {
+		subjects = append(subjects[:2], fmt.Sprintf("%d more", len(subjects)-2))
+	}
+	effect := w.effectOf(r.verb+" "+strings.Join(subjects, ", "), changes)
+	if len(failures) > 0 {
+		effect.Summary += "; but " + failures[0].Error()
+	}
+	if news || w.txn.ResourceVersion() != version && len(w.txn.Events()) > 0 {
+		w.journal(state.JournalEntry{Type: r.entry, Actor: r.actor, Summary: effect.Summary, Problems: failures}, detailsOf(changes))
+	}
+	return w.checkReversal(r, effect, changes, lost)
+}
+
+// checkReversal refuses an effect that the request, if there is one, has not agreed to.
+func (w *writer) checkReversal(r reversal, effect Effect, changes []reconcile.Change, lost object.Problems) (Effect, error) {
+	if r.request == nil {
+		return effect, nil
+	}
+	err := w.checkApproval(&effect, changes, lost, approval{r.request.DryRun, r.request.Confirm, r.request.Digest})
+	return effect, err
+}
+
+// takeSelected ends the overrides that a reversal picks. It returns their fields and the
+// picked drift's, by object, and words for each.
+func (w *writer) takeSelected(r reversal) (held map[object.Key][]state.OverrideField, subjects []string) {
 	report := w.survey(w.view)
 	held, ended := map[object.Key][]state.OverrideField{}, map[string]bool{}
-	var subjects []string
 	for _, status := range report.overrides {
 		if r.overrides(status) && w.target.Blind(status.Key().GroupKind()) == nil {
 			override, _ := state.Overrides.Get(w.view.Store, state.OverridesOf(status.Key())+status.ID)
@@ -118,46 +181,7 @@ func (w *writer) reverse(r reversal) (Effect, error) {
 			}
 		}
 	}
-	if len(subjects) == 0 {
-		return Effect{Summary: "nothing to revert", Changes: []ObjectChange{}, Consequences: []Consequence{}}, nil
-	}
-
-	var changes []reconcile.Change
-	var failures object.Problems
-	news := len(ended) > 0
-	version := w.txn.ResourceVersion()
-	for _, key := range slices.SortedFunc(maps.Keys(held), namespacesFirst) {
-		restored, problems := reconcile.Restore(w.view, key, held[key])
-		if problems == nil {
-			cause := reconcile.Cause{Source: true, Actor: r.actor, Restored: held[key]}
-			err := w.txn.Try(func() error { return asInvalid(w.apply(restored, cause)) })
-			if refusal, ok := errors.AsType[*Invalid](err); ok {
-				problems = refusal.Problems
-			} else if err != nil {
-				return Effect{}, err
-			}
-		}
-		if problems != nil && !r.lenient {
-			return Effect{}, &Invalid{problems}
-		}
-		if failures = append(failures, problems...); problems == nil {
-			changes = append(changes, restored...)
-		}
-		news = w.markStuck(key, held[key], problems) && problems != nil || news
-	}
-
-	if len(subjects) > 3 {
-		subjects = append(subjects[:2], fmt.Sprintf("%d more", len(subjects)-2))
-	}
-	details := detailsOf(changes)
-	effect := Effect{Summary: r.verb + " " + strings.Join(subjects, ", "), Changes: described(details), Consequences: w.consequences(changes)}
-	if len(failures) > 0 {
-		effect.Summary += "; but " + failures[0].Error()
-	}
-	if news || w.txn.ResourceVersion() != version && len(w.txn.Events()) > 0 {
-		w.journal(state.JournalEntry{Type: r.entry, Actor: r.actor, Summary: effect.Summary, Problems: failures}, details)
-	}
-	return effect, nil
+	return held, subjects
 }
 
 // namespacesFirst keeps what a Namespace holds from returning before it, and making a bare one.

@@ -9,23 +9,29 @@ import (
 	"syncd/internal/access"
 )
 
-const sessionPurpose = "session"
-
 // visitor is who made a request. Name is empty for someone who hasn't signed in.
 type visitor struct {
-	Name string
-	CSRF string // what their forms must send back
+	Name     string
+	ReadOnly bool
+	CSRF     string // what their forms must send back
 }
 
 func (s *server) visitor(r *http.Request) visitor {
 	token, ok := s.Tokens.Bearer(r.Header.Get("Authorization"))
-	if cookie, err := r.Cookie(s.cookieName()); !ok && err == nil {
-		token, ok = s.Tokens.Derived(sessionPurpose, cookie.Value)
+	if !ok {
+		token, ok = s.sessions.Find(s.sessionID(r))
 	}
 	if !ok {
 		return visitor{}
 	}
-	return visitor{Name: token.Name, CSRF: access.Derive(token.Token, "csrf")}
+	return visitor{Name: token.Name, ReadOnly: token.ReadOnly, CSRF: access.Derive(token.Token, "csrf")}
+}
+
+func (s *server) sessionID(r *http.Request) string {
+	if cookie, err := r.Cookie(s.cookieName()); err == nil {
+		return cookie.Value
+	}
+	return ""
 }
 
 // mayRead lets anyone on this machine read. The Host check keeps out a web page
@@ -57,12 +63,17 @@ func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
 			Data: signInPage{Next: r.FormValue("next"), Error: "That is not one of this daemon's tokens."}})
 		return
 	}
-	s.setSession(w, r, access.Derive(token.Token, sessionPurpose), 30*24*60*60)
+	_ = s.sessions.End(s.sessionID(r)) // its cookie is about to go, and Sign out could never reach it
+	s.setSession(w, r, s.sessions.Begin(token), int(access.SessionLifetime.Seconds()))
 	http.Redirect(w, r, localPath(r.FormValue("next")), http.StatusSeeOther)
 }
 
 func (s *server) signOut(w http.ResponseWriter, r *http.Request) {
 	s.setSession(w, r, "", -1)
+	if err := s.sessions.End(s.sessionID(r)); err != nil {
+		s.render(w, r, &page{Template: "error", Title: "Signed out", Code: http.StatusInternalServerError, Data: err.Error()})
+		return
+	}
 	http.Redirect(w, r, "/", http.StatusSeeOther)
 }
 

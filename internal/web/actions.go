@@ -39,9 +39,9 @@ func (s *server) editForm(r *http.Request, actor string) (*page, error) {
 			return previewed(r, p, title, next, nil)
 		}
 	}
-	return previewed(r, p, title, next, func(dryRun bool) (sync.Effect, error) {
+	return previewed(r, p, title, next, func(sent submission) (sync.Effect, error) {
 		edit, err := editOf(r, verb, key)
-		if edit.DryRun = dryRun; err != nil {
+		if edit.DryRun, edit.Confirm, edit.Digest = sent.dryRun, sent.confirm, sent.digest; err != nil {
 			return sync.Effect{}, err
 		}
 		return s.Engine.Override(r.Context(), actor, edit)
@@ -74,44 +74,17 @@ func editOf(r *http.Request, verb sync.Verb, key object.Key) (sync.Edit, error) 
 }
 
 func (s *server) revertForm(r *http.Request, actor string) (*page, error) {
-	return previewed(r, formPage{Verb: "revert", Values: r.Form}, "Revert", "/drift", func(dryRun bool) (sync.Effect, error) {
-		return s.Engine.Revert(r.Context(), actor, selection(r), dryRun)
+	return previewed(r, formPage{Verb: "revert", Values: r.Form}, "Revert", "/drift", func(sent submission) (sync.Effect, error) {
+		return s.Engine.Revert(r.Context(), actor, sync.Reversion{Selection: selection(r), DryRun: sent.dryRun, Confirm: sent.confirm, Digest: sent.digest})
 	})
 }
 
 func (s *server) rollbackForm(r *http.Request, actor string) (*page, error) {
-	request := sync.Rollback{Source: r.FormValue("source"), Revision: r.FormValue("revision"), Reason: r.FormValue("reason"), Confirm: true}
-	return previewed(r, formPage{Verb: "rollback", Values: r.Form}, "Roll back to "+sync.Short(request.Revision), "/", func(dryRun bool) (sync.Effect, error) {
-		request.DryRun = dryRun
+	request := sync.Rollback{Source: r.FormValue("source"), Revision: r.FormValue("revision"), Reason: r.FormValue("reason")}
+	return previewed(r, formPage{Verb: "rollback", Values: r.Form}, "Roll back to "+sync.Short(request.Revision), "/", func(sent submission) (sync.Effect, error) {
+		request.DryRun, request.Confirm = sent.dryRun, sent.confirm
 		return s.Engine.Rollback(r.Context(), actor, request)
 	})
-}
-
-func (s *server) pauseForm(r *http.Request, actor string) (*page, error) {
-	return s.deadlineForm(r, "pause", "Pause source "+r.FormValue("source"), func() error {
-		return s.Engine.Pause(r.Context(), actor, r.FormValue("source"), r.FormValue("reason"), r.FormValue("ttl"))
-	}), nil
-}
-
-func (s *server) extendForm(r *http.Request, actor string) (*page, error) {
-	return s.deadlineForm(r, "extend", "Extend override "+r.FormValue("override"), func() error {
-		_, err := s.Engine.Extend(r.Context(), actor, r.FormValue("override"), r.FormValue("ttl"))
-		return err
-	}), nil
-}
-
-// deadlineForm is a form that changes no object, and so has nothing to preview.
-func (s *server) deadlineForm(r *http.Request, verb, title string, do func() error) *page {
-	p := formPage{Verb: verb, Values: r.Form}
-	shown := &page{Template: "form", Title: title, Data: &p}
-	if r.Method != http.MethodPost {
-		p.Values.Set("ttl", sync.Span(s.Engine.DefaultTTL()))
-	} else if err := do(); err != nil {
-		shown.Code, p.Problems = statusOf(err), object.Problems{{Message: err.Error()}}
-	} else {
-		return &page{Redirect: "/"}
-	}
-	return shown
 }
 
 func (s *server) syncNow(r *http.Request, actor string) error {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"syncd/internal/access"
 	"syncd/internal/sync"
 )
 
@@ -31,9 +32,12 @@ func (s *server) api(handle func(r *http.Request, actor string) (reply, error)) 
 		token, signed := s.Tokens.Bearer(r.Header.Get("Authorization"))
 		var answer reply
 		var err error
-		if reads := r.Method == http.MethodGet || r.Method == http.MethodHead; signed || reads && s.mayRead(r, s.visitor(r)) {
+		switch reads := r.Method == http.MethodGet || r.Method == http.MethodHead; {
+		case token.ReadOnly && !reads:
+			answer = reply{http.StatusForbidden, failure{Error: access.ReadOnlyRefusal(token.Name)}}
+		case signed || reads && s.mayRead(r, s.visitor(r)):
 			answer, err = handle(r, token.Name)
-		} else {
+		default:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			answer = reply{http.StatusUnauthorized, failure{Error: `send "Authorization: Bearer TOKEN"; the token is in the file "token" of the state folder`}}
 		}
@@ -58,6 +62,8 @@ func statusOf(err error) int {
 		return http.StatusUnprocessableEntity
 	case errors.Is(err, sync.ErrConflict), errors.Is(err, sync.ErrExists):
 		return http.StatusConflict
+	case errors.Is(err, sync.ErrOutdated):
+		return http.StatusPreconditionFailed
 	case errors.Is(err, sync.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, sync.ErrBadRequest):

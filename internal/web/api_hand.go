@@ -75,12 +75,17 @@ func (s *server) extend(r *http.Request, actor string) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	override, err := s.Engine.Extend(r.Context(), actor, r.PathValue("id"), body.TTL)
+	override, err := s.Engine.Extend(r.Context(), actor, r.PathValue("id"), body)
 	return ok(override), err
 }
 
 func (s *server) endOverride(r *http.Request, actor string) (reply, error) {
-	effect, err := s.Engine.Revert(r.Context(), actor, sync.Selection{Override: r.PathValue("id")}, false)
+	confirm, err := boolParameter(r, "confirm")
+	if err != nil {
+		return reply{}, err
+	}
+	request := sync.Reversion{Selection: sync.Selection{Override: r.PathValue("id")}, Confirm: confirm, Digest: r.FormValue("digest")}
+	effect, err := s.Engine.Revert(r.Context(), actor, request)
 	return ok(effect), err
 }
 
@@ -89,7 +94,7 @@ func (s *server) revert(r *http.Request, actor string) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	effect, err := s.Engine.Revert(r.Context(), actor, body.Selection, body.DryRun)
+	effect, err := s.Engine.Revert(r.Context(), actor, body)
 	return ok(effect), err
 }
 

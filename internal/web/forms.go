@@ -1,20 +1,20 @@
 package web
 
 import (
+	"cmp"
 	"crypto/subtle"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 
+	"syncd/internal/access"
 	"syncd/internal/object"
-	"syncd/internal/reconcile"
+	"syncd/internal/state"
 	"syncd/internal/sync"
 )
 
-// form guards a page that changes something: it needs a visitor who has signed
-// in and, to be posted, the token that only this server's own forms carry.
+// form guards a page that changes something: it needs a visitor who has signed in with a token
+// that may write and, to be posted, the token that only this server's own forms carry.
 func (s *server) form(handle func(r *http.Request, actor string) (*page, error)) http.Handler {
 	return s.page(func(r *http.Request) (*page, error) {
 		if err := r.ParseForm(); err != nil {
@@ -27,6 +27,8 @@ func (s *server) form(handle func(r *http.Request, actor string) (*page, error))
 				next = back(r)
 			}
 			return &page{Template: "signin", Title: "Sign in", Code: http.StatusUnauthorized, Data: signInPage{Next: next}}, nil
+		case v.ReadOnly:
+			return &page{Template: "error", Title: "Forbidden", Code: http.StatusForbidden, Data: "Nothing can be changed: " + access.ReadOnlyRefusal(v.Name) + "."}, nil
 		case r.Method == http.MethodPost && subtle.ConstantTimeCompare([]byte(r.PostFormValue("csrf")), []byte(v.CSRF)) != 1:
 			return &page{Template: "error", Title: "Forbidden", Code: http.StatusForbidden, Data: "The form is not from this page. Load it again."}, nil
 		default:
@@ -56,41 +58,51 @@ type formPage struct {
 	Object   sync.Detail
 	Effect   *sync.Effect
 	Problems object.Problems
-	// Shown identifies the values that Effect is of.
-	Shown string
+	// Unapplied says why Apply led to another preview.
+	Unapplied string
+	// Override is the one to extend, and Pause the one that a new pause would replace.
+	Override *sync.OverrideStatus
+	Pause    *state.Pause
 }
 
-// previewed runs a change as a dry run, unless its form was posted with "apply"
-// after showing these very values, with an effect on the same objects. Then it goes to next.
-func previewed(r *http.Request, p formPage, title, next string, change func(dryRun bool) (sync.Effect, error)) (*page, error) {
+// submission is what a form's buttons and checkbox ask for.
+type submission struct {
+	dryRun, confirm bool
+	digest          string
+}
+
+const outdated = "Nothing was applied: the change would no longer do what you saw. This is what it would do now."
+
+// previewed makes a change if its form was posted with "apply", and its effect is the one that the
+// form showed. Then it goes to next. Otherwise it shows a dry run. Change is nil for a form that is still empty.
+func previewed(r *http.Request, p formPage, title, next string, change func(submission) (sync.Effect, error)) (*page, error) {
 	shown := &page{Template: "form", Title: title, Data: &p}
-	typed := url.Values{}
-	for name, values := range p.Values {
-		if name != "apply" && name != "shown" && name != "csrf" && name != "reason" && name != "ttl" && values[0] != "" {
-			typed.Set(name, strings.ReplaceAll(values[0], "\r\n", "\n"))
-		}
-	}
 	if change == nil {
 		return shown, nil
 	}
-	effect, err := change(true)
-	for _, c := range effect.Changes {
-		typed.Add(" effect", string(c.Action)+" "+c.Key().ID())
+	var refusal error
+	if digest := r.PostFormValue("shown"); r.PostFormValue("apply") != "" && digest != "" {
+		if _, refusal = change(submission{confirm: r.PostFormValue("confirm") != "", digest: digest}); refusal == nil {
+			return &page{Redirect: next}, nil
+		} else if errors.Is(refusal, sync.ErrOutdated) {
+			p.Unapplied, refusal = outdated, nil
+		}
 	}
-	p.Shown = reconcile.Fingerprint(fmt.Append(nil, typed.Encode(), effect.Holds))
-	apply := err == nil && r.PostFormValue("apply") != "" && r.PostFormValue("shown") == p.Shown
-	if apply {
-		_, err = change(false)
-	}
-	switch invalid, isInvalid := errors.AsType[*sync.Invalid](err); {
-	case isInvalid:
-		shown.Code, p.Problems = statusOf(err), invalid.Problems
-	case err != nil:
-		shown.Code, p.Problems = statusOf(err), object.Problems{{Message: err.Error()}}
-	case apply:
-		return &page{Redirect: next}, nil
-	default:
+	effect, err := change(submission{dryRun: true})
+	if err == nil {
 		p.Effect = &effect
+	} else if p.Unapplied != "" {
+		p.Unapplied = "Nothing was applied."
+	}
+	if err = cmp.Or(refusal, err); err != nil {
+		shown.Code, p.Problems = statusOf(err), problemsOf(err)
 	}
 	return shown, nil
+}
+
+func problemsOf(err error) object.Problems {
+	if invalid, ok := errors.AsType[*sync.Invalid](err); ok {
+		return invalid.Problems
+	}
+	return object.Problems{{Message: err.Error()}}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ var functions = template.FuncMap{
 	"ago":     func(t time.Time) string { return roughly(time.Since(t)) + " ago" },
 	"until":   func(t time.Time) string { return "in " + roughly(time.Until(t)) },
 	"stamp":   func(t time.Time) string { return t.Format("2006-01-02 15:04:05 MST") },
+	"exactly": func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
 	"subject": func(message string) string { line, _, _ := strings.Cut(message, "\n"); return line },
 	"lines":   func(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") },
 	"starts":  strings.HasPrefix,
@@ -32,6 +34,9 @@ var functions = template.FuncMap{
 	"glance":  func(unhealthy []sync.Health) []sync.Health { return first(unhealthy, glance) },
 	"beyond":  func(unhealthy []sync.Health) []sync.Health { return unhealthy[min(len(unhealthy), glance):] },
 	"few":     func(consequences []sync.Consequence) []sync.Consequence { return first(consequences, pageSize) },
+	"others": func(consequences []sync.Consequence) []sync.Consequence { // those that are not about an override
+		return slices.DeleteFunc(slices.Clone(consequences), func(c sync.Consequence) bool { return c.Override != nil })
+	},
 }
 
 const (

@@ -121,7 +121,7 @@ type objectPage struct {
 	// Env is that of EnvOf, which is the object or one of its Pods.
 	EnvOf object.Key
 	Env   []sync.ContainerEnv
-	// Logs is empty for a visitor who has not signed in.
+	// Logs is empty for a visitor who has not signed in, or may only read.
 	HasLogs bool
 	Logs    []containerLog
 }
@@ -146,7 +146,7 @@ func (s *server) object(r *http.Request) (*page, error) {
 	} else if len(detail.Matches) > 0 && len(detail.Containers) > 0 {
 		p.EnvOf = detail.Matches[0].Key
 	}
-	if p.HasLogs && s.visitor(r).Name != "" {
+	if v := s.visitor(r); p.HasLogs && v.Name != "" && !v.ReadOnly {
 		p.Logs = s.logs(r.Context(), key, detail.Containers)
 	}
 	if p.EnvOf.Name != "" {

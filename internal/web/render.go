@@ -22,9 +22,9 @@ type page struct {
 	Body    template.HTML
 }
 
-// parseTemplates gives templates the mode as a function, because a nested one sees only its own data.
-func parseTemplates(observe bool) *template.Template {
-	mode := template.FuncMap{"observing": func() bool { return observe }}
+// parseTemplates gives templates the mode as functions, because a nested one sees only its own data.
+func parseTemplates(observe, readOnly bool) *template.Template {
+	mode := template.FuncMap{"observing": func() bool { return observe }, "mayChange": func() bool { return !observe && !readOnly }}
 	return template.Must(template.New("").Funcs(functions).Funcs(mode).ParseFS(files, "templates/*.html"))
 }
 
@@ -55,10 +55,14 @@ func (s *server) render(w http.ResponseWriter, r *http.Request, p *page) {
 	}
 	p.Visitor, p.URL = s.visitor(r), r.URL
 	var body, whole bytes.Buffer
-	err := s.templates.ExecuteTemplate(&body, p.Template+".html", p)
+	templates := s.templates
+	if p.Visitor.ReadOnly {
+		templates = s.readOnlyTemplates
+	}
+	err := templates.ExecuteTemplate(&body, p.Template+".html", p)
 	if err == nil {
 		p.Body = template.HTML(body.String()) // the template engine has just escaped it
-		err = s.templates.ExecuteTemplate(&whole, "layout.html", p)
+		err = templates.ExecuteTemplate(&whole, "layout.html", p)
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)

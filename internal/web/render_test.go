@@ -40,7 +40,7 @@ func TestClusterStates(t *testing.T) {
 		{"observed objects", "objects", true, objectsPage{}, []string{"Search"}, writes},
 	} {
 		var out strings.Builder
-		if err := parseTemplates(tt.observe).ExecuteTemplate(&out, tt.template+".html", &page{Data: tt.data, URL: &url.URL{}}); err != nil {
+		if err := parseTemplates(tt.observe, false).ExecuteTemplate(&out, tt.template+".html", &page{Data: tt.data, URL: &url.URL{}}); err != nil {
 			t.Fatalf("%s: %v", tt.name, err)
 		}
 		for _, text := range tt.want {

@@ -32,12 +32,18 @@ type Options struct {
 
 type server struct {
 	Options
-	templates *template.Template
+	sessions *access.Sessions
+	// readOnlyTemplates offer no changes.
+	templates, readOnlyTemplates *template.Template
 }
 
 // New returns the handler of every route.
 func New(options Options) http.Handler {
-	s := &server{options, parseTemplates(options.Engine.Status().Observe)}
+	observe := options.Engine.Status().Observe
+	s := &server{
+		Options: options, sessions: access.LoadSessions(options.Engine.StateFolder(), options.Tokens),
+		templates: parseTemplates(observe, false), readOnlyTemplates: parseTemplates(observe, true),
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	mux.Handle("GET /readyz", s.readiness())

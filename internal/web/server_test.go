@@ -27,9 +27,10 @@ import (
 )
 
 const (
-	token    = "a-token-for-tests"
-	webQuery = "group=apps&kind=Deployment&namespace=default&name=web"
-	manifest = `apiVersion: apps/v1
+	token     = "a-token-for-tests"
+	readToken = "a-token-that-only-reads"
+	webQuery  = "group=apps&kind=Deployment&namespace=default&name=web"
+	manifest  = `apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: web
@@ -72,7 +73,8 @@ func newSite(t *testing.T) *site {
 	stopped := make(chan struct{})
 	go func() { s.engine.Run(ctx); close(stopped) }()
 	server := httptest.NewServer(web.New(web.Options{
-		Engine: s.engine, Images: image.NewResolver(nil, false), Tokens: access.Tokens{{Name: "ops", Token: token}}, Loopback: true,
+		Engine: s.engine, Images: image.NewResolver(nil, false), Loopback: true,
+		Tokens: access.Tokens{{Name: "ops", Token: token}, {Name: "watcher", Token: readToken, ReadOnly: true}},
 	}))
 	t.Cleanup(func() { server.Close(); stop(); <-stopped; s.must(s.engine.Close()) })
 	jar, _ := cookiejar.New(nil)
