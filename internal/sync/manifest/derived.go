@@ -18,7 +18,7 @@ import (
 
 func parseRendered(name string, content []byte, rendering *source.Rendering, open sops.Opener) File {
 	p := newParser(name, content)
-	p.rendering = rendering
+	p.rendering, p.landings = rendering, rendering.Decrypted[name]
 	_, p.concealed = open.(*sops.Concealer)
 	p.Opaque = rendering.Opaque[name]
 	file := p.parse(content)
@@ -60,12 +60,19 @@ func (p *parser) install(tree object.Tree) bool {
 	return true
 }
 
+const unusedSecrets = "this file is encrypted with SOPS but holds no manifests, so its values would reach nothing; " +
+	"make it a Secret, read it with a kustomization's secretGenerator, or exclude it"
+
 func parseEncrypted(ctx context.Context, name string, content []byte, open sops.Opener) (File, error) {
 	if p := newParser(name, content); p.split(content) == nil && len(p.Problems) > 0 { // opening it parses it
 		return p.File, nil
 	}
 	plain, err := open.Open(ctx, name, content)
-	if errors.Is(err, sops.ErrOpaque) {
+	_, concealed := open.(*sops.Concealer)
+	if concealed && sops.Binary(name, content) {
+		err = sops.ErrOpaqueFile
+	}
+	if errors.Is(err, sops.ErrOpaque) || errors.Is(err, sops.ErrOpaqueFile) {
 		return File{Opaque: true, Warnings: object.Problems{{File: name, Message: err.Error()}}}, nil
 	} else if locked, ok := errors.AsType[*sops.Error](err); ok {
 		return File{Locked: true, Problems: object.Problems{{File: name, Message: locked.Reason}}}, nil
@@ -73,13 +80,20 @@ func parseEncrypted(ctx context.Context, name string, content []byte, open sops.
 		return File{}, err
 	}
 	p := newParser(name, plain)
-	_, p.concealed = open.(*sops.Concealer)
-	file := p.parse(plain)
-	for _, m := range file.Manifests {
-		if !m.Key.Is(object.Secret) {
-			file.Warnings = append(file.Warnings, object.Problem{File: name, Object: m.Key.String(),
-				Message: "comes from an encrypted file but is no Secret, so whoever can read the status page sees its values"})
+	if p.concealed = concealed; !concealed {
+		var variants []Variant
+		for _, variation := range []sops.Variation{sops.OtherText, sops.OtherBooleans} {
+			text, values := variation.Vary(name, content, plain)
+			variants = append(variants, Variant{variation, values, text})
 		}
+		p.landings = Trace(plain, variants)
+	}
+	var file File
+	if !sops.Settings(name, content) {
+		file = p.parse(plain)
+	}
+	if len(file.Manifests)+len(file.Problems) == 0 && !file.Opaque && !file.Commented {
+		file = File{Problems: object.Problems{{File: name, Message: unusedSecrets}}}
 	}
 	return file.withoutLines(), nil
 }

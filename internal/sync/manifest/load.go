@@ -112,6 +112,8 @@ func (l *loading) parse(ctx context.Context, file source.File, content []byte) (
 		parsed = parseRendered(file.Path, content, l.snap.Rendering, l.open)
 	case sops.Encrypted(Decode(content)):
 		parsed, err = parseEncrypted(ctx, file.Path, Decode(content), l.open)
+	case l.snap.Language(file) != "":
+		parsed.Skipped = fmt.Sprintf("syncd does not evaluate %s; commit the output as YAML", l.snap.Language(file))
 	default:
 		parsed = Parse(file.Path, content)
 	}

@@ -22,6 +22,7 @@ type parser struct {
 	budget        int               // what is left of the bytes that aliases may expand to
 	rendering     *source.Rendering // nil for a file as it was committed
 	concealed     bool              // it may hold placeholders for encrypted values
+	landings      source.Landings   // of decrypted values
 	kustomization bool              // it is being screened as one
 }
 
@@ -81,6 +82,12 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		p.addItems(tree, line, node())
 		return
 	}
+	var landed source.Landing
+	if p.landings != nil {
+		landed = p.landings[identify(tree)]
+		problems, warnings := len(p.Problems), len(p.Warnings)
+		defer func() { hideDecrypted(p.Problems[problems:], landed); hideDecrypted(p.Warnings[warnings:], landed) }()
+	}
 	if p.rendering != nil && !p.install(tree) {
 		return
 	}
@@ -101,7 +108,7 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		p.Problems = append(p.Problems, place(problem))
 	}
 	if len(problems) == 0 {
-		m.File, m.Line = p.Path, line
+		m.File, m.Line, m.Decrypted = p.Path, line, decryptedIn(m, landed)
 		p.Manifests = append(p.Manifests, m)
 	}
 }
@@ -128,7 +135,6 @@ func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
 	if !ok && list["items"] != nil {
 		p.refuse(locate(node, line, "items"), "items is not a list; start each object with \"- \"")
 	}
-	itemKind := strings.TrimSuffix(list["kind"].(string), "List")
 	_, nodes := entry(node, "items")
 	for i, item := range items {
 		itemLine, itemNode := line, element(nodes, i)
@@ -140,11 +146,16 @@ func (p *parser) addItems(list object.Tree, line int, node *yamlnode.Node) {
 			p.refuse(itemLine, "items[%d] is not an object", i)
 			continue
 		}
-		// The API server leaves the type out of a typed list's items.
-		if itemKind != "" && tree["apiVersion"] == nil && tree["kind"] == nil {
-			tree["apiVersion"], tree["kind"] = list["apiVersion"], itemKind
-		}
+		typeItem(list, tree)
 		p.add(tree, itemLine, func() *yamlnode.Node { return itemNode })
+	}
+}
+
+// typeItem gives an item of a typed list its type, which the API server leaves out.
+func typeItem(list object.Tree, item any) {
+	kind := strings.TrimSuffix(list["kind"].(string), "List")
+	if tree, ok := item.(object.Tree); ok && kind != "" && tree["apiVersion"] == nil && tree["kind"] == nil {
+		tree["apiVersion"], tree["kind"] = list["apiVersion"], kind
 	}
 }
 

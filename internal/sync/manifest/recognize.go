@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"syncd/internal/object"
+	"syncd/internal/sync/source"
 )
 
 const (
@@ -34,8 +35,8 @@ func (p *parser) refuseFile(text []byte) (line int, message string) {
 		at := bytes.IndexFunc(text, func(r rune) bool { return r == 0 || r == utf8.RuneError })
 		return lineAt(text, at), "not UTF-8 text; save the file as UTF-8, or exclude it"
 	}
-	if bytes.HasPrefix(text, []byte("version https://git-lfs.github.com/spec/")) {
-		return 1, "this is a Git LFS pointer, and syncd does not fetch LFS content; commit the file itself, or exclude it"
+	if source.IsLFSPointer(text) {
+		return 1, source.LFSPointer + ", or exclude it"
 	}
 	if bytes.Contains(text, []byte("<<<<<<<")) || bytes.Contains(text, []byte(">>>>>>>")) {
 		if at := conflictMarker.FindIndex(text); at != nil {

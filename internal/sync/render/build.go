@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
+	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/sync/manifest"
 	"syncd/internal/sync/sops"
@@ -14,42 +16,99 @@ import (
 // build is one rendering under way.
 type build struct {
 	*rendering
-	ctx  context.Context
-	tree *source.Tree
-	open sops.Opener
-	root string // the source's path
+	ctx      context.Context
+	tree     *source.Tree
+	open     sops.Opener
+	draws    Draws
+	settings config.Source
+	root     string // the source's path
+	// unchecked has a chart take values that its schema or a call of fail would refuse.
+	unchecked bool
 
-	refusal     error           // the first one that was handed to a library
-	locked      bool            // a file could not be decrypted
-	secrets     [][]byte        // the files read that hold secret values
-	secretFiles map[string]bool // those that a secretGenerator names
+	refusal     error // the first one that was handed to a library
+	locked      bool  // a file could not be decrypted
+	decrypted   map[string]decryption
+	secrets     []string        // the values of Secrets that were committed in the clear
+	secretFiles map[string]bool // the files that a secretGenerator names
 }
 
+func newBuild(ctx context.Context, tree *source.Tree, tool source.Tool, settings config.Source, open sops.Opener, draws Draws) *build {
+	return &build{
+		ctx: ctx, tree: tree, open: open, draws: draws, settings: settings, root: settings.Path,
+		decrypted: map[string]decryption{}, secretFiles: map[string]bool{},
+		rendering: &rendering{
+			Rendering: source.Rendering{Tool: tool, Warnings: map[string]string{}, Opaque: map[string]bool{}}, files: map[string]string{},
+		},
+	}
+}
+
+// run fills in the build's files.
+func (b *build) run() (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // both libraries panic on some malformed input
+			err = b.refuse(b.root, 0, b.scrub(fmt.Sprintf("%s failed: %v", b.Tool, cause)))
+		}
+		err = cmp.Or(b.ctx.Err(), b.tree.Fault(), b.refusal, err) // a library may have swallowed or reworded these
+	}()
+	if b.Tool == source.Helm {
+		return b.helm(b.settings.Helm)
+	}
+	return b.kustomize()
+}
+
+// use is what a file is read as.
+type use int
+
+const (
+	asData use = iota
+	asYAML     // also a template: a placeholder can't stand for the whole of it
+)
+
 // read returns a file, decrypted if need be.
-func (b *build) read(name string) ([]byte, error) {
+func (b *build) read(name string, as use) ([]byte, error) {
 	content, err := b.tree.Read(name)
 	if err != nil {
 		return nil, err
 	}
-	text := manifest.Decode(content)
-	encrypted := sops.Encrypted(text)
-	if encrypted {
-		content, err = b.open.Open(b.ctx, name, text)
-		if errors.Is(err, sops.ErrOpaque) {
-			b.warn(name, err.Error())
-			b.Opaque[name] = true
-			return nil, nil
-		} else if locked, ok := errors.AsType[*sops.Error](err); ok {
-			b.locked = true
-			return nil, b.stop(b.refuse(name, 0, locked.Reason))
-		}
+	return b.actual(name, content, as)
+}
+
+// standsIn reports whether what was committed only stands for a file's content.
+func standsIn(committed []byte) bool {
+	return source.IsLFSPointer(committed) || sops.Encrypted(manifest.Decode(committed))
+}
+
+// actual returns the content that a committed file stands for, or refuses the build.
+func (b *build) actual(name string, committed []byte, as use) ([]byte, error) {
+	if source.IsLFSPointer(committed) {
+		return nil, b.stop(b.refuse(name, 0, source.LFSPointer))
 	}
-	if encrypted || b.secretFiles[name] {
-		b.secrets = append(b.secrets, content)
-	} else if secretSign.Match(content) {
-		b.secrets = append(b.secrets, action.ReplaceAll(content, nil)) // a template's code is no value
+	text := manifest.Decode(committed)
+	if !sops.Encrypted(text) {
+		b.noteSecretValues(name, text)
+		return committed, nil
 	}
-	return content, err
+	plain, err := b.open.Open(b.ctx, name, text)
+	_, concealed := b.open.(*sops.Concealer)
+	if concealed && as == asYAML && sops.Binary(name, text) {
+		err = sops.ErrOpaqueFile
+	}
+	switch locked, isLocked := errors.AsType[*sops.Error](err); {
+	case errors.Is(err, sops.ErrOpaque), errors.Is(err, sops.ErrOpaqueFile):
+		b.warn(name, err.Error())
+		b.Opaque[name] = true
+		return nil, nil
+	case isLocked:
+		b.locked = true
+		return nil, b.stop(b.refuse(name, 0, locked.Reason))
+	case err != nil:
+		return nil, b.stop(err)
+	case source.IsLFSPointer(plain):
+		return nil, b.stop(b.refuse(name, 0, source.LFSPointer))
+	case !concealed:
+		b.decrypted[name] = decryption{text, plain}
+	}
+	return plain, nil
 }
 
 // screen readies YAML for a library, which would read it without limits and place its faults badly.

@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -39,25 +38,26 @@ func (b *build) loadChart() (*chart.Chart, error) {
 		return nil, b.refuseChart(err)
 	}
 	if c.Metadata.Type == "library" {
-		return nil, b.refuseChart(errors.New("a library chart has no objects; point the source's path at a chart that uses it"))
+		return nil, b.refuse(path.Join(b.root, chartFile), 0, "a library chart has no objects; point the source's path at a chart that uses it")
 	}
 	for _, wanted := range c.Metadata.Dependencies {
 		if !slices.ContainsFunc(c.Dependencies(), func(d *chart.Chart) bool { return d.Name() == wanted.Name }) {
-			return nil, b.refuseChart(fmt.Errorf("the dependency %s is not in charts/, and syncd downloads none; run `helm dependency build`, and commit charts/", wanted.Name))
+			return nil, b.refuse(path.Join(b.root, chartFile), 0,
+				fmt.Sprintf("the dependency %s is not in charts/, and syncd downloads none; run `helm dependency build`, and commit charts/", wanted.Name))
 		}
 	}
 	return c, nil
 }
 
-func (b *build) chartFiles(root string) (files []*archive.BufferedFile, err error) {
+func (b *build) chartFiles(root string) ([]*archive.BufferedFile, error) {
 	rules := ignore.Empty()
-	if content, err := b.read(path.Join(root, ignore.HelmIgnore)); err == nil {
+	if content, err := b.read(path.Join(root, ignore.HelmIgnore), asData); err == nil {
 		if rules, err = ignore.Parse(bytes.NewReader(manifest.WithoutMark(content))); err != nil {
 			return nil, b.refuse(path.Join(root, ignore.HelmIgnore), 0, err.Error())
 		}
 	}
 	rules.AddDefaults()
-	var size int64
+	loaded := chartContent{build: b}
 	for seen, folders := 0, []string{""}; len(folders) > 0; folders = folders[1:] {
 		names, err := b.tree.List(path.Join(root, folders[0]))
 		if err != nil {
@@ -65,8 +65,8 @@ func (b *build) chartFiles(root string) (files []*archive.BufferedFile, err erro
 		}
 		for _, name := range names {
 			name = path.Join(folders[0], name)
-			if seen++; seen > maxChartFiles || size > archive.MaxDecompressedChartSize {
-				return nil, b.refuseChart(fmt.Errorf("the chart has more than %d files or %d MiB; list what it doesn't need in .helmignore", maxChartFiles, archive.MaxDecompressedChartSize>>20))
+			if seen++; seen > maxChartFiles {
+				return nil, b.refuseLargeChart()
 			}
 			if rules.Ignore(name, kindOnly{}) && rules.Ignore(name, kindOnly{folder: true}) {
 				continue // before any look at it, since it may be a broken link
@@ -79,34 +79,81 @@ func (b *build) chartFiles(root string) (files []*archive.BufferedFile, err erro
 			case folder:
 				folders = append(folders, name)
 			default:
-				content, err := b.chartFile(path.Join(root, name), name)
+				content, err := b.tree.Read(path.Join(root, name))
+				if err == nil {
+					err = loaded.add(name, path.Join(root, name), content)
+				}
 				if err != nil {
 					return nil, err
 				}
-				files, size = append(files, &archive.BufferedFile{Name: name, Data: content}), size+int64(len(content))
 			}
 		}
 	}
-	return files, nil
+	return loaded.files, nil
 }
 
-// chartText matches the files that Helm itself parses. Any other is data, and
-// stays encrypted: it may be the values of an environment whose key is not here.
-var chartText = regexp.MustCompile(`(^|/)(templates/.*|crds/.*|Chart\.yaml|values\.yaml|values\.schema\.json)$`)
+func (b *build) refuseLargeChart() error {
+	return b.refuse(path.Join(b.root, chartFile), 0,
+		fmt.Sprintf("the chart has more than %d files or %d MiB; list what it doesn't need in .helmignore", maxChartFiles, archive.MaxDecompressedChartSize>>20))
+}
 
-var chartValues = regexp.MustCompile(`^(charts/[^/]+/)*values\.yaml$`)
+// inAnyChart is the start of a path in a chart or in one of its dependencies. Helm passes over one whose name starts with _ or a dot.
+const inAnyChart = `^(charts/[^/_.][^/]*/)*`
 
-func (b *build) chartFile(file, name string) ([]byte, error) {
-	if !chartText.MatchString(name) {
-		content, err := b.tree.Read(file)
-		return bytes.TrimPrefix(content, []byte("\uFEFF")), err
+var (
+	// chartText matches the files that Helm parses as it loads a chart. Any other is decrypted only when it is used.
+	chartText    = regexp.MustCompile(inAnyChart + `((Chart|requirements)\.(yaml|lock)|values\.yaml|values\.schema\.json)$`)
+	chartArchive = regexp.MustCompile(inAnyChart + `charts/[^/_.][^/]*\.tgz$`)
+)
+
+// unpacked ends the name of the folder that stands for a dependency's archive, which Helm would otherwise try to unpack.
+const unpacked = " (unpacked)"
+
+// chartContent gathers the files of a chart.
+type chartContent struct {
+	*build
+	files []*archive.BufferedFile
+	size  int64
+}
+
+// add takes a file by its name in the chart and its path in the source.
+func (c *chartContent) add(name, file string, content []byte) (err error) {
+	if c.size += int64(len(content)); c.size > archive.MaxDecompressedChartSize {
+		return c.refuseLargeChart()
 	}
-	content, err := b.read(file)
-	if err == nil && chartValues.MatchString(name) {
-		screened, err := b.screen(file, content)
-		return screened.Text, err
+	switch {
+	case chartArchive.MatchString(name):
+		return c.unpack(name, file, content)
+	case chartText.MatchString(name):
+		if content, err = c.actual(file, content, asYAML); err != nil {
+			return err
+		}
+		if content = manifest.WithoutMark(content); path.Base(name) == "values.yaml" && !strings.Contains(name, unpacked) {
+			var screened manifest.Screened
+			screened, err = c.screen(file, content)
+			content = screened.Text
+		}
 	}
-	return manifest.WithoutMark(content), err
+	c.files = append(c.files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(content, []byte("\uFEFF"))})
+	return err
+}
+
+// unpack adds the files of a dependency's archive, so that they are read as those of a folder are.
+func (c *chartContent) unpack(name, file string, content []byte) error {
+	content, err := c.actual(file, content, asData)
+	if err != nil {
+		return err
+	}
+	members, err := archive.LoadArchiveFiles(bytes.NewReader(content))
+	if err != nil {
+		return c.refuse(file, 0, fmt.Sprintf("this is no archive of a chart (%v); run `helm dependency build` again", err))
+	}
+	for _, member := range members {
+		if err := c.add(path.Join(name+unpacked, member.Name), path.Join(file, member.Name), member.Data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // kindOnly is all that Helm's ignore rules ask of a file.

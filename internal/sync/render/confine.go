@@ -108,7 +108,7 @@ func (k *kustomizeFiles) confinePlugins(folder, entry string) string {
 		}
 		var err error
 		// A folder's kustomization could patch a URL into a configuration after this check.
-		if text, err = k.read(path.Join(folder, entry)); err != nil {
+		if text, err = k.read(path.Join(folder, entry), asYAML); err != nil {
 			return entry + " is not a file; list the files that configure generators and transformers, rather than their folder"
 		}
 	}

@@ -22,11 +22,12 @@ import (
 
 	"syncd/internal/config"
 	"syncd/internal/object"
+	"syncd/internal/sync/manifest"
 	"syncd/internal/sync/source"
 )
 
 // helm renders as `helm template --include-crds` does.
-func (b *build) helm(settings config.Helm, draws Draws) error {
+func (b *build) helm(settings config.Helm) error {
 	c, err := b.loadChart()
 	if err != nil {
 		return err
@@ -42,9 +43,15 @@ func (b *build) helm(settings config.Helm, draws Draws) error {
 		return b.refuseChart(err)
 	}
 	meter := newMeter(b.ctx)
-	dice := newDice(draws, release.Namespace+"/"+release.Name, meter)
-	b.prepare(c, dice)
-	top, err := values.ToRenderValues(c, given, release, capabilities)
+	dice := newDice(b.draws, release.Namespace+"/"+release.Name, meter)
+	dice.functions["syncdFiles"] = b.replaceFiles
+	if b.unchecked {
+		dice.functions["fail"] = func(string) string { return "" }
+	}
+	if err := b.prepare(c, dice, hasStandIns(c)); err != nil {
+		return err
+	}
+	top, err := values.ToRenderValuesWithSchemaValidation(c, given, release, capabilities, b.unchecked)
 	if err != nil {
 		return b.refuse(path.Join(b.root, "values.schema.json"), 0, b.scrub(err.Error()))
 	}
@@ -61,7 +68,14 @@ func (b *build) helm(settings config.Helm, draws Draws) error {
 		}
 	}
 	for _, crd := range c.CRDObjects() {
-		b.files[b.pathOf(crd.Filename)] = string(crd.File.Data)
+		content, err := b.actual(b.pathOf(crd.Filename), crd.File.Data, asYAML)
+		if err != nil {
+			return err
+		}
+		b.files[b.pathOf(crd.Filename)] = string(content)
+	}
+	if b.refusal != nil { // of a file that a template read
+		return b.refusal
 	}
 	return dice.keep()
 }
@@ -79,7 +93,7 @@ func (b *build) values(settings config.Helm) (map[string]any, error) {
 		if path.IsAbs(given) || !filepath.IsLocal(name) {
 			return nil, b.refuse(given, 0, "this values file is outside the source; make the source the whole repository, and the chart's folder its path")
 		}
-		content, err := b.read(name)
+		content, err := b.read(name, asYAML)
 		switch missing := errors.Is(err, fs.ErrNotExist); {
 		case missing && settings.Optional:
 			continue
@@ -114,20 +128,36 @@ func capabilitiesFor(c *chart.Chart, settings config.Helm) (*common.Capabilities
 	return capabilities, nil
 }
 
-// prepare readies a chart and its dependencies: each template tells the dice
-// its name, and no schema is left that would have Helm fetch another.
-func (b *build) prepare(c *chart.Chart, dice *dice) {
+// prepare readies a chart and the dependencies that are enabled: each template is decrypted and tells
+// the dice its name, and no schema is left that would have Helm fetch another.
+func (b *build) prepare(c *chart.Chart, dice *dice, replaceFiles bool) error {
 	c.Templates = slices.Clone(c.Templates) // an alias shares them with the chart that it is a copy of
 	for i, template := range c.Templates {
-		c.Templates[i] = &common.File{Name: template.Name, Data: dice.load(path.Join(c.ChartFullPath(), template.Name), template.Data)}
+		name := path.Join(c.ChartFullPath(), template.Name)
+		content, err := b.actual(b.pathOf(name), template.Data, asYAML)
+		if err != nil {
+			return err
+		}
+		if content = dice.load(name, manifest.WithoutMark(content)); replaceFiles {
+			content = append(fmt.Appendf(nil, "{{syncdFiles %q .}}", c.ChartFullPath()), content...)
+		}
+		c.Templates[i] = &common.File{Name: template.Name, Data: content}
 	}
 	if refersElsewhere(c.Schema) {
 		c.Schema = nil
 		b.warn(b.pathOf(path.Join(c.ChartFullPath(), "values.schema.json")), "refers to a schema elsewhere, which syncd does not fetch, so the values were not checked")
 	}
 	for _, dependency := range c.Dependencies() {
-		b.prepare(dependency, dice)
+		if err := b.prepare(dependency, dice, replaceFiles); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// hasStandIns reports whether any file that the templates of a chart could read is an LFS pointer or ciphertext.
+func hasStandIns(c *chart.Chart) bool {
+	return slices.ContainsFunc(c.Files, func(f *common.File) bool { return standsIn(f.Data) }) || slices.ContainsFunc(c.Dependencies(), hasStandIns)
 }
 
 func (b *build) refuseChart(err error) error {

@@ -28,7 +28,9 @@ func (k *kustomizeFiles) admit(name string, text []byte) ([]byte, error) {
 	if k.top == "" {
 		// Origins give each object its file.
 		k.top, k.wantsOrigins = name, slices.Contains(z.BuildMetadata, types.OriginAnnotations)
-		z.BuildMetadata = append(z.BuildMetadata, types.OriginAnnotations)
+		if k.addOrigins {
+			z.BuildMetadata = append(z.BuildMetadata, types.OriginAnnotations)
+		}
 	}
 	respell(&z)
 	if faults := z.EnforceFields(); faults != nil {
@@ -40,7 +42,7 @@ func (k *kustomizeFiles) admit(name string, text []byte) ([]byte, error) {
 // noteSecrets tells scrub what no message may quote.
 func (k *kustomizeFiles) noteSecrets(folder string, generators []types.SecretArgs) {
 	for _, generator := range generators {
-		k.secrets = append(k.secrets, []byte(strings.Join(generator.LiteralSources, "\n")))
+		k.noteLines(strings.Join(generator.LiteralSources, "\n"))
 		for _, file := range slices.Concat(generator.EnvSources, generator.FileSources, []string{generator.EnvSource}) {
 			k.secretFiles[path.Join(folder, file[strings.Index(file, "=")+1:])] = true
 		}

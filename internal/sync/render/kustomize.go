@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -23,12 +24,47 @@ var kustomizing sync.Mutex
 // mount is where Kustomize sees the source. At / a path that climbs out would silently stay inside.
 const mount = "/[source]"
 
+// built is one object of Kustomize's output.
+type built struct{ file, json string }
+
+// originKey is the annotation in which Kustomize says where an object came from.
+const originKey = "config.kubernetes.io/origin"
+
 func (b *build) kustomize() error {
+	objects, err := b.runKustomize(true)
+	if err != nil {
+		return err
+	}
+	// A replacement or a patch may have copied the annotation that syncd asked for. Only a build without it is exact.
+	if slices.ContainsFunc(objects, func(o built) bool { return strings.Contains(o.json, originKey) }) {
+		exact, err := b.runKustomize(false)
+		if err != nil {
+			return err
+		}
+		for i := 0; len(exact) == len(objects) && i < len(exact); i++ {
+			exact[i].file = objects[i].file
+		}
+		objects = exact
+	}
+	outputs := map[string][]string{}
+	for _, o := range objects {
+		outputs[o.file] = append(outputs[o.file], o.json)
+	}
+	for file, texts := range outputs {
+		b.files[file] = strings.Join(texts, "\n")
+	}
+	return nil
+}
+
+func (b *build) runKustomize(addOrigins bool) (objects []built, err error) {
 	kustomizing.Lock()
 	defer kustomizing.Unlock()
-	files := &kustomizeFiles{build: b, weights: map[place]weight{}, weighing: map[string]bool{}, manifests: map[string]bool{}, origins: map[string]string{}}
+	files := &kustomizeFiles{
+		build: b, addOrigins: addOrigins,
+		weights: map[place]weight{}, weighing: map[string]bool{}, manifests: map[string]bool{}, origins: map[string]string{},
+	}
 	if _, err := files.weigh(place{b.root, b.root}, weight{}); err != nil {
-		return err
+		return nil, err
 	}
 	defer func() {
 		if files.customSchema {
@@ -37,12 +73,11 @@ func (b *build) kustomize() error {
 	}()
 	options := krusty.MakeDefaultOptions()
 	options.LoadRestrictions = types.LoadRestrictionsNone // the file system ends where the source does
-	built, err := krusty.MakeKustomizer(options).Run(files, path.Join(mount, b.root))
+	resources, err := krusty.MakeKustomizer(options).Run(files, path.Join(mount, b.root))
 	if err != nil {
-		return files.explain(err)
+		return nil, files.explain(err)
 	}
-	outputs := map[string][]string{}
-	for _, resource := range built.Resources() {
+	for _, resource := range resources.Resources() {
 		file := files.top
 		if origin, _ := resource.GetOrigin(); origin != nil { // without one, it is the kustomization's
 			file = path.Join(b.root, cmp.Or(origin.Path, origin.ConfiguredIn))
@@ -50,19 +85,16 @@ func (b *build) kustomize() error {
 		}
 		if !files.wantsOrigins {
 			if err := resource.SetOrigin(nil); err != nil {
-				return files.explain(err)
+				return nil, files.explain(err)
 			}
 		}
 		text, err := resource.MarshalJSON()
 		if err != nil {
-			return b.refuse(file, 0, fmt.Sprintf("%s %s has a key twice, or one that is not text; remove or quote it", resource.GetKind(), resource.GetName()))
+			return nil, b.refuse(file, 0, fmt.Sprintf("%s %s has a key twice, or one that is not text; remove or quote it", resource.GetKind(), resource.GetName()))
 		}
-		outputs[file] = append(outputs[file], string(text))
+		objects = append(objects, built{file, string(text)})
 	}
-	for file, objects := range outputs {
-		b.files[file] = strings.Join(objects, "\n")
-	}
-	return nil
+	return objects, nil
 }
 
 // kustomizeFiles is the source as Kustomize's file system. A build calls only the methods below.
@@ -70,7 +102,8 @@ type kustomizeFiles struct {
 	filesys.FileSystem
 	*build
 	top          string // the kustomization at the source's path
-	wantsOrigins bool
+	addOrigins   bool   // to learn each object's file
+	wantsOrigins bool   // the kustomization itself asks for them
 	customSchema bool
 	weights      map[place]weight  // by folder
 	weighing     map[string]bool   // the folders that weigh is within
@@ -118,10 +151,13 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 	if !ok {
 		return nil, errors.New(outside(given))
 	}
-	content, err := k.read(name)
 	isKustomization := manifest.IsKustomization(name)
-	if err != nil || !isKustomization && !k.manifests[name] {
-		return content, err
+	if !isKustomization && !k.manifests[name] {
+		return k.read(name, asData)
+	}
+	content, err := k.read(name, asYAML)
+	if err != nil {
+		return nil, err
 	}
 	screened, err := k.screen(name, content)
 	if err != nil || !isKustomization {

@@ -5,16 +5,21 @@ import (
 	"strings"
 
 	"syncd/internal/object"
+	"syncd/internal/sync/sops"
 )
 
 var (
-	action     = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	secretSign = regexp.MustCompile(`\bkind"?: *["']?Secret\b`)
-	// identity is the part of a Secret's manifest that says which it is.
-	identity = regexp.MustCompile(`(?m)^(apiVersion|kind|type|metadata):.*\n([ \t].*\n)*`)
+	action      = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	commentLine = regexp.MustCompile(`(?m)^[ \t]*#.*`)
+	separator   = regexp.MustCompile(`(?m)^---`)
+	secretSign  = regexp.MustCompile(`\bkind"?: *["']?Secret\b`)
+	dataKey     = regexp.MustCompile(`\b(data|stringData)"?:`)
 	// leadingKey is what a line of YAML or of variables has before its value.
-	leadingKey = regexp.MustCompile(`(?m)^[ \t-]*[\w.-]+(:( |$)|=\b)`)
+	leadingKey = regexp.MustCompile(`^[ \t-]*"?[\w.-]+"?(:( |$)|=)`)
 	word       = regexp.MustCompile(`[\pL\pN_+]+`)
+	prose      = regexp.MustCompile(`^\p{Lu}?\p{Ll}{1,11}$`)
+	// piece of a message: a template's code, something in quotes, or a word.
+	messagePiece = regexp.MustCompile(`at <[^>]*>|"(\\.|[^"\\])*"|'[^' ][^']*'|` + "`[^`]*`|" + word.String())
 	// dump is how the libraries start to quote a whole document or line.
 	dump = regexp.MustCompile(`(?s)(\{map\[|map\[string\]|&\{|in object |\{"|\[patch: |patch ".*\\n|\n(apiVersion|kind): |: \[\d+ \d+ ).*`)
 )
@@ -22,23 +27,69 @@ var (
 // minSecret is the length from which a word is worth hiding.
 const minSecret = 3
 
-// scrub makes a library's message one line that quotes no document, and no word
-// of a secret value. A library may quote any part of a value, so whole values won't do.
-func (b *build) scrub(message string) string {
-	secret := map[string]bool{}
-	for _, content := range b.secrets {
-		if secretSign.Match(content) {
-			content = identity.ReplaceAll(content, nil)
+// noteSecretValues tells scrub of the Secret values in a file that is not encrypted. It goes by lines, since a template is not YAML yet.
+func (b *build) noteSecretValues(name string, content []byte) {
+	if b.secretFiles[name] {
+		b.noteLines(commentLine.ReplaceAllString(string(content), ""))
+		return
+	}
+	if !secretSign.Match(content) {
+		return
+	}
+	for _, document := range separator.Split(commentLine.ReplaceAllString(action.ReplaceAllString(string(content), ""), ""), -1) {
+		if !secretSign.MatchString(document) {
+			continue
 		}
-		for _, found := range word.FindAll(leadingKey.ReplaceAll(content, nil), -1) {
-			secret[string(found)] = len(found) >= minSecret
+		dataIndent := -1 // while the lines are below data or stringData
+		for line := range strings.Lines(document) {
+			indent := len(line) - len(strings.TrimLeft(line, " \t"))
+			if dataIndent >= 0 && (indent > dataIndent || strings.TrimSpace(line) == "") {
+				b.noteLines(line)
+			} else if at := dataKey.FindStringIndex(line); at != nil {
+				dataIndent = indent
+				b.noteLines(strings.NewReplacer(",", "\n", "{", "\n", "}", "\n").Replace(line[at[1]:]))
+			} else {
+				dataIndent = -1
+			}
 		}
 	}
-	message = word.ReplaceAllStringFunc(dump.ReplaceAllString(message, "…"), func(found string) string {
-		if secret[found] {
-			return object.Hidden
+}
+
+// noteLines takes the value of each line for a secret.
+func (b *build) noteLines(text string) {
+	for line := range strings.Lines(text) {
+		if value := strings.Trim(leadingKey.ReplaceAllString(strings.TrimSpace(line), ""), ` "',`); len(value) >= minSecret {
+			b.secrets = append(b.secrets, value)
 		}
-		return found
+	}
+}
+
+// scrub makes a library's message one line that quotes no document, and no value of a Secret.
+// A library may quote any part of a value, so its words are hidden too. One that could be a
+// word of the message itself, such as "not", is hidden only in quotes, or if it is a whole value.
+func (b *build) scrub(message string) string {
+	message = sops.Placeholder.ReplaceAllString(dump.ReplaceAllString(message, "…"), object.Hidden)
+	whole, part := map[string]bool{}, map[string]bool{}
+	for _, value := range object.LongestFirst(b.secrets) {
+		words := word.FindAllString(value, -1)
+		if whole[value] = true; len(words) > 1 {
+			message = object.HideWord(message, value)
+		}
+		for _, found := range words {
+			part[found] = len(found) >= minSecret
+			whole[found] = whole[found] || len(words) == 1 && part[found]
+		}
+	}
+	message = messagePiece.ReplaceAllStringFunc(message, func(piece string) string {
+		if strings.HasPrefix(piece, "at <") {
+			return piece
+		}
+		return word.ReplaceAllStringFunc(piece, func(found string) string {
+			if inQuotes := found != piece; whole[found] || part[found] && (inQuotes || !prose.MatchString(found)) {
+				return object.Hidden
+			}
+			return found
+		})
 	})
 	return strings.Join(strings.Fields(message), " ")
 }

@@ -6,7 +6,7 @@ package render
 import (
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"path"
 	"reflect"
 	"slices"
@@ -151,28 +151,18 @@ func (s *Source) keep(r *rendering) {
 
 // render builds once. Lasting is false if the same inputs might build at the next look.
 func (s *Source) render(ctx context.Context, tree *source.Tree, tool source.Tool) (r *rendering, lasting bool, err error) {
-	b := &build{ctx: ctx, tree: tree, open: s.Open, root: s.Settings.Path, secretFiles: map[string]bool{}, rendering: &rendering{
-		Rendering: source.Rendering{Tool: tool, Warnings: map[string]string{}, Opaque: map[string]bool{}}, files: map[string]string{},
-	}}
-	failure := func() (err error) {
-		defer func() {
-			if cause := recover(); cause != nil { // both libraries panic on some malformed input
-				err = b.refuse(b.root, 0, fmt.Sprintf("%s failed: %v", tool, cause))
-			}
-		}()
-		if tool == source.Helm {
-			return b.helm(s.Settings.Helm, s.Draws)
+	b := newBuild(ctx, tree, tool, s.Settings, s.Open, s.Draws)
+	err = b.run()
+	b.inputs, lasting = maps.Clone(tree.Inputs()), tree.Fault() == nil && !b.locked
+	switch {
+	case errors.As(err, &b.err):
+		if lasting && !b.late { // the other reasons are in syncd's own words
+			b.err.Reason = b.hideDecrypted(b.err.Reason)
 		}
-		return b.kustomize()
-	}()
-	b.inputs = tree.Inputs()
-	// A library may have swallowed or reworded these.
-	for _, err := range []error{ctx.Err(), tree.Fault(), b.refusal, failure} {
-		if errors.As(err, &b.err) {
-			return b.rendering, tree.Fault() == nil && !b.locked, nil
-		} else if err != nil {
-			return nil, false, err
-		}
+	case err != nil:
+		return nil, false, err
+	case len(b.decrypted) > 0:
+		b.noteLandings()
 	}
-	return b.rendering, true, nil
+	return b.rendering, lasting, ctx.Err()
 }

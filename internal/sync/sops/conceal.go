@@ -20,7 +20,11 @@ import (
 // ErrOpaque is a Concealer's answer for a manifest of which even the kind is encrypted.
 var ErrOpaque = errors.New("its kind or name is encrypted, so its objects are left out of the plan; encrypt only data and stringData, with encrypted_regex")
 
+// ErrOpaqueFile is for a reader of YAML to say of a Binary file, for which a Concealer has only one placeholder.
+var ErrOpaqueFile = errors.New("it is encrypted as a whole, so what it holds is left out of the plan; encrypt it with --input-type yaml --output-type yaml")
+
 var (
+	jsonName = regexp.MustCompile(`(?i)(\.|dockerconfig)json(\.\w+)?$`)
 	value    = regexp.MustCompile(`ENC\[AES256_GCM,data:[^\]]*type:(\w+)\]`)
 	flatPart = regexp.MustCompile(`(?m)^sops_.*\n?|(?s)\n\[sops\].*`)
 )
@@ -50,14 +54,14 @@ func (c *Concealer) Open(_ context.Context, name string, content []byte) ([]byte
 	c.mu.Lock()
 	c.opened[name] = sha256.Sum256(content)
 	c.mu.Unlock()
-	switch {
+	switch layout := formatOf(name, content); {
 	case !section.Match(content):
 		return nil, errNoSection
-	case format(name) == "binary" && format(strings.TrimSuffix(name, ".enc")) == "json", strings.HasSuffix(name, "dockerconfigjson"):
+	case layout == binaryFormat && jsonName.MatchString(name):
 		return []byte(asJSON(string(value.Find(content)))), nil
-	case format(name) == "binary": // it may be read as a list of variables
+	case layout == binaryFormat: // it may be read as a list of variables
 		return []byte("ENCRYPTED=" + placeholder(string(value.Find(content)))), nil
-	case format(name) == "dotenv", format(name) == "ini":
+	case layout == dotenvFormat, layout == iniFormat:
 		return value.ReplaceAllFunc(flatPart.ReplaceAll(content, nil), func(v []byte) []byte { return []byte(placeholder(string(v))) }), nil
 	}
 	var out bytes.Buffer
@@ -98,13 +102,17 @@ func asJSON(ciphertext string) string { return fmt.Sprintf("{%q:true}", placehol
 
 func isEncrypted(node *yaml.Node) bool { return strings.HasPrefix(node.Value, marker) }
 
+// isEncryptedComment tells a comment in a list, which is encrypted as an element.
+func isEncryptedComment(node *yaml.Node) bool {
+	return isEncrypted(node) && strings.HasSuffix(node.Value, "type:comment]")
+}
+
 func conceal(node *yaml.Node, text func(ciphertext string) string) {
 	if node == nil {
 		return
 	}
-	// A comment in a list is encrypted as an element.
 	node.Content = slices.DeleteFunc(node.Content, func(n *yaml.Node) bool {
-		return node.Kind == yaml.SequenceNode && isEncrypted(n) && strings.HasSuffix(n.Value, "type:comment]")
+		return node.Kind == yaml.SequenceNode && isEncryptedComment(n)
 	})
 	for _, child := range node.Content {
 		conceal(child, text)

@@ -9,9 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path"
-	"regexp"
-	"strings"
 	"time"
 )
 
@@ -31,33 +28,6 @@ type Error struct{ Reason string }
 
 func (e *Error) Error() string { return e.Reason }
 
-const marker = "ENC[AES256_GCM,data:"
-
-var (
-	ciphertext = regexp.MustCompile(`(?m)^[^#\n]*[:=-]\s*["']?ENC\[AES256_GCM,data:[A-Za-z0-9+/=]*,iv:`)
-	section    = regexp.MustCompile(`(?m)^(sops:|sops_mac=|\[sops\])|"sops"\s*:\s*\{`)
-)
-
-// Encrypted reports whether a file holds a value that SOPS encrypted.
-func Encrypted(content []byte) bool {
-	return bytes.Contains(content, []byte(marker)) && ciphertext.Match(content)
-}
-
-// format is sops' name for how a file is laid out, which it too takes from the extension.
-func format(name string) string {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".yaml", ".yml":
-		return "yaml"
-	case ".json":
-		return "json"
-	case ".env":
-		return "dotenv"
-	case ".ini":
-		return "ini"
-	}
-	return "binary"
-}
-
 var errNoSection = &Error{"this file holds SOPS ciphertext but not the sops section that decrypts it; restore that, or encrypt the file again"}
 
 // Open runs sops on a file. Neither text touches the disk.
@@ -65,16 +35,19 @@ func (Program) Open(ctx context.Context, name string, content []byte) ([]byte, e
 	if !section.Match(content) {
 		return nil, errNoSection
 	}
-	if err := checkVaults(format(name), content); err != nil {
+	layout := formatOf(name, content)
+	if err := checkVaults(layout, content); err != nil {
 		return nil, err
 	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	command := exec.CommandContext(limited, "sops", "--config", os.DevNull, "--decrypt", "--input-type", format(name), "--output-type", format(name), "/dev/stdin")
+	command := exec.CommandContext(limited, "sops", "--config", os.DevNull, "--decrypt", "--input-type", string(layout), "--output-type", string(layout), "/dev/stdin")
 	command.Stdin, command.WaitDelay = bytes.NewReader(content), time.Second
 	plain, err := command.Output()
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
+	case err == nil && Written(plain):
+		return nil, &Error{"this file was encrypted with SOPS twice; run `sops decrypt` on it once"}
 	case err == nil:
 		return plain, nil
 	case ctx.Err() != nil:

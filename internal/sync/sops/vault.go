@@ -25,15 +25,15 @@ var (
 )
 
 // checkVaults refuses a file whose sops section names any Vault but ours, or can't be told not to.
-func checkVaults(format string, content []byte) error {
+func checkVaults(layout format, content []byte) error {
 	var found addresses
 	var err error
-	switch format {
-	case "yaml":
+	switch layout {
+	case yamlFormat:
 		err = found.readYAML(content)
-	case "dotenv":
+	case dotenvFormat:
 		err = found.readFlat(bytes.Join(envSection.FindAll(content, -1), nil))
-	case "ini":
+	case iniFormat:
 		err = found.readFlat(iniSection.Find(content))
 	default: // a binary file is wrapped in JSON
 		err = found.readJSON(content)

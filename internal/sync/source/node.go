@@ -17,13 +17,16 @@ type node struct {
 	name     string
 	hash     plumbing.Hash
 	children []*node
-	stamp    *stamp // of a file on disk, if it can vouch for the hash
+	others   []*node // the files of a folder that the snapshot does not list, and its hash does not cover
+	stamp    *stamp  // of a file on disk, if it can vouch for the hash
 }
 
 func (n *node) isFolder() bool { return n.name == "" || strings.HasSuffix(n.name, "/") }
 
 func (n *node) sort() {
-	slices.SortFunc(n.children, func(a, b *node) int { return strings.Compare(a.name, b.name) })
+	for _, nodes := range [][]*node{n.children, n.others} {
+		slices.SortFunc(nodes, func(a, b *node) int { return strings.Compare(a.name, b.name) })
+	}
 }
 
 // child returns nil if there is no such child, or no n.
@@ -31,13 +34,25 @@ func (n *node) child(name string) *node {
 	if n == nil {
 		return nil
 	}
-	i, ok := slices.BinarySearchFunc(n.children, name, func(c *node, name string) int {
+	return named(n.children, name)
+}
+
+// other is child for the files that are not listed.
+func (n *node) other(name string) *node {
+	if n == nil {
+		return nil
+	}
+	return named(n.others, name)
+}
+
+func named(sorted []*node, name string) *node {
+	i, ok := slices.BinarySearchFunc(sorted, name, func(c *node, name string) int {
 		return strings.Compare(c.name, name)
 	})
 	if !ok {
 		return nil
 	}
-	return n.children[i]
+	return sorted[i]
 }
 
 // sum hashes the names and content below a folder. Folders without files leave no trace.

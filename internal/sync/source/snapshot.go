@@ -52,7 +52,15 @@ type Rendering struct {
 	Warnings  map[string]string // by path
 	// Opaque has the paths that a plan, which has no key, could not read. Each has a warning, which marks its hash.
 	Opaque map[string]bool
+	// Decrypted has the paths in which values that SOPS decrypted have landed.
+	Decrypted map[string]Landings
 }
+
+// Landings says, for each object of a file, what in it was made from decrypted values.
+type Landings map[string]Landing
+
+// Landing has the whole text of each such value and key of one object.
+type Landing struct{ Values, Keys []string }
 
 // Has reports whether the snapshot lists a file of this name directly at the source's path.
 func (s *Snapshot) Has(name string) bool {
@@ -93,6 +101,9 @@ func Memory(revision Revision, rendering *Rendering, files map[string]string) *S
 	for path, content := range files {
 		if rendering != nil { // these change what the same text declares
 			content = fmt.Sprintf("%q %q %q\n%s", rendering.Tool, rendering.Namespace, rendering.Warnings[path], content)
+			if landed := rendering.Decrypted[path]; len(landed) > 0 {
+				content += fmt.Sprintf("\x00%q", landed)
+			}
 		}
 		root.children = append(root.children, &node{name: path, hash: blobHash([]byte(content))})
 	}

@@ -80,12 +80,14 @@ func (w *walk) folder(ctx context.Context, e entry, prefix, name string, previou
 
 	n, linksBefore := &node{name: name, children: make([]*node, 0, len(entries))}, w.links
 	for _, member := range entries {
-		child, err := w.member(ctx, member, prefix+member.name, previous)
+		child, listed, err := w.member(ctx, member, prefix+member.name, previous)
 		if err != nil {
 			return nil, at(prefix+member.name, err)
 		}
-		if child != nil {
+		if listed {
 			n.children = append(n.children, child)
+		} else if child != nil {
+			n.others = append(n.others, child)
 		}
 	}
 	n.sort()
@@ -93,34 +95,39 @@ func (w *walk) folder(ctx context.Context, e entry, prefix, name string, previou
 	if n.hash = e.id; n.hash.IsZero() || w.links > linksBefore {
 		n.hash = n.sum()
 	}
-	if previous != nil && previous.hash == n.hash && slices.Equal(previous.children, n.children) {
+	if previous != nil && previous.hash == n.hash && slices.Equal(previous.children, n.children) && slices.Equal(previous.others, n.others) {
 		return previous, nil
 	}
 	return n, nil
 }
 
-// member returns the node for one entry of a folder, or nil if the snapshot leaves it out.
-func (w *walk) member(ctx context.Context, e entry, path string, previousFolder *node) (*node, error) {
+// member returns the node for one entry of a folder, which may be nil if the snapshot does not list it.
+func (w *walk) member(ctx context.Context, e entry, path string, previousFolder *node) (n *node, listed bool, err error) {
 	name := e.name
 	if strings.HasPrefix(name, ".") || w.selection.excludes(path) {
-		return nil, nil
+		return nil, false, nil
 	}
 	if e.kind == linkEntry {
 		w.links++
 		target, ok, err := follow(w.volume, e)
 		if !ok {
-			return nil, err
+			return nil, false, err
 		}
 		holds := func(open string) bool { return strings.HasPrefix(open, target.prefix()) }
 		if target.kind == folderEntry && slices.ContainsFunc(w.open, holds) {
-			return nil, errLinkLoop
+			return nil, false, errLinkLoop
 		}
 		e = target
 	}
-	if e.kind == folderEntry {
+	switch {
+	case e.kind == folderEntry:
 		name += "/"
-	} else if e.kind != submoduleEntry && !isManifest(name) {
-		return nil, nil
+	case e.kind == submoduleEntry, isManifest(name):
+	case e.kind != fileEntry:
+		return nil, false, nil
+	case languageOf(path) == "":
+		return w.other(e, name, previousFolder)
 	}
-	return w.visit(ctx, e, path, name, previousFolder.child(name))
+	n, err = w.visit(ctx, e, path, name, previousFolder.child(name))
+	return n, true, err
 }

@@ -1,0 +1,109 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"syncd/internal/object"
+	"syncd/internal/sync/manifest"
+	"syncd/internal/sync/sops"
+	"syncd/internal/sync/source"
+)
+
+// decryption is a file that a build decrypted.
+type decryption struct{ encrypted, plain []byte }
+
+// variedFiles stands in for sops in a build that is only compared with the real one.
+type variedFiles map[string][]byte
+
+func (v variedFiles) Open(_ context.Context, name string, _ []byte) ([]byte, error) {
+	if content, ok := v[name]; ok {
+		return content, nil
+	}
+	return nil, errors.New("the real build did not read " + name)
+}
+
+// unkept gives the draws of the real build, and stores no new ones.
+type unkept struct{ Draws }
+
+func (unkept) Keep(map[string]json.RawMessage) error { return nil }
+
+// vary builds again with the decrypted values changed. It returns the values that
+// it changed, and the files or the refusal that came of it.
+func (b *build) vary(variation sops.Variation, unchecked bool) (values sops.Values, files map[string]string, refusal string) {
+	varied := variedFiles{}
+	for name, file := range b.decrypted {
+		content, changed := variation.Vary(name, file.encrypted, file.plain)
+		varied[name], values = content, append(values, changed...)
+	}
+	if len(values) == 0 {
+		return nil, nil, ""
+	}
+	other := newBuild(b.ctx, b.tree, b.Tool, b.settings, varied, unkept{b.draws})
+	other.unchecked = unchecked
+	if err := other.run(); err != nil {
+		return object.LongestFirst(values), nil, reasonOf(err)
+	}
+	return object.LongestFirst(values), other.files, ""
+}
+
+func reasonOf(err error) string {
+	if refusal, ok := errors.AsType[*source.ContentError](err); ok {
+		return refusal.Reason
+	}
+	return err.Error()
+}
+
+// noteLandings finds where decrypted values landed in the rendered files.
+func (b *build) noteLandings() {
+	variants := map[string][]manifest.Variant{}
+	for _, variation := range []sops.Variation{sops.OtherText, sops.OtherBooleans} {
+		values, files, _ := b.vary(variation, true)
+		for name := range b.files {
+			variants[name] = append(variants[name], manifest.Variant{Variation: variation, Values: values, Text: []byte(files[name])})
+		}
+	}
+	b.Decrypted = map[string]source.Landings{}
+	for name, text := range b.files {
+		b.Decrypted[name] = manifest.Trace([]byte(text), variants[name])
+	}
+}
+
+// hideDecrypted takes decrypted values, and parts of them, out of the reason for a refusal.
+// What the reason also says when the values are others did not come from them, and stays.
+func (b *build) hideDecrypted(reason string) string {
+	values, _, other := b.vary(sops.OtherText, false)
+	if len(values) == 0 || other == reason {
+		return reason
+	}
+	words, otherWords := word.FindAllString(reason, -1), word.FindAllString(other, -1)
+	secret := map[string]bool{}
+	if len(words) == len(otherWords) { // the same complaint, about other values
+		for i := range words {
+			secret[words[i]] = secret[words[i]] || words[i] != otherWords[i]
+		}
+	} else {
+		for _, found := range word.FindAllString(strings.Join(values, " "), -1) {
+			secret[found] = len(found) >= minSecret && !slices.Contains(otherWords, found)
+		}
+	}
+	for _, value := range values {
+		if object.HideWord(other, value) == other {
+			reason = object.HideWord(reason, value)
+		}
+	}
+	reason = word.ReplaceAllStringFunc(reason, func(found string) string {
+		if found != "hidden" && (secret[found] || values.In(found) && !slices.Contains(otherWords, found)) {
+			return object.Hidden
+		}
+		return found
+	})
+	return hiddenRun.ReplaceAllString(reason, object.Hidden)
+}
+
+// hiddenRun matches hidden words with what joins them, which is a part of the value too.
+var hiddenRun = regexp.MustCompile(`\(hidden\)([^\pL\pN"]*\(hidden\))+`)
