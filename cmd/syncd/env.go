@@ -83,6 +83,9 @@ func printContainer(out io.Writer, pod object.Key, c sync.ContainerEnv) {
 	for _, change := range c.Changes {
 		printDetail(out, "stale", fmt.Sprintf("a restart changes %s: %s -> %s", change.Name, quoted(change.Old), quoted(change.New)))
 	}
+	for _, path := range c.StaleMounts {
+		printDetail(out, "stale", path+" has changed since the container started")
+	}
 	if c.Error != "" {
 		printDetail(out, "error", c.Error)
 	}

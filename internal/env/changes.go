@@ -69,9 +69,17 @@ func (c Change) Masked() Change {
 // Blocked reports whether the container can't start.
 func (c Container) Blocked() bool { return c.Error != "" }
 
-// Differs reports whether a Pod that started with one env would get another now, or none.
+// LacksEnv reports whether the container can't start for want of a variable.
+func (c Container) LacksEnv() bool { return c.Blocked() && !c.Unmountable }
+
+// Stale reports whether a restart would give a container another env or other files than it has, or would fail.
+func Stale(started, fresh Container) bool {
+	return fresh.LacksEnv() || len(Changes(started, fresh)) > 0 || len(StaleMounts(started, fresh)) > 0
+}
+
+// Differs reports whether any container of a Pod is stale.
 func Differs(started, fresh []Container) bool {
-	return !slices.EqualFunc(started, fresh, func(a, b Container) bool { return !b.Blocked() && len(Changes(a, b)) == 0 })
+	return !slices.EqualFunc(started, fresh, func(a, b Container) bool { return !Stale(a, b) })
 }
 
 // ConfigDiffers reports whether ConfigMaps and Secrets now give a Pod other values. What

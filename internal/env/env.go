@@ -49,9 +49,12 @@ type Container struct {
 	Variables []Variable `json:"variables,omitempty"` // in order of name
 	Command   []Value    `json:"command,omitempty"`
 	Args      []Value    `json:"args,omitempty"`
+	Mounts    []Mount    `json:"mounts,omitempty"`
 	// Error is the first reason why the container can't start, in the kubelet's
 	// words. Variables still holds all that could be resolved.
 	Error string `json:"error,omitempty"`
+	// Unmountable says that Error is about a volume, and that the env resolves.
+	Unmountable bool `json:"unmountable,omitempty"`
 }
 
 // WithImage adds an image's NAME=value entries as the weakest layer.

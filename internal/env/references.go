@@ -10,7 +10,7 @@ import (
 type Reference struct {
 	Kind     object.GroupKind
 	Name     string
-	Optional bool // every use is optional
+	Optional bool // the Pod may start without it
 }
 
 // References lists the ConfigMaps and Secrets that a Pod uses, in order of first use.
@@ -25,7 +25,11 @@ func References(spec *corev1.PodSpec) []Reference {
 		}
 		references = append(references, Reference{Kind: kind, Name: name, Optional: optional})
 	}
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+	var ephemeral []corev1.Container
+	for _, c := range spec.EphemeralContainers {
+		ephemeral = append(ephemeral, corev1.Container(c.EphemeralContainerCommon))
+	}
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers, ephemeral} {
 		for i := range containers {
 			for _, from := range containers[i].EnvFrom {
 				if ref := from.ConfigMapRef; ref != nil {
@@ -52,8 +56,43 @@ func References(spec *corev1.PodSpec) []Reference {
 		for _, p := range projections(&spec.Volumes[i]) {
 			add(p.kind, p.name, p.optional)
 		}
+		if name := driverSecret(&spec.Volumes[i]); name != "" {
+			add(object.Secret, name, false)
+		}
+	}
+	for _, login := range spec.ImagePullSecrets {
+		add(object.Secret, login.Name, true) // the image may be public, or there already
 	}
 	return references
+}
+
+// driverSecret names the Secret with which a volume's driver reaches its storage, if it has one.
+func driverSecret(v *corev1.Volume) string {
+	var ref *corev1.LocalObjectReference
+	switch {
+	case v.AzureFile != nil:
+		return v.AzureFile.SecretName
+	case v.CSI != nil:
+		ref = v.CSI.NodePublishSecretRef
+	case v.CephFS != nil:
+		ref = v.CephFS.SecretRef
+	case v.Cinder != nil:
+		ref = v.Cinder.SecretRef
+	case v.FlexVolume != nil:
+		ref = v.FlexVolume.SecretRef
+	case v.ISCSI != nil:
+		ref = v.ISCSI.SecretRef
+	case v.RBD != nil:
+		ref = v.RBD.SecretRef
+	case v.ScaleIO != nil:
+		ref = v.ScaleIO.SecretRef
+	case v.StorageOS != nil:
+		ref = v.StorageOS.SecretRef
+	}
+	if ref == nil {
+		return ""
+	}
+	return ref.Name
 }
 
 // projection is a ConfigMap or a Secret as a volume shows it.

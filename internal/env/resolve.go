@@ -59,6 +59,9 @@ func resolve(pod *corev1.Pod, spec *corev1.Container, config Config) *resolution
 	for _, word := range spec.Args {
 		r.Args = append(r.Args, r.expand(word))
 	}
+	for _, mount := range spec.VolumeMounts {
+		r.mount(mount)
+	}
 	slices.SortFunc(r.Variables, func(a, b Variable) int { return strings.Compare(a.Name, b.Name) })
 	r.index = nil
 	return r

@@ -35,6 +35,7 @@ func (v volumes) prepare(ctx context.Context, r *Runtime, pod *corev1.Pod, books
 	for _, spec := range pod.Spec.Volumes {
 		var err error
 		switch folder := filepath.Join(r.folder, string(pod.UID), spec.Name); {
+		case !mounted(pod, spec.Name): // a kubelet passes over it too
 		case spec.HostPath != nil:
 			v[spec.Name] = &volume{folder: spec.HostPath.Path}
 		case spec.ConfigMap != nil, spec.Secret != nil, spec.Projected != nil, spec.DownwardAPI != nil:
@@ -55,6 +56,12 @@ func (v volumes) prepare(ctx context.Context, r *Runtime, pod *corev1.Pod, books
 		}
 	}
 	return nil
+}
+
+func mounted(pod *corev1.Pod, volume string) bool {
+	return slices.ContainsFunc(containersOf(&pod.Spec), func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == volume })
+	})
 }
 
 // group returns the Pod's fsGroup, or the -1 with which chown leaves a group alone.

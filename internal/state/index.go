@@ -30,6 +30,9 @@ func makeTerm(index, namespace, first, second string) term {
 func ownedBy(uid types.UID) term { return makeTerm("owner", "", string(uid), "") }
 func uses(key object.Key) term   { return makeTerm("uses", key.Namespace, key.Kind, key.Name) }
 
+// pullsWith finds the service accounts that have a Secret among their imagePullSecrets.
+func pullsWith(key object.Key) term { return makeTerm("pulls with", key.Namespace, key.Kind, key.Name) }
+
 // With the empty label these two cover every orphan, and every selector that requires no one label.
 func orphan(kind, namespace string, l label) term {
 	return makeTerm("orphan "+kind, namespace, l.name, l.value)
@@ -76,6 +79,11 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 	if pod, ok := t.(*corev1.Pod); ok {
 		for _, ref := range env.References(&pod.Spec) {
 			terms = append(terms, uses(ref.Kind.Key(namespace, ref.Name)))
+		}
+	}
+	if account, ok := t.(*corev1.ServiceAccount); ok {
+		for _, login := range account.ImagePullSecrets {
+			terms = append(terms, pullsWith(object.Secret.Key(namespace, login.Name)))
 		}
 	}
 	if service, ok := t.(*corev1.Service); ok {
@@ -138,8 +146,23 @@ func (r *ReadTxn) find(t term) (found []*Entry) {
 // Owned returns the objects that name a UID among their owners, oldest first.
 func (r *ReadTxn) Owned(uid types.UID) []*Entry { return r.find(ownedBy(uid)) }
 
-// Users returns the Pods that refer to a ConfigMap or a Secret.
-func (r *ReadTxn) Users(config object.Key) []*Entry { return r.find(uses(config)) }
+// Users returns the Pods that need a ConfigMap or a Secret: for their env, their
+// volumes, or to pull their images, by themselves or through their service account.
+func (r *ReadTxn) Users(config object.Key) []*Entry {
+	users := r.find(uses(config))
+	if r.mirrors {
+		return users // a cluster copies an account's imagePullSecrets into its Pods
+	}
+	for _, account := range r.find(pullsWith(config)) {
+		for entry := range r.List(object.Pod, config.Namespace) {
+			spec := &entry.Decode().(*corev1.Pod).Spec
+			if spec.ImagePullSecrets == nil && cmp.Or(spec.ServiceAccountName, "default") == account.Key.Name && !slices.Contains(entry.terms, uses(config)) {
+				users = append(users, entry)
+			}
+		}
+	}
+	return users
+}
 
 // Unsettled returns the workloads whose status may change as time passes.
 func (r *ReadTxn) Unsettled() []*Entry { return r.find(unsettled) }

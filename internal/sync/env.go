@@ -29,6 +29,8 @@ type ContainerEnv struct {
 	// Changes is what a restart would change.
 	Changes []env.Change `json:"changes,omitempty"`
 	Files   []env.File   `json:"files,omitempty"`
+	// StaleMounts are the paths at which it has older files than Files lists.
+	StaleMounts []string `json:"staleMounts,omitempty"`
 }
 
 // Variable is a variable's value, and the values that it shadows from strongest to weakest.
@@ -70,7 +72,10 @@ func (e *Engine) Env(ctx context.Context, images *image.Resolver, namespace, nam
 			for _, change := range env.Changes(c, fresh[i]) {
 				report.Changes = append(report.Changes, change.Masked())
 			}
-			report.Stale = running && (len(report.Changes) > 0 || report.Error != "")
+			report.Stale = running && env.Stale(c, fresh[i])
+			for _, mount := range env.StaleMounts(c, fresh[i]) {
+				report.StaleMounts = append(report.StaleMounts, mount.Path)
+			}
 			imageEnv, err := images.Env(ctx, c.Image)
 			if err != nil {
 				report.ImageError = err.Error()

@@ -20,8 +20,7 @@ func (t *Txn) Delete(key object.Key, orphan bool) {
 	}
 	t.wakeAround(gone)
 	if key.Is(object.Pod) {
-		state.PodEnv.Delete(t.store, key.ID())
-		state.StalePods.Delete(t.store, key.ID())
+		t.store.ForgetPod(key.ID())
 	}
 	if t.runtime {
 		state.Confirmed.Delete(t.store, key.ID())

@@ -54,7 +54,7 @@ func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 	if !d.Spec.Paused && r.current != nil && object.RestartsOnConfigChange(d) && slices.ContainsFunc(t.store.Owned(r.current.UID), t.restartable) {
 		previous := d.Spec.Template.Annotations[object.ConfigHashAnnotation]
 		object.Annotate(&d.Spec.Template, object.ConfigHashAnnotation, shortHash(fmt.Append(nil, previous, t.store.ResourceVersion())))
-		t.note(d, note{reason: "ConfigChanged", message: "Rolling, because a value in its Pods' env has changed"})
+		t.note(d, note{reason: "ConfigChanged", message: "Rolling, because its Pods' env or mounted files have changed"})
 		return t.Write(d)
 	}
 

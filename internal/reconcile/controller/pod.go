@@ -17,10 +17,11 @@ const (
 	// Simulated marks a Pod that is only a record: nothing runs its containers.
 	Simulated   = "Simulated"
 	configError = "CreateContainerConfigError"
+	mountError  = "FailedMount"
 )
 
-// syncPod starts a Pod once its env resolves. From then on the Pod keeps that
-// env, and is stale while a fresh resolution would differ.
+// syncPod starts a Pod once its env resolves and its ConfigMaps and Secrets can be mounted.
+// From then on the Pod keeps that env, and is stale while a fresh resolution would differ.
 func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 	id, read := object.KeyOf(pod).ID(), &t.store.ReadTxn
 	fresh := env.Resolve(pod, t)
@@ -42,26 +43,29 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 			started[i] = fresh[i] // a new image restarts that container
 		}
 	}
+	env.AssumeMounts(started, fresh)
 	state.PodEnv.Put(t.store, id, started)
 	if !t.runtime || !running {
 		t.setStatus(pod, started, !t.runtime)
 	}
 	entry := t.put(pod)
 	if running {
-		t.markStale(entry, env.Differs(started, fresh))
+		t.markChanges(entry, env.Differs(started, fresh), env.MountsDiffer(started, fresh))
 	}
 	return entry
 }
 
-func (t *Txn) markStale(pod *state.Entry, stale bool) {
+func (t *Txn) markChanges(pod *state.Entry, stale, mountsChanged bool) {
 	id := pod.Key.ID()
+	state.ChangedMounts.PutIf(t.store, mountsChanged, id, true)
 	if !stale {
 		state.StalePods.Delete(t.store, id)
-		return
-	}
-	if !state.StalePods.Has(&t.store.ReadTxn, id) {
+	} else if !state.StalePods.Has(&t.store.ReadTxn, id) {
 		state.StalePods.Put(t.store, id, t.now.Time)
-		t.note(pod.Decode(), note{reason: "Stale", message: "Its env has changed since it started; restart it to take the new values", pod: pod.Key.Name})
+		t.note(pod.Decode(), note{reason: "Stale", message: "Its env or a mounted file has changed since it started; restart it to take the new values", pod: pod.Key.Name})
+	}
+	if !stale && !mountsChanged {
+		return
 	}
 	// Its ReplicaSet or its Deployment may want it restarted.
 	for owned, depth := pod, 0; depth < 2 && owned != nil && owned.Controller != nil; depth++ {
@@ -70,9 +74,11 @@ func (t *Txn) markStale(pod *state.Entry, stale bool) {
 	}
 }
 
-// restartable reports whether a Pod is stale and its replacement could start.
+// restartable reports whether a Pod's env or mounted files have changed, and its replacement could start.
 func (t *Txn) restartable(pod *state.Entry) bool {
-	return state.StalePods.Has(&t.store.ReadTxn, pod.Key.ID()) && !slices.ContainsFunc(env.Resolve(pod.Decode().(*corev1.Pod), t), env.Container.Blocked)
+	id, read := pod.Key.ID(), &t.store.ReadTxn
+	changed := state.StalePods.Has(read, id) || state.ChangedMounts.Has(read, id)
+	return changed && !slices.ContainsFunc(env.Resolve(pod.Decode().(*corev1.Pod), t), env.Container.Blocked)
 }
 
 func ownedByDeployment(workload object.Typed) bool {
@@ -96,6 +102,8 @@ func (t *Txn) setStatus(pod *corev1.Pod, containers []env.Container, running boo
 	for _, c := range containers {
 		container := corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: running}
 		switch {
+		case c.Unmountable:
+			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: mountError, Message: c.Error}
 		case c.Blocked():
 			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: configError, Message: c.Error}
 		case !running:

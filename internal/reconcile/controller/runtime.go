@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"syncd/internal/object"
-	"syncd/internal/state"
 )
 
 // UseRuntime says whether a runtime runs the Pods and reports their status. When that changes, every Pod and Service starts over.
@@ -24,8 +23,7 @@ func (t *Txn) UseRuntime(runtime bool) {
 	for _, entry := range slices.Collect(t.store.List(object.Pod, "")) {
 		pod := entry.Decode().(*corev1.Pod)
 		pod.Status = corev1.PodStatus{}
-		state.PodEnv.Delete(t.store, entry.Key.ID())
-		state.StalePods.Delete(t.store, entry.Key.ID())
+		t.store.ForgetPod(entry.Key.ID())
 		t.syncPod(pod)
 	}
 }

@@ -49,7 +49,7 @@ func (t *Target) Tick(ctx context.Context, txn *state.WriteTxn) error {
 	return nil
 }
 
-// affectedPods returns the Pods that have changed, or whose config has, and the stale ones whose workload has.
+// affectedPods returns the Pods that have changed, or whose config has, and those with changed config whose workload has.
 func (t *Target) affectedPods(live *state.ReadTxn) map[object.Key]bool {
 	pods, workloads := map[object.Key]bool{}, false
 	for key := range t.envDirty {
@@ -62,7 +62,7 @@ func (t *Target) affectedPods(live *state.ReadTxn) map[object.Key]bool {
 		workloads = workloads || key.Group == object.Deployment.Group
 	}
 	if workloads {
-		for id := range state.StalePods.Keys(live, "") {
+		for _, id := range slices.AppendSeq(slices.Collect(state.StalePods.Keys(live, "")), state.ChangedMounts.Keys(live, "")) {
 			key, _ := object.ParseID(id)
 			if pod := live.Get(key); pod != nil && t.envDirty[live.Root(pod).Key] {
 				pods[key] = true
@@ -80,13 +80,12 @@ func (t *Target) affectedPods(live *state.ReadTxn) map[object.Key]bool {
 
 // trackEnv takes the env that a Pod has when it is first seen running for the one that it
 // started with, and marks it stale once a fresh resolution differs. It reports whether
-// that is a ConfigMap's or a Secret's doing, and the Pod's replacement could start.
+// a ConfigMap or a Secret has changed its env or its files, and the Pod's replacement could start.
 func trackEnv(txn *state.WriteTxn, key object.Key) bool {
 	id, live, entry := key.ID(), &txn.ReadTxn, txn.Get(key)
 	if uid, known := state.PodEnvUID.Get(live, id); known && (entry == nil || uid != entry.UID) {
 		state.PodEnvUID.Delete(txn, id)
-		state.PodEnv.Delete(txn, id)
-		state.StalePods.Delete(txn, id)
+		txn.ForgetPod(id)
 	}
 	if entry == nil {
 		return false
@@ -96,16 +95,20 @@ func trackEnv(txn *state.WriteTxn, key object.Key) bool {
 		return false
 	}
 	fresh := env.Sealed(env.Resolve(pod, live), string(pod.UID))
-	startable := !slices.ContainsFunc(fresh, env.Container.Blocked)
 	started, known := state.PodEnv.Get(live, id)
 	if !known {
-		state.PodEnv.PutIf(txn, startable, id, fresh)
-		state.PodEnvUID.PutIf(txn, startable, id, pod.UID)
+		resolved := !slices.ContainsFunc(fresh, env.Container.LacksEnv)
+		state.PodEnv.PutIf(txn, resolved, id, fresh)
+		state.PodEnvUID.PutIf(txn, resolved, id, pod.UID)
 		return false
 	}
-	stale := env.Differs(started, fresh)
+	if env.AssumeMounts(started, fresh) {
+		state.PodEnv.Put(txn, id, started)
+	}
+	stale, mountsChanged := env.Differs(started, fresh), env.MountsDiffer(started, fresh)
+	state.ChangedMounts.PutIf(txn, mountsChanged, id, true)
 	if stale != state.StalePods.Has(live, id) {
 		state.StalePods.PutIf(txn, stale, id, time.Now())
 	}
-	return stale && startable && env.ConfigDiffers(started, fresh)
+	return (mountsChanged || stale && env.ConfigDiffers(started, fresh)) && env.Replaceable(started, fresh)
 }

@@ -30,7 +30,11 @@ func New(store *state.Store) (Target, error) {
 		if err := state.CheckBinding(txn.Binding(), state.Embedded); err != nil {
 			return err
 		}
-		controller.Begin(txn, time.Now()).EnsureNamespace(object.DefaultNamespace)
+		controllers := controller.Begin(txn, time.Now())
+		controllers.EnsureNamespace(object.DefaultNamespace)
+		if txn.Count(object.Pod) == 0 { // with Pods it waits for the engine's first write, which keeps their health
+			controllers.RecordMounts()
+		}
 		return nil
 	})
 }
@@ -88,6 +92,7 @@ func (t Target) refuse(changes []reconcile.Change) *reconcile.Failure {
 func (t Target) begin(txn *state.WriteTxn) *controller.Txn {
 	controllers := controller.Begin(txn, time.Now())
 	controllers.UseRuntime(t.Runtime)
+	controllers.RecordMounts()
 	return controllers
 }
 
