@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"syncd/internal/state"
 	"syncd/internal/sync"
 )
 
@@ -37,7 +38,7 @@ func (r *remote) historyCommand() *cobra.Command {
 			rows := table{{"ID", "WHEN", "TYPE", "SOURCE", "REVISION", "OUTCOME", "WHO", "WHY", "WHAT"}}
 			for _, e := range history.Items {
 				rows.add(strconv.FormatUint(e.ID, 10), ago(e.Time), string(e.Type), e.Source, sync.Short(e.Revision), string(e.Outcome),
-					cmp.Or(e.Actor, e.Author), clipped(cmp.Or(e.Reason, firstLine(e.Message))), e.Summary)
+					who(e), clipped(cmp.Or(e.Reason, firstLine(e.Message))), e.Summary)
 			}
 			if rows.print(out); history.Before > 0 {
 				fmt.Fprintf(out, "\nFor older entries, add --before %d\n", history.Before)
@@ -65,9 +66,20 @@ func (r *remote) showEntry(ctx context.Context, arg string) error {
 				printDetail(out, fact[0], strings.TrimSuffix(line, "\n"))
 			}
 		}
+		for _, commit := range e.Commits {
+			printDetail(out, "commit", fmt.Sprintf("%s by %s: %s", sync.Short(commit.ID), commit.Author, firstLine(commit.Message)))
+		}
 		for _, problem := range e.Problems {
 			printDetail(out, "error", problem.String())
 		}
 		printChanges(out, e.Changes)
 	})
+}
+
+// who is a revision's author, though someone else may have asked for the sync, and otherwise the actor.
+func who(e sync.HistoryEntry) string {
+	if e.Type == state.RevisionEntry {
+		return cmp.Or(e.Author, e.Actor)
+	}
+	return e.Actor
 }

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"regexp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,14 +9,6 @@ import (
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
-
-// generatedName matches a name that ends in the hash which Kustomize's generators append.
-var generatedName = regexp.MustCompile(`^(.+)-[2456789bcdfghkmt]{10}$`)
-
-// IsGenerated reports whether a key is that of a ConfigMap or a Secret whose name changes with its content.
-func IsGenerated(key object.Key) bool {
-	return (key.Is(object.ConfigMap) || key.Is(object.Secret)) && generatedName.MatchString(key.Name)
-}
 
 // OldUsers returns the controllers of the Pods that use a ConfigMap or a Secret though their
 // workload's template no longer does. Until a rollout has replaced them, they must be able to restart.

@@ -82,18 +82,6 @@ type Pause struct {
 	Expires time.Time `json:"expires"`
 }
 
-// Pin keeps a source at an earlier revision.
-type Pin struct {
-	Actor  string    `json:"actor"`
-	Reason string    `json:"reason,omitempty"`
-	Since  time.Time `json:"since"`
-	// From is the revision that was rolled back, and Waiting a newer one that the pin keeps out.
-	From    string `json:"from"`
-	Waiting string `json:"waiting,omitempty"`
-	// Objects has the hash of each rolled-back object's manifest in From, or "" if From lacks it.
-	Objects map[object.Key]string `json:"objects,omitempty"`
-}
-
 // JSON encodes a field's value for a row. Absent stays absent.
 func JSON(value any) json.RawMessage {
 	if value == nil {

@@ -49,11 +49,13 @@ const (
 
 // JournalEntry is one thing that happened.
 type JournalEntry struct {
-	ID       uint64          `json:"id"`
-	Time     time.Time       `json:"time"`
-	Type     EntryType       `json:"type"`
-	Source   string          `json:"source,omitempty"`
-	Revision Revision        `json:"revision,omitzero"`
+	ID       uint64    `json:"id"`
+	Time     time.Time `json:"time"`
+	Type     EntryType `json:"type"`
+	Source   string    `json:"source,omitempty"`
+	Revision Revision  `json:"revision,omitzero"`
+	// Commits are those of a push of several that made its changes, newest first. Revision then has their authors, and the first one's message.
+	Commits  []Revision      `json:"commits,omitempty"`
 	Outcome  Outcome         `json:"outcome,omitempty"`
 	Actor    string          `json:"actor,omitempty"`
 	Reason   string          `json:"reason,omitempty"`

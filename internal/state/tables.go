@@ -37,10 +37,12 @@ type Source struct {
 	URL  string `json:"url"`
 	Path string `json:"path,omitempty"`
 	// Revision is the last one applied.
-	Revision  Revision  `json:"revision"`
-	AppliedAt time.Time `json:"appliedAt,omitzero"`
-	Objects   int       `json:"objects"`
-	Bytes     int       `json:"bytes,omitempty"` // the sum of its files'
+	Revision Revision `json:"revision"`
+	// BeforeRollback is the last revision that the source itself gave, while Revision is one that a rollback applied.
+	BeforeRollback Revision  `json:"beforeRollback,omitzero"`
+	AppliedAt      time.Time `json:"appliedAt,omitzero"`
+	Objects        int       `json:"objects"`
+	Bytes          int       `json:"bytes,omitempty"` // the sum of its files'
 	// Observed says that the revision was read in observe mode.
 	Observed bool `json:"observed,omitempty"`
 	// Reload says that the files table no longer tells what the records are, so every file must be read again.

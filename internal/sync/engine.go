@@ -116,6 +116,8 @@ type Request struct {
 	Revision string
 	// Revert also ends overrides, and restores declared fields and missing objects.
 	Revert bool
+
+	confirmed bool // in a preview, which showed all that would hold the revision
 }
 
 // Result is how one source stands after a sync, and what that sync changed.

@@ -16,11 +16,13 @@ type HistoryEntry struct {
 	Revision string          `json:"revision,omitempty"`
 	Author   string          `json:"author,omitempty"`
 	Message  string          `json:"message,omitempty"`
-	Outcome  state.Outcome   `json:"outcome,omitempty"`
-	Actor    string          `json:"actor,omitempty"`
-	Reason   string          `json:"reason,omitempty"`
-	Summary  string          `json:"summary"`
-	Problems []Notice        `json:"problems,omitempty"`
+	// Commits are those of a push of several that made its changes, newest first.
+	Commits  []state.Revision `json:"commits,omitempty"`
+	Outcome  state.Outcome    `json:"outcome,omitempty"`
+	Actor    string           `json:"actor,omitempty"`
+	Reason   string           `json:"reason,omitempty"`
+	Summary  string           `json:"summary"`
+	Problems []Notice         `json:"problems,omitempty"`
 	// Changes is filled in by HistoryEntry only.
 	Changes []ObjectChange `json:"changes,omitempty"`
 }
@@ -82,6 +84,6 @@ func (e *Engine) HistoryEntry(id uint64) (HistoryEntry, error) {
 func historyEntry(e state.JournalEntry) HistoryEntry {
 	return HistoryEntry{
 		ID: e.ID, Time: e.Time, Type: e.Type, Source: e.Source, Revision: e.Revision.ID, Author: e.Revision.Author, Message: e.Revision.Message,
-		Outcome: e.Outcome, Actor: e.Actor, Reason: e.Reason, Summary: e.Summary, Problems: Notices(e.Problems),
+		Commits: e.Commits, Outcome: e.Outcome, Actor: e.Actor, Reason: e.Reason, Summary: e.Summary, Problems: Notices(e.Problems),
 	}
 }

@@ -23,9 +23,10 @@ import (
 type verdict int
 
 const (
-	failed  verdict = iota // the store or the cluster did, through no fault of the revision
-	waiting                // behind a pause or a rollback, or for a directory to settle
-	refused                // or held
+	failed   verdict = iota // the store or the cluster did, through no fault of the revision
+	waiting                 // behind a pause or a rollback, or for a directory to settle
+	outdated                // a rollback began or ended since the revision was read
+	refused                 // or held
 	partial
 	applied
 )
@@ -36,6 +37,9 @@ type landing struct {
 	delta   *delta
 	request *Request // nil for a poll
 	start   time.Time
+	others  siblings
+	// first, if set, runs at the start of the transaction, and can call it off.
+	first func(*writer) error
 
 	verdict  verdict
 	wait     *wait
@@ -45,40 +49,44 @@ type landing struct {
 }
 
 // land applies a revision whole, or records why not. An error is a failure to write.
-func (l *loop) land(ctx context.Context, d *delta, request *Request, start time.Time) ([]Outcome, error) {
+func (t *landing) land(ctx context.Context) error {
+	l, d := t.loop, t.delta
 	l.rejected = rejected{}
+	defer func() { l.setWait(t.wait) }()
+	if awaitsHead(d.pin) && t.first == nil {
+		defer l.nudge()
+		return l.recordHead(ctx, d)
+	}
 	if len(d.problems) > 0 {
-		l.setWait(nil)
-		err := l.reject(state.Rejection{Revision: d.revision, Outcome: state.Refused, Problems: l.allProblems(ctx, d)})
+		err := l.reject(d, state.Rejection{Revision: d.revision, Outcome: state.Refused, Problems: t.allProblems()})
 		if err == nil && !d.locked {
 			l.rejected = rejected{snapshot: d.snapshot}
 		}
-		return nil, err
+		return err
 	}
-	try := &landing{loop: l, delta: d, request: request, start: start}
-	if err := try.run(ctx); err != nil {
-		return nil, err
+	if err := t.run(ctx); err != nil || t.wait != nil {
+		return err
 	}
-	if l.setWait(try.wait); try.wait != nil {
-		return nil, nil
-	}
-	if try.verdict == refused {
-		if err := l.reject(try.rejection()); err != nil {
-			return nil, err
+	switch t.verdict {
+	case outdated:
+		l.nudge()
+		return nil
+	case refused:
+		if err := l.reject(d, t.rejection()); err != nil {
+			return err
 		}
-	}
-	if try.verdict != applied || try.plan.Passing { // look again once something else has moved
-		l.rejected = rejected{d.snapshot, l.store.Read(), time.Now()}
-	}
-	if try.verdict == applied {
+	case applied:
 		l.reading.Lock()
 		l.applied = d.snapshot
 		l.reading.Unlock()
 	}
-	if try.news {
-		l.logApplied(d, try.plan, try.outcomes, time.Since(start))
+	if t.verdict != applied || t.plan.Passing { // look again once something else has moved
+		l.rejected = rejected{d.snapshot, l.store.Read(), time.Now()}
 	}
-	return try.outcomes, nil
+	if t.news {
+		l.logApplied(d, t.plan, t.outcomes, time.Since(t.start))
+	}
+	return nil
 }
 
 // run surrounds the transaction with what a cluster needs: its kinds followed, and the intent to write stored.
@@ -90,36 +98,43 @@ func (t *landing) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	others := t.peek(ctx, t.delta)
 	t.progress.Begin("Planning", len(t.delta.manifests), "object")
 	err = t.write(ctx, func(w *writer) (err error) {
 		w.run.Progress = &t.progress
-		if t.verdict, err = t.apply(w, others); t.verdict == refused {
+		if t.verdict, err = t.apply(w); t.verdict == refused {
 			return state.ErrDrop
 		}
 		return err
 	})
-	if t.verdict == waiting || t.verdict == refused || errors.Is(err, ErrUnreachable) {
+	if t.verdict == waiting || t.verdict == outdated || t.verdict == refused || errors.Is(err, ErrUnreachable) {
 		return cmp.Or(withdraw(), err)
 	}
 	return err
 }
 
-func (t *landing) apply(w *writer, others siblings) (verdict, error) {
+func (t *landing) apply(w *writer) (verdict, error) {
+	if t.first != nil {
+		if err := t.first(w); err != nil {
+			return outdated, err
+		}
+	}
 	d := t.delta
 	known, _ := state.Sources.Get(w.view.Store, t.settings.Name)
-	if known.Pause != nil || known.Pin != nil && !d.unpinned || d.pinned && known.Pin == nil {
+	if !samePin(known.Pin, d.pin) {
+		return outdated, nil
+	}
+	if known.Pause != nil || known.Pin != nil && !d.pinVerdict.Ends {
 		w.keepOut(t.settings.Name, d.revision.ID)
 		return waiting, nil
 	}
-	t.plan = reconcile.PlanRevision(w.view, t.revision(d, known, others), t.policy())
+	t.plan = t.planRevision(w.view, known)
 	if err := t.checkSight(t.plan); err != nil {
 		return failed, err
 	}
 	if len(t.plan.Problems) > 0 {
 		return refused, nil
 	}
-	if t.wait = t.waitFor(known); t.wait != nil {
+	if t.wait = t.waitFor(t.plan, known); t.wait != nil {
 		return waiting, nil
 	}
 	if len(t.plan.Holds) > 0 && !t.request.confirms(known.Rejected, d.revision.ID, t.plan) {
@@ -130,6 +145,7 @@ func (t *landing) apply(w *writer, others siblings) (verdict, error) {
 	case errors.As(err, &failure) && failure.Partial:
 		landed := failure.Landed(t.plan.Changes)
 		t.outcomes = outcomesOf(landed)
+		t.endPin(w, known)
 		t.recordPartial(w, d, landed, d.place(failure), t.request.actor())
 		return partial, nil
 	case failure != nil:
@@ -141,6 +157,7 @@ func (t *landing) apply(w *writer, others siblings) (verdict, error) {
 	t.outcomes = outcomesOf(t.plan.Changes)
 	t.progress.Begin("Saving", len(t.outcomes), "change")
 	t.news = known.Revision.ID != d.revision.ID || len(t.outcomes) > 0
+	t.endPin(w, known)
 	t.record(w, d, t.plan, known, t.news, t.request.actor())
 	t.shed()
 	return applied, nil
@@ -162,26 +179,28 @@ func (t *landing) rejection() state.Rejection {
 	return state.Rejection{Revision: t.delta.revision, Outcome: state.Refused, Problems: t.plan.Problems}
 }
 
-// keepOut notes a revision that waits behind a rollback.
-func (w *writer) keepOut(source, revision string) {
-	w.updateSource(source, func(known *state.Source) {
-		if known.Pin != nil {
-			if known.Rejected, known.Pin.Waiting = nil, revision; revision == known.Pin.From {
-				known.Pin.Waiting = ""
-			}
-		}
-	})
+// endPin ends a rollback, if there is one, as a revision lands over it.
+func (t *landing) endPin(w *writer, known state.Source) {
+	if name := t.settings.Name; known.Pin != nil {
+		w.unpin(name, cmp.Or(t.request.actor(), System), fmt.Sprintf("revision %s ended the rollback of source %s", Short(t.delta.revision.ID), name))
+	}
 }
 
 // allProblems adds to the files' own problems what is wrong with the objects that could be read.
-func (l *loop) allProblems(ctx context.Context, d *delta) object.Problems {
-	view := l.View()
-	known, _ := state.Sources.Get(view.Store, l.settings.Name)
-	plan := reconcile.PlanRevision(view, l.revision(d, known, l.peek(ctx, d)), l.policy())
-	l.locate(d, plan.Problems)
-	problems := slices.Concat(d.problems, plan.Problems)
+func (t *landing) allProblems() object.Problems {
+	view := t.View()
+	known, _ := state.Sources.Get(view.Store, t.settings.Name)
+	plan := t.planRevision(view, known)
+	t.locate(t.delta, plan.Problems)
+	problems := slices.Concat(t.delta.problems, plan.Problems)
 	problems.Sort()
 	return problems
+}
+
+func (t *landing) planRevision(view reconcile.View, known state.Source) *reconcile.Plan {
+	plan := reconcile.PlanRevision(view, t.revision(t.delta, known, t.others), t.policy())
+	plan.Holds = slices.Concat(t.replayHolds(t.delta, known), t.delta.pinVerdict.Holds, plan.Holds)
+	return plan
 }
 
 func (l *loop) revision(d *delta, known state.Source, others siblings) reconcile.Revision {
@@ -204,6 +223,9 @@ func (l *loop) revision(d *delta, known state.Source, others siblings) reconcile
 // confirms reports whether the request lets a held revision through. Nobody can
 // confirm a deletion that they could not have seen.
 func (r *Request) confirms(reported *state.Rejection, revision string, plan *reconcile.Plan) bool {
+	if r != nil && r.confirmed {
+		return true
+	}
 	return r != nil && r.Confirm && strings.HasPrefix(revision, r.Revision) &&
 		reported != nil && reported.Outcome == state.Held && reported.Revision.ID == revision &&
 		slices.Equal(reported.Prunes, plan.Prunes())

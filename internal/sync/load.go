@@ -25,10 +25,12 @@ type delta struct {
 	emptied   map[string]bool   // files that hold neither manifests nor comments
 	directory *directoryState   // nil unless deletions may have to wait
 	problems  object.Problems
-	locked    bool // a file could not be decrypted, and may be next time
-	whole     bool // every file was read
-	unpinned  bool // it ends a rollback
-	pinned    bool // the source was rolled back when the files were read
+	locked    bool  // a file could not be decrypted, and may be next time
+	whole     bool  // every file was read
+	push      *push // nil unless it follows an earlier git revision
+	// pin is the source's from before the revision was read, and pinVerdict what the revision means for it.
+	pin        *state.Pin
+	pinVerdict reconcile.PinVerdict
 }
 
 // loader reads one snapshot against the books as they stood.
@@ -36,44 +38,62 @@ type loader struct {
 	*loop
 	view     reconcile.View
 	snapshot *source.Snapshot
-	progress *reconcile.Progress // nil when another source's loop is the one that looks
+	options  loadOptions
+}
+
+// loadOptions says how to load a revision. The zero value reads what changed.
+type loadOptions struct {
+	progress *reconcile.Progress
+	whole    bool // read every file
+	// skip, if set, says that a snapshot needs no look.
+	skip func(*source.Snapshot) bool
 }
 
 // load looks at the source and parses the files that changed. It returns nil if there is nothing to do.
-func (l *loop) load(ctx context.Context, progress *reconcile.Progress, skip func(*source.Snapshot) bool) (*delta, error) {
+func (l *loop) load(ctx context.Context, options loadOptions) (*delta, error) {
 	l.reading.Lock()
 	defer l.reading.Unlock()
 	for tries := 1; ; tries++ {
+		before, _ := state.Sources.Get(l.store.Read(), l.settings.Name)
 		snapshot, err := l.source.Snapshot(ctx)
-		if err != nil {
-			return nil, err
-		}
-		view := l.View()
-		known, _ := state.Sources.Get(view.Store, l.settings.Name)
-		known.Reload = known.Reload || known.Observed && !l.config.Target.Observe || len(intended(view.Store, l.settings.Name)) > 0
-		if snapshot == l.applied && known.Rejected == nil && !known.Reload && (known.Pin == nil || known.Pin.Waiting == "") || skip(snapshot) {
-			return nil, nil
-		}
-		changed, removed := l.changes(view.Store, snapshot)
-		reload := known.Pin == nil && known.Reload
-		if reload {
-			changed = nil // parseAll is about to read them with the rest
-		}
-		read := loader{l, view, snapshot, progress}
-		d, err := read.parse(ctx, changed, removed)
-		unpins := err == nil && known.Pin != nil && len(d.problems) == 0 && d.unpins(known.Pin)
-		if err == nil && (unpins || reload || known.Pin == nil && rescopes(view.Store, d.manifests)) {
-			d, err = read.parseAll(ctx, removed)
-		}
+		var d *delta
 		if err == nil {
-			d.unpinned, d.pinned = unpins, known.Pin != nil
-			d.directory = read.inspectDirectory(d)
-			d.emptied, err = read.emptiedFiles(d)
+			d, err = loader{l, l.View(), snapshot, options}.read(ctx, before.Pin)
+		}
+		if bad, ok := errors.AsType[*source.ContentError](err); ok {
+			d, err = &delta{revision: state.Revision(bad.Revision), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}, nil
+		}
+		if d != nil {
+			d.pin = before.Pin
 		}
 		if !errors.Is(err, source.ErrChanged) || tries == 3 {
 			return d, err
 		}
 	}
+}
+
+func (l loader) read(ctx context.Context, pin *state.Pin) (*delta, error) {
+	known, _ := state.Sources.Get(l.view.Store, l.settings.Name)
+	whole := l.options.whole || known.Reload || known.Observed && !l.config.Target.Observe || len(intended(l.view.Store, l.settings.Name)) > 0
+	settled := known.Rejected == nil && !whole && (pin == nil || pin.Waiting == "" && !awaitsHead(pin))
+	if l.snapshot == l.applied && settled || l.options.skip != nil && l.options.skip(l.snapshot) {
+		return nil, nil
+	}
+	changed, removed := l.changes(l.view.Store, l.snapshot)
+	if whole {
+		changed = nil // parseAll is about to read them with the rest
+	}
+	d, err := l.parse(ctx, changed, removed)
+	// After a rollback the records are not those of the files, so a revision that ends it is planned whole.
+	if err == nil && (whole || l.comparePin(d, pin).Ends || pin == nil && rescopes(l.view.Store, d.manifests)) {
+		d, err = l.parseAll(ctx, removed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.pinVerdict, d.push, d.directory = l.comparePin(d, pin), l.readPush(d, known), l.inspectDirectory(d)
+	d.emptied, err = l.emptiedFiles(d)
+	return d, err
 }
 
 // changes compares a snapshot with the applied one or, after a start, with the hashes in the store.
@@ -98,8 +118,8 @@ func (l *loop) changes(books *state.ReadTxn, snapshot *source.Snapshot) (changed
 
 func (l loader) parse(ctx context.Context, changed []source.File, removed []string) (*delta, error) {
 	view, snapshot := l.view, l.snapshot
-	l.progress.Begin("Reading", len(changed), "file")
-	files, err := manifest.Load(ctx, snapshot, changed, l.open, l.progress.Step)
+	l.options.progress.Begin("Reading", len(changed), "file")
+	files, err := manifest.Load(ctx, snapshot, changed, l.open, l.options.progress.Step)
 	if excess, ok := errors.AsType[object.Problem](err); ok {
 		return pastLimit(snapshot, excess), nil
 	} else if err != nil {

@@ -10,7 +10,6 @@ import (
 	"go.uber.org/zap"
 
 	"syncd/internal/config"
-	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/render"
@@ -131,10 +130,14 @@ func (l *loop) nudge() {
 func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	l.looking.Lock()
 	defer l.looking.Unlock()
+	return l.lookLocked(ctx, request)
+}
+
+func (l *loop) lookLocked(ctx context.Context, request *Request) []Outcome {
 	defer l.progress.End()
 
 	known, _ := state.Sources.Get(l.store.Read(), l.settings.Name)
-	if known.Pause != nil || l.retired {
+	if known.Pause != nil && !awaitsHead(known.Pin) || l.retired {
 		l.setWait(nil)
 		return nil
 	}
@@ -155,13 +158,9 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	if request != nil {
 		l.source.Retry()
 	}
-	next, err := l.load(ctx, &l.progress, func(snapshot *source.Snapshot) bool {
-		return request == nil && snapshot == l.rejected.snapshot && l.rejected.stands(l.store.Read())
-	})
-	var bad *source.ContentError
-	if errors.As(err, &bad) {
-		next, err = &delta{revision: state.Revision(bad.Revision), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}, nil
-	}
+	next, err := l.load(ctx, loadOptions{progress: &l.progress, skip: func(snapshot *source.Snapshot) bool {
+		return request == nil && !awaitsHead(known.Pin) && snapshot == l.rejected.snapshot && l.rejected.stands(l.store.Read())
+	}})
 	if err != nil {
 		l.fail(ctx, Unreachable, err)
 		return nil
@@ -170,13 +169,15 @@ func (l *loop) look(ctx context.Context, request *Request) []Outcome {
 	if idle = next == nil; idle {
 		l.setWait(nil)
 	} else {
-		if outcomes, err = l.land(ctx, next, request, start); errors.Is(err, ErrUnreachable) {
+		try := &landing{loop: l, delta: next, request: request, start: start, others: l.peek(ctx, next)}
+		if err := try.land(ctx); errors.Is(err, ErrUnreachable) {
 			l.fail(ctx, Unreachable, err)
 			return nil
 		} else if err != nil {
 			l.fail(ctx, Refused, err)
 			return nil
 		}
+		outcomes = try.outcomes
 	}
 	l.checked.Store(new(time.Now()))
 	if l.fault.Swap(nil) != nil {

@@ -61,14 +61,15 @@ func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Sou
 	}
 	w.recordPrunes(name, plan, known.Objects)
 	known.URL, known.Path, known.Objects = source.Redact(l.settings.URL), l.settings.Path, plan.Objects
-	known.Bytes, known.Observed = d.bytes, l.config.Target.Observe
+	known.Bytes, known.Observed, known.BeforeRollback = d.bytes, l.config.Target.Observe, state.Revision{}
 	known.Rejected, known.Pin, known.Reload = nil, nil, plan.Passing || known.Reload && !d.whole
 	if news || len(plan.Changes) > 0 {
 		known.Revision, known.AppliedAt, known.Warnings = d.revision, w.now, plan.Warnings
-		w.journal(state.JournalEntry{
+		entry := state.JournalEntry{
 			Type: state.RevisionEntry, Source: name, Revision: d.revision, Outcome: state.Applied,
 			Actor: actor, Summary: Summarize(outcomesOf(plan.Changes)), Problems: plan.Warnings,
-		}, detailsOf(plan.Changes))
+		}
+		w.journal(d.push.credit(entry, filesOfChanges(plan.Changes)), detailsOf(plan.Changes))
 	}
 	state.Sources.Put(w.txn, name, known)
 }
@@ -93,9 +94,9 @@ func (l *loop) recordPartial(w *writer, d *delta, landed []reconcile.Change, pro
 		}
 		if !again || len(landed) > 0 {
 			summary := Summarize(outcomesOf(landed)) + ", and then a write failed"
-			w.journal(state.JournalEntry{
+			w.journal(d.push.credit(state.JournalEntry{
 				Type: state.RevisionEntry, Source: l.settings.Name, Revision: d.revision, Outcome: state.Partial, Actor: actor, Summary: summary, Problems: problems,
-			}, detailsOf(landed))
+			}, filesOfChanges(landed)), detailsOf(landed))
 			l.log.Warn(fmt.Sprintf("partial %s: %s", Short(d.revision.ID), summary), zap.String("revision", d.revision.ID))
 			l.logProblems(problems)
 		}
@@ -138,7 +139,7 @@ func forgetFile(txn *state.WriteTxn, key string) {
 }
 
 // reject records why a revision did not land. Rejecting it again for the same reasons writes nothing.
-func (l *loop) reject(rejection state.Rejection) error {
+func (l *loop) reject(d *delta, rejection state.Rejection) error {
 	if extra := len(rejection.Problems) - maxProblems; extra > 0 {
 		rejection.Problems = append(rejection.Problems[:maxProblems:maxProblems], object.Problem{Message: fmt.Sprintf("and %d more", extra)})
 	}
@@ -156,10 +157,10 @@ func (l *loop) reject(rejection state.Rejection) error {
 			rejection.HeldSince = time.Now()
 		}
 		if news = last == nil || last.Revision.ID != rejection.Revision.ID || last.Outcome != rejection.Outcome; news {
-			txn.Append(state.JournalEntry{
+			txn.Append(d.push.credit(state.JournalEntry{
 				Time: time.Now(), Type: state.RevisionEntry, Source: l.settings.Name, Revision: rejection.Revision,
 				Outcome: rejection.Outcome, Summary: "nothing was changed", Problems: rejection.Problems,
-			}, nil, l.config.History.Limit)
+			}, filesOfProblems(rejection.Problems)), nil, l.config.History.Limit)
 		}
 		known.Rejected = &rejection
 		state.Sources.Put(txn, l.settings.Name, known)

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
@@ -20,6 +18,8 @@ type Rollback struct {
 	// Confirm allows deletions that would hold a revision.
 	Confirm bool `json:"confirm,omitempty"`
 	DryRun  bool `json:"dryRun,omitempty"`
+	// Digest, if set, is that of the effect that was previewed.
+	Digest string `json:"digest,omitempty"`
 }
 
 // Rollback applies an earlier revision from the journal, and pins the source to it.
@@ -62,17 +62,15 @@ func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (
 		} else if err != nil {
 			return asInvalid(err)
 		}
+		effect = w.effectOf(fmt.Sprintf("rolled source %s back to %s: %s", name, Short(target.ID), Summarize(outcomesOf(plan.Changes))), plan.Changes)
+		effect.Holds = Notices(plan.Holds)
+		if err := w.checkPreview(&effect, plan.Changes, request.Digest); err != nil {
+			return err
+		}
 		details := detailsOf(plan.Changes)
-		effect = Effect{
-			Summary: fmt.Sprintf("rolled source %s back to %s: %s", name, Short(target.ID), Summarize(outcomesOf(plan.Changes))),
-			DryRun:  request.DryRun, Changes: described(details), Consequences: w.consequences(plan.Changes), Holds: Notices(plan.Holds),
-		}
-		pin := pinFor(known, plan)
-		pin.Actor, pin.Reason, pin.Since = actor, request.Reason, w.now
-		if len(pin.Objects) == 0 {
-			pin = nil // back where it began
-		}
-		known.Pin, known.Reload, known.Revision, known.AppliedAt, known.Objects, known.Warnings = pin, known.Reload || pin == nil, target, w.now, plan.Objects, nil
+		known.Pin, known.BeforeRollback, known.Rejected = w.pin(name, known, details), followed(known), nil
+		known.Pin.Actor, known.Pin.Reason = actor, request.Reason
+		known.Revision, known.AppliedAt, known.Objects, known.Warnings = target, w.now, plan.Objects, nil
 		state.Sources.Put(w.txn, name, known)
 		outcome := state.Applied
 		if midway != nil {
@@ -83,7 +81,10 @@ func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (
 		}, details)
 		return nil
 	})
-	if l.nudge(); err == nil && midway != nil {
+	if err == nil && !request.DryRun {
+		l.readHead(context.WithoutCancel(ctx))
+	}
+	if err == nil && midway != nil {
 		err = fmt.Errorf("%w: the rollback landed only in part; ask for it again: %w", ErrUnreachable, midway)
 	}
 	return effect, err
@@ -109,59 +110,4 @@ func (w *writer) since(source, prefix string) (state.Revision, [][]state.ObjectC
 		undone = append(undone, details)
 	}
 	return state.Revision{}, nil, fmt.Errorf("revision %q %w among the applied revisions that source %q keeps", prefix, ErrNotFound, source)
-}
-
-func pinFor(known state.Source, plan *reconcile.Plan) *state.Pin {
-	pin := known.Pin
-	if pin == nil {
-		pin = &state.Pin{From: known.Revision.ID}
-	}
-	if pin.Objects == nil {
-		pin.Objects = map[object.Key]string{}
-	}
-	for _, change := range plan.Changes {
-		if _, noted := pin.Objects[change.Key]; !noted && change.Action != state.Unchanged {
-			if pin.Objects[change.Key] = ""; change.Previous != nil {
-				pin.Objects[change.Key] = reconcile.Fingerprint(change.Previous.Manifest)
-			}
-		}
-		var now []byte
-		if change.Record != nil {
-			now = change.Record.Manifest
-		}
-		if pin.Objects[change.Key] == reconcile.Fingerprint(now) {
-			delete(pin.Objects, change.Key) // it is as it was before any rollback
-		}
-	}
-	return pin
-}
-
-// unpins reports whether a revision changes an object that was rolled back.
-func (d *delta) unpins(pin *state.Pin) bool {
-	return slices.ContainsFunc(d.manifests, func(m object.Manifest) bool {
-		was, rolledBack := pin.Objects[m.Key]
-		return rolledBack && was != reconcile.Fingerprint(m.JSON)
-	}) || slices.ContainsFunc(d.leaving(), func(key object.Key) bool { return pin.Objects[key] != "" })
-}
-
-// Release ends a source's rollback, and syncs it.
-func (e *Engine) Release(ctx context.Context, actor, source string) ([]Result, error) {
-	l, err := e.loop(source)
-	if err != nil {
-		return nil, err
-	}
-	name := l.settings.Name
-	err = e.write(ctx, func(w *writer) error {
-		w.updateSource(name, func(s *state.Source) {
-			if s.Pin != nil {
-				s.Pin, s.Reload = nil, true
-				w.journal(state.JournalEntry{Type: state.RollbackEntry, Source: name, Actor: actor, Summary: "released the rollback of source " + name}, nil)
-			}
-		})
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return e.Sync(ctx, Request{Source: name, Actor: actor})
 }

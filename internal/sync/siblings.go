@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"syncd/internal/object"
-	"syncd/internal/sync/source"
 )
 
 // siblings is what other sources are about to declare and to drop. An object
@@ -27,7 +26,7 @@ func (l *loop) peek(ctx context.Context, d *delta) siblings {
 		if other == l || other.git && other.settings.URL != l.settings.URL {
 			continue
 		}
-		pending, err := other.load(ctx, nil, func(*source.Snapshot) bool { return false })
+		pending, err := other.load(ctx, loadOptions{})
 		if err != nil || pending == nil {
 			continue // its own loop reports the error
 		}

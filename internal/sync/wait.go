@@ -43,8 +43,8 @@ func (l loader) inspectDirectory(d *delta) *directoryState {
 
 // waitFor returns why a plan must wait, or nil. A copy, a generator or a git command that is
 // still under way leaves a directory that lacks files, and what is deleted then doesn't come back as it was.
-func (t *landing) waitFor(known state.Source) *wait {
-	directory, prunes := t.delta.directory, t.plan.Prunes()
+func (t *landing) waitFor(plan *reconcile.Plan, known state.Source) *wait {
+	directory, prunes := t.delta.directory, plan.Prunes()
 	if directory == nil || len(prunes) == 0 {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (t *landing) waitFor(known state.Source) *wait {
 	if directory.gitOperation != "" {
 		return &wait{reason: deletes + directory.gitOperation}
 	}
-	alreadyHeld := len(t.plan.Holds) > 0 && known.Rejected != nil && known.Rejected.Revision.ID == t.delta.revision.ID
+	alreadyHeld := len(plan.Holds) > 0 && known.Rejected != nil && known.Rejected.Revision.ID == t.delta.revision.ID
 	// What counts is when the directory was read: it may have changed again since.
 	if until := directory.changedAt.Add(stillPeriod); t.request == nil && !alreadyHeld && t.start.Before(until) {
 		return &wait{deletes + "waits until the directory has been still for " + Span(stillPeriod), until}

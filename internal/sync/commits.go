@@ -1,0 +1,116 @@
+package sync
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/source"
+)
+
+// maxCommits bounds the commits that one history entry lists.
+const maxCommits = 50
+
+// push is the commits between a git source's last revision and a new one.
+type push struct {
+	source.Span
+	// targets has the file behind each changed path that is reached through a link.
+	targets map[string]string
+	// rendered reports whether a file goes into the rendering. It is nil for plain YAML.
+	rendered func(file string) bool
+}
+
+// followed is the last revision that the source itself gave, which a rollback doesn't change.
+func followed(known state.Source) state.Revision {
+	return cmp.Or(known.BeforeRollback, known.Revision)
+}
+
+// readPush returns nil for a directory and for a first revision.
+func (l loader) readPush(d *delta, known state.Source) *push {
+	git, ok := l.source.Files.(*source.Git)
+	if last := followed(known).ID; !ok || last == "" || last == d.revision.ID {
+		return nil
+	}
+	p := &push{Span: git.Between(followed(known).ID, d.revision.ID), targets: map[string]string{}}
+	if len(p.Commits) < 2 {
+		return p
+	}
+	if inputs := l.source.Inputs(); inputs != nil {
+		p.rendered = inputs.Covers()
+	} else if tree, err := git.Tree(d.snapshot); err == nil { // otherwise links are taken for files
+		for _, file := range d.files {
+			p.targets[file.Path] = tree.Resolve(file.Path)
+		}
+	}
+	return p
+}
+
+// credit gives a history entry the authors and the message of the commits that changed some
+// files, since the last commit of a push may have changed none. The push may be nil.
+func (p *push) credit(entry state.JournalEntry, files map[string]bool) state.JournalEntry {
+	if p == nil || len(files) == 0 || p.Complete && len(p.Commits) < 2 {
+		return entry
+	}
+	for file := range maps.Clone(files) {
+		files[cmp.Or(p.targets[file], file)] = true
+	}
+	var authors []string
+	for _, commit := range p.Commits {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(commit.Paths)), func(path string) bool { return files[path] || p.rendered != nil && p.rendered(path) }) {
+			if entry.Commits = append(entry.Commits, state.Revision(commit.Revision)); !slices.Contains(authors, commit.Author) {
+				authors = append(authors, commit.Author)
+			}
+		}
+	}
+	if !p.Complete {
+		authors = append(authors, reconcile.Unknown)
+	}
+	if len(authors) > 0 {
+		entry.Revision.Author = strings.Join(authors, ", ")
+	}
+	if len(entry.Commits) > 0 {
+		entry.Revision.Message, entry.Commits = entry.Commits[0].Message, entry.Commits[:min(len(entry.Commits), maxCommits)]
+	}
+	return entry
+}
+
+// filesOfChanges returns the files that declare or declared the changed objects.
+func filesOfChanges(changes []reconcile.Change) map[string]bool {
+	files := map[string]bool{}
+	for _, change := range changes {
+		for _, record := range []*state.Record{change.Previous, change.Record} {
+			if record != nil && change.Action != state.Unchanged {
+				files[record.File] = true
+			}
+		}
+	}
+	return files
+}
+
+func filesOfProblems(problems object.Problems) map[string]bool {
+	files := map[string]bool{}
+	for _, problem := range problems {
+		if problem.File != "" {
+			files[problem.File] = true
+		}
+	}
+	return files
+}
+
+// replayHolds holds a signed revision that is older than the last one. Whoever can move the
+// branch can move it to any commit that was ever signed. The dates count too, since they
+// are signed, and since the history that links two commits may not be at hand.
+func (l *loop) replayHolds(d *delta, known state.Source) object.Problems {
+	last := followed(known)
+	if len(l.settings.SignedBy) == 0 || d.push == nil || d.push.Descends || !d.push.Precedes && d.revision.Time.After(last.Time) {
+		return nil
+	}
+	return object.Problems{{Message: fmt.Sprintf("the commit is signed, but it is older than the applied %s and not built on it (%s against %s); confirm it only if you meant to move the branch back",
+		Short(last.ID), d.revision.Time.UTC().Format(time.DateTime), last.Time.UTC().Format(time.DateTime))}}
+}
