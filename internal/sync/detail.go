@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -29,11 +30,13 @@ type Detail struct {
 	Manifest, LastApplied, Live, Editable string
 	Replicas                              *int64
 	Containers                            []string
-	Health                                *Health // nil if it is healthy or unmanaged
-	// NotRunning marks a workload of a kind that has no controller here.
-	NotRunning  bool
-	Warnings    []Notice // the runtime's
-	Restartable bool
+	Condition                             Condition
+	Health                                *Health // nil unless it is Unhealthy
+	// EnvOf is the Pod whose env stands for the object's, if it has a Pod. EnvIsEarlier says that none is of its present template.
+	EnvOf        object.Key
+	EnvIsEarlier bool
+	Warnings     []Notice // the runtime's
+	Restartable  bool
 	// Family is the tree of owners and owned that the object is in, if it has any.
 	Family *Node
 	// Selector is that of a Service or a workload, and Matches the Pods that it matches.
@@ -60,9 +63,7 @@ func (e *Engine) Detail(key object.Key) (Detail, error) {
 	if record != nil {
 		d.Source, d.File, d.Line, d.Manifest = record.Source, record.File, record.Line, asYAML(key, object.Manifest{JSON: record.Manifest}.Tree())
 	}
-	if health, ok := state.Unhealthy.Get(view.Store, state.FileKey(d.Source, key.ID())); ok {
-		d.Health = &Health{Reference(key), health.Status, health.Message}
-	}
+	d.Condition, d.Health = e.conditionOf(view.Store, key)
 	if entry == nil {
 		return d, nil
 	}
@@ -81,7 +82,13 @@ func (e *Engine) Detail(key object.Key) (Detail, error) {
 		d.Replicas = &replicas
 	}
 	if spec := object.PodSpec(typed); spec != nil {
-		d.NotRunning = !view.Store.Mirrors() && !slices.Contains(workloadKinds, key.GroupKind())
+		current, earlier := podsByTemplate(view.Store, entry)
+		if d.EnvIsEarlier = len(current) == 0; d.EnvIsEarlier {
+			current = earlier
+		}
+		if len(current) > 0 {
+			d.EnvOf = slices.MaxFunc(current, func(a, b *state.Entry) int { return cmp.Compare(a.Created, b.Created) }).Key
+		}
 		d.Restartable = key.Group != "batch" && key.Kind != "PodTemplate"
 		for _, c := range slices.Concat(spec.Containers, spec.InitContainers) {
 			d.Containers = append(d.Containers, c.Name)

@@ -124,12 +124,16 @@ func Find(live *state.ReadTxn, kind, namespace, name string) (object.Key, error)
 func (e *Engine) InertKinds() (names []string) {
 	live := e.View().Store
 	for _, kind := range kindsNamed(live, "") {
-		served := e.Runtime != nil && (kind == object.Service || kind == object.PersistentVolumeClaim)
-		if !served && !live.Mirrors() && !slices.Contains(actedOn, kind) && !slices.Contains(workloadKinds, kind) {
+		if e.isInert(live, kind) {
 			names = append(names, kind.Kind)
 		}
 	}
 	return names
+}
+
+func (e *Engine) isInert(live *state.ReadTxn, kind object.GroupKind) bool {
+	served := e.Runtime != nil && (kind == object.Service || kind == object.PersistentVolumeClaim)
+	return !served && !live.Mirrors() && !slices.Contains(actedOn, kind) && !slices.Contains(workloadKinds, kind)
 }
 
 var actedOn = []object.GroupKind{

@@ -3,8 +3,8 @@ package sync
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
@@ -24,11 +24,16 @@ type WorkloadList struct {
 
 // Workload is something that runs Pods and that nothing else controls, or a bare Pod.
 type Workload struct {
-	Key           object.Key
-	Wanted, Ready int
-	Images        []string
-	Pods          []Pod // those that need attention come first
-	MorePods      int
+	Key object.Key
+	// Ready counts the ready Pods of its present template, and Earlier those of earlier ones.
+	Wanted, Ready, Earlier int
+	// Stalled says that Pods of an earlier template remain because new ones fail.
+	Stalled bool
+	Health  *Health // nil if it is healthy
+	// Images are those of its template, and EarlierImages the others that ready Pods run.
+	Images, EarlierImages []string
+	Pods                  []Pod // those that need attention come first
+	MorePods              int
 }
 
 // Pod is one Pod in brief.
@@ -49,24 +54,29 @@ func (e *Engine) Workloads(query Query) (WorkloadList, error) {
 	entries, next, err := query.page(view, func(entry *state.Entry) bool { return entry.Controller == nil })
 	list := WorkloadList{Continue: next}
 	for _, entry := range entries {
-		list.Items = append(list.Items, workloadOf(view, entry))
+		list.Items = append(list.Items, e.workloadOf(view, entry))
 	}
 	return list, err
 }
 
-func workloadOf(view reconcile.View, entry *state.Entry) Workload {
-	w, typed := Workload{Key: entry.Key, Wanted: 1}, entry.Decode()
-	if replicas, ok, _ := unstructured.NestedInt64(object.TreeOf(typed), "spec", "replicas"); ok {
-		w.Wanted = int(replicas)
+func (e *Engine) workloadOf(view reconcile.View, entry *state.Entry) Workload {
+	typed := entry.Decode()
+	w := Workload{Key: entry.Key, Wanted: replicasOf(object.TreeOf(typed)), Images: imagesOf(typed)}
+	if set, ok := typed.(*appsv1.DaemonSet); ok {
+		w.Wanted = int(set.Status.DesiredNumberScheduled)
 	}
-	for _, c := range object.PodSpec(typed).Containers {
-		w.Images = append(w.Images, c.Image)
-	}
-	var troubled, fine []*state.Entry
-	for _, pod := range podsOf(view.Store, entry) {
+	_, w.Health = e.conditionOf(view.Store, entry.Key)
+	current, earlier := podsByTemplate(view.Store, entry)
+	for _, pod := range current {
 		if pod.Ready {
 			w.Ready++
 		}
+	}
+	w.countEarlier(earlier)
+	w.Stalled = len(earlier) > 0 && (w.Health != nil && w.Health.Failed() || e.whyBlocked(view.Store, entry) != "" || slices.ContainsFunc(current, isFailing))
+
+	var troubled, fine []*state.Entry
+	for _, pod := range podsOf(view.Store, entry) {
 		if pod.Ready && !state.StalePods.Has(view.Store, pod.Key.ID()) {
 			fine = append(fine, pod)
 		} else {
@@ -79,6 +89,38 @@ func workloadOf(view reconcile.View, entry *state.Entry) Workload {
 		w.Pods = append(w.Pods, podOf(view, pod))
 	}
 	return w
+}
+
+func (w *Workload) countEarlier(pods []*state.Entry) {
+	for _, pod := range pods {
+		if !pod.Ready {
+			continue
+		}
+		w.Earlier++
+		for _, image := range imagesOf(pod.Decode()) {
+			if !slices.Contains(w.Images, image) && !slices.Contains(w.EarlierImages, image) {
+				w.EarlierImages = append(w.EarlierImages, image)
+			}
+		}
+	}
+}
+
+func imagesOf(t object.Typed) (images []string) {
+	for _, c := range object.PodSpec(t).Containers {
+		images = append(images, c.Image)
+	}
+	return images
+}
+
+// isFailing tells a Pod with a container that can't start, or keeps ending, from one that is only starting.
+func isFailing(entry *state.Entry) bool {
+	if entry.Ready {
+		return false
+	}
+	status := entry.Decode().(*corev1.Pod).Status
+	return slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses), func(c corev1.ContainerStatus) bool {
+		return containerTrouble(c) != ""
+	})
 }
 
 // podsOf returns the Pods that an object owns, directly or not.

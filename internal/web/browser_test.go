@@ -93,3 +93,39 @@ func TestAPageOutlivesItsObject(t *testing.T) {
 	s.push(manifest+fmt.Sprintf(settings, "second"), "Add them again")
 	run(see("MODE: second"))
 }
+
+func TestThePageUpdatesWhileItIsInUse(t *testing.T) {
+	s := newSite(t)
+	run, read := s.browser()
+	script := func(code string) string { return read(chromedp.Evaluate[string](code)) }
+	run(chromedp.Navigate(s.url+"/signin?token="+token), see("In sync with"), chromedp.Focus(chromedp.CSS(`a[href^="/pause"]`)))
+	script(`getSelection().selectAllChildren(document.querySelector("h2 code")), ""`)
+	s.push(manifest+"  bogus: 1\n", "Break it")
+	run(see("was refused"))
+	if focused := script(`document.activeElement.textContent`); focused != "Pause" {
+		t.Errorf("the focus is on %.40q", focused)
+	}
+
+	// What has not changed stays selected.
+	script(`getSelection().selectAllChildren(document.querySelector("td code")), ""`)
+	s.send(200, "POST", "/v1/pause", `{"reason":"a quiet night"}`)
+	run(see("a quiet night"))
+	if selected := script(`getSelection().toString()`); selected != "app:1" {
+		t.Errorf("the selection is %q", selected)
+	}
+
+	s.server.Close()
+	run(chromedp.WaitVisible(chromedp.CSS("#offline")))
+	if filter := script(`getComputedStyle(document.querySelector("main")).filter`); filter != "grayscale(1)" {
+		t.Errorf("without its daemon the page keeps its colours: %s", filter)
+	}
+}
+
+func TestApplyShowsWhatHasChangedSinceThePreview(t *testing.T) {
+	s := newSite(t)
+	run, _ := s.browser()
+	s.send(201, "POST", "/v1/overrides", `{"kind":"deploy","name":"web","action":"scale","replicas":2}`)
+	run(chromedp.Navigate(s.url+"/signin?token="+token), press("Drift"), press("Revert all"), see("What it will do"))
+	s.send(201, "POST", "/v1/overrides", `{"kind":"deploy","name":"web","action":"scale","replicas":20,"reason":"the sale"}`)
+	run(press("Apply"), see("Nothing was applied"), see("the sale"), press("Apply"), see("Nothing differs"))
+}

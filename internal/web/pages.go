@@ -27,7 +27,7 @@ type overviewPage struct {
 }
 
 // urgency puts first the sources that need someone.
-var urgency = []sync.State{sync.Partial, sync.Refused, sync.Held, sync.Unreachable, sync.Paused, sync.Pinned, sync.Drifted, sync.Pending, sync.Synced}
+var urgency = []sync.State{sync.Partial, sync.Refused, sync.Held, sync.Unreachable, sync.Waiting, sync.Paused, sync.Pinned, sync.Drifted, sync.Pending, sync.Synced}
 
 func (s *server) overview(*http.Request) (*page, error) {
 	p := overviewPage{Status: s.Engine.Status(), Troubled: s.Engine.TroubledPods(glance), Inert: s.Engine.InertKinds()}
@@ -54,6 +54,7 @@ type driftPage struct {
 	Overrides []sync.OverrideStatus
 	Drift     []sync.Drift
 	Total     int
+	Filtered  bool
 	Next      int // the number of the next page, or zero
 	Sources   []string
 	Unmanaged sync.Listing
@@ -68,13 +69,14 @@ func (s *server) driftReport(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := driftPage{Overrides: first(s.Engine.Overrides(), pageSize), Total: len(drift)}
+	p := driftPage{Overrides: first(s.Engine.Overrides(), pageSize), Total: len(drift), Filtered: r.FormValue("q") != "" || selection(r) != sync.Selection{}}
 	for _, d := range drift {
 		if !slices.Contains(p.Sources, d.SourceName) {
 			p.Sources = append(p.Sources, d.SourceName)
 		}
 	}
-	drift = drift[min(len(drift), min(number-1, len(drift))*pageSize):]
+	number = min(number, max(1, (len(drift)+pageSize-1)/pageSize)) // the last page may have been emptied
+	drift = drift[(number-1)*pageSize:]
 	if p.Drift = first(drift, pageSize); len(drift) > pageSize {
 		p.Next = number + 1
 	}
@@ -118,9 +120,7 @@ type objectPage struct {
 	sync.Detail
 	Overrides []sync.OverrideStatus
 	Drift     []sync.Drift
-	// Env is that of EnvOf, which is the object or one of its Pods.
-	EnvOf object.Key
-	Env   []sync.ContainerEnv
+	Env       []sync.ContainerEnv
 	// Logs is empty for a visitor who has not signed in, or may only read.
 	HasLogs bool
 	Logs    []containerLog
@@ -141,11 +141,7 @@ func (s *server) object(r *http.Request) (*page, error) {
 	if p.Drift, err = s.Engine.Drift(sync.Selection{Kind: key.Kind + "." + key.Group, Namespace: key.Namespace, Name: key.Name}, ""); err != nil {
 		return nil, err
 	}
-	if key.Is(object.Pod) && detail.Live != "" {
-		p.EnvOf, p.HasLogs = key, s.Engine.Runtime != nil
-	} else if len(detail.Matches) > 0 && len(detail.Containers) > 0 {
-		p.EnvOf = detail.Matches[0].Key
-	}
+	p.HasLogs = key.Is(object.Pod) && detail.Live != "" && s.Engine.Runtime != nil
 	if v := s.visitor(r); p.HasLogs && v.Name != "" && !v.ReadOnly {
 		p.Logs = s.logs(r.Context(), key, detail.Containers)
 	}

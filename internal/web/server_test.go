@@ -56,6 +56,7 @@ type site struct {
 	repo   *gittest.Repo
 	remote *gittest.Server
 	client *http.Client
+	server *httptest.Server
 }
 
 func newSite(t *testing.T) *site {
@@ -78,7 +79,7 @@ func newSite(t *testing.T) *site {
 	}))
 	t.Cleanup(func() { server.Close(); stop(); <-stopped; s.must(s.engine.Close()) })
 	jar, _ := cookiejar.New(nil)
-	s.url, s.client = server.URL, &http.Client{Jar: jar}
+	s.server, s.url, s.client = server, server.URL, &http.Client{Jar: jar}
 	return s
 }
 
