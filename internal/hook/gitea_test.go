@@ -13,6 +13,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -133,6 +134,16 @@ func runEngine(t *testing.T, source config.Source) *sync.Engine {
 	return engine
 }
 
+type countingEngine struct {
+	hook.Engine
+	nudges atomic.Int32
+}
+
+func (c *countingEngine) Nudge(source string) {
+	c.nudges.Add(1)
+	c.Engine.Nudge(source)
+}
+
 func TestPushToGiteaLands(t *testing.T) {
 	forge, repo := startGitea(t), gittest.New(t)
 	forge.create("/user/repos", `{"name": "deploy", "private": true, "default_branch": "main"}`)
@@ -151,11 +162,15 @@ func TestPushToGiteaLands(t *testing.T) {
 	eventually(t, "the first revision lands", func() bool { return applied() == first })
 
 	core, logged := observer.New(zap.WarnLevel)
-	receiver := httptest.NewServer(hook.New(engine, zap.New(core)))
+	counted := &countingEngine{Engine: engine}
+	receiver := httptest.NewServer(hook.New(counted, zap.New(core)))
 	defer receiver.Close()
-	forge.create("/repos/test/deploy/hooks", fmt.Sprintf(
-		`{"type": "gitea", "active": true, "events": ["push"], "config": {"url": %q, "content_type": "json", "secret": %q}}`,
-		receiver.URL+"/v1/hooks/prod", secret))
+	addHook := func(contentType string) {
+		forge.create("/repos/test/deploy/hooks", fmt.Sprintf(
+			`{"type": "gitea", "active": true, "events": ["push"], "config": {"url": %q, "content_type": %q, "secret": %q}}`,
+			receiver.URL+"/v1/hooks/prod", contentType, secret))
+	}
+	addHook("form")
 	push("two")
 	eventually(t, "the delivery is refused", func() bool { return logged.Len() > 0 })
 	if applied() != first {
@@ -165,4 +180,8 @@ func TestPushToGiteaLands(t *testing.T) {
 	must(t, os.WriteFile(webhook.File, []byte(secret), 0o600))
 	third := push("three")
 	eventually(t, "the push lands", func() bool { return applied() == third })
+
+	addHook("json")
+	push("four")
+	eventually(t, "both kinds of delivery are verified", func() bool { return counted.nudges.Load() >= 3 })
 }

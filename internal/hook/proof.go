@@ -28,7 +28,7 @@ type proof struct {
 // proofIn picks the proof by the headers that a delivery carries.
 func proofIn(header http.Header, secret string) proof {
 	if signature := header.Get("X-Gitea-Signature"); signature != "" {
-		return signedBody(signature, "", secret)
+		return signedPayload(signature, secret)
 	}
 	if signature := header.Get("X-Hub-Signature-256"); signature != "" {
 		return signedBody(signature, "sha256=", secret)
@@ -48,10 +48,21 @@ func proofIn(header http.Header, secret string) proof {
 	}}
 }
 
-// signedBody is GitHub's and Gitea's proof: the body's HMAC-SHA256 in hex, after a prefix.
+// signedBody is GitHub's proof: the body's HMAC-SHA256 in hex, after a prefix.
 func signedBody(signature, prefix, secret string) proof {
 	mac := hmac.New(sha256.New, []byte(secret))
 	return proof{mac, func() error { return same(signature, prefix+hex.EncodeToString(mac.Sum(nil))) }}
+}
+
+// signedPayload is Gitea's proof. It covers the JSON, which is the body, or else the one field of a form.
+func signedPayload(signature, secret string) proof {
+	body, field := signedBody(signature, "", secret), signedBody(signature, "", secret)
+	return proof{io.MultiWriter(body, &payloadWriter{to: field}), func() error {
+		if body.check() == nil {
+			return nil
+		}
+		return field.check()
+	}}
 }
 
 // plainToken is the proof of GitLab's secret token: the secret itself.

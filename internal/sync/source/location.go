@@ -66,7 +66,7 @@ func Redact(location string) string {
 	parsed, err := url.Parse(location)
 	if end := strings.LastIndex(rest, "@"); end >= 0 && (err != nil || parsed.User != nil || loginPassesForHost(location)) {
 		user, _, _ := strings.Cut(rest[:end], ":")
-		if rest = rest[end+1:]; scheme == "ssh://" {
+		if rest = rest[end+1:]; scheme == "ssh://" || sshAlias.MatchString(scheme) {
 			rest = user + "@" + rest
 		}
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
@@ -29,7 +31,7 @@ type session struct {
 // Its error holds no credentials.
 func (r *remote) exchange(ctx context.Context, use func(context.Context, *session) error) error {
 	o := r.options
-	endpoint, err := transport.NewEndpoint(o.URL)
+	endpoint, err := parseEndpoint(o.URL)
 	if err != nil || loginPassesForHost(o.URL) { // the error's text quotes the URL
 		return fmt.Errorf("%s is not a valid git URL; check its port, and percent-encode any credentials, and any @ in its path", Redact(o.URL))
 	}
@@ -66,7 +68,12 @@ func (r *remote) exchange(ctx context.Context, use func(context.Context, *sessio
 // explain words a failure for the user.
 func (s *session) explain(err error) string {
 	refused := errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed)
+	unexpected, _ := errors.AsType[*packp.ErrUnexpectedData](err)
 	switch {
+	case unexpected != nil && bytes.Contains(unexpected.Data, []byte("object-format=sha256")):
+		return "this is a SHA-256 repository, and syncd reads only SHA-1 ones; give it a SHA-1 copy, or watch a checkout as a directory"
+	case s.refs == nil && errors.Is(err, pktline.ErrInvalidPktLen):
+		return "the server does not answer as a git server does; give the URL to clone from, and check that no login page is in front of it"
 	case errors.Is(err, transport.ErrEmptyRemoteRepository):
 		return "the repository has no commits; push one"
 	case refused && s.movedTo != "":
