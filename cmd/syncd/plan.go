@@ -16,6 +16,7 @@ import (
 	"syncd/internal/plan"
 	"syncd/internal/state"
 	"syncd/internal/sync"
+	"syncd/internal/target/embedded"
 )
 
 func planCommand() *cobra.Command {
@@ -27,7 +28,8 @@ func planCommand() *cobra.Command {
 		Short: "Show what a revision would do, with no daemon, cluster or credentials",
 		Long: `Plan applies the base to a throwaway store, applies SOURCE over it with the
 daemon's own engine and controllers, and shows what happened. Without a base it
-checks SOURCE. It exits 0, or 1 if the revision would be refused.`,
+checks SOURCE. It exits 0, or 1 if the revision would be refused or
+declares no objects.`,
 		Example: `  syncd plan .                               check this folder
   syncd plan . --base-ref origin/main        what would my edits do?
   syncd plan . --ref feature --base-ref main --path apps --output markdown`,
@@ -44,7 +46,7 @@ checks SOURCE. It exits 0, or 1 if the revision would be refused.`,
 			switch {
 			case err != nil:
 				return err
-			case report.Outcome == plan.Refused:
+			case len(report.Errors) > 0:
 				return errReported
 			case exitCode && report.Differs():
 				return errDiffers
@@ -82,7 +84,7 @@ func makePlan(ctx context.Context, flags config.PlanFlags) (*plan.Report, error)
 	if err != nil {
 		return nil, err
 	}
-	rehearsal, err := sync.Rehearse(ctx, *settings, store, target, base, head)
+	rehearsal, err := sync.Rehearse(ctx, *settings, store, embedded.Hurried{Target: target}, base, head)
 	if err != nil {
 		return nil, err
 	}

@@ -102,8 +102,18 @@ func New(r *sync.Rehearsal, compared bool) *Report {
 		}
 	}
 	for _, skipped := range r.Head.Skipped {
-		if !slices.Contains(base.Skipped, skipped) {
+		if r.Empty != nil || !slices.Contains(base.Skipped, skipped) {
 			report.Skipped = append(report.Skipped, skipped)
+		}
+	}
+	switch {
+	case r.Gone != nil:
+		report.Outcome, report.Revision, report.Holds = Refused, r.Gone.Revision.ID, []sync.Notice{}
+		report.Errors = []sync.Notice{{File: r.Gone.Path, Message: "is gone, so a daemon reports its source as unreachable, keeps the last good revision and prunes nothing; " +
+			"to prune its objects, keep the folder with only a .gitkeep in it, and confirm that revision"}}
+	case r.Empty != nil:
+		if report.Errors = []sync.Notice{*r.Empty}; len(report.Changes) == 0 {
+			report.Outcome = Refused
 		}
 	}
 	return report

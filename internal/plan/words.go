@@ -43,7 +43,7 @@ var (
 // headline says in a sentence what the revision does.
 func (r *Report) headline() string {
 	switch {
-	case r.Outcome == Refused:
+	case r.Outcome == Refused && len(r.Changes) == 0:
 		return fmt.Sprintf("Refused, with %s. Nothing would change.", reconcile.Count(len(r.Errors), "error"))
 	case r.isCheck() && len(r.Warnings) > 0:
 		return fmt.Sprintf("Valid: %s, with %s.", reconcile.Count(r.Objects, "object"), reconcile.Count(len(r.Warnings), "warning"))
@@ -73,8 +73,11 @@ func (r *Report) headline() string {
 	if len(r.Warnings) > 0 {
 		sentence += "; " + reconcile.Count(len(r.Warnings), "new warning")
 	}
-	if r.Outcome == Held {
+	switch r.Outcome {
+	case Held:
 		sentence = "Held for confirmation. Once confirmed: " + sentence
+	case Refused: // only a folder that is gone is refused with changes
+		sentence = "Refused, since its folder is gone. Nothing would change. With the folder left empty, and once confirmed: " + sentence
 	}
 	return sentence + "."
 }

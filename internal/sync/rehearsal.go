@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"go.uber.org/zap"
@@ -25,6 +26,10 @@ type Rehearsal struct {
 	Changes       []ObjectChange
 	// Holds is why a daemon would wait for confirmation. After is the state once it has that.
 	Holds []Notice
+	// Empty is set if the head declares no objects.
+	Empty *Notice
+	// Gone is set if the head lacks the path that the base has. The rest is then as if that folder were empty.
+	Gone *source.PathError
 	// Encrypted lists the files whose values were not decrypted, and Reencrypted those of them that are new or changed.
 	Encrypted, Reencrypted []string
 }
@@ -39,7 +44,7 @@ func Rehearse(ctx context.Context, settings config.Config, store *state.Store, t
 	if base != nil {
 		if status, err := e.rehearse(ctx, *base, nil); err == nil {
 			r.Base = &status
-		} else if !errors.Is(err, source.ErrNoPath) {
+		} else if !errors.As(err, new(*source.PathError)) {
 			return nil, fmt.Errorf("the base: %w", err)
 		}
 	}
@@ -53,11 +58,25 @@ func Rehearse(ctx context.Context, settings config.Config, store *state.Store, t
 	}
 	ofBase := concealer.Opened()
 	r.Before = reconcile.View{Store: e.store.Read(), Sources: map[string]bool{head.Name: true}}
-	if r.Head, err = e.rehearse(ctx, head, nil); err == nil && r.Head.State == Held {
+	r.Head, err = e.rehearse(ctx, head, nil)
+	if r.Base != nil && ctx.Err() == nil && errors.As(err, &r.Gone) {
+		head = config.Source{Name: head.Name}
+		if head.URL, err = os.MkdirTemp("", "syncd-empty-"); err != nil {
+			return nil, err
+		}
+		defer os.Remove(head.URL)
+		r.Head, err = e.rehearse(ctx, head, nil)
+	}
+	if err == nil && r.Head.State == Held {
 		r.Holds = r.Head.Errors
 		r.Head, err = e.rehearse(ctx, head, &Request{Confirm: true})
 	}
 	r.After, r.Changes, r.Encrypted = e.View(), []ObjectChange{}, slices.Sorted(maps.Keys(concealer.Opened()))
+	// An encrypted file that could not be read has a warning, and may hold objects.
+	unread := slices.ContainsFunc(r.Head.Warnings, func(warning Notice) bool { return slices.Contains(r.Encrypted, warning.File) })
+	if r.Gone == nil && r.Head.Objects == 0 && len(r.Head.Errors) == 0 && !unread {
+		r.Empty = new(e.loops()[0].noObjects(r.Head))
+	}
 	for name, hash := range concealer.Opened() {
 		if ofBase[name] != hash {
 			r.Reencrypted = append(r.Reencrypted, name)

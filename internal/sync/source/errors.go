@@ -13,8 +13,15 @@ const MaxFileSize = 32 << 20
 // recorded. The remedy is a new snapshot.
 var ErrChanged = errors.New("the file changed while it was being read")
 
-// ErrNoPath is wrapped when a source lacks the folder that is to be read.
-var ErrNoPath = errors.New("does not exist in the source")
+// PathError says that a revision lacks the folder that is to be read.
+type PathError struct {
+	Revision Revision
+	Path     string
+}
+
+func (e *PathError) Error() string {
+	return fmt.Sprintf("path %q does not exist in the source; restore it or correct the path", e.Path)
+}
 
 // ContentError is a fault in what a revision holds, as opposed to a failure to reach it.
 type ContentError struct {
@@ -56,10 +63,12 @@ func at(path string, err error) error {
 	return err
 }
 
-// in names the revision of a ContentError, and passes any other error through.
+// in names the revision of a ContentError or a PathError, and passes any other error through.
 func in(revision Revision, err error) error {
 	if content, ok := errors.AsType[*ContentError](err); ok {
 		content.Revision = revision
+	} else if missing, ok := errors.AsType[*PathError](err); ok {
+		missing.Revision = revision
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ type walk struct {
 func buildTree(ctx context.Context, v volume, s selection, previous *node) (*node, error) {
 	start, err := resolve(v, s.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("path %q %w; restore it or correct the path", s.path, ErrNoPath)
+		return nil, &PathError{Path: s.path}
 	}
 	if err != nil {
 		return nil, at(s.path, err)
