@@ -21,41 +21,40 @@ const outdatedNote = "Nothing was applied, because things have changed since tha
 
 var (
 	errNoReason    = errors.New("say why with --reason TEXT; the team sees it until the change ends")
-	errUnconfirmed = errors.New("nothing was changed; to allow these deletions, add --confirm")
+	errUnconfirmed = errors.New("nothing was changed; to allow what is held, add --confirm")
 )
 
 // sender sends a change. The digest is empty, or that of the preview that someone agreed to.
 type sender func(dryRun bool, digest string) (sync.Effect, error)
 
-// change is apply for a request that carries no digest.
-func (r *remote) change(ctx context.Context, send func(dryRun bool) (sync.Effect, error), check func(sync.Effect) error) error {
-	r.confirm = true // check decides
-	return r.apply(ctx, func(dryRun bool, _ string) (sync.Effect, error) { return send(dryRun) }, check)
-}
-
-// apply previews a change, asks, and makes it. Check may refuse the preview, and may be nil.
-func (r *remote) apply(ctx context.Context, send sender, check func(sync.Effect) error) (err error) {
+// change previews a change, asks, makes it, and prints what it did. Check may refuse the preview, and may be nil.
+func (r *remote) change(ctx context.Context, send sender, check func(sync.Effect) error) (err error) {
 	var effect sync.Effect
 	if r.dryRun {
 		effect, err = send(true, "")
 	} else {
-		effect, err = applyPreviewed(send, os.Stderr, func(preview sync.Effect) (bool, error) {
-			if len(preview.Holds) > 0 && !r.confirm {
-				printEffect(os.Stderr, preview)
-				return false, errUnconfirmed
-			}
-			if check != nil {
-				if err := check(preview); err != nil {
-					return false, err
-				}
-			}
-			return r.asks(), r.ask(ctx, func(out io.Writer) { printEffect(out, preview) })
-		})
+		effect, err = applyPreviewed(send, os.Stderr, r.approver(ctx, check))
 	}
 	if err != nil {
 		return err
 	}
 	return r.print(effect, func(out io.Writer) { printEffect(out, effect) })
+}
+
+// approver passes a preview that needs no --confirm or has it, that check passes, and that the user, if asked, agrees to.
+func (r *remote) approver(ctx context.Context, check func(sync.Effect) error) func(sync.Effect) (seen bool, err error) {
+	return func(preview sync.Effect) (bool, error) {
+		if len(preview.Holds) > 0 && !r.confirm {
+			printEffect(os.Stderr, preview)
+			return false, errUnconfirmed
+		}
+		if check != nil {
+			if err := check(preview); err != nil {
+				return false, err
+			}
+		}
+		return r.asks(), r.ask(ctx, func(out io.Writer) { printEffect(out, preview) })
+	}
 }
 
 // applyPreviewed makes a change once approve has passed its preview. If someone

@@ -152,7 +152,7 @@ func (r *remote) revertCommand() *cobra.Command {
 			return err
 		}
 		selection.Field = field
-		return r.apply(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
+		return r.change(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
 			return r.Revert(ctx, sync.Reversion{Selection: selection, DryRun: dryRun, Confirm: r.confirm, Digest: digest})
 		}, nil)
 	})

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,7 +11,7 @@ import (
 )
 
 func (r *remote) rollbackCommand() *cobra.Command {
-	var release, confirm bool
+	var release bool
 	command := &cobra.Command{
 		Use: "rollback REVISION|--release", Short: "Pin a source to an earlier revision",
 		Example: `  syncd rollback 3f2a9c1 --reason "checkout fails"
@@ -23,7 +22,7 @@ func (r *remote) rollbackCommand() *cobra.Command {
 	r.reasonFlag(command)
 	r.previewFlags(command)
 	command.Flags().BoolVar(&release, "release", false, "end the rollback, and sync")
-	command.Flags().BoolVar(&confirm, "confirm", false, "allow deletions that would hold a revision")
+	command.Flags().BoolVar(&r.confirm, "confirm", false, "allow what would hold a revision")
 	return r.command(command, func(ctx context.Context, args []string) error {
 		if release == (len(args) == 1) {
 			return errors.New("give either a REVISION from 'syncd history', or --release")
@@ -31,15 +30,9 @@ func (r *remote) rollbackCommand() *cobra.Command {
 		if release {
 			return r.release(ctx)
 		}
-		return r.change(ctx, func(dryRun bool) (sync.Effect, error) {
-			return r.Rollback(ctx, sync.Rollback{Source: r.source, Revision: args[0], Reason: r.reason, Confirm: confirm, DryRun: dryRun})
-		}, func(preview sync.Effect) error {
-			if len(preview.Holds) == 0 || confirm {
-				return nil
-			}
-			printEffect(os.Stderr, preview)
-			return errors.New("nothing was changed; to allow these deletions, add --confirm")
-		})
+		return r.change(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
+			return r.Rollback(ctx, sync.Rollback{Source: r.source, Revision: args[0], Reason: r.reason, Confirm: r.confirm, DryRun: dryRun, Digest: digest})
+		}, nil)
 	})
 }
 
@@ -48,11 +41,26 @@ func (r *remote) release(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.plainChange(ctx, fmt.Sprintf("released source %s, and applied its newest revision", source), func() error {
-		results, err := r.Release(ctx, source)
-		if err != nil {
-			return err
+	var preview sync.Effect
+	var results []sync.Result
+	send := func(dryRun bool, _ string) (_ sync.Effect, err error) {
+		if dryRun {
+			preview, err = r.PreviewRelease(ctx, source)
+		} else { // with the digest even if no one saw it, since a confirmation is of one effect
+			results, err = r.Release(ctx, source, preview.Digest, r.confirm)
 		}
-		return r.reportResults(results)
-	})
+		return preview, err
+	}
+	switch {
+	case r.dryRun:
+		return r.change(ctx, send, nil)
+	case r.asks() || r.confirm:
+		_, err = applyPreviewed(send, os.Stderr, r.approver(ctx, nil))
+	default: // with no preview, so that a source that can't be read is released too
+		results, err = r.Release(ctx, source, "", false)
+	}
+	if err != nil {
+		return err
+	}
+	return r.reportResults(results)
 }

@@ -46,7 +46,7 @@ func (r *remote) objectFlags(command *cobra.Command) {
 // submit makes an edit. Only the preview tells whether it has a deadline, and so needs a reason.
 func (r *remote) submit(ctx context.Context, edit sync.Edit) error {
 	edit.Reason, edit.TTL, edit.Confirm = r.reason, r.ttl, r.confirm
-	return r.apply(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
+	return r.change(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
 		edit.DryRun, edit.Digest = dryRun, digest
 		return r.Override(ctx, edit)
 	}, func(preview sync.Effect) error {

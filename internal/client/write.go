@@ -48,9 +48,15 @@ func (c *Client) Rollback(ctx context.Context, request sync.Rollback) (sync.Effe
 	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/rollback", request)
 }
 
-// Release ends a source's rollback, and syncs it.
-func (c *Client) Release(ctx context.Context, source string) ([]sync.Result, error) {
-	answer, err := call[results](ctx, c, http.MethodDelete, withQuery("/v1/rollback", "source", source), nil)
+// PreviewRelease returns what releasing a source's rollback would do.
+func (c *Client) PreviewRelease(ctx context.Context, source string) (sync.Effect, error) {
+	return call[sync.Effect](ctx, c, http.MethodDelete, withQuery("/v1/rollback", "source", source, "dryRun", "true"), nil)
+}
+
+// Release ends a source's rollback, and syncs it. The digest is a preview's, or empty.
+func (c *Client) Release(ctx context.Context, source, digest string, confirm bool) ([]sync.Result, error) {
+	path := withQuery("/v1/rollback", "source", source, "digest", digest, "confirm", strconv.FormatBool(confirm))
+	answer, err := call[results](ctx, c, http.MethodDelete, path, nil)
 	return answer.Sources, err
 }
 

@@ -90,7 +90,7 @@ func (e *Engine) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-clock.C:
-			err := errors.Join(e.Tick(ctx, time.Now()), e.finishDeferred(ctx))
+			err := e.Tick(ctx, time.Now())
 			if err != nil && !failing && ctx.Err() == nil {
 				e.log.Error("timed work failed; trying again", zap.Error(err))
 			}

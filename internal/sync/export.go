@@ -62,7 +62,7 @@ func (e *Engine) Export(ctx context.Context, s Selection) (Export, error) {
 		return export, err
 	}
 	if known, _ := state.Sources.Get(view.Store, export.Source); known.Pin != nil {
-		export.Left = append(export.Left, "the rollback: committing this patch may end it, so revert the bad commit in the same push")
+		export.Left = append(export.Left, "the rollback: a commit of this patch waits behind it, unless it changes a field that was rolled back")
 	}
 	l.reading.Lock()
 	defer l.reading.Unlock()

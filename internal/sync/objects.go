@@ -66,9 +66,9 @@ func (q Query) page(view reconcile.View, keep func(*state.Entry) bool) (entries 
 	return entries, "", nil
 }
 
-// unmanaged leaves out Namespaces, which syncd creates by itself for the manifests that need them.
+// unmanaged leaves out Namespaces, which syncd creates by itself for the manifests that need them, and what it is about to prune.
 func unmanaged(view reconcile.View, entry *state.Entry) bool {
-	return reconcile.MadeByHand(entry) && !entry.Key.Is(object.Namespace) && !view.Managed(entry.Key)
+	return reconcile.MadeByHand(entry) && !entry.Key.Is(object.Namespace) && !view.Managed(entry.Key) && !state.DeferredPrunes.Has(view.Store, entry.Key.ID())
 }
 
 func (q Query) matches(live *state.ReadTxn, from object.Key) iter.Seq[*state.Entry] {

@@ -41,9 +41,7 @@ func (e *Engine) byHand(ctx context.Context, dryRun bool, change func(*writer) e
 	}
 	return e.write(context.WithoutCancel(ctx), func(w *writer) error {
 		if w.view.Store.Mirrors() {
-			txn := w.txn.Scratch()
-			dry := &writer{Engine: e, ctx: ctx, txn: txn, view: e.view(&txn.ReadTxn), now: w.now, run: reconcile.Run{Dry: true}}
-			if err := change(dry); err != nil {
+			if err := change(w.dryCopy()); err != nil {
 				return err
 			}
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // Tick does what has fallen due by now: it ends pauses and overrides, heals
-// drift, and lets the target do its own timed work. Run calls it.
+// drift, lets the target do its own timed work, and finishes deferred prunes. Run calls it.
 func (e *Engine) Tick(ctx context.Context, now time.Time) error {
 	due := func(deadline *time.Time) bool { return deadline != nil && !deadline.After(now) }
 	for _, l := range e.loops() {
@@ -40,7 +40,7 @@ func (e *Engine) Tick(ctx context.Context, now time.Time) error {
 		}
 		return nil
 	})
-	return errors.Join(ended, e.Control(ctx, func(txn *state.WriteTxn) error { return e.target.Tick(ctx, txn) }))
+	return errors.Join(ended, e.Control(ctx, func(txn *state.WriteTxn) error { return e.target.Tick(ctx, txn) }), e.finishDeferred(ctx))
 }
 
 // Pause keeps a source's new revisions out, and its drift unhealed, until a deadline.

@@ -32,7 +32,7 @@ func TestAReadOnlyVisitorIsOfferedNoChange(t *testing.T) {
 			}
 		}
 	}
-	for _, path := range []string{"/change?action=restart&" + webQuery, "/revert", "/rollback", "/pause", "/extend?override=1"} {
+	for _, path := range []string{"/change?action=restart&" + webQuery, "/revert", "/rollback", "/release", "/pause", "/extend?override=1"} {
 		s.send(403, "GET", path, "")
 	}
 	for _, path := range []string{"/change", "/revert", "/rollback", "/pause", "/extend", "/sync", "/resume", "/release"} {

@@ -82,8 +82,19 @@ func (s *server) revertForm(r *http.Request, actor string) (*page, error) {
 func (s *server) rollbackForm(r *http.Request, actor string) (*page, error) {
 	request := sync.Rollback{Source: r.FormValue("source"), Revision: r.FormValue("revision"), Reason: r.FormValue("reason")}
 	return previewed(r, formPage{Verb: "rollback", Values: r.Form}, "Roll back to "+sync.Short(request.Revision), "/", func(sent submission) (sync.Effect, error) {
-		request.DryRun, request.Confirm = sent.dryRun, sent.confirm
+		request.DryRun, request.Confirm, request.Digest = sent.dryRun, sent.confirm, sent.digest
 		return s.Engine.Rollback(r.Context(), actor, request)
+	})
+}
+
+func (s *server) releaseForm(r *http.Request, actor string) (*page, error) {
+	source := r.FormValue("source")
+	return previewed(r, formPage{Verb: "release", Values: r.Form}, "Release the rollback", "/", func(sent submission) (sync.Effect, error) {
+		if sent.dryRun {
+			return s.Engine.PreviewRelease(r.Context(), source)
+		}
+		_, err := s.Engine.ReleaseAsPreviewed(r.Context(), actor, source, sent.digest, sent.confirm)
+		return sync.Effect{}, err
 	})
 }
 
@@ -97,9 +108,4 @@ func (s *server) syncNow(r *http.Request, actor string) error {
 
 func (s *server) resumeNow(r *http.Request, actor string) error {
 	return s.Engine.Resume(r.Context(), actor, r.FormValue("source"))
-}
-
-func (s *server) releaseNow(r *http.Request, actor string) error {
-	_, err := s.Engine.Release(r.Context(), actor, r.FormValue("source"))
-	return err
 }

@@ -82,7 +82,7 @@ var severity = []struct {
 	code  int
 }{
 	{sync.Partial, http.StatusBadGateway}, {sync.Unreachable, http.StatusBadGateway},
-	{sync.Refused, http.StatusUnprocessableEntity}, {sync.Held, http.StatusConflict},
+	{sync.Refused, http.StatusUnprocessableEntity}, {sync.Held, http.StatusConflict}, {sync.Waiting, http.StatusAccepted},
 }
 
 func (s *server) sync(r *http.Request, actor string) (reply, error) {

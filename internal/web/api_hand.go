@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -121,6 +122,21 @@ func (s *server) rollback(r *http.Request, actor string) (reply, error) {
 }
 
 func (s *server) release(r *http.Request, actor string) (reply, error) {
-	results, err := s.Engine.Release(r.Context(), actor, r.FormValue("source"))
+	dryRun, badDryRun := boolParameter(r, "dryRun")
+	confirm, badConfirm := boolParameter(r, "confirm")
+	var results []sync.Result
+	err := errors.Join(badDryRun, badConfirm)
+	switch source, digest := r.FormValue("source"), r.FormValue("digest"); {
+	case err != nil:
+	case dryRun:
+		effect, err := s.Engine.PreviewRelease(r.Context(), source)
+		return ok(effect), err
+	case digest != "":
+		results, err = s.Engine.ReleaseAsPreviewed(r.Context(), actor, source, digest, confirm)
+	case confirm:
+		err = fmt.Errorf("%w: confirm needs the digest of a dry run", sync.ErrBadRequest)
+	default:
+		results, err = s.Engine.Release(r.Context(), actor, source)
+	}
 	return ok(map[string]any{"sources": results}), err
 }

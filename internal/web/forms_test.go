@@ -79,3 +79,23 @@ func TestDeletingAClaimNeedsConfirmationAndPromisesNoUndo(t *testing.T) {
 		t.Error("the claim was not deleted")
 	}
 }
+
+func TestARollbackAndItsReleaseArePreviewed(t *testing.T) {
+	s := newSite(t)
+	csrf, first := s.signIn(), s.engine.Status().Sources[0].Revision
+	s.land(strings.Replace(manifest, "app:1", "app:2", 1))
+	shown := hidden(s.send(200, "GET", "/rollback?revision="+first, ""), "shown")
+	s.land(strings.Replace(manifest, "app:1", "app:3", 1))
+	page := s.send(200, "POST", "/rollback", "apply=1&revision="+first+csrf+"&shown="+shown)
+	s.shows(page, "Nothing was applied", "app:3")
+	s.shows(s.send(200, "POST", "/rollback", "apply=1&revision="+first+csrf+"&shown="+hidden(page, "shown")), "Rolled back to", `href="/release?source=default"`)
+
+	page = s.send(200, "GET", "/release?source=default", "")
+	s.shows(page, `<ins class="line">app:3`)
+	s.land(strings.NewReplacer("app:1", "app:3", "replicas: 1", "replicas: 7").Replace(manifest))
+	page = s.send(200, "POST", "/release", "apply=1&source=default"+csrf+"&shown="+hidden(page, "shown"))
+	if s.shows(page, "Nothing was applied", `<ins class="line">7`); s.engine.Status().Sources[0].Pin == nil {
+		t.Fatal("the rollback has ended")
+	}
+	s.shows(s.send(200, "POST", "/release", "apply=1&source=default"+csrf+"&shown="+hidden(page, "shown")), "In sync with", "7 of 7")
+}

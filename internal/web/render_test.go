@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"syncd/internal/state"
 	"syncd/internal/sync"
 )
 
@@ -30,6 +31,9 @@ func TestClusterStates(t *testing.T) {
 	}{
 		{"partial", "overview", false, overview(sync.SourceStatus{State: sync.Partial, Rejected: "bbbbbbb", Landed: []string{"ConfigMap default/a"}, Errors: []sync.Notice{{Message: "quota"}}}),
 			[]string{"bbbbbbb</code> stopped midway", "ConfigMap default/a", "quota", "last whole revision"}, []string{"nothing changed", "Still on"}},
+		{"waiting", "overview", false, overview(sync.SourceStatus{State: sync.Waiting, WaitingFor: "git is in a rebase"}), []string{"git is in a rebase"}, []string{"could not be stored"}},
+		{"held, and no deletion", "overview", false, overview(sync.SourceStatus{State: sync.Held, Rejected: "bbbbbbb"}), []string{">Confirm<"}, []string{"and delete"}},
+		{"commits", "entry", false, entryPage{HistoryEntry: sync.HistoryEntry{Commits: []state.Revision{{ID: "ccccccc", Author: "ana"}}}}, []string{"ccccccc", "by ana"}, nil},
 		{"unreachable", "overview", false, overview(sync.SourceStatus{State: sync.Unreachable}), []string{"or the cluster"}, nil},
 		{"unhealthy", "overview", false, overview(sync.SourceStatus{State: sync.Synced, Unhealthy: []sync.Health{failed}, UnhealthyCount: 1}),
 			[]string{"1 object is not healthy", "Failed", "&lt;b&gt;deadline"}, nil},

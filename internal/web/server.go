@@ -88,12 +88,12 @@ func New(options Options) http.Handler {
 		mux.Handle(method+"/change", s.form(s.editForm))
 		mux.Handle(method+"/revert", s.form(s.revertForm))
 		mux.Handle(method+"/rollback", s.form(s.rollbackForm))
+		mux.Handle(method+"/release", s.form(s.releaseForm))
 		mux.Handle(method+"/pause", s.form(s.pauseForm))
 		mux.Handle(method+"/extend", s.form(s.extendForm))
 	}
 	mux.Handle("POST /sync", s.button(s.syncNow))
 	mux.Handle("POST /resume", s.button(s.resumeNow))
-	mux.Handle("POST /release", s.button(s.releaseNow))
 
 	return http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(hardened(mux), MaxBody))
 }
