@@ -4,6 +4,9 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"syncd/internal/object"
+	"syncd/internal/sync"
 )
 
 func TestSigningOutEndsTheSession(t *testing.T) {
@@ -38,6 +41,22 @@ func TestAReadOnlyVisitorIsOfferedNoChange(t *testing.T) {
 	for _, path := range []string{"/change", "/revert", "/rollback", "/pause", "/extend", "/sync", "/resume", "/release"} {
 		if page := s.send(403, "POST", path, ""); !strings.Contains(page, "allows no writes") {
 			t.Errorf("%s is refused for another reason: %s", path, page)
+		}
+	}
+}
+
+// idleRuntime starts no container, so the page's answer to a request for logs is that there are none yet.
+type idleRuntime struct{ sync.Runtime }
+
+func (idleRuntime) Fault() error                             { return nil }
+func (idleRuntime) Warnings() map[object.Key]object.Problems { return nil }
+
+func TestOnlyATokenThatMayWriteIsShownLogs(t *testing.T) {
+	s := newSite(t, func(e *sync.Engine) { e.Runtime = idleRuntime{} })
+	for given, want := range map[string]bool{token: true, readToken: false} {
+		s.send(200, "POST", "/signin", "token="+given)
+		if page := s.pageOf("Pod", "web"); strings.Contains(page, "is waiting to start") != want {
+			t.Errorf("the logs were asked for with %s: %t", given, !want)
 		}
 	}
 }

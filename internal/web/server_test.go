@@ -59,7 +59,7 @@ type site struct {
 	server *httptest.Server
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t *testing.T, adjust ...func(*sync.Engine)) *site {
 	s := &site{T: t, repo: gittest.New(t)}
 	s.remote = s.repo.Serve()
 	s.push(manifest, "<b>first</b>")
@@ -68,6 +68,9 @@ func newSite(t *testing.T) *site {
 		History: config.History{Limit: 100}, Override: config.Override{TTL: time.Hour}, Prune: config.Prune{MaxObjects: 10},
 	}
 	s.engine = sync.New(settings, state.InMemory(), embedded.Target{}, zap.NewNop())
+	for _, change := range adjust {
+		change(s.engine)
+	}
 	_, err := s.engine.Sync(t.Context(), sync.Request{})
 	s.must(err)
 	ctx, stop := context.WithCancel(context.Background())
