@@ -1,12 +1,10 @@
 package reconcile
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"reflect"
 	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"syncd/internal/object"
 	"syncd/internal/object/fields"
@@ -34,7 +32,7 @@ func (t *tracker) attribute(d deviation, old Ledger, overrides []state.Override)
 	i := slices.IndexFunc(known, func(old state.Drift) bool { return old.Path.Overlaps(d.Path) })
 	fresh := !t.Source && t.touches(d.Path)
 	if t.mirrored && (fresh && t.Observed || !fresh && i < 0) {
-		actor, isDrift := t.blame(d, t.managers)
+		actor, isDrift := t.blame(d)
 		drift.Actor, drift.Reason = actor, ""
 		return drift, isDrift
 	}
@@ -74,61 +72,46 @@ func bringsBack(restored []state.OverrideField, path fields.Path) bool {
 	})
 }
 
-// appliers are the field managers of other delivery tools. What they add, such as a tracking label, is bookkeeping.
-var appliers = []string{"argocd-controller", "kustomize-controller", "helm-controller", "helm"}
-
 // blame says who is behind a deviation in a cluster, going by the object's
-// managed fields, and whether it is drift at all. The server's defaults and what
-// admission changed belong to whoever applied the object, or to nobody.
-func (t *tracker) blame(d deviation, managers []metav1.ManagedFieldsEntry) (actor string, isDrift bool) {
+// managed fields, and whether it is drift at all.
+func (t *tracker) blame(d deviation) (actor string, isDrift bool) {
 	witnessed := t.Observed && t.touches(d.Path)
 	writer := Unknown
 	if witnessed {
 		writer = cmp.Or(t.writer, Unknown)
 	}
 	if d.After == nil {
-		return writer, witnessed || len(d.Path) == 0 || t.Unseen || t.Observing
+		return writer, witnessed || len(d.Path) == 0 || t.Unseen || t.Observing || t.otherManifest() != nil
 	}
-	var owner, largest *metav1.ManagedFieldsEntry
-	for i := range managers {
-		m := &managers[i]
-		if m.FieldsV1 == nil || m.Subresource == "status" {
-			continue
+	switch owner := t.managers.ownerOf(d.Path).Manager; {
+	case owner == "" || owner == object.FieldManager:
+		// Admission changed what was applied, unless the change was seen, or another manifest was applied.
+		if other := t.otherManifest(); other != nil {
+			return writer, (d.declared || other.schema.Get(other.declared, d.Path) != nil) && !t.isServerDefault(d)
 		}
-		if largest == nil || len(m.FieldsV1.GetRawBytes()) > len(largest.FieldsV1.GetRawBytes()) {
-			largest = m
-		}
-		var owned map[string]any
-		if json.Unmarshal(m.FieldsV1.GetRawBytes(), &owned) == nil && fields.Owns(owned, d.Path) &&
-			(owner == nil || owner.Manager == object.FieldManager || m.Manager != object.FieldManager && owner.Time.Before(m.Time)) {
-			owner = m
-		}
-	}
-	switch {
-	case owner == nil || owner.Manager == object.FieldManager:
-		return writer, d.declared && (witnessed || t.Observing)
-	case d.change() != state.Added:
-		return owner.Manager, true
-	case slices.Contains(appliers, owner.Manager), owner.Manager == "kube-controller-manager",
-		d.Path.Overlaps(fields.Members("metadata", "finalizers")):
+		return writer, d.declared && (witnessed || t.Observing) && !t.isServerDefault(d)
+	case t.filledIn(d, owner):
 		return "", false
+	default:
+		return owner, !t.isServerDefault(d)
 	}
-	return owner.Manager, witnessed || owner != largest
 }
 
-// writerBetween names the one manager that gained fields between two states of
-// an object. A removal has no owner, so this is the only trace of who made it.
-func writerBetween(before, after []metav1.ManagedFieldsEntry) (writer string) {
-	for _, m := range after {
-		gained := !slices.ContainsFunc(before, func(was metav1.ManagedFieldsEntry) bool {
-			return was.Manager == m.Manager && was.Subresource == m.Subresource && was.Time.Equal(m.Time) && was.FieldsV1.Size() >= m.FieldsV1.Size()
-		})
-		if gained && m.Subresource != "status" && m.Manager != "kube-controller-manager" {
-			if writer != "" {
-				return ""
-			}
-			writer = m.Manager
-		}
+// filledIn reports whether a field manager has only supplied what the manifest leaves to others.
+func (t *tracker) filledIn(d deviation, manager string) bool {
+	if d.declared { // as an empty placeholder, such as volumeName: ""
+		list, isList := d.Before.([]any)
+		return (d.Before == "" || isList && len(list) == 0) && t.managers.isController(manager)
 	}
-	return writer
+	return t.managers.isController(manager) || isAssigned(t.key, d.Path) || isTracking(manager, d.Path, t.Observing)
+}
+
+// otherManifestIn returns the manifest that a cluster's object was last applied from, if that is
+// not its record's. That is so after the cluster was restored from a backup.
+func otherManifestIn(live *state.Entry, record *state.Record) *desired {
+	manifest := annotatedManifest(live)
+	if manifest == nil || record.Observed || bytes.Equal(manifest, record.Manifest) {
+		return nil
+	}
+	return new(desire(manifest))
 }

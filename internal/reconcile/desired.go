@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"syncd/internal/object"
@@ -27,7 +28,17 @@ func desire(manifest []byte) (d desired) {
 	object.Default(typed)
 	d.schema, d.defaulted = fields.SchemaOf(typed.GetObjectKind().GroupVersionKind()), content(object.TreeOf(typed))
 	d.declared = d.schema.Declared(tree, d.defaulted)
+	if d.aggregatesRules() {
+		delete(d.declared, "rules")
+		delete(d.defaulted, "rules")
+	}
 	return d
+}
+
+// aggregatesRules reports whether the manifest is of a ClusterRole whose rules
+// the control plane gathers from other roles, in place of any that it declares.
+func (d desired) aggregatesRules() bool {
+	return d.declared["aggregationRule"] != nil && d.declared["kind"] == "ClusterRole" && d.declared["apiVersion"] == rbacv1.SchemeGroupVersion.String()
 }
 
 // content returns an object's tree without what no manifest and no person sets.
@@ -37,6 +48,7 @@ func content(tree object.Tree) object.Tree {
 	annotations, _ := metadata["annotations"].(object.Tree)
 	delete(annotations, object.LastAppliedAnnotation)
 	delete(annotations, object.SourceAnnotation)
+	delete(annotations, InstanceAnnotation)
 	return tree
 }
 

@@ -38,6 +38,7 @@ func (d desired) deviations(key object.Key, live object.Tree) (found []deviation
 		declaration := d.schema.Get(d.declared, difference.Path)
 		switch {
 		case bookkeeping(key, difference.Path) && (declaration == nil || reflect.ValueOf(declaration).IsZero()):
+		case d.aggregatesRules() && fields.Members("rules").Contains(difference.Path):
 		case declaration != nil:
 			if difference.Before == nil {
 				difference.Before = declaration // a zero, which the encoding leaves out

@@ -67,13 +67,10 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 
 // writtenByAnother says why a cluster's object is not a source's to delete, or is empty if it is.
 func writtenByAnother(live *state.ReadTxn, entry *state.Entry, source string) string {
-	switch writer, written := entry.Decode().GetAnnotations()[object.SourceAnnotation]; {
-	case !live.Mirrors() || writer == source:
-		return ""
-	case !written:
+	if by, taken := TakenOver(live, entry, source); taken {
+		return fmt.Sprintf("%s has taken it over", by)
+	} else if live.Mirrors() && by.Source == "" {
 		return "the live object is not one that syncd wrote"
-	case !state.Sources.Has(live, writer): // one that was handed over unchanged still names its earlier source
-		return fmt.Sprintf("the source %q of another syncd has taken it over", writer)
 	}
 	return ""
 }

@@ -14,6 +14,11 @@ import (
 // Restore plans putting fields of an object back. It plans nothing for an object that is gone for good.
 func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, object.Problems) {
 	record, live := view.Record(key), view.Store.Get(key)
+	_, takenOver := view.takenOver(live, record)
+	takesBack := takenOver && slices.ContainsFunc(held, func(f state.OverrideField) bool { return f.Path.Overlaps(ownerPath) })
+	if _, expired := ExpiredJob(view.Store, key); expired || takenOver && !takesBack {
+		record = nil // the source has no say in it
+	}
 	change := Change{Key: key, Action: state.Configured, Before: live, Previous: record, Record: record}
 	var source *desired
 	if record != nil {
@@ -27,6 +32,8 @@ func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, o
 	case live == nil:
 		change.Action, change.Body = state.Created, state.JSON(undo(source.schema, source, object.Manifest{JSON: record.Manifest}.Tree(), added(held)))
 		result, invalid, _ = admit(undo(source.schema, source, source.defaulted, added(held)), nil)
+	case takesBack:
+		result, invalid, immutable = admit(source.schema.Merge(desire(annotatedManifest(live)).declared, source.declared, Editable(live)), live.Decode())
 	default:
 		result, invalid, immutable = admit(undo(fields.SchemaOf(live.GroupVersionKind()), source, Editable(live), held), live.Decode())
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // Scope takes the namespace off each manifest of a custom kind that has none,
-// going by the CRDs among the manifests and then by those that are live.
+// going by the CRDs among the manifests and then by what the target serves.
 func Scope(live *state.ReadTxn, manifests []object.Manifest) {
 	namespaced := map[object.GroupKind]bool{}
 	for _, m := range manifests {
@@ -19,7 +19,7 @@ func Scope(live *state.ReadTxn, manifests []object.Manifest) {
 	}
 	for i, m := range manifests {
 		kind := m.Key.GroupKind()
-		if object.BuiltinGroup(kind.Group) {
+		if _, builtin := object.Lookup(kind); builtin {
 			continue
 		}
 		if _, known := namespaced[kind]; !known {
@@ -31,17 +31,26 @@ func Scope(live *state.ReadTxn, manifests []object.Manifest) {
 	}
 }
 
-// KindOf describes a kind from the table of kinds or from its CRD. A kind with neither is namespaced.
+// KindOf describes a kind from the table of kinds or from its CRD. A kind with
+// neither, such as an aggregated API's, is namespaced unless a cluster has said otherwise.
 func KindOf(live *state.ReadTxn, kind object.GroupKind) *object.Kind {
 	if builtin, ok := object.Lookup(kind); ok {
 		return builtin
 	}
+	if crd := definitionOf(live, kind); crd != nil {
+		return object.Defines(crd)
+	}
+	return &object.Kind{GroupKind: kind, Namespaced: !state.ClusterScoped.Has(live, state.KindKey(kind))}
+}
+
+// definitionOf returns the live CRD of a kind, or nil.
+func definitionOf(live *state.ReadTxn, kind object.GroupKind) object.Tree {
 	for crd := range live.List(object.CRD, "") {
 		if _, group, _ := strings.Cut(crd.Key.Name, "."); group == kind.Group {
-			if defined := object.Defines(crd.Tree()); defined.GroupKind == kind {
-				return defined
+			if tree := crd.Tree(); object.Defines(tree).GroupKind == kind {
+				return tree
 			}
 		}
 	}
-	return &object.Kind{GroupKind: kind, Namespaced: true}
+	return nil
 }

@@ -2,9 +2,8 @@ package reconcile
 
 import (
 	"slices"
+	"sync"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"syncd/internal/object"
 	"syncd/internal/object/fields"
@@ -59,8 +58,11 @@ type tracker struct {
 	changed      []fields.Path
 	deviations   []deviation
 	mirrored     bool
-	managers     []metav1.ManagedFieldsEntry
+	managers     managedFields
 	writer       string // of an observed change, if it can be told
+	// These two are costly, and seldom needed.
+	defaults      func() []serverDefault
+	otherManifest func() *desired
 }
 
 // Track returns an object's ledger after a write, given a view that has the
@@ -81,15 +83,20 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	if t.mirrored = view.Store.Mirrors(); t.mirrored && now != nil {
 		t.managers = now.Decode().GetManagedFields()
 		if before != nil {
-			t.writer = writerBetween(before.Decode().GetManagedFields(), t.managers)
+			t.writer = t.managers.writerSince(before.Decode().GetManagedFields())
 		}
 	}
-	if record := view.Record(key); record != nil {
+	var next Ledger
+	record := view.Record(key)
+	if by, taken := view.takenOver(now, record); taken {
+		next.Drift = []state.Drift{takeoverDrift(by, record, old, cause)}
+	} else if _, expired := ExpiredJob(view.Store, key); record != nil && !expired {
 		t.source = new(desire(record.Manifest))
 		t.deviations = t.source.deviations(key, t.live)
+		t.defaults = sync.OnceValue(func() []serverDefault { return serverDefaults(view.Store, now) })
+		t.otherManifest = sync.OnceValue(func() *desired { return otherManifestIn(now, record) })
 	}
 
-	var next Ledger
 	for _, override := range old.Overrides {
 		override.Fields = t.stillHeld(override.Fields)
 		next.Overrides = append(next.Overrides, override)

@@ -1,7 +1,9 @@
 package reconcile
 
 import (
+	"fmt"
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/json"
 
@@ -12,8 +14,15 @@ import (
 
 // update merges a changed manifest into the live object.
 func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change) {
+	if by, taken := p.takenOver(change.Before, change.Previous); taken {
+		p.refuse(m, object.Problem{Message: fmt.Sprintf("%s has taken it over; %s", by, takeoverRemedy)})
+		return
+	}
 	live, tree := change.Before.Decode(), Editable(change.Before)
 	last, next := desire(lastApplied), desire(m.JSON)
+	if last.aggregatesRules() && !next.aggregatesRules() {
+		delete(tree, "rules") // they were gathered under the rule that now goes
+	}
 	var merged object.Tree
 	if change.Previous == nil || change.Previous.Observed || change.Before.Version != m.Object.Version {
 		merged = next.schema.Merge(last.declared, next.declared, inVersionOf(m, change.Before, tree))
@@ -72,7 +81,13 @@ func admit(tree object.Tree, live object.Typed) (result object.Typed, invalid, i
 	if result, invalid = object.FromTree(tree); invalid != nil {
 		return nil, invalid, nil
 	}
-	invalid, immutable = object.Admit(result, live)
+	if invalid, immutable = object.Admit(result, live); len(invalid) > 0 && live != nil {
+		// What a cluster has accepted stays acceptable, such as a variable from a source that syncd doesn't know.
+		accepted := object.Validate(live)
+		if invalid = slices.DeleteFunc(invalid, func(p object.Problem) bool { return slices.Contains(accepted, p) }); len(invalid) == 0 {
+			return result, nil, object.ValidateUpdate(result, live)
+		}
+	}
 	return result, invalid, immutable
 }
 
@@ -83,20 +98,28 @@ func (p *planner) lastApplied(change Change) (manifest []byte) {
 	if applied {
 		manifest = change.Previous.Manifest
 	}
-	if change.Before == nil || applied && !p.intended[change.Key] {
+	if applied && !p.intended[change.Key] {
 		return manifest
 	}
+	if annotated := annotatedManifest(change.Before); annotated != nil {
+		return annotated
+	}
+	return manifest
+}
+
+// annotatedManifest returns the manifest in the last-applied annotation of an object, which may be nil. It is nil if there is none.
+func annotatedManifest(live *state.Entry) []byte {
 	var tree object.Tree
-	if json.Unmarshal([]byte(change.Before.Decode().GetAnnotations()[object.LastAppliedAnnotation]), &tree) != nil || tree == nil {
-		return manifest
+	if live == nil || json.Unmarshal([]byte(live.Decode().GetAnnotations()[object.LastAppliedAnnotation]), &tree) != nil || tree == nil {
+		return nil
 	}
 	if metadata, _ := tree["metadata"].(object.Tree); reflect.DeepEqual(metadata["annotations"], object.Tree{}) {
 		delete(metadata, "annotations") // the annotation's own format adds it
 	}
 	m, _, problems := object.NewManifest(tree)
 	if problems != nil {
-		return manifest
-	} else if change.Key.Namespace == "" {
+		return nil
+	} else if live.Key.Namespace == "" {
 		m = m.ClusterScoped()
 	}
 	return m.JSON

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -17,9 +18,14 @@ var (
 	PodEnvUID = Table[types.UID]{name: "env-uid"}
 	// Unhealthy is keyed by FileKey, with the object's ID as the path.
 	Unhealthy = Table[Health]{name: "unhealthy"}
+	// ClusterScoped is keyed by KindKey, and has the kinds beyond syncd's own table that a cluster serves without a namespace.
+	ClusterScoped = Table[bool]{name: "cluster-scoped"}
 
 	bindings = Table[string]{name: "binding"}
 )
+
+// KindKey is the key of a row about a kind.
+func KindKey(kind object.GroupKind) string { return kind.Kind + "/" + kind.Group }
 
 // Intent is a source's intent to write an object, in an API version.
 type Intent struct {
@@ -45,8 +51,19 @@ func (r *ReadTxn) Binding() string {
 	return name
 }
 
-// Bind says which target the books are about.
-func (w *WriteTxn) Bind(target string) { bindings.Put(w, "target", target) }
+// Bind says which cluster the store is about, and gives the store its Instance.
+func (w *WriteTxn) Bind(target string) {
+	bindings.Put(w, "target", target)
+	if !bindings.Has(&w.ReadTxn, "instance") {
+		bindings.Put(w, "instance", rand.Text())
+	}
+}
+
+// Instance is a random name that tells this state folder from any other that writes to the same cluster.
+func (r *ReadTxn) Instance() string {
+	name, _ := bindings.Get(r, "instance")
+	return name
+}
 
 // CheckBinding refuses a target other than the bound one, where the records would prune the wrong objects.
 func CheckBinding(bound, target string) error {

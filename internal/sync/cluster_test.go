@@ -46,7 +46,9 @@ func TestOnACluster(t *testing.T) {
 	for _, test := range append(sharedSuite,
 		p.definitionWithItsResources, p.refusalWritesNothing, p.failureMidway, p.crashMidway, p.admissionIsNoDrift, p.driftWhileStopped,
 		p.restartOnConfigChange, p.observeMode, p.lostState, p.someoneElsesObject, p.refusedSecret, p.healingTriesAgain, p.credentials, p.otherCluster, p.restartInMidSync,
-		p.editsMergeAsUnderKubectl,
+		p.editsMergeAsUnderKubectl, p.aggregatedRole, p.builtinManagers, p.leftoversOfATakeover, p.defaultsAreNoLeftovers,
+		p.podWithItsClasses, p.newNamespaceIsChecked, p.addressesMove, p.hostMoves, p.admissionRulesChange, p.renameInAFullQuota, p.editedDefinition,
+		p.expiredJob, p.jobDeletedOrUnseen, p.finalizer, p.anotherDaemon, p.handOver, p.claimsOfOtherKinds, p.restoredEtcd,
 	) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(strings.TrimSuffix(name[strings.LastIndexByte(name, '.')+1:], "-fm"), test)

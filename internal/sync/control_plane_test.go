@@ -41,6 +41,7 @@ func output(t tester, stdin, program string, args ...string) string {
 func startControlPlane(t *testing.T) *controlPlane {
 	p := &controlPlane{folder: t.TempDir(), kubectlPath: filepath.Join(output(t, "", refcluster, "install"), "kubectl")}
 	t.Cleanup(func() { output(t, "", refcluster, "down", p.folder) })
+	t.Setenv("REFCLUSTER_CONTROLLERS", "ttl-after-finished,clusterrole-aggregation")
 	p.kubeconfig = output(t, "", refcluster, "up", p.folder)
 	settings, err := clientcmd.BuildConfigFromFlags("", p.kubeconfig)
 	if err != nil {

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -62,12 +63,14 @@ func (w *writer) apply(changes []reconcile.Change, cause reconcile.Cause) error 
 	} else if err != nil {
 		return err
 	}
+	departed := w.takeDepartures()
 	for _, change := range changes {
 		if change.Record != change.Previous {
 			w.keepRecord(change)
 		}
 	}
 	w.track(changes, cause)
+	w.updateDeparted(departed)
 	return err
 }
 
@@ -75,6 +78,9 @@ func (w *writer) keepRecord(change reconcile.Change) {
 	id := change.Key.ID()
 	if change.Previous != nil {
 		state.Unhealthy.Delete(w.txn, state.FileKey(change.Previous.Source, id))
+	}
+	if change.Key.Is(reconcile.Job) && (change.Record == nil || change.Previous == nil || !bytes.Equal(change.Record.Manifest, change.Previous.Manifest)) {
+		state.JobRuns.Delete(w.txn, id) // it was the run of another manifest
 	}
 	if change.Record == nil {
 		state.Records.Delete(w.txn, id)
@@ -108,7 +114,7 @@ func (w *writer) track(changes []reconcile.Change, cause reconcile.Cause) {
 		if !cause.Source || cause.Takeover || cause.Observing || vanished || change.Record == change.Previous || !w.view.Ledger(change.Key).Empty() {
 			w.trackOne(change.Key, change.Before, cause)
 		} else if change.Record != nil {
-			w.judge(change.Record.Source, change.Key)
+			w.updateHealth(change.Record.Source, change.Key)
 		}
 	}
 	for key, before := range written {
@@ -120,7 +126,7 @@ func (w *writer) track(changes []reconcile.Change, cause reconcile.Cause) {
 
 func (w *writer) trackOne(key object.Key, before *state.Entry, cause reconcile.Cause) {
 	if record := w.view.Record(key); record != nil {
-		w.judge(record.Source, key)
+		w.updateHealth(record.Source, key)
 	}
 	ledger := reconcile.Track(w.view, key, before, cause)
 	state.Drifts.PutIf(w.txn, len(ledger.Drift) > 0, key.ID(), ledger.Drift)

@@ -15,7 +15,8 @@ import (
 	"syncd/internal/state"
 )
 
-// prepare has the target follow the kinds of some manifests and of all records, and takes in what it has seen.
+// prepare has the target follow the kinds of some manifests and of all records, and takes in
+// what it has seen. It takes the namespace off the manifests of a kind that turns out to have none.
 func (e *Engine) prepare(ctx context.Context, manifests []object.Manifest) error {
 	books := e.store.Read()
 	if !books.Mirrors() {
@@ -31,7 +32,11 @@ func (e *Engine) prepare(ctx context.Context, manifests []object.Manifest) error
 	if err := e.target.Prepare(ctx, slices.Collect(maps.Keys(kinds))); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
-	return e.catchUp(ctx)
+	if err := e.catchUp(ctx); err != nil {
+		return err
+	}
+	reconcile.Scope(e.store.Read(), manifests) // the cluster may only now have said that a kind has no namespace
+	return nil
 }
 
 // catchUp observes in a transaction of its own, which no refusal or dry run can drop.
@@ -39,7 +44,7 @@ func (e *Engine) catchUp(ctx context.Context) error {
 	return e.write(ctx, func(w *writer) error { w.observe(); return nil })
 }
 
-// kindsAtStart returns the kinds that earlier runs applied or set out to.
+// kindsAtStart returns the kinds that earlier runs applied, set out to, or have yet to see deleted.
 func (e *Engine) kindsAtStart() []schema.GroupVersionKind {
 	books, kinds := e.store.Read(), map[schema.GroupVersionKind]bool{}
 	for id, record := range state.Records.All(books, "") {
@@ -54,12 +59,18 @@ func (e *Engine) kindsAtStart() []schema.GroupVersionKind {
 		key, _ := object.ParseID(id)
 		kinds[schema.GroupVersionKind{Group: key.Group, Version: intent.Version, Kind: key.Kind}] = true
 	}
+	for id, deletion := range state.Deletions.All(books, "") {
+		key, _ := object.ParseID(id)
+		kinds[schema.GroupVersionKind{Group: key.Group, Version: deletion.Version, Kind: key.Kind}] = true
+	}
 	return slices.Collect(maps.Keys(kinds))
 }
 
 // observe takes in what others did to the target, and works out the drift and the health of what they touched.
 func (w *writer) observe() {
 	listed := w.target.Observe(w.txn)
+	departed := w.takeDepartures()
+	defer w.updateDeparted(departed)
 	written := map[object.Key]*state.Entry{}
 	for _, event := range w.txn.TakeWritten() {
 		written[event.Key()] = event.Old
@@ -69,6 +80,7 @@ func (w *writer) observe() {
 		for _, id := range slices.Collect(state.Records.Keys(w.view.Store, kind.Kind+"/"+kind.Group+"/")) {
 			// It was not in the mirror, so there is nothing to compare it with but its manifest.
 			if key, _ := object.ParseID(id); w.txn.Before.Get(key) == nil {
+				w.endUnlistedJobRun(key)
 				unseen := cause
 				unseen.Unseen = true
 				w.trackOne(key, w.view.Store.Get(key), unseen)
@@ -83,7 +95,7 @@ func (w *writer) observe() {
 		case before == nil || after == nil || before.UID != after.UID || len(reconcile.Differences(&before.Object, &after.Object)) > 0:
 			w.trackOne(key, before, cause)
 		case record != nil:
-			w.judge(record.Source, key)
+			w.updateHealth(record.Source, key)
 		}
 	}
 }

@@ -43,6 +43,8 @@ type Target struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	// partlyKnown has each schema.GroupVersionKind of which an object had fields that its Go struct lacks.
+	partlyKnown sync.Map
 
 	mu       sync.Mutex
 	client   *client // nil until the cluster has been reached, and after a failure
@@ -142,28 +144,43 @@ func explain(err error) error {
 	return err
 }
 
-// resource returns the client of a kind in a namespace. For a kind that isn't served the error is a NoKindMatchError.
+// resource returns the client of a kind in a namespace.
 func (c *client) resource(ctx context.Context, gvk schema.GroupVersionKind, namespace string) (dynamic.ResourceInterface, error) {
-	known, ok := c.resources.Load(gvk)
-	if !ok {
-		path := "/apis/" + gvk.GroupVersion().String()
-		if gvk.Group == "" {
-			path = "/api/" + gvk.Version
-		}
-		var served metav1.APIResourceList
-		body, err := c.rest.Get().AbsPath(path).Timeout(requestTimeout).Do(ctx).Raw()
-		if err == nil {
-			err = json.Unmarshal(body, &served)
-		}
-		if err != nil && !apierrors.IsNotFound(err) {
-			return nil, err
-		}
-		i := slices.IndexFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == gvk.Kind && !strings.Contains(r.Name, "/") })
-		if i < 0 {
-			return nil, &meta.NoKindMatchError{GroupKind: gvk.GroupKind(), SearchedVersions: []string{gvk.Version}}
-		}
-		known = served.APIResources[i]
-		c.resources.Store(gvk, known)
+	served, err := c.discover(ctx, gvk)
+	if err != nil {
+		return nil, err
 	}
-	return c.Resource(gvk.GroupVersion().WithResource(known.(metav1.APIResource).Name)).Namespace(namespace), nil
+	return c.Resource(gvk.GroupVersion().WithResource(served.Name)).Namespace(namespace), nil
+}
+
+// discover says how the cluster serves a kind. If it doesn't, the error is a NoKindMatchError.
+func (c *client) discover(ctx context.Context, gvk schema.GroupVersionKind) (metav1.APIResource, error) {
+	if known, ok := c.resources.Load(gvk); ok {
+		return known.(metav1.APIResource), nil
+	}
+	var served metav1.APIResourceList
+	body, err := c.rest.Get().AbsPath(apiPath(gvk)).Timeout(requestTimeout).Do(ctx).Raw()
+	if err == nil {
+		err = json.Unmarshal(body, &served)
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return metav1.APIResource{}, err
+	}
+	i := slices.IndexFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == gvk.Kind && !strings.Contains(r.Name, "/") })
+	if i < 0 {
+		return metav1.APIResource{}, &meta.NoKindMatchError{GroupKind: gvk.GroupKind(), SearchedVersions: []string{gvk.Version}}
+	}
+	c.resources.Store(gvk, served.APIResources[i])
+	return served.APIResources[i], nil
+}
+
+func apiPath(gvk schema.GroupVersionKind) string {
+	if gvk.Group == "" {
+		return "/api/" + gvk.Version
+	}
+	return "/apis/" + gvk.GroupVersion().String()
+}
+
+func kindOf(gvk schema.GroupVersionKind) object.GroupKind {
+	return object.GroupKind{Group: gvk.Group, Kind: gvk.Kind}
 }

@@ -50,7 +50,9 @@ func newBench(t *testing.T) *bench {
 		}
 	}))
 	t.Cleanup(server.Close)
-	target.client = &client{DynamicClient: dynamic.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1})}
+	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(&rest.Config{Host: server.URL, QPS: -1}))
+	b.must(err)
+	target.client = &client{DynamicClient: dynamic.New(raw), rest: raw}
 	for _, gvk := range append([]schema.GroupVersionKind{apps.WithKind("Deployment"), apps.WithKind("StatefulSet"), apps.WithKind("DaemonSet")}, background...) {
 		target.watches[gvk] = &watch{listed: true}
 		target.client.resources.Store(gvk, metav1.APIResource{Name: strings.ToLower(gvk.Kind) + "s"})
@@ -69,14 +71,20 @@ func (b *bench) receiver(gvk schema.GroupVersionKind) receiver {
 	return receiver{b.target, gvk, b.target.watches[gvk]}
 }
 
+// parse gives a manifest the next resource version.
+func (b *bench) parse(manifest string) *unstructured.Unstructured {
+	u := &unstructured.Unstructured{}
+	b.must(yaml.Unmarshal([]byte(manifest), u))
+	b.version++
+	u.SetNamespace("default")
+	u.SetResourceVersion(fmt.Sprint(b.version))
+	return u
+}
+
 // see has a watch bring each object, which a source declares unless it has an owner.
 func (b *bench) see(manifests ...string) {
 	for _, manifest := range manifests {
-		u := &unstructured.Unstructured{}
-		b.must(yaml.Unmarshal([]byte(manifest), u))
-		b.version++
-		u.SetNamespace("default")
-		u.SetResourceVersion(fmt.Sprint(b.version))
+		u := b.parse(manifest)
 		b.must(b.receiver(u.GroupVersionKind()).Add(u))
 		b.must(b.target.store.Write(func(txn *state.WriteTxn) error {
 			state.Records.PutIf(txn, u.GetOwnerReferences() == nil, object.KeyOf(u).ID(), state.Record{})
@@ -180,21 +188,44 @@ func TestAPodsOwnFieldsRollNothing(t *testing.T) {
 	}
 }
 
-func TestAListEndsWhatWasSeenBeforeIt(t *testing.T) {
-	for _, test := range []struct {
-		mirrored bool
-		listedAt string
-		want     int
-	}{{false, "9", 0}, {true, "9", 0}, {true, "1", 1}} {
+func TestAListReplacesTheMirror(t *testing.T) {
+	key := object.ConfigMap.Key("default", "config")
+	for name, test := range map[string]struct {
+		listedAt, listed string // the ConfigMap's value, if the list has it
+		writtenMeanwhile bool
+		want             string
+	}{
+		"deleted":                    {listedAt: "109"},
+		"lost in a restore":          {listedAt: "5"},
+		"older after a restore":      {listedAt: "5", listed: "old", want: "old"},
+		"older in a cluster gone on": {listedAt: "200", listed: "old", want: "old"},
+		"created after the list":     {listedAt: "5", writtenMeanwhile: true, want: "new"},
+		"changed after the list":     {listedAt: "5", listed: "old", writtenMeanwhile: true, want: "new"},
+	} {
 		b := newBench(t)
-		if b.see(configMap("one")); test.mirrored {
-			b.must(b.tick())
-		}
-		b.see(configMap("two"))
-		b.must(b.receiver(configMaps).Replace(nil, test.listedAt))
+		b.version = 100
+		b.see(configMap("new"))
 		b.must(b.tick())
-		if got := b.target.store.Read().Count(object.ConfigMap); got != test.want {
-			t.Errorf("%+v: the mirror has %d", test, got)
+		b.target.watches[configMaps].asked = newListing()
+		if test.writtenMeanwhile {
+			b.target.noteWrite(key)
+		} else {
+			b.see(configMap("newer"))
+		}
+		var items []any
+		if test.listed != "" {
+			b.version = 1
+			items = append(items, b.parse(configMap(test.listed)))
+		}
+		b.must(b.receiver(configMaps).Replace(items, test.listedAt))
+		b.must(b.tick())
+		b.must(b.tick())
+		var got string
+		if found, ok := b.target.store.Read().ConfigMap(key.Namespace, key.Name); ok {
+			got = found.Data["A"]
+		}
+		if got != test.want {
+			t.Errorf("%s: the mirror has %q, want %q", name, got, test.want)
 		}
 	}
 }
@@ -204,7 +235,7 @@ func TestAReplacementIsValidatedStrictly(t *testing.T) {
 	b.see(configMap("one"))
 	b.must(b.tick())
 	entry := b.target.store.Read().Get(object.ConfigMap.Key("default", "config"))
-	_, err := b.target.client.write(t.Context(), reconcile.Change{Key: entry.Key, Action: state.Replaced, Before: entry, After: &entry.Object}, false)
+	_, err := writer{Change: reconcile.Change{Key: entry.Key, Action: state.Replaced, Before: entry, After: &entry.Object}, target: b.target, client: b.target.client}.write(t.Context())
 	if b.expectWrites(1); err == nil || b.refused[0].URL.Query().Get("fieldValidation") != metav1.FieldValidationStrict {
 		t.Errorf("%s gave %v", b.refused[0].URL, err)
 	}

@@ -27,18 +27,37 @@ func newInbox() inbox {
 // sighting is the newest that was seen of one object.
 type sighting struct {
 	*object.Object
-	gone bool
+	// gone is also true of an object that is terminating: nothing can bring it back.
+	gone, terminating bool
 }
 
-// listing says which objects of a kind existed at a resource version.
+// listing is a list of all objects of a kind, which are among the sightings.
 type listing struct {
 	version uint64
 	keys    map[object.Key]bool
+	// written has what syncd has written since it asked for the list, and may be newer than the list.
+	written map[object.Key]bool
 }
 
-// outdates reports whether an object of the listing's kind was deleted before the listing was made.
-func (l *listing) outdates(o *object.Object) bool {
-	return !l.keys[o.Key] && o.ResourceVersion <= l.version
+// overrules reports whether a listing, which may be nil, is newer than what the mirror has of an
+// object, whatever their resource versions say. After a restore of etcd those are lower than before.
+func (l *listing) overrules(key object.Key) bool { return l != nil && !l.written[key] }
+
+// noteWrite tells the lists that are under way, or not yet in the store, of a write.
+func (t *Target) noteWrite(key object.Key) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for gvk, w := range t.watches {
+		for _, list := range []*listing{w.asked, t.inbox.lists[gvk]} {
+			if list != nil && key.Is(kindOf(gvk)) {
+				list.written[key] = true
+			}
+		}
+	}
+}
+
+func newListing() *listing {
+	return &listing{keys: map[object.Key]bool{}, written: map[object.Key]bool{}}
 }
 
 // receiver is where a reflector puts what it sees.
@@ -54,34 +73,54 @@ func (r receiver) Delete(item any) error { return r.see(item, true) }
 func (r receiver) Resync() error         { return nil }
 
 func (r receiver) Replace(items []any, version string) error {
-	list := &listing{keys: map[object.Key]bool{}}
-	list.version, _ = strconv.ParseUint(version, 10, 64) // an API server's are numbers
-	for _, item := range items {
-		list.keys[object.KeyOf(item.(object.Typed))] = true
-		if err := r.see(item, false); err != nil {
+	sightings := make([]sighting, len(items))
+	for i, item := range items {
+		var err error
+		if sightings[i], err = r.sight(item, false); err != nil {
 			return err
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.inbox.lists[r.gvk], r.watch.listed = list, true
+	list := r.watch.asked
+	list.version, _ = strconv.ParseUint(version, 10, 64) // an aggregated API's may be no number
+	// What was seen to go stays, for what it tells of the object's end.
+	maps.DeleteFunc(r.inbox.objects, func(_ object.Key, seen sighting) bool {
+		return seen.GroupVersionKind() == r.gvk && (!seen.gone || seen.terminating)
+	})
+	for i, seen := range sightings {
+		list.keys[seen.Key] = true
+		r.keep(seen, items[i])
+	}
+	r.inbox.lists[r.gvk], r.watch.listed, r.watch.asked = list, true, nil
 	return nil
 }
 
-func (r receiver) see(item any, gone bool) error {
-	typed, err := fromCluster(item.(*unstructured.Unstructured))
+func (r receiver) see(item any, deleted bool) error {
+	seen, err := r.sight(item, deleted)
+	if err == nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.keep(seen, item)
+	}
+	return err
+}
+
+func (r receiver) sight(item any, deleted bool) (sighting, error) {
+	typed, err := r.decode(item.(*unstructured.Unstructured))
 	if err != nil {
-		return err
+		return sighting{}, err
 	}
-	// What is being deleted is as good as gone: nothing can bring it back.
-	seen := sighting{object.Encode(typed), gone || typed.GetDeletionTimestamp() != nil}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.versionsOf(seen.Key.GroupKind()) > 1 && !declaredIn(r.store.Read(), seen.Object) {
-		return nil
+	terminating := !deleted && typed.GetDeletionTimestamp() != nil
+	return sighting{object.Encode(typed), deleted || terminating, terminating}, nil
+}
+
+// keep puts a sighting in the inbox. The caller holds the target's mutex.
+func (r receiver) keep(seen sighting, item any) {
+	r.watch.noteOwners(item.(object.Typed))
+	if len(r.watchesOf(seen.Key.GroupKind())) == 1 || declaredIn(r.store.Read(), seen.Object) {
+		r.inbox.objects[seen.Key] = seen
 	}
-	r.inbox.objects[seen.Key] = seen
-	return nil
 }
 
 // declaredIn reports whether an object is in the API version of its manifest, if it has one.
@@ -90,7 +129,8 @@ func declaredIn(books *state.ReadTxn, o *object.Object) bool {
 	return !managed || object.Manifest{JSON: record.Manifest}.Tree()["apiVersion"] == o.GroupVersionKind().GroupVersion().String()
 }
 
-func fromCluster(u *unstructured.Unstructured) (object.Typed, error) {
+// decode gives a cluster's object its Go struct, if its kind has one, and notes a kind with fields that the struct lacks.
+func (t *Target) decode(u *unstructured.Unstructured) (object.Typed, error) {
 	if metav1.GetControllerOfNoCopy(u) != nil {
 		u.SetManagedFields(nil) // they serve to attribute drift, and would be most of a Pod
 	}
@@ -98,45 +138,10 @@ func fromCluster(u *unstructured.Unstructured) (object.Typed, error) {
 	if !object.HasSchema(typed) {
 		return u, nil
 	}
-	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, typed)
-}
-
-// Observe brings into the transaction what the watches have seen. It returns
-// the kinds that were listed afresh, of which anything may have changed unseen.
-func (t *Target) Observe(txn *state.WriteTxn) (listed []object.GroupKind) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.identity != "" {
-		txn.Bind(t.identity)
+	err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(u.Object, typed, true)
+	if runtime.IsStrictDecodingError(err) {
+		t.partlyKnown.Store(u.GroupVersionKind(), true)
+		return typed, nil
 	}
-	for gvk, list := range t.inbox.lists {
-		kind := object.GroupKind{Group: gvk.Group, Kind: gvk.Kind}
-		listed = append(listed, kind)
-		maps.DeleteFunc(t.inbox.objects, func(key object.Key, seen sighting) bool { return key.Is(kind) && list.outdates(seen.Object) })
-		for entry := range txn.List(kind, "") {
-			if _, seen := t.inbox.objects[entry.Key]; !seen && list.outdates(&entry.Object) {
-				t.inbox.objects[entry.Key] = sighting{&entry.Object, true}
-			}
-		}
-		txn.OnCommit(func() {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			if t.inbox.lists[gvk] == list {
-				delete(t.inbox.lists, gvk)
-			}
-		})
-	}
-	for key, seen := range t.inbox.objects {
-		switch have := txn.Get(key); {
-		case seen.gone && have != nil && have.ResourceVersion <= seen.ResourceVersion:
-			txn.Delete(key)
-		case !seen.gone && (have == nil || have.ResourceVersion < seen.ResourceVersion):
-			txn.PutMirrored(seen.Decode())
-		default:
-			delete(t.inbox.objects, key)
-			continue
-		}
-		t.envDirty[key] = true
-	}
-	return listed
+	return typed, err
 }

@@ -12,7 +12,7 @@ import (
 
 // Version returns the API server's major and minor version, such as "1.35". It is
 // empty for a server that doesn't tell. The answer is kept until the connection is
-// made again, as it is after the restart that an upgrade needs.
+// made again or a watch is resumed, as happens when the server is upgraded.
 func (t *Target) Version(ctx context.Context) (string, error) {
 	c, err := t.connect(ctx)
 	if err != nil {

@@ -3,8 +3,8 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,9 +22,10 @@ import (
 )
 
 // background is watched whether or not a source declares it, for env, the owner
-// tree and the scope of custom kinds. Syncs go on if it is forbidden.
+// tree, custom kinds, and the claims that a deletion takes with it. Syncs go on if it is forbidden.
 var background = []schema.GroupVersionKind{
 	{Version: "v1", Kind: "Namespace"}, {Version: "v1", Kind: "ConfigMap"}, {Version: "v1", Kind: "Secret"}, {Version: "v1", Kind: "Pod"},
+	{Version: "v1", Kind: "PersistentVolumeClaim"}, {Version: "v1", Kind: "PersistentVolume"},
 	{Group: "apps", Version: "v1", Kind: "ReplicaSet"}, {Group: object.CRD.Group, Version: "v1", Kind: object.CRD.Kind},
 }
 
@@ -32,6 +33,13 @@ var background = []schema.GroupVersionKind{
 type watch struct {
 	listed bool  // the inbox has had the whole list
 	err    error // of the last request
+	// asked is the list that is under way, if one is.
+	asked *listing
+	// resumes says that a watch request has been made since the last list.
+	resumes       bool
+	clusterScoped bool
+	// ownerKinds has the kinds of the owners of all objects that were seen.
+	ownerKinds []schema.GroupVersionKind
 }
 
 func (w *watch) settled() bool { return w.listed || w.err != nil }
@@ -43,8 +51,16 @@ func (t *Target) Prepare(ctx context.Context, kinds []schema.GroupVersionKind) e
 		t.follow(background) // they keep trying
 		return err
 	}
-	kinds = slices.Concat(background, kinds)
-	t.follow(kinds)
+	for kinds = slices.Concat(background, kinds); len(kinds) > 0; kinds = t.unwatchedClaimOwners() {
+		t.follow(kinds)
+		if err := t.awaitLists(ctx, kinds); err != nil {
+			return err
+		}
+	}
+	return t.Fault()
+}
+
+func (t *Target) awaitLists(ctx context.Context, kinds []schema.GroupVersionKind) error {
 	// A watch that failed backs off for a moment, which a new CRD or a restored cluster should not have to wait out unseen.
 	patience := time.Now().Add(retryCap + time.Second)
 	err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 5*time.Minute, true, func(context.Context) (bool, error) {
@@ -58,12 +74,15 @@ func (t *Target) Prepare(ctx context.Context, kinds []schema.GroupVersionKind) e
 	if err != nil {
 		return fmt.Errorf("listing the cluster's objects: %w", err)
 	}
-	return t.Fault()
+	return nil
 }
+
+// isUnserved reports whether a watch's error says that the cluster has no such kind.
+func isUnserved(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
 
 // general reports whether an error is the whole cluster's rather than one kind's.
 func general(err error) bool {
-	return err != nil && !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err)
+	return err != nil && !isUnserved(err) && !apierrors.IsForbidden(err)
 }
 
 // Fault says why the cluster can't be reached, or returns nil.
@@ -102,20 +121,10 @@ func (t *Target) follow(kinds []schema.GroupVersionKind) {
 		if t.watches[gvk] != nil {
 			continue
 		}
-		w := &watch{}
-		t.watches[gvk] = w
-		requests := &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
-				options.ResourceVersion = "" // a cached list may be older than what was just written
-				err = t.request(ctx, gvk, w, func(r dynamic.ResourceInterface) error { list, err = r.List(ctx, options); return err })
-				return list, err
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (events kubewatch.Interface, err error) {
-				err = t.request(ctx, gvk, w, func(r dynamic.ResourceInterface) error { events, err = r.Watch(ctx, options); return err })
-				return events, err
-			},
-		}
-		reflector := cache.NewReflectorWithOptions(listFirst{requests}, &unstructured.Unstructured{}, receiver{t, gvk, w}, cache.ReflectorOptions{
+		t.watches[gvk] = &watch{}
+		r := receiver{t, gvk, t.watches[gvk]}
+		requests := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.startWatch}
+		reflector := cache.NewReflectorWithOptions(listFirst{requests}, &unstructured.Unstructured{}, r, cache.ReflectorOptions{
 			Backoff: &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Cap: retryCap, Steps: 5},
 		})
 		t.running.Go(func() { reflector.RunWithContext(t.ctx) })
@@ -127,26 +136,87 @@ type listFirst struct{ *cache.ListWatch }
 
 func (listFirst) IsWatchListSemanticsUnSupported() bool { return true }
 
-// request makes one request of a watch, and notes how it went.
-func (t *Target) request(ctx context.Context, gvk schema.GroupVersionKind, w *watch, do func(dynamic.ResourceInterface) error) error {
-	c, err := t.connect(ctx)
-	if err == nil {
-		var resource dynamic.ResourceInterface
-		if resource, err = c.resource(ctx, gvk, ""); err == nil {
-			err = do(resource)
-		}
-		t.suspect(c, err)
+func (r receiver) list(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
+	if options.Continue == "" {
+		r.mu.Lock()
+		r.watch.asked, r.watch.resumes = newListing(), false
+		r.mu.Unlock()
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	options.ResourceVersion = "" // a cached list may be older than what was just written
+	err = r.request(ctx, func(_ *client, resource dynamic.ResourceInterface) error {
+		list, err = resource.List(ctx, options)
+		return err
+	})
+	return list, err
+}
+
+// errListAgain has the reflector list, in place of resuming a watch.
+var errListAgain = apierrors.NewResourceExpired("the cluster may have been restored from a backup")
+
+// startWatch resumes a watch only if the cluster answered throughout, and its resource version has not gone back.
+// A restored cluster accepts a watch from a version that it hasn't reached, and says nothing of what it has lost.
+func (r receiver) startWatch(ctx context.Context, options metav1.ListOptions) (events kubewatch.Interface, err error) {
+	r.mu.Lock()
+	resumes, interrupted := r.watch.resumes, r.watch.err != nil && !apierrors.IsTooManyRequests(r.watch.err)
+	r.watch.resumes = true
+	r.mu.Unlock()
+	if resumes && interrupted {
+		return nil, errListAgain
+	}
+	err = r.request(ctx, func(c *client, resource dynamic.ResourceInterface) error {
+		if resumes {
+			c.version.Store(nil) // the server may have been upgraded
+			now, err := resource.List(ctx, metav1.ListOptions{Limit: 1})
+			if err != nil {
+				return err
+			} else if isBefore(now.GetResourceVersion(), options.ResourceVersion) {
+				return errListAgain
+			}
+		}
+		events, err = resource.Watch(ctx, options)
+		return err
+	})
+	return events, err
+}
+
+// isBefore reports whether one resource version is lower than another. Those that are no numbers have no order.
+func isBefore(a, b string) bool {
+	first, errA := strconv.ParseUint(a, 10, 64)
+	second, errB := strconv.ParseUint(b, 10, 64)
+	return errA == nil && errB == nil && first < second
+}
+
+// request makes one request of a watch, and notes how it went.
+func (r receiver) request(ctx context.Context, do func(*client, dynamic.ResourceInterface) error) error {
+	var served metav1.APIResource
+	c, err := r.connect(ctx)
+	if err == nil {
+		if served, err = c.discover(ctx, r.gvk); err == nil {
+			err = do(c, c.Resource(r.gvk.GroupVersion().WithResource(served.Name)))
+		}
+		if apierrors.IsNotFound(err) {
+			c.resources.Delete(r.gvk) // its CRD has gone, and may return with another scope
+		}
+		r.suspect(c, err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil {
+		r.watch.clusterScoped = !served.Namespaced
+	}
 	if !apierrors.IsResourceExpired(err) {
-		w.err = explain(err)
+		r.watch.err = explain(err)
 	}
 	return err
 }
 
-func (t *Target) versionsOf(kind object.GroupKind) int {
-	return len(slices.DeleteFunc(slices.Collect(maps.Keys(t.watches)), func(gvk schema.GroupVersionKind) bool {
-		return gvk.Group != kind.Group || gvk.Kind != kind.Kind
-	}))
+// watchesOf returns the watch of each API version of a kind. The caller holds the target's mutex.
+func (t *Target) watchesOf(kind object.GroupKind) map[schema.GroupVersionKind]*watch {
+	found := map[schema.GroupVersionKind]*watch{}
+	for gvk, w := range t.watches {
+		if kindOf(gvk) == kind {
+			found[gvk] = w
+		}
+	}
+	return found
 }

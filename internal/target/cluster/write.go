@@ -1,18 +1,15 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -29,62 +26,85 @@ const (
 	pollEvery       = 50 * time.Millisecond
 )
 
-var errTerminating = errors.New("it is still being deleted")
-
 // writer makes one change.
 type writer struct {
 	reconcile.Change
+	target *Target
+	client *client
+	// owner marks the object, by which syncd knows its own work after a crash, and from another syncd's.
+	owner  reconcile.Owner
+	dryRun []string
+	// edit, if set, changes the object that is sent.
+	edit     func(object.Tree)
 	resource dynamic.ResourceInterface
-	dryRun   []string
 }
 
-// write returns the object as the cluster stored it, or nil after a deletion.
-func (c *client) write(ctx context.Context, change reconcile.Change, dryRun bool) (object.Typed, error) {
+func (b *batch) writer(r *result) writer {
+	w := writer{Change: r.Change, target: b.target, client: b.client}
+	if r.Record != nil {
+		w.owner = reconcile.Owner{Source: r.Record.Source, Instance: b.instance}
+	} else if r.Before != nil {
+		w.owner = reconcile.OwnerOf(r.Before.Decode()) // a change by hand leaves the owner as it is
+	}
+	return w
+}
+
+func (w writer) dry() writer {
+	w.dryRun = []string{metav1.DryRunAll}
+	return w
+}
+
+// write returns the object as the cluster stored it. After a deletion that is nil, unless the object is still terminating.
+func (w writer) write(ctx context.Context) (_ object.Typed, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
-	subject := change.After
+	subject := w.After
 	if subject == nil {
-		subject = &change.Before.Object
+		subject = &w.Before.Object
 	}
-	resource, err := c.resource(ctx, subject.GroupVersionKind(), change.Key.Namespace)
-	if err != nil {
+	if w.resource, err = w.client.resource(ctx, subject.GroupVersionKind(), w.Key.Namespace); err != nil {
 		return nil, err
 	}
-	w := writer{Change: change, resource: resource}
-	if dryRun {
-		w.dryRun = []string{metav1.DryRunAll}
-	}
 	var stored *unstructured.Unstructured
-	switch change.Action {
+	switch w.Action {
 	case state.Configured:
-		stored, err = w.update(ctx, change.Before.Tree(), w.wanted(object.TreeOf(change.Result())))
+		stored, err = w.update(ctx, w.Before.Tree(), w.wanted(w.Result()).Object)
 	case state.Created:
 		stored, err = w.create(ctx)
 	default:
-		if err = w.delete(ctx); err != nil || change.Action == state.Deleted {
-			return nil, err
+		if stored, err = w.delete(ctx); err == nil && w.Action != state.Deleted {
+			stored, err = w.recreate(ctx)
 		}
-		stored, err = w.recreate(ctx)
 	}
 	if stored == nil || err != nil {
 		return nil, err
 	}
-	return fromCluster(stored)
+	return w.target.decode(stored)
 }
 
-// wanted marks an object with its source, by which syncd knows its own work after a crash.
-func (w writer) wanted(tree object.Tree) object.Tree {
-	if w.Record != nil {
-		object.Annotate(&unstructured.Unstructured{Object: tree}, object.SourceAnnotation, w.Record.Source)
+// wanted returns an object as it is to be sent.
+func (w writer) wanted(t object.Typed) *unstructured.Unstructured {
+	w.owner.Mark(t)
+	tree := object.TreeOf(t)
+	if w.edit != nil {
+		w.edit(tree)
 	}
-	return tree
+	return &unstructured.Unstructured{Object: tree}
+}
+
+// checkOwner refuses to change an object that another syncd has taken over since the plan was made.
+func (w writer) checkOwner(live object.Typed) error {
+	if now := reconcile.OwnerOf(live); w.Before != nil && now.Source != "" && now != w.owner && now != reconcile.OwnerOf(w.Before.Decode()) {
+		return objection(fmt.Sprintf("%s has just taken it over; sync again", now))
+	}
+	return nil
 }
 
 // body is what to create: the manifest itself if there is one, so that the defaults are the cluster's own.
 func (w writer) body() *unstructured.Unstructured {
 	result := w.Result()
 	if w.Record == nil {
-		return &unstructured.Unstructured{Object: object.TreeOf(result)}
+		return w.wanted(result)
 	}
 	manifest := object.Manifest{JSON: w.Record.Manifest}
 	if w.Body != nil {
@@ -92,8 +112,7 @@ func (w writer) body() *unstructured.Unstructured {
 	}
 	body := &unstructured.Unstructured{Object: manifest.Tree()}
 	body.SetAnnotations(result.GetAnnotations())
-	w.wanted(body.Object)
-	return body
+	return w.wanted(body)
 }
 
 func (w writer) createOptions() metav1.CreateOptions {
@@ -111,52 +130,61 @@ func (w writer) create(ctx context.Context) (*unstructured.Unstructured, error) 
 	if err != nil {
 		return nil, err
 	}
-	return w.update(ctx, live, fields.SchemaOf(body.GroupVersionKind()).Merge(nil, body.Object, live))
+	return w.update(ctx, live.known, fields.SchemaOf(body.GroupVersionKind()).Merge(nil, body.Object, live.known))
 }
 
-// recreate follows the deletion of a replacement. In a dry run the old object is still there, so a name clash is the answer hoped for.
+// recreate follows the deletion of a replacement. What the old object holds (its name, its addresses, its share of
+// a quota) is freed a moment later, and in a dry run not at all. A claim's share is not relied on: the new one may be larger.
 func (w writer) recreate(ctx context.Context) (stored *unstructured.Unstructured, err error) {
+	meetsOld := func() bool {
+		return apierrors.IsAlreadyExists(err) || exceedsQuota(err) && !w.Key.Is(object.PersistentVolumeClaim) ||
+			apierrors.IsInvalid(err) && isAllocated(err, addressesOf(&w.Before.Object))
+	}
 	_ = wait.PollUntilContextTimeout(ctx, pollEvery, requestTimeout, true, func(ctx context.Context) (bool, error) {
 		stored, err = w.resource.Create(ctx, w.body(), w.createOptions())
-		return !apierrors.IsAlreadyExists(err) || w.dryRun != nil, nil
+		return !meetsOld() || w.dryRun != nil, nil
 	})
-	if w.dryRun != nil && (apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) && strings.Contains(err.Error(), "already allocated")) {
+	if w.dryRun != nil && meetsOld() {
 		return nil, nil
+	}
+	if apierrors.IsAlreadyExists(err) {
+		_, why := w.get(ctx) // it names the finalizers
+		err = cmp.Or(why, err)
 	}
 	return stored, err
 }
 
-func (w writer) get(ctx context.Context) (object.Tree, error) {
+// liveObject is an object as its Go struct has it, and in full. The two differ on a cluster that is newer than the struct.
+type liveObject struct{ known, full object.Tree }
+
+func (w writer) get(ctx context.Context) (liveObject, error) {
 	live, err := w.resource.Get(ctx, w.Key.Name, metav1.GetOptions{})
 	if err != nil {
-		return nil, err
+		return liveObject{}, err
 	} else if live.GetDeletionTimestamp() != nil {
-		return nil, errTerminating
+		return liveObject{}, objection(reconcile.StillDeleting(reconcile.Finalizers(live)))
 	}
-	typed, err := fromCluster(live)
+	typed, err := w.target.decode(live)
 	if err != nil {
-		return nil, err
+		return liveObject{}, err
 	}
-	return object.TreeOf(typed), nil
+	return liveObject{object.TreeOf(typed), live.Object}, w.checkOwner(live)
 }
 
 // update sends only what differs, on condition that the object is as it was
 // seen. After a conflict it makes the same changes to the newer object.
 func (w writer) update(ctx context.Context, before, after object.Tree) (stored *unstructured.Unstructured, err error) {
-	shape := fields.SchemaOf(w.After.GroupVersionKind())
-	live, from, to := before, object.Content(before), object.Content(after)
-	if live["apiVersion"] != to["apiVersion"] {
+	live, from, to := liveObject{before, before}, object.Content(before), object.Content(after)
+	_, partlyKnown := w.target.partlyKnown.Load(w.After.GroupVersionKind())
+	if otherVersion := from["apiVersion"] != to["apiVersion"]; otherVersion || partlyKnown {
 		if live, err = w.get(ctx); err != nil {
 			return nil, err
+		} else if otherVersion {
+			from = object.Content(live.known)
 		}
-		from = object.Content(live)
 	}
 	for range conflictRetries {
-		current := object.Content(live)
-		patch := &unstructured.Unstructured{Object: mergePatch(current, shape.MergeChanges(from, to, current))}
-		patch.SetResourceVersion((&unstructured.Unstructured{Object: live}).GetResourceVersion())
-		data, _ := json.Marshal(patch.Object) // a tree always encodes
-		stored, err = w.resource.Patch(ctx, w.Key.Name, types.MergePatchType, data,
+		stored, err = w.resource.Patch(ctx, w.Key.Name, types.MergePatchType, w.patch(live, from, to),
 			metav1.PatchOptions{DryRun: w.dryRun, FieldManager: object.FieldManager, FieldValidation: metav1.FieldValidationStrict})
 		if !apierrors.IsConflict(err) {
 			break
@@ -167,6 +195,29 @@ func (w writer) update(ctx context.Context, before, after object.Tree) (stored *
 		}
 	}
 	return stored, err
+}
+
+// patch makes the changes between two trees to a live object. A merge patch replaces
+// whole lists, so it must repeat the fields in them that the Go struct doesn't know.
+func (w writer) patch(live liveObject, from, to object.Tree) []byte {
+	shape, known, full := fields.SchemaOf(w.After.GroupVersionKind()), object.Content(live.known), object.Content(live.full)
+	if _, partlyKnown := w.target.partlyKnown.Load(w.After.GroupVersionKind()); partlyKnown {
+		// to has been defaulted, which makes an emptyDir of a volume whose source is unknown. That is no change to send.
+		from, known = defaulted(from), defaulted(known)
+	}
+	patch := &unstructured.Unstructured{Object: mergePatch(full, shape.KeepUnknown(known, full, shape.MergeChanges(from, to, known)))}
+	patch.SetResourceVersion((&unstructured.Unstructured{Object: live.full}).GetResourceVersion())
+	data, _ := json.Marshal(patch.Object) // a tree always encodes
+	return data
+}
+
+func defaulted(tree object.Tree) object.Tree {
+	typed, problems := object.FromTree(tree)
+	if problems != nil {
+		return tree
+	}
+	object.Default(typed)
+	return object.Content(object.TreeOf(typed))
 }
 
 // mergePatch returns the RFC 7386 patch from one tree to another. The library's rounds integers above 2^53.
@@ -188,44 +239,4 @@ func mergePatch(from, to object.Tree) object.Tree {
 		}
 	}
 	return patch
-}
-
-// delete goes by UID, so an object that someone has put in the place of ours is left alone.
-func (w writer) delete(ctx context.Context) error {
-	policy := metav1.DeletePropagationBackground
-	if w.Orphan {
-		policy = metav1.DeletePropagationOrphan
-	}
-	err := w.resource.Delete(ctx, w.Key.Name, metav1.DeleteOptions{DryRun: w.dryRun, PropagationPolicy: &policy, Preconditions: &metav1.Preconditions{UID: &w.Before.UID}})
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-		return nil
-	}
-	return err
-}
-
-func (c *client) awaitEstablished(ctx context.Context, crd *object.Object) error {
-	resource, err := c.resource(ctx, crd.GroupVersionKind(), "")
-	if err != nil {
-		return err
-	}
-	kind := object.Defines(crd.Tree())
-	err = wait.PollUntilContextTimeout(ctx, pollEvery, requestTimeout, true, func(ctx context.Context) (bool, error) {
-		live, err := resource.Get(ctx, crd.Key.Name, metav1.GetOptions{})
-		if err != nil {
-			return false, err
-		}
-		conditions, _, _ := unstructured.NestedSlice(live.Object, "status", "conditions")
-		established := slices.ContainsFunc(conditions, func(c any) bool {
-			condition, _ := c.(object.Tree)
-			return condition["type"] == "Established" && condition["status"] == "True"
-		})
-		return established && !slices.ContainsFunc(kind.Versions, func(version string) bool {
-			_, err := c.resource(ctx, schema.GroupVersionKind{Group: kind.Group, Version: version, Kind: kind.Kind}, "")
-			return err != nil
-		}), nil
-	})
-	if err != nil {
-		return fmt.Errorf("waiting for it to be established: %w", err)
-	}
-	return nil
 }

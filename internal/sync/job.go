@@ -1,0 +1,87 @@
+package sync
+
+import (
+	"cmp"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// runOf describes a Job's run so far. It reports false for a Job that the cluster never removes by itself.
+func runOf(o *object.Object) (run state.JobRun, expires bool) {
+	job, ok := o.Decode().(*batchv1.Job)
+	if !ok || job.Spec.TTLSecondsAfterFinished == nil {
+		return run, false
+	}
+	run = state.JobRun{Outcome: state.JobRunning, EarliestExpiry: job.CreationTimestamp.Add(time.Duration(*job.Spec.TTLSecondsAfterFinished) * time.Second)}
+	for _, condition := range job.Status.Conditions {
+		switch {
+		case condition.Status != corev1.ConditionTrue:
+		case condition.Type == batchv1.JobComplete:
+			run.Outcome = state.JobSucceeded
+		case condition.Type == batchv1.JobFailed:
+			run.Outcome, run.Message = state.JobFailed, cmp.Or(condition.Message, condition.Reason)
+		}
+	}
+	return run, true
+}
+
+// noteJobRun remembers how far a managed Job in a cluster has come. The entry may be nil, or of any kind.
+func (w *writer) noteJobRun(entry *state.Entry) {
+	if entry != nil && entry.Key.Is(reconcile.Job) && w.view.Store.Mirrors() {
+		run, expires := runOf(&entry.Object)
+		state.JobRuns.PutIf(w.txn, expires, entry.Key.ID(), run)
+	}
+}
+
+// endJobRun settles the run of a managed Job that has left the cluster, or begun to.
+func (w *writer) endJobRun(departure state.Departure) {
+	if !departure.Key.Is(reconcile.Job) {
+		return
+	}
+	id := departure.Key.ID()
+	run, expires := state.JobRuns.Get(w.view.Store, id)
+	switch {
+	case expires && run.Outcome != state.JobRunning:
+		return
+	case departure.Last != nil:
+		run, expires = runOf(departure.Last)
+	case w.now.After(run.EarliestExpiry):
+		run.Outcome = state.JobUnseen
+	}
+	if run.Outcome == state.JobRunning {
+		run.Outcome = state.JobDeleted
+	}
+	state.JobRuns.PutIf(w.txn, expires, id, run)
+}
+
+// endUnlistedJobRun settles the run of a managed Job that was already gone when syncd started.
+func (w *writer) endUnlistedJobRun(key object.Key) {
+	record := w.view.Record(key)
+	if record == nil || !key.Is(reconcile.Job) || w.view.Store.Get(key) != nil {
+		return
+	}
+	var declared batchv1.Job
+	_ = json.Unmarshal(record.Manifest, &declared) // it was stored as JSON
+	if state.JobRuns.Has(w.view.Store, key.ID()) {
+		w.endJobRun(state.Departure{Key: key})
+	} else if declared.Spec.TTLSecondsAfterFinished != nil && !record.Observed { // an earlier release applied it, and kept no runs
+		state.JobRuns.Put(w.txn, key.ID(), state.JobRun{Outcome: state.JobUnseen})
+	}
+}
+
+// expiredJobHealth is the health of an expired Job that is not known to have succeeded.
+func expiredJobHealth(run state.JobRun) state.Health {
+	const remedy = "; change its manifest to run it again"
+	if run.Outcome == state.JobFailed {
+		return newHealth(status.FailedStatus, "it failed ("+run.Message+"), and has since been removed"+remedy)
+	}
+	return newHealth(status.UnknownStatus, "it was removed while syncd wasn't watching, and may have run to its end"+remedy)
+}

@@ -1,0 +1,109 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+)
+
+// admissionLag is how long the cluster is given to act on a write: admission
+// reads from caches, and a controller has to count a quota again.
+const admissionLag = 3 * time.Second
+
+// checkAll dry-runs every change before any is written. It returns a *reconcile.Failure if one is refused.
+func (b *batch) checkAll(ctx context.Context, progress *reconcile.Progress) error {
+	each(b.results, progress, func(r *result) bool {
+		if r.err = b.target.Blind(r.Key.GroupKind()); r.err == nil || meta.IsNoMatchError(r.err) || b.index.definition(r) != nil {
+			b.check(ctx, r)
+		} // what can't be watched can't be managed
+		return r.err == nil || refused(r.err)
+	})
+	b.index.makeRoomInQuotas(b.results)
+	order(b.results)
+	failure := &reconcile.Failure{}
+	for _, r := range b.results {
+		if r.err != nil && !refused(r.err) {
+			b.target.suspect(b.client, r.err)
+			return fmt.Errorf("%w: %w", reconcile.ErrUnreachable, explain(r.err))
+		} else if r.err != nil {
+			failure.Refusals = append(failure.Refusals, refusal(r))
+		}
+	}
+	if failure.Refusals != nil {
+		return failure
+	}
+	return nil
+}
+
+// checkUnblocked dry-runs the changes whose needs have all landed, and reports whether none is refused.
+func (b *batch) checkUnblocked(ctx context.Context, pending []*result) bool {
+	unchecked := slices.DeleteFunc(slices.Clone(pending), func(r *result) bool {
+		return len(r.needs) == 0 || slices.ContainsFunc(r.needs, func(needed *result) bool { return !needed.landed })
+	})
+	var deadline time.Time
+	for len(unchecked) > 0 {
+		reached := each(unchecked, nil, func(r *result) bool {
+			b.check(ctx, r)
+			b.target.suspect(b.client, r.err)
+			return r.err == nil || refused(r.err)
+		})
+		if deadline.IsZero() {
+			deadline = time.Now().Add(admissionLag)
+		}
+		b.index.makeRoomInQuotas(unchecked)
+		if unchecked = slices.DeleteFunc(unchecked, func(r *result) bool { return r.err == nil }); len(unchecked) > 0 {
+			if !reached || time.Now().After(deadline) {
+				return false
+			}
+			time.Sleep(2 * pollEvery)
+		}
+	}
+	return true
+}
+
+// check dry-runs one change. The cluster judges it as things stand, so a refusal that other
+// changes of the batch will lift is no refusal: the change then needs those, and is checked again.
+func (b *batch) check(ctx context.Context, r *result) {
+	r.stored, r.err = nil, nil
+	if r.needs = b.index.prerequisites(r); r.needs != nil {
+		return
+	}
+	dry := b.writer(r).dry()
+	r.stored, r.err = dry.write(ctx)
+	if r.After == nil {
+		return
+	}
+	if found := b.index.dependence(r); found.needs != nil {
+		r.needs = found.needs
+		if refused(r.err) && found.lifts(r.err) {
+			r.err = nil
+			if dry.edit = found.without; dry.edit != nil {
+				if _, err := dry.write(ctx); err != nil && (!refused(err) || found.stands(err)) {
+					r.err = err
+				}
+			}
+		}
+	}
+	if refused(r.err) {
+		if causes := b.index.causes(r); causes != nil {
+			r.needs, r.err = append(r.needs, causes...), nil
+		}
+	}
+}
+
+// dependence is how a change depends on others of its batch, going by what its object says.
+type dependence struct {
+	needs []*result
+	// lifts reports whether they may lift a refusal.
+	lifts func(error) bool
+	// without, if set, takes what depends on them out of the object, so that a second dry run
+	// can judge the rest. stands reports whether that run's refusal holds for the whole object.
+	without func(object.Tree)
+	stands  func(error) bool
+}
