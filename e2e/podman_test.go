@@ -171,8 +171,11 @@ func TestPodmanOutlivesSyncd(t *testing.T) {
 	// After a reboot nothing runs, and all of it is made again.
 	s.stop()
 	s.run("sh", "-c", `podman pod ps -q --filter "$0" | xargs podman pod stop -t 0`, s.owned())
+	s.expect(s.run(s.program, "--once"), "(?s)Deployment web is Unknown.*of which 0 ready")
 	s.start()
-	s.awaitKubectl(`(1/1 +Running +1 .*\n.*){4}`, "get", "pods")
+	s.expect(s.run(s.program, "sync", "--wait", "--timeout", "90s"), "Every object is healthy")
+	s.expect(s.runs(), `^(\S+ .*\n){4}$`)
+	s.expect(s.kubectl("get", "pods"), `(1/1 +Running +1 .*\n.*){4}`)
 	if now := other.runs(); now != others {
 		t.Errorf("the other daemon's containers changed:\n%s\n%s", others, now)
 	}
@@ -204,12 +207,32 @@ func TestPodmanVolumes(t *testing.T) {
 		t.Error("the Secret's value is in a command line, the log or a temporary file")
 	}
 
-	// The claim's data outlives a prune of both the Pod and the claim. The Secret's file does not.
+	s.expect(s.run(s.program, "env", "deploy/app"), "stale +/one has changed")
+
+	// The data goes with a state folder that is moved, and a new folder in the old place can't take it.
+	s.stop()
+	s.run("mv", ".syncd", "moved")
+	s.launch("--state", "moved")
+	s.await("the Pod's log", "run\nrun\nsame\nsecondsecond", func() string {
+		return s.run("sh", "-c", `podman logs "$(podman ps -q --filter "$0" --filter name=-c$)" 2>&1; true`, s.owned())
+	})
+	s.stop()
+	s.start()
+	s.awaitGet("/v1/status", `"error":"the containers and volumes of the owner \w+ belong to the state folder \S+/moved`)
+	s.stop()
+	s.run("sh", "-ec", "rm -r .syncd && mv moved .syncd")
+	s.start()
+	s.awaitKubectl("prepared\nrun\nrun\nrun\nsame", "logs", "deploy/app")
+	s.kubectl("patch", "deploy", "app", "-p", `{"spec":{"template":{"spec":{"securityContext":{"runAsUser":8,"fsGroup":10}}}}}`)
+	s.awaitKubectl("prepared\nrun\nrun\nrun\nrun\nsame", "logs", "deploy/app")
+
+	// A claim that is declared again starts empty, and the old one's volume stays. The Secret's file does not.
 	s.push(http.StatusConflict, "app.yaml", "# gone\n")
 	s.call(200, http.MethodPost, "/v1/sync?confirm=true", "")
 	s.await("the Pods' folders", "^$", func() string { return s.run("ls", s.state("pods")) })
-	s.deploy("app.yaml", strings.Replace(app, "runAsUser: 7, fsGroup: 9", "runAsUser: 8, fsGroup: 10", 1))
-	s.awaitKubectl("prepared\nrun\nrun\nsame", "logs", "deploy/app")
+	s.deploy("app.yaml", app)
+	s.awaitKubectl("prepared\nrun\nsame", "logs", "deploy/app")
+	s.expect(s.run("sh", "-c", `podman volume ls -q --filter "$0" | sort`, s.owned()), `^data_default_\w{8}\ndata_default_\w{8}_\w{8}\n$`)
 }
 
 func TestPodmanStatus(t *testing.T) {
@@ -220,6 +243,7 @@ func TestPodmanStatus(t *testing.T) {
 		return pod(name, "containers: [{name: c, image: IMAGE, "+container+"}]")
 	}
 	s.deploy("pods.yaml", one("crash", `command: [sh, -c, 'echo boom >&2; [ "$FIXED" ] && sleep 1000; exit 3'], envFrom: [{configMapRef: {name: fix, optional: true}}]`)+
+		pod("dollars", `containers: [{name: c, image: IMAGE, env: [{name: A, value: one}], command: [sh, -c, 'echo "$0"; sleep 1000', "$(A) $$(A) $$$$"]}]`)+
 		one("typo", "command: [nope]")+
 		one("tcp", `command: [httpd, -f, -p, "80"], readinessProbe: {tcpSocket: {port: 80}}`)+
 		one("deaf", `command: [sleep, "1000"], readinessProbe: {tcpSocket: {port: 80}}`)+
@@ -237,7 +261,9 @@ func TestPodmanStatus(t *testing.T) {
 		s.awaitKubectl(want, "get", "pods")
 	}
 	s.expect(s.kubectl("logs", "crash"), "boom\nboom") // of every run
+	s.awaitKubectl(`^one \$\(A\) \$\$\n$`, "logs", "dollars")
 	s.awaitKubectl(`Exit Code: +3`, "describe", "pod", "crash")
+	s.awaitGet("/v1/status", "Pod crash: container c is in CrashLoopBackOff after exit code 3")
 	s.awaitGet("/workloads", "its readiness probe fails: .*connection refused")
 	s.run("sh", "-c", `podman exec "$(podman ps -q --filter "$0" --filter name=^exec_.*-c$)" rm /tmp/up`, s.owned())
 	s.awaitKubectl(`exec +0/1 +Running +0`, "get", "pods")
@@ -264,6 +290,8 @@ func TestPodmanGuards(t *testing.T) {
 		s.expect(refusal, setting+" = true")
 	}
 	s.expect(s.kubectl("run", "x", "--image", s.image, "--privileged"), "allow_privileged")
+	s.must(os.WriteFile(filepath.Join(s.dir, "policy.yaml"), []byte("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: closed}}"), 0o600))
+	s.expect(s.kubectl("create", "-f", "policy.yaml"), "can't be enforced")
 
 	s.stop()
 	s.configure(onPodman + "[podman]\nallow_privileged = true\nallow_host_paths = true\nallow_host_namespaces = true\n")
@@ -306,6 +334,7 @@ func TestPodmanMissing(t *testing.T) {
 	s.must(os.WriteFile(program, []byte("#!/bin/sh\necho 'Error: database is locked' >&2; exit 125\n"), 0o755))
 	s.deploy("b.yaml", pod("b", `containers: [{name: c, image: IMAGE, command: [sleep, "1000"]}]`))
 	s.awaitGet("/v1/status", `"total":2,"ready":1.*"error":"database is locked"`)
+	s.expect(s.run(s.program, "status"), "Pod a is Unknown: Podman can't be used: database is locked")
 	s.must(os.WriteFile(program, []byte(working), 0o755))
 	s.awaitGet("/v1/status", `"ready":2`)
 	if after := s.runs(); !strings.HasPrefix(after, before) {

@@ -22,14 +22,18 @@ func targetOf(settings *config.Config, store *state.Store) (sync.Target, error) 
 	if err != nil || settings.Target.Runtime != config.PodmanRuntime {
 		return target, err
 	}
+	if err := podman.StoreOwner(settings.Podman, settings.State, store); err != nil {
+		return nil, err
+	}
 	return target.HandToRuntime(store)
 }
 
-// simulator returns an embedded target that runs no Pod, but refuses what the configured runtime would.
+// simulator returns an embedded target that runs no Pod, but refuses and warns as the configured runtime would.
 func simulator(settings *config.Config, store *state.Store) (embedded.Target, error) {
 	target, err := embedded.New(store)
 	if settings.Target.Runtime == config.PodmanRuntime {
 		target.Refusals = func(t object.Typed) object.Problems { return podman.Refusals(settings.Podman, t) }
+		target.Unhonoured = podman.Unhonoured
 	}
 	return target, err
 }
@@ -39,7 +43,7 @@ func runtimeOf(settings *config.Config, store *state.Store, engine *sync.Engine,
 	local, ok := target.(embedded.Target)
 	if !ok || !local.Runtime {
 		if store.Read().HasRuntime() {
-			log.Warn("the Pods are simulated from now on, and the containers that Podman runs for them are left as they are; to remove them: " + podman.Removal(settings.State))
+			log.Warn("the Pods are simulated from now on, and the containers that Podman runs for them are left as they are; to remove them: " + podman.Removal(store.Read(), settings.State))
 		}
 		return nil
 	}

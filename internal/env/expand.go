@@ -1,11 +1,29 @@
 package env
 
-import "strings"
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // maxExpanded bounds what $(NAME) may produce in one container: forty variables
 // that each double the last would fill any memory. Linux gives a process about
 // this much for its arguments and environment together.
 const maxExpanded = 2 << 20
+
+// ProbeCommand expands an exec probe's command as the kubelet does: from the env entries
+// as they are written, so one with valueFrom is empty, and envFrom gives nothing.
+func ProbeCommand(command []string, entries []corev1.EnvVar) []string {
+	r := &resolution{index: map[string]int{}}
+	for _, entry := range entries {
+		r.set(entry.Name, Value{Value: entry.Value})
+	}
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = r.expand(word).Value
+	}
+	return words
+}
 
 // expand replaces each $(NAME) that is set so far, once. $$ is $, and all else stays.
 func (r *resolution) expand(text string) Value {

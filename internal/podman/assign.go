@@ -34,7 +34,7 @@ func (r *Runtime) assignWorkers(ctx context.Context, books *state.ReadTxn) {
 	}
 }
 
-// wakeWorkers wakes all, or those whose Pod, ConfigMaps or Secrets have changed since the last call.
+// wakeWorkers wakes all, or those whose Pod, ConfigMaps, Secrets or claims may have changed since the last call.
 func (r *Runtime) wakeWorkers(all bool) {
 	events, _, expired := r.store.Since(r.heard)
 	books := r.store.Read() // at least as new as the events
@@ -52,6 +52,11 @@ func (r *Runtime) wakeWorkers(all bool) {
 	}
 	for _, event := range events {
 		wake(event.Key())
+		if event.Key().Is(object.PersistentVolumeClaim) {
+			for pod := range books.List(object.Pod, event.Key().Namespace) {
+				wake(pod.Key)
+			}
+		}
 		for _, pod := range books.Users(event.Key()) {
 			wake(pod.Key)
 		}

@@ -83,19 +83,21 @@ func (w *worker) create(ctx context.Context, started []env.Container) error {
 		err = w.observe(ctx)
 	}
 	if err == nil {
-		err = w.keepUp(ctx)
+		err = w.keepUp(ctx, played.Spec.Containers[0].Image)
 	}
 	return withoutSecrets(err, started)
 }
 
-// keepUp starts the sandbox, with a second pause container in it. Podman takes a played
-// pod down whenever nothing else runs in it, as between an init container and the next, or after a crash.
-func (w *worker) keepUp(ctx context.Context) error {
-	infra, err := askOne[container](ctx, "container", "inspect", w.sandbox.InfraID)
+// keepUp starts the sandbox, and adds a container that is never started. Podman takes a played pod down once
+// all its containers have ended, as after a crash, and one that has yet to start prevents that. Any image
+// will do for it but the infra container's, which has none from Podman 5.5.
+func (w *worker) keepUp(ctx context.Context, image string) error {
+	err := do(ctx, "create", "--pod", w.sandbox.ID, "--name", w.name+"_keeper", "--log-driver", "none", "--pull", "never",
+		"--image-volume", "ignore", "--no-healthcheck", "--entrypoint", "/never-started", image)
 	if err != nil {
 		return err
 	}
-	return do(ctx, "run", "--detach", "--pod", w.sandbox.ID, "--name", w.name+"_keeper", "--log-driver", "none", "--pull", "never", infra.Image)
+	return do(ctx, "start", w.sandbox.InfraID)
 }
 
 // played returns the Pod for `podman kube play`, as yet without containers. It is built
@@ -106,7 +108,7 @@ func (w *worker) played() *corev1.Pod {
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod.Kind},
 		ObjectMeta: metav1.ObjectMeta{Name: w.name, Labels: map[string]string{
 			ownerLabel: w.runtime.owner, objectLabel: w.key.ID(), uidLabel: string(w.pod.UID), addressLabel: w.pod.Status.PodIP, inputsLabel: w.inputs,
-			stopLabel: stopPlan(w.pod), graceLabel: fmt.Sprint(int(gracePeriod(w.pod).Seconds())), excludeLabel: strings.Join(exclusions(w.pod, w.runtime.store.Read()), " "),
+			volumesLabel: w.volumes.placement(w.runtime, w.pod), stopLabel: stopPlan(w.pod), graceLabel: fmt.Sprint(int(gracePeriod(w.pod).Seconds())), excludeLabel: strings.Join(exclusions(w.pod, w.runtime.store.Read()), " "),
 		}},
 		Spec: corev1.PodSpec{
 			RestartPolicy: corev1.RestartPolicyNever, HostAliases: spec.HostAliases, ShareProcessNamespace: spec.ShareProcessNamespace,
@@ -135,7 +137,7 @@ func (w *worker) playedContainer(ctx context.Context, spec corev1.Container, sta
 		return &obstacle{reason: "CreateContainerConfigError", message: fmt.Sprintf(format, args...), container: spec.Name}
 	}
 	c = corev1.Container{
-		Name: spec.Name, ImagePullPolicy: corev1.PullNever, Command: texts(started.Command), Args: texts(started.Args), WorkingDir: spec.WorkingDir,
+		Name: spec.Name, ImagePullPolicy: corev1.PullNever, WorkingDir: spec.WorkingDir,
 		Stdin: spec.Stdin, TTY: spec.TTY, Resources: corev1.ResourceRequirements{Limits: spec.Resources.Limits},
 	}
 	for _, v := range started.Variables {
@@ -149,6 +151,9 @@ func (w *worker) playedContainer(ctx context.Context, spec corev1.Container, sta
 		return c, err
 	}
 	c.Image = found.ID
+	if c.Command, c.Args, err = playedArguments(ctx, texts(started.Command), texts(started.Args), found); err != nil {
+		return c, err
+	}
 
 	own, shared := cmp.Or(spec.SecurityContext, &corev1.SecurityContext{}), cmp.Or(w.pod.Spec.SecurityContext, &corev1.PodSecurityContext{})
 	c.SecurityContext = &corev1.SecurityContext{

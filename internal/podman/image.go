@@ -22,8 +22,8 @@ const pullTimeout = 30 * time.Minute
 type image struct {
 	ID     string
 	Config struct {
-		User string
-		Env  []string
+		User                 string
+		Env, Entrypoint, Cmd []string
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/utils/ptr"
 
 	"syncd/internal/config"
@@ -15,8 +16,17 @@ import (
 // ordinaryCapabilities are those of Kubernetes' baseline standard, but for MKNOD. Any other makes a container privileged.
 var ordinaryCapabilities = strings.Fields("AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID SYS_CHROOT")
 
-// Refusals lists what an object's Pods would take of the host, and the settings don't allow.
+// Refusals lists what an object's Pods would take of the host and the settings don't
+// allow, and the limits on connections that it asks for and would not get.
 func Refusals(settings config.Podman, t object.Typed) (problems object.Problems) {
+	switch t := t.(type) {
+	case *corev1.Service:
+		return unreadableRanges(t)
+	case *networkingv1.NetworkPolicy:
+		if object.Restricts(t) {
+			return object.Problems{{Message: object.NetworkPolicyNotEnforced}}
+		}
+	}
 	spec, prefix := runnable(t)
 	if spec == nil {
 		return nil

@@ -43,6 +43,7 @@ func masker(started []env.Container) *strings.Replacer {
 		for _, v := range values {
 			if trimmed := strings.TrimSpace(v.Value); v.Secret && trimmed != "" {
 				quoted := strconv.Quote(v.Value)
+				spellings = append(spellings, escaped([]string{trimmed})...)
 				spellings = append(spellings, quoted[1:len(quoted)-1], trimmed, strings.Join(strings.Fields(trimmed), " "))
 			}
 		}

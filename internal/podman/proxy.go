@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"slices"
 	"strconv"
 	"sync"
@@ -37,6 +38,8 @@ func inSandbox(d door) bool { return d.beside != 0 }
 // connection, so a Pod gets none from the moment that it is deleted.
 type proxy struct {
 	store     *state.Store
+	addresses *addresses
+	owner     string
 	listeners map[door]net.Listener
 	ctx       context.Context // ends with the proxy
 	stop      context.CancelFunc
@@ -46,8 +49,8 @@ type proxy struct {
 	open map[string]int // connections, by Pod address
 }
 
-func newProxy(store *state.Store) *proxy {
-	p := &proxy{store: store, listeners: map[door]net.Listener{}, open: map[string]int{}}
+func newProxy(store *state.Store, addresses *addresses, owner string) *proxy {
+	p := &proxy{store: store, addresses: addresses, owner: owner, listeners: map[door]net.Listener{}, open: map[string]int{}}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	return p
 }
@@ -105,21 +108,22 @@ func (p *proxy) accept(listener net.Listener, d door) {
 // forward tries each ready Pod once, starting with the one whose turn it is.
 func (p *proxy) forward(client *net.TCPConn, d door, turn int) {
 	defer client.Close()
-	pods, target := backends(p.store.Read(), d)
+	pods, target := backends(p.store.Read(), d, client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr())
 	for i := range pods {
 		pod := pods[(turn+i)%len(pods)].Decode().(*corev1.Pod)
-		host, port := pod.Status.PodIP, portNumber(target, pod.Spec.Containers...)
-		if host != "" && port != "" && p.relay(client, host, port) { // with no address, a dial would reach the host
+		if port := portNumber(target, pod.Spec.Containers...); port != "" && p.relay(client, pod, port) {
 			return
 		}
 	}
 	_ = client.SetLinger(0) // a reset is the nearest thing to a refusal
 }
 
-func (p *proxy) relay(client *net.TCPConn, host, port string) (connected bool) {
-	p.count(host, 1)
-	defer p.count(host, -1)
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(p.ctx, "tcp", net.JoinHostPort(host, port))
+func (p *proxy) relay(client *net.TCPConn, pod *corev1.Pod, port string) (connected bool) {
+	p.count(pod.Status.PodIP, 1)
+	defer p.count(pod.Status.PodIP, -1)
+	ctx, cancel := context.WithTimeout(p.ctx, dialTimeout)
+	defer cancel()
+	conn, err := p.addresses.dial(ctx, nameUnder(p.owner, object.KeyOf(pod)), string(pod.UID), port)
 	if err != nil {
 		return false
 	}
@@ -149,12 +153,17 @@ func (p *proxy) count(host string, by int) int {
 	return p.open[host]
 }
 
-func backends(books *state.ReadTxn, d door) (pods []*state.Entry, target intstr.IntOrString) {
+// backends returns the Pods that may take a client's connection. Source ranges guard
+// the node port too, since here it is on the same address as the load balancer's.
+func backends(books *state.ReadTxn, d door, client netip.Addr) (pods []*state.Entry, target intstr.IntOrString) {
 	entry := books.Get(d.service)
 	if entry == nil {
 		return nil, target
 	}
 	service := entry.Decode().(*corev1.Service)
+	if onHost(d) && !admits(service, client) {
+		return nil, target
+	}
 	for _, port := range tcpPorts(service) {
 		if port.Port == d.port {
 			target = port.TargetPort

@@ -9,9 +9,7 @@ package podman
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,27 +36,29 @@ type Reporter func(ctx context.Context, observed ...object.Typed) error
 
 // Runtime runs the Pods of one store.
 type Runtime struct {
-	settings config.Podman
-	// owner marks what is this daemon's. It comes from the state folder's path, so
-	// it outlives a lost store, and a copy of the folder can't claim the original's containers.
-	owner  string
-	folder string // holds the Pods' volumes
-	store  *state.Store
-	report Reporter
-	log    *zap.Logger
+	settings    config.Podman
+	owner       string // marks what is this daemon's
+	stateFolder string
+	pathHash    string // of the state folder; it is the owner unless the folder has moved
+	folder      string // holds the Pods' volumes
+	store       *state.Store
+	report      Reporter
+	log         *zap.Logger
 
-	look     chan struct{}
-	creating sync.Mutex // Podman builds its pause image with the first Pod, and can't do that twice at once
-	proxy    *proxy
-	touched  sync.Map // the names of the containers that had an event since the last look
-	fault    atomic.Pointer[error]
-	warnings atomic.Pointer[map[object.Key]object.Problems]
+	look      chan struct{}
+	creating  sync.Mutex // Podman builds its pause image with the first Pod, and can't do that twice at once
+	binding   sync.Mutex // two Pods may share a claim that has no volume yet
+	addresses *addresses
+	proxy     *proxy
+	touched   sync.Map // the names of the containers that had an event since the last look
+	fault     atomic.Pointer[error]
+	warnings  atomic.Pointer[map[object.Key]object.Problems]
 
 	// These are Run's own.
 	network   *network
 	inventory map[string]sandbox
 	workers   map[string]*worker
-	checked   map[*state.Entry]object.Problems // what unhonoured said of each
+	checked   map[*state.Entry]object.Problems // what Unhonoured said of each
 	stuck     map[string]bool                  // the folders that sweep could not remove
 	heard     uint64                           // the last change that the workers were woken for
 	running   sync.WaitGroup
@@ -66,22 +66,12 @@ type Runtime struct {
 
 // New returns a runtime for the store in a state folder, which must exist.
 func New(settings config.Podman, folder string, store *state.Store, report Reporter, log *zap.Logger) *Runtime {
-	return &Runtime{
-		settings: settings, owner: ownerOf(folder), folder: filepath.Join(folder, "pods"),
-		store: store, report: report, log: log, look: make(chan struct{}, 1), proxy: newProxy(store), workers: map[string]*worker{},
+	r := &Runtime{
+		settings: settings, owner: ownerOf(store.Read(), folder).Name, stateFolder: folder, pathHash: hashOfPath(folder), folder: filepath.Join(folder, "pods"),
+		store: store, report: report, log: log, look: make(chan struct{}, 1), addresses: newAddresses(), workers: map[string]*worker{},
 	}
-}
-
-func ownerOf(folder string) string {
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		folder = resolved
-	}
-	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(folder)))
-}
-
-// Removal returns the command that removes every container of a state folder's daemon.
-func Removal(folder string) string {
-	return fmt.Sprintf("podman pod ps -q --filter label=%s=%s | xargs podman pod rm -f", ownerLabel, ownerOf(folder))
+	r.proxy = newProxy(store, r.addresses, r.owner)
+	return r
 }
 
 // Fault says why Podman can't be used, or is nil.
@@ -125,15 +115,18 @@ func (r *Runtime) Run(ctx context.Context) {
 func (r *Runtime) pass(ctx context.Context, look bool) bool {
 	books := r.store.Read()
 	services := servicesOf(books)
-	obstacles := r.proxy.listen(onHost, r.hostDoors(services))
-	defer func() { r.warn(books, obstacles) }()
 	r.wakeWorkers(look)
-	if !look && r.Fault() != nil {
-		return false
-	}
 	var err error
 	if look {
 		err = r.survey(ctx, books)
+	}
+	obstacles := map[object.Key]object.Problems{}
+	if r.inventory != nil { // before the first look there is no Pod to lead a connection to
+		obstacles = r.proxy.listen(onHost, r.hostDoors(services))
+	}
+	defer func() { r.warn(books, obstacles) }()
+	if !look && r.Fault() != nil {
+		return false
 	}
 	if err == nil {
 		var doors []door
@@ -165,6 +158,7 @@ func (r *Runtime) survey(ctx context.Context, books *state.ReadTxn) error {
 		sandbox, _, _ := strings.Cut(name.(string), r.owner)
 		touched[sandbox+r.owner] = true
 	}
+	began := time.Now()
 	inventory, err := r.sandboxes(ctx)
 	if err != nil {
 		return err
@@ -172,9 +166,15 @@ func (r *Runtime) survey(ctx context.Context, books *state.ReadTxn) error {
 	if os.Geteuid() != 0 {
 		return errors.New("syncd must run as root to reach its Pods' addresses; rootless Podman is not supported")
 	}
+	if r.inventory == nil {
+		if err := r.takeOwnership(ctx); err != nil {
+			return err
+		}
+	}
 	if r.network, err = r.ensureNetwork(ctx, r.network); err != nil {
 		return err
 	}
+	r.addresses.setAll(inventory, r.network.Gateway, began)
 	for name, w := range r.workers {
 		if touched[name] || r.inventory[name].fingerprint() != inventory[name].fingerprint() || r.Fault() != nil {
 			w.outdated.Store(true)

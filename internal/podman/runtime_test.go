@@ -115,7 +115,7 @@ func TestNoPartOfASecretIsInAnError(t *testing.T) {
 }
 
 func TestAnUnsetLimitInEnvIsAWarning(t *testing.T) {
-	got := unhonoured(podOf(t, "p", `containers: [{name: c, resources: {limits: {memory: 1Gi}}, env: [
+	got := Unhonoured(podOf(t, "p", `containers: [{name: c, resources: {limits: {memory: 1Gi}}, env: [
   {name: CPUS, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}, {name: BYTES, valueFrom: {resourceFieldRef: {resource: limits.memory}}}]}]`))
 	if len(got) != 1 || got[0].Field != "spec.containers[name=c].env[name=CPUS]" || !strings.HasSuffix(got[0].Message, "set resources.limits.cpu") {
 		t.Errorf("got %v", got)

@@ -21,6 +21,8 @@ const (
 	graceLabel   = "syncd.grace"    // in seconds
 	stopLabel    = "syncd.stop"     // its containers as JSON, with only what stopping them needs
 	excludeLabel = "syncd.excludes" // what no other Pod may start with until this one has stopped
+	volumesLabel = "syncd.volumes"  // the placement of its volumes
+	folderLabel  = "syncd.folder"   // of the volume that says where a state folder has moved to
 )
 
 // sandbox is what Podman calls a pod. It holds the containers of a Pod, or the address and names of a Service.
@@ -54,8 +56,10 @@ type container struct {
 }
 
 // nameOf is the name of a Pod's or a Service's sandbox. No Kubernetes name has an underscore.
-func (r *Runtime) nameOf(key object.Key) string {
-	name := key.Name + "_" + key.Namespace + "_" + r.owner
+func (r *Runtime) nameOf(key object.Key) string { return nameUnder(r.owner, key) }
+
+func nameUnder(owner string, key object.Key) string {
+	name := key.Name + "_" + key.Namespace + "_" + owner
 	if key.Is(object.Service) {
 		return "service_" + name
 	}

@@ -72,6 +72,7 @@ func (w *worker) terminate(ctx context.Context) error {
 		deadline, _ := grace.Deadline()
 		w.stopContainers(ctx, deadline)
 	}
+	w.runtime.addresses.set(w.name, sandbox{}, time.Now())
 	if err := w.sandbox.remove(ctx); err != nil {
 		return fmt.Errorf("removing its containers: %w", err)
 	}
@@ -128,6 +129,7 @@ func (w *worker) finish(ctx context.Context) error {
 	}
 	defer w.outdated.Store(true)
 	w.stopContainers(ctx, time.Now().Add(gracePeriod(w.pod)))
+	w.runtime.addresses.set(w.name, sandbox{}, time.Now())
 	return do(ctx, "pod", "kill", w.sandbox.ID)
 }
 

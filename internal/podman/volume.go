@@ -11,9 +11,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"syncd/internal/env"
 	"syncd/internal/object"
@@ -27,6 +29,7 @@ type volumes map[string]*volume
 type volume struct {
 	folder string
 	named  string                 // Podman's volume, for a claim
+	claim  types.UID              // of the claim that the named volume is bound to
 	files  map[string]env.Content // as last written; nil unless it is made from the store
 }
 
@@ -41,13 +44,18 @@ func (v volumes) prepare(ctx context.Context, r *Runtime, pod *corev1.Pod, books
 		case spec.ConfigMap != nil, spec.Secret != nil, spec.Projected != nil, spec.DownwardAPI != nil:
 			v[spec.Name] = cmp.Or(v[spec.Name], &volume{folder: folder})
 			err = v[spec.Name].project(pod, &spec, books)
+		case spec.PersistentVolumeClaim != nil:
+			claim := books.Get(object.PersistentVolumeClaim.Key(pod.Namespace, spec.PersistentVolumeClaim.ClaimName))
+			if claim == nil {
+				err = fmt.Errorf("persistentvolumeclaim %q not found", spec.PersistentVolumeClaim.ClaimName)
+			} else if v[spec.Name] == nil || v[spec.Name].claim != claim.UID {
+				v[spec.Name], err = r.claim(ctx, pod, claim)
+			}
 		case v[spec.Name] != nil:
 		case spec.EmptyDir != nil:
 			if err = makeFolder(folder, 0o777, pod); err == nil {
 				v[spec.Name] = &volume{folder: folder}
 			}
-		case spec.PersistentVolumeClaim != nil:
-			v[spec.Name], err = r.claim(ctx, pod, spec.PersistentVolumeClaim.ClaimName, books)
 		default:
 			err = errors.New("its type is not one that this runtime has")
 		}
@@ -56,6 +64,22 @@ func (v volumes) prepare(ctx context.Context, r *Runtime, pod *corev1.Pod, books
 		}
 	}
 	return nil
+}
+
+// placement names where a Pod's volumes are, so that its sandbox is made anew when the state folder has
+// moved or a claim was replaced. It is empty while neither has happened, as in the first release's sandboxes.
+func (v volumes) placement(r *Runtime, pod *corev1.Pod) string {
+	var places []string
+	for _, spec := range pod.Spec.Volumes {
+		switch found, claim := v[spec.Name], spec.PersistentVolumeClaim; {
+		case found == nil, spec.HostPath != nil:
+		case claim != nil && found.named != r.nameOf(object.PersistentVolumeClaim.Key(pod.Namespace, claim.ClaimName)):
+			places = append(places, found.named)
+		case claim == nil && r.pathHash != r.owner:
+			places = append(places, r.pathHash)
+		}
+	}
+	return strings.Join(places, " ")
 }
 
 func mounted(pod *corev1.Pod, volume string) bool {

@@ -34,17 +34,16 @@ var (
 		securityContext.readOnlyRootFilesystem securityContext.allowPrivilegeEscalation securityContext.seccompProfile.type=RuntimeDefault`)
 	serviceFields = strings.Fields(`selector type=ClusterIP type=NodePort type=LoadBalancer clusterIP clusterIPs ipFamilies ipFamilyPolicy sessionAffinity=None
 		ports.name ports.port ports.targetPort ports.nodePort ports.appProtocol ports.protocol=TCP
-		internalTrafficPolicy externalTrafficPolicy=Cluster allocateLoadBalancerNodePorts publishNotReadyAddresses trafficDistribution`)
+		internalTrafficPolicy externalTrafficPolicy=Cluster allocateLoadBalancerNodePorts loadBalancerSourceRanges publishNotReadyAddresses trafficDistribution`)
 
 	remedies = map[string]string{
 		"hostPort": "is ignored; use a LoadBalancer or NodePort Service",
 		"hostPID":  "is passed on, but Podman 4.3 ignores it", "hostIPC": "is passed on, but Podman 4.3 ignores it",
-		"protocol":                 "is not served: only TCP is",
-		"loadBalancerSourceRanges": "is not enforced; use the host's firewall",
+		"protocol": "is not served: only TCP is",
 	}
 	// inertKinds ask for something that nothing here does.
 	inertKinds = map[string]string{
-		"Ingress": "is not served; run a reverse proxy behind a LoadBalancer Service", "NetworkPolicy": "is not enforced: every Pod can reach every other",
+		"Ingress":                 "is not served; run a reverse proxy behind a LoadBalancer Service",
 		"HorizontalPodAutoscaler": "scales nothing here",
 	}
 )
@@ -65,7 +64,7 @@ func (r *Runtime) warn(books *state.ReadTxn, obstacles map[object.Key]object.Pro
 		}
 		problems, known := r.checked[entry]
 		if !known {
-			problems = unhonoured(entry.Decode())
+			problems = Unhonoured(entry.Decode())
 		}
 		if checked[entry] = problems; problems != nil {
 			warnings[entry.Key] = slices.Concat(warnings[entry.Key], problems)
@@ -82,8 +81,8 @@ func (r *Runtime) warn(books *state.ReadTxn, obstacles map[object.Key]object.Pro
 	r.warnings.Store(&warnings)
 }
 
-// unhonoured lists what an object asks for that this runtime doesn't do.
-func unhonoured(t object.Typed) (problems object.Problems) {
+// Unhonoured lists what an object asks for that this runtime doesn't do.
+func Unhonoured(t object.Typed) (problems object.Problems) {
 	key := object.KeyOf(t)
 	if spec, prefix := runnable(t); spec != nil {
 		problems = beyond(podFields, prefix, spec)

@@ -140,7 +140,8 @@ func (w *worker) converge(ctx context.Context, books *state.ReadTxn, started []e
 		w.inputs, w.obstacle, w.retry = inputs, nil, backoff{}
 	}
 	unmounted := w.volumes.prepare(ctx, w.runtime, w.pod, books)
-	if w.sandbox.Labels[inputsLabel] == inputs && len(w.containers) == len(started) && (w.sandbox.up() || w.allOver()) {
+	moved := unmounted == nil && w.sandbox.Labels[volumesLabel] != w.volumes.placement(w.runtime, w.pod)
+	if w.sandbox.Labels[inputsLabel] == inputs && len(w.containers) == len(started) && (w.sandbox.up() && !moved || w.allOver()) {
 		return w.runContainers(ctx, unmounted)
 	}
 	if unmounted != nil {
@@ -154,7 +155,7 @@ func (w *worker) converge(ctx context.Context, books *state.ReadTxn, started []e
 	if wait := w.retry.left(); wait > 0 {
 		return wait, w.report(ctx, w.pod, w.obstacle)
 	}
-	if !w.sandbox.up() && w.pod.Status.Phase == corev1.PodRunning && w.obstacle == nil { // as after a reboot
+	if (!w.sandbox.up() || moved) && w.pod.Status.Phase == corev1.PodRunning && w.obstacle == nil { // as after a reboot
 		if err := w.report(ctx, w.pod, &obstacle{reason: creating}); err != nil {
 			return 0, err
 		}
@@ -173,11 +174,13 @@ func (w *worker) converge(ctx context.Context, books *state.ReadTxn, started []e
 }
 
 func (w *worker) observe(ctx context.Context) error {
+	began := time.Now()
 	listed, err := w.runtime.sandboxes(ctx, "--filter", "name="+w.name)
 	if err != nil {
 		return err
 	}
 	s, containers := listed[w.name], map[string]container{}
+	w.runtime.addresses.set(w.name, s, began)
 	var ids []string
 	for _, m := range s.Containers {
 		if strings.HasPrefix(m.Names, w.name+"-") {

@@ -26,6 +26,11 @@ type Runtime interface {
 	Logs(ctx context.Context, container corev1.ContainerStatus, options corev1.PodLogOptions, out io.Writer) error
 }
 
+// runtimeStandIn is a target that can give the runtime's warnings while none runs, as in a plan or a single sync.
+type runtimeStandIn interface {
+	Warnings(live *state.ReadTxn) map[object.Key]object.Problems
+}
+
 // RuntimeStatus is how the runtime stands.
 type RuntimeStatus struct {
 	Name  config.Runtime `json:"name"`
@@ -45,10 +50,12 @@ func (e *Engine) runtimeStatus() *RuntimeStatus {
 
 // runtimeWarnings returns those about the objects of one source, each at its manifest.
 func (e *Engine) runtimeWarnings(view reconcile.View, source string) (found object.Problems) {
-	if e.Runtime == nil {
-		return nil
+	var warnings map[object.Key]object.Problems
+	if e.Runtime != nil {
+		warnings = e.Runtime.Warnings()
+	} else if target, ok := e.target.(runtimeStandIn); ok {
+		warnings = target.Warnings(view.Store)
 	}
-	warnings := e.Runtime.Warnings()
 	for _, key := range slices.SortedFunc(maps.Keys(warnings), object.Key.Compare) {
 		if record := view.Record(key); record != nil && record.Source == source {
 			for _, warning := range warnings[key] {

@@ -3,8 +3,10 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +24,8 @@ type Target struct {
 	Runtime bool
 	// Refusals, if set, lists what the runtime must not be asked to run.
 	Refusals func(object.Typed) object.Problems
+	// Unhonoured, if set, lists what the runtime would take and not do.
+	Unhonoured func(object.Typed) object.Problems
 }
 
 // New returns the target of a store, which it gives its default namespace.
@@ -70,8 +74,10 @@ func (t Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconc
 	err := apply(ctx, t.begin(txn), changes, run.Progress)
 	if refusal, ok := errors.AsType[*object.Refusal](err); ok {
 		return &reconcile.Failure{Refusals: []*object.Refusal{refusal}}
+	} else if err != nil {
+		return err
 	}
-	return err
+	return t.refuseKeptPolicies(&txn.ReadTxn, changes)
 }
 
 func (t Target) refuse(changes []reconcile.Change) *reconcile.Failure {
@@ -87,6 +93,48 @@ func (t Target) refuse(changes []reconcile.Change) *reconcile.Failure {
 		return nil
 	}
 	return &failure
+}
+
+// refuseKeptPolicies refuses a revision that keeps a NetworkPolicy which the runtime would
+// refuse as a new one. Such a policy was stored without a runtime, or by the first release.
+func (t Target) refuseKeptPolicies(live *state.ReadTxn, changes []reconcile.Change) error {
+	if t.Refusals == nil {
+		return nil
+	}
+	var failure reconcile.Failure
+	for policy := range live.List(object.NetworkPolicy, "") {
+		record, declared := state.Records.Get(live, policy.Key.ID())
+		revised := slices.ContainsFunc(changes, func(c reconcile.Change) bool {
+			return c.Record != c.Previous && cmp.Or(c.Record, c.Previous).Source == record.Source
+		})
+		if declared && revised {
+			for _, problem := range t.Refusals(policy.Decode()) {
+				failure.Refusals = append(failure.Refusals, &object.Refusal{Key: policy.Key, Field: problem.Field, Message: problem.Message})
+			}
+		}
+	}
+	if failure.Refusals == nil {
+		return nil
+	}
+	return &failure
+}
+
+// Warnings says what the configured runtime would not do for each object, for when none runs, as in a plan.
+func (t Target) Warnings(live *state.ReadTxn) map[object.Key]object.Problems {
+	if t.Unhonoured == nil {
+		return nil
+	}
+	warnings := map[object.Key]object.Problems{}
+	for id := range state.Records.Keys(live, "") {
+		key, _ := object.ParseID(id)
+		if entry := live.Get(key); entry != nil {
+			for _, problem := range t.Unhonoured(entry.Decode()) {
+				problem.Object = key.String()
+				warnings[key] = append(warnings[key], problem)
+			}
+		}
+	}
+	return warnings
 }
 
 func (t Target) begin(txn *state.WriteTxn) *controller.Txn {
