@@ -44,14 +44,15 @@ func (r *remote) syncCommand() *cobra.Command {
 		if err := r.reportResults(results); err != nil || !wait {
 			return err
 		}
-		return awaitHealth(ctx, r.sources, timeout, command.ErrOrStderr())
+		return awaitHealth(ctx, r.selectedStatus, timeout, command.ErrOrStderr())
 	})
 }
 
-// sources returns how the sources that --source allows stand.
-func (r *remote) sources(ctx context.Context) ([]sync.SourceStatus, error) {
+// selectedStatus is the status with only the sources that --source allows.
+func (r *remote) selectedStatus(ctx context.Context) (sync.Status, error) {
 	status, err := r.Status(ctx)
-	return slices.DeleteFunc(status.Sources, func(s sync.SourceStatus) bool { return r.source != "" && s.Name != r.source }), err
+	status.Sources = slices.DeleteFunc(status.Sources, func(s sync.SourceStatus) bool { return r.source != "" && s.Name != r.source })
+	return status, err
 }
 
 func (r *remote) reportResults(results []sync.Result) error {

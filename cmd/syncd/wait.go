@@ -16,20 +16,24 @@ import (
 const healthInterval = 250 * time.Millisecond
 
 // awaitHealth looks at sources until all their objects are healthy, and writes to out whenever that moves.
-func awaitHealth(ctx context.Context, look func(context.Context) ([]sync.SourceStatus, error), timeout time.Duration, out io.Writer) error {
+func awaitHealth(ctx context.Context, look func(context.Context) (sync.Status, error), timeout time.Duration, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var shown string
 	for ctx.Err() == nil {
-		sources, err := look(ctx)
+		status, err := look(ctx)
 		if ctx.Err() != nil {
 			break
 		} else if err != nil {
 			return err
 		}
+		sources := status.Sources
 		switch progress := outstanding(sources); {
 		case slices.ContainsFunc(sources, stopped):
 			return fmt.Errorf("a source no longer follows its newest revision\n%s", progress)
+		case progress == "" && len(status.Unobserved) > 0:
+			fmt.Fprintf(out, "Nothing is left to wait for. Passed over, since nothing here runs them or gives them a status: %s.\n", printable(strings.Join(status.Unobserved, ", ")))
+			return nil
 		case progress == "":
 			fmt.Fprintln(out, "Every object is healthy.")
 			return nil

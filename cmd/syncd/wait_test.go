@@ -34,9 +34,9 @@ func TestAwaitHealth(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var out strings.Builder
 			step := -1
-			err := awaitHealth(t.Context(), func(context.Context) ([]sync.SourceStatus, error) {
+			err := awaitHealth(t.Context(), func(context.Context) (sync.Status, error) {
 				step = min(step+1, len(tt.looks)-1)
-				return tt.looks[step : step+1], nil
+				return sync.Status{Sources: tt.looks[step : step+1]}, nil
 			}, time.Minute, &out)
 			if !strings.Contains(fmt.Sprint(err), tt.want) || strings.Count(out.String(), tt.shown) != 1 {
 				t.Errorf("got %v after %q, want %s after %q once", err, &out, tt.want, tt.shown)

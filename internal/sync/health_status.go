@@ -63,3 +63,24 @@ func currentButUnhealthy(typed object.Typed) (health state.Health, found bool) {
 	}
 	return health, false
 }
+
+// unobservedKinds names the declared kinds that would have a status on a
+// cluster, and get none here. Their objects are neither healthy nor unhealthy.
+func (e *Engine) unobservedKinds(live *state.ReadTxn) (names []string) {
+	for _, kind := range kindsNamed(live, "") {
+		// A Service is as ready here as on a cluster once it has its address. With a runtime, what it doesn't run has failed.
+		if !e.isInert(live, kind) || kind == object.Service || live.HasRuntime() && slices.Contains(notRunKinds, kind) {
+			continue
+		}
+		for id := range state.Records.Keys(live, kind.Kind+"/"+kind.Group+"/") {
+			key, _ := object.ParseID(id)
+			if entry := live.Get(key); entry != nil {
+				if blank := object.New(entry.GroupVersionKind()); !object.HasSchema(blank) || object.TreeOf(blank)["status"] != nil {
+					names = append(names, kind.Kind)
+				}
+				break
+			}
+		}
+	}
+	return names
+}

@@ -40,6 +40,8 @@ type Status struct {
 	Overrides int               `json:"overrides"`
 	// Runtime is nil unless syncd itself runs the Pods.
 	Runtime *RuntimeStatus `json:"runtime,omitempty"`
+	// Unobserved names the declared kinds that nothing here gives a status. A wait passes over them.
+	Unobserved []string `json:"unobserved,omitempty"`
 }
 
 // PodCounts counts the Pods.
@@ -107,6 +109,7 @@ func (e *Engine) Status() Status {
 	status := Status{Pods: PodCounts{Total: view.Store.Count(object.Pod), Ready: view.Store.ReadyPods(), Stale: state.StalePods.Len(view.Store)}}
 	status.Target, status.Observe = cmp.Or(e.config.Target.Kind, config.Embedded), e.config.Target.Observe
 	status.Overrides, status.Runtime = len(e.report(view).overrides), e.runtimeStatus()
+	status.Unobserved = e.unobservedKinds(view.Store)
 	for _, l := range e.loops() {
 		status.Sources = append(status.Sources, l.status(view))
 	}
