@@ -84,6 +84,8 @@ func (t *tracker) blame(d deviation) (actor string, isDrift bool) {
 		return writer, witnessed || len(d.Path) == 0 || t.Unseen || t.Observing || t.otherManifest() != nil
 	}
 	switch owner := t.managers.ownerOf(d.Path).Manager; {
+	case t.untracked && !d.declared && (t.Takeover || witnessed):
+		return Unknown, !isAssigned(t.key, d.Path) && !t.isServerDefault(d)
 	case owner == "" || owner == object.FieldManager:
 		// Admission changed what was applied, unless the change was seen, or another manifest was applied.
 		if other := t.otherManifest(); other != nil {

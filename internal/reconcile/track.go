@@ -59,6 +59,7 @@ type tracker struct {
 	deviations   []deviation
 	mirrored     bool
 	managers     managedFields
+	untracked    bool   // its managed fields were cleared, and the cluster keeps them no longer
 	writer       string // of an observed change, if it can be told
 	// These two are costly, and seldom needed.
 	defaults      func() []serverDefault
@@ -82,6 +83,7 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	}
 	if t.mirrored = view.Store.Mirrors(); t.mirrored && now != nil {
 		t.managers = now.Decode().GetManagedFields()
+		t.untracked = len(t.managers) == 0 && now.Controller == nil // the mirror leaves out those of a controller's objects
 		if before != nil {
 			t.writer = t.managers.writerSince(before.Decode().GetManagedFields())
 		}

@@ -69,7 +69,7 @@ func (p *controlPlane) builtinManagers(t *testing.T) {
 
 func (p *controlPlane) leftoversOfATakeover(t *testing.T) {
 	for manager, command := range map[string][]string{
-		"kubectl-create": {"create"}, "kubectl": {"apply", "--server-side"}, "helm": {"create", "--field-manager", "helm"},
+		"kubectl-create": {"create"}, "kubectl": {"apply", "--server-side"}, "helm": {"create", "--field-manager", "helm"}, "unknown": {"create"},
 	} {
 		t.Run(manager, func(t *testing.T) {
 			w := newWorld(t)
@@ -78,6 +78,9 @@ func (p *controlPlane) leftoversOfATakeover(t *testing.T) {
 				before = strings.Replace(before, "{name: web}", "{name: web, annotations: {meta.helm.sh/release-name: web}}", 1)
 			}
 			p.kubectl(t, before, append(command, "-f", "-")...)
+			if manager == "unknown" {
+				p.kubectl(t, "", "patch", "deploy/web", "--type", "merge", "-p", `{"metadata":{"managedFields":[{}]}}`)
+			}
 			w.pushTo(sync.Drifted, deployment("replicas: 0", "image: a"))
 			w.restart()
 			w.sync(sync.Request{}, sync.Drifted)

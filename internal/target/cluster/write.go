@@ -94,10 +94,13 @@ func (w writer) wanted(t object.Typed) *unstructured.Unstructured {
 
 // checkOwner refuses to change an object that another syncd has taken over since the plan was made.
 func (w writer) checkOwner(live object.Typed) error {
-	if now := reconcile.OwnerOf(live); w.Before != nil && now.Source != "" && now != w.owner && now != reconcile.OwnerOf(w.Before.Decode()) {
-		return objection(fmt.Sprintf("%s has just taken it over; sync again", now))
+	now := reconcile.OwnerOf(live)
+	asPlanned := w.Before != nil && now == reconcile.OwnerOf(w.Before.Decode())
+	firstApply := w.Before == nil && w.Previous == nil // it takes over whatever is there
+	if now.Source == "" || now == w.owner || asPlanned || firstApply {
+		return nil
 	}
-	return nil
+	return objection(fmt.Sprintf("%s has just taken it over; sync again", now))
 }
 
 // body is what to create: the manifest itself if there is one, so that the defaults are the cluster's own.
