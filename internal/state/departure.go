@@ -16,6 +16,9 @@ var (
 	JobRuns = Table[JobRun]{name: "job-runs"}
 )
 
+// Deleting is how a deletion is reported while a finalizer holds its object.
+const Deleting Action = "deleting"
+
 // Deletion is an object that the cluster still has, though it was asked to delete it.
 type Deletion struct {
 	Source     string    `json:"source"`

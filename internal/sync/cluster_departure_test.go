@@ -98,6 +98,9 @@ func (p *controlPlane) finalizer(t *testing.T) {
 	}
 	w.push(configMap("a", ""), configMap("b", ""), held("one"), held("two"))
 	result := w.push(configMap("a", ""))
+	if got := sync.Summarize(result.Changes); got != "1 deleted, 2 deleting" {
+		t.Errorf("the sync reports %s", got)
+	}
 	w.mentions(result.Unhealthy, "Terminating", "example.com/hold")
 	w.restart()
 	w.sync(sync.Request{}, sync.Synced)

@@ -1,6 +1,8 @@
 package sync
 
 import (
+	"slices"
+
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"syncd/internal/object"
@@ -68,6 +70,20 @@ func (w *writer) updateHealth(source string, key object.Key) {
 	} else {
 		w.judge(source, key)
 	}
+}
+
+// asReported returns applied changes as they are told of: an object that a finalizer holds is not yet deleted.
+func (w *writer) asReported(changes []reconcile.Change) []reconcile.Change {
+	if state.Deletions.Len(w.view.Store) == 0 {
+		return changes
+	}
+	changes = slices.Clone(changes)
+	for i, change := range changes {
+		if deletion, _ := state.Deletions.Get(w.view.Store, change.Key.ID()); change.Action == state.Deleted && len(deletion.Finalizers) > 0 {
+			changes[i].Action = state.Deleting
+		}
+	}
+	return changes
 }
 
 func terminating(deletion state.Deletion) state.Health {

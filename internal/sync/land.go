@@ -143,7 +143,7 @@ func (t *landing) apply(w *writer) (verdict, error) {
 	var failure *reconcile.Failure
 	switch err := w.applyPlan(t.settings.Name, t.plan, reconcile.Cause{Source: true}); {
 	case errors.As(err, &failure) && failure.Partial:
-		landed := failure.Landed(t.plan.Changes)
+		landed := w.asReported(failure.Landed(t.plan.Changes))
 		t.outcomes = outcomesOf(landed)
 		t.endPin(w, known)
 		t.recordPartial(w, d, landed, d.place(failure), t.request.actor())
@@ -154,7 +154,7 @@ func (t *landing) apply(w *writer) (verdict, error) {
 	case err != nil:
 		return failed, err
 	}
-	t.outcomes = outcomesOf(t.plan.Changes)
+	t.outcomes = outcomesOf(w.asReported(t.plan.Changes))
 	t.progress.Begin("Saving", len(t.outcomes), "change")
 	t.news = known.Revision.ID != d.revision.ID || len(t.outcomes) > 0
 	t.endPin(w, known)

@@ -41,7 +41,7 @@ func Summarize(outcomes []Outcome) string {
 		counts[outcome.Action]++
 	}
 	var parts []string
-	for _, action := range []state.Action{state.Created, state.Configured, state.Replaced, state.Deleted, state.Deferred, state.Released} {
+	for _, action := range []state.Action{state.Created, state.Configured, state.Replaced, state.Deleted, state.Deleting, state.Deferred, state.Released} {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
 		}
@@ -65,11 +65,12 @@ func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Sou
 	known.Rejected, known.Pin, known.Reload = nil, nil, plan.Passing || known.Reload && !d.whole
 	if news || len(plan.Changes) > 0 {
 		known.Revision, known.AppliedAt, known.Warnings = d.revision, w.now, plan.Warnings
+		reported := w.asReported(plan.Changes)
 		entry := state.JournalEntry{
 			Type: state.RevisionEntry, Source: name, Revision: d.revision, Outcome: state.Applied,
-			Actor: actor, Summary: Summarize(outcomesOf(plan.Changes)), Problems: plan.Warnings,
+			Actor: actor, Summary: Summarize(outcomesOf(reported)), Problems: plan.Warnings,
 		}
-		w.journal(d.push.credit(entry, filesOfChanges(plan.Changes)), detailsOf(plan.Changes))
+		w.journal(d.push.credit(entry, filesOfChanges(plan.Changes)), detailsOf(reported))
 	}
 	state.Sources.Put(w.txn, name, known)
 }
