@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"syncd/internal/config"
+	"syncd/internal/object"
 	"syncd/internal/plan"
 	"syncd/internal/state"
 	"syncd/internal/sync"
@@ -64,6 +65,7 @@ declares no objects.`,
 	set.BoolVar(&exitCode, "exit-code", false, "exit 2 if an object changes or, without a base, if there is a warning")
 	set.StringVar(&flags.Config, "config", "", "read prune limits and ignore rules from `FILE` (default ./config.toml, if it exists)")
 	set.StringVar(&flags.Like, "source", "", "take path, exclude and Helm settings from the configured source `NAME`")
+	set.StringVar(&flags.KubeVersion, "kube-version", "", "plan for a cluster of Kubernetes `V`, such as 1.36 (default "+object.KubernetesRelease+")")
 	set.StringArrayVar(&flags.Helm.Values, "values", nil, "render a chart with the values in `FILE`, from the chart's folder; may be repeated")
 	set.StringVar(&flags.Helm.Release, "release", "", "render a chart as the release `NAME` (default the chart's name)")
 	set.StringVar(&flags.Helm.Namespace, "namespace", "", "render a chart into `NAMESPACE`")
@@ -80,6 +82,9 @@ func makePlan(ctx context.Context, flags config.PlanFlags) (*plan.Report, error)
 	}
 	defer os.RemoveAll(settings.State)
 	store := state.InMemory()
+	if err := store.Write(func(txn *state.WriteTxn) error { txn.SetRelease(object.Release(flags.KubeVersion)); return nil }); err != nil {
+		return nil, err
+	}
 	target, err := simulator(settings, store)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 )
 
@@ -15,11 +16,18 @@ type PlanFlags struct {
 	// Like names the configured source that says how files are selected and rendered.
 	Like string
 	Helm Helm
+	// KubeVersion is that of the cluster that the plan is for.
+	KubeVersion string
 }
+
+var releaseNumber = regexp.MustCompile(`^v?\d{1,4}\.\d{1,4}(\.\d{1,4}([-+][\w.+-]+)?)?$`)
 
 // LoadPlan returns the settings of a plan, which have the embedded
 // target, and the two sides to compare. Base is nil if none was asked for.
 func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error) {
+	if flags.KubeVersion != "" && !releaseNumber.MatchString(flags.KubeVersion) {
+		return nil, nil, head, fmt.Errorf("--kube-version is %q; write a version such as 1.36", flags.KubeVersion)
+	}
 	workDir, err := os.Getwd()
 	if err != nil {
 		return nil, nil, head, fmt.Errorf("finding the working folder: %w", err)

@@ -11,22 +11,31 @@ import (
 // FromTree decodes JSON values strictly. It neither defaults nor validates.
 // A null in a map counts as absent. The result shares no memory with tree, and
 // is nil if there are problems.
-func FromTree(tree Tree) (Typed, Problems) {
+func FromTree(tree Tree) (Typed, Problems) { return Release("").FromTree(tree) }
+
+// FromTree is the function of that name, but for a newer release it keeps unknown kinds and fields.
+func (r Release) FromTree(tree Tree) (Typed, Problems) {
+	t, _, problems := r.decode(tree)
+	return t, problems
+}
+
+func (r Release) decode(tree Tree) (t Typed, unjudged, problems Problems) {
 	gvk, problems := typeOf(tree)
-	if problems != nil {
-		return nil, problems.about(declaredKey(gvk, tree))
+	if problems != nil && !r.mayServe(gvk) {
+		return nil, nil, problems.about(declaredKey(gvk, tree))
 	}
-	d := decoder{path: make([]step, 0, 12), masked: gvk.Group == Secret.Group && gvk.Kind == Secret.Kind}
-	t := New(gvk)
+	d := decoder{path: make([]step, 0, 12), masked: gvk.Group == Secret.Group && gvk.Kind == Secret.Kind, root: tree, keepsUnknown: r.Newer(), unjudged: problems}
+	t = New(gvk)
 	if loose, ok := t.(*unstructured.Unstructured); ok {
 		d.schemaless(tree, loose)
 	} else {
 		d.fields(tree, reflect.ValueOf(t).Elem())
 	}
 	if d.problems != nil {
-		return nil, d.problems.about(declaredKey(gvk, tree))
+		return nil, nil, d.problems.about(declaredKey(gvk, tree))
 	}
-	return t, nil
+	carry(t, d.unknown)
+	return t, d.unjudged.about(declaredKey(gvk, tree)), nil
 }
 
 // schemaless copies an object of which only the metadata has a known shape.
@@ -53,13 +62,16 @@ func declaredKey(gvk schema.GroupVersionKind, tree Tree) Key {
 // Admit is what every write passes: it defaults next and checks it, on its own
 // and against old, which is nil for a new object. Changes to immutable fields
 // are returned apart, since their remedy is another.
-func Admit(next, old Typed) (invalid, immutable Problems) {
+func Admit(next, old Typed) (invalid, immutable Problems) { return Release("").Admit(next, old) }
+
+// Admit is the function of that name, but invalid has only what is Enforced.
+func (r Release) Admit(next, old Typed) (invalid, immutable Problems) {
 	sameVersion := old != nil && old.GetObjectKind().GroupVersionKind() == next.GetObjectKind().GroupVersionKind()
 	if sameVersion {
 		carryOver(next, old)
 	}
 	Default(next)
-	if invalid = Validate(next); len(invalid) > 0 || !sameVersion {
+	if invalid, _ = r.Enforced(KeyOf(next), Validate(next)); len(invalid) > 0 || !sameVersion {
 		return invalid, nil
 	}
 	return nil, ValidateUpdate(next, old)

@@ -17,6 +17,12 @@ type decoder struct {
 	masked   bool // values are a Secret's, and stay out of messages
 	items    int  // of all lists so far
 	problems Problems
+
+	root Tree
+	// keepsUnknown has a field that a struct lacks put into unknown, and its problem into unjudged.
+	keepsUnknown bool
+	unknown      []unknownField
+	unjudged     Problems
 }
 
 // step is one part of a path: a struct's field, a map's key or a list's index.
@@ -31,8 +37,10 @@ const (
 	keyStep   = -2
 )
 
-func (d *decoder) fail(format string, args ...any) {
-	if len(d.problems) > MaxProblems {
+func (d *decoder) fail(format string, args ...any) { d.report(&d.problems, format, args...) }
+
+func (d *decoder) report(to *Problems, format string, args ...any) {
+	if len(*to) > MaxProblems {
 		return
 	}
 	var path strings.Builder
@@ -46,7 +54,7 @@ func (d *decoder) fail(format string, args ...any) {
 			path.WriteString("[" + strconv.Itoa(s.index) + "]")
 		}
 	}
-	d.problems = append(d.problems, Problem{Field: strings.TrimPrefix(path.String(), "."), Message: fmt.Sprintf(format, args...)})
+	*to = append(*to, Problem{Field: strings.TrimPrefix(path.String(), "."), Message: fmt.Sprintf(format, args...)})
 }
 
 func (d *decoder) enter(s step) { d.path = append(d.path, s) }
@@ -118,12 +126,24 @@ func (d *decoder) fields(entries map[string]any, into reflect.Value) {
 	known := fieldsOf(into.Type())
 	for name, value := range entries {
 		d.enter(step{name, fieldStep})
-		if index, ok := known[name]; !ok && len(d.problems) <= MaxProblems { // a guess is costly
-			d.fail("unknown field%s", didYouMean(name, slices.Collect(maps.Keys(known))))
-		} else if ok && value != nil {
+		if index, ok := known[name]; !ok {
+			d.unknownField(name, value, known)
+		} else if value != nil {
 			d.decode(value, into.FieldByIndex(index))
 		}
 		d.leave()
+	}
+}
+
+func (d *decoder) unknownField(name string, value any, known map[string][]int) {
+	to := &d.problems
+	if d.keepsUnknown {
+		if to = &d.unjudged; value != nil {
+			d.noteUnknown(value)
+		}
+	}
+	if len(*to) <= MaxProblems { // a guess is costly
+		d.report(to, "unknown field%s", didYouMean(name, slices.Collect(maps.Keys(known))))
 	}
 }
 

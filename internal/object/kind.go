@@ -119,7 +119,7 @@ func New(gvk schema.GroupVersionKind) Typed {
 // customKind has no rules of its own.
 var customKind = &Kind{Namespaced: true}
 
-// rulesFor returns the row whose functions accept t.
+// rulesFor returns the row whose functions accept t. A version that only a newer release has is without rules.
 func rulesFor(t Typed) *Kind {
 	gvk := t.GetObjectKind().GroupVersionKind()
 	kind, ok := byGroupKind[GroupKind{Group: gvk.Group, Kind: gvk.Kind}]

@@ -23,19 +23,26 @@ type Manifest struct {
 	// Decrypted lists the values in JSON that hold something that SOPS decrypted, each
 	// as the whole text of its field. A Secret's data is left out, since it is always hidden.
 	Decrypted []string
+	// Unjudged is what syncd's own rules would refuse, and a newer release may not.
+	Unjudged Problems
 }
 
 // NewManifest checks one document and gives it its canonical form. It takes
 // ownership of tree. A kind without a schema is taken to be namespaced unless
 // the table of kinds says otherwise. The caller adds File and Line.
 func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
+	return Release("").NewManifest(tree)
+}
+
+// NewManifest is the function of that name, but it leaves to a newer release what that must judge.
+func (r Release) NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 	empty := keysWithoutValue(tree)
 	canonicalize(tree)
 	if countValues(tree) > MaxValues {
 		gvk, _ := typeOf(tree)
 		return m, nil, Problems{{Message: tooMany}}.about(declaredKey(gvk, tree))
 	}
-	t, problems := FromTree(tree)
+	t, unjudged, problems := r.decode(tree)
 	if problems != nil {
 		return m, nil, problems
 	}
@@ -48,7 +55,8 @@ func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 		foldStringData(tree, secret.StringData)
 	}
 	Default(t)
-	if problems := Validate(t); problems != nil {
+	problems, relaxed := r.Enforced(key, Validate(t))
+	if problems != nil {
 		return m, nil, problems
 	}
 	data, err := json.Marshal(tree)
@@ -56,7 +64,7 @@ func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 	if len(data) > MaxSize {
 		return m, nil, Problems{{Message: tooLarge}}.about(key)
 	}
-	return Manifest{Key: key, JSON: data, Object: Encode(t)}, append(warningsFor(t), empty.about(key)...), nil
+	return Manifest{Key: key, JSON: data, Object: Encode(t), Unjudged: append(unjudged, relaxed...)}, append(warningsFor(t), empty.about(key)...), nil
 }
 
 // Tree returns a private copy of what was declared.

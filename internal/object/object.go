@@ -89,6 +89,7 @@ func (o *Object) Same(other *Object) bool {
 func TreeOf(t Typed) Tree {
 	tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(t)
 	mustCode(KeyOf(t), err)
+	restoreUnknown(t, tree)
 	return tree
 }
 

@@ -4,7 +4,6 @@ package plan
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"syncd/internal/object"
@@ -120,7 +119,7 @@ func New(r *sync.Rehearsal, compared bool) *Report {
 }
 
 // actions is in the order of a report: what can't be taken back comes first.
-var actions = []state.Action{state.Deleted, state.Replaced, state.Released, state.Configured, state.Created}
+var actions = []state.Action{state.Deleted, state.Deferred, state.Replaced, state.Released, state.Configured, state.Created}
 
 // Differs reports whether the revision changes an object of its base, or without a base, whether it has a warning.
 func (r *Report) Differs() bool {
@@ -142,25 +141,16 @@ func declared(books *state.ReadTxn, visit func(key object.Key, live object.Typed
 	}
 }
 
-var hashedName = regexp.MustCompile(`^(.+)-[a-z0-9]{10}$`)
-
 // pairGenerated shows what changed in a ConfigMap or Secret that Kustomize names by its content.
 func pairGenerated(changes []Change, r *sync.Rehearsal) {
-	stem := func(key object.Key) (object.Key, bool) {
-		match := hashedName.FindStringSubmatch(key.Name)
-		if match != nil {
-			key.Name = match[1]
-		}
-		return key, match != nil && (key.Is(object.ConfigMap) || key.Is(object.Secret))
-	}
 	pruned := map[object.Key]*state.Entry{}
 	for _, change := range changes {
-		if key, ok := stem(change.Key()); ok && change.Action == state.Deleted {
-			pruned[key] = r.Before.Store.Get(change.Key())
+		if key := change.Key(); reconcile.IsGenerated(key) && (change.Action == state.Deleted || change.Action == state.Deferred) {
+			pruned[reconcile.Stem(key)] = r.Before.Store.Get(change.Key())
 		}
 	}
 	for i, change := range changes {
-		if key, ok := stem(change.Key()); ok && change.Action == state.Created && pruned[key] != nil {
+		if key := reconcile.Stem(change.Key()); change.Action == state.Created && pruned[key] != nil {
 			changes[i].Succeeds = pruned[key].Key.Name
 			for _, d := range reconcile.Differences(&pruned[key].Object, &r.After.Store.Get(change.Key()).Object) {
 				if field := d.Path.String(); field != "metadata.name" {

@@ -34,9 +34,10 @@ func (s *section) add(mark byte, depth int, text string) {
 }
 
 var (
-	actionMarks = map[state.Action]byte{state.Deleted: '-', state.Replaced: '!', state.Released: '~', state.Configured: '~', state.Created: '+'}
+	actionMarks = map[state.Action]byte{state.Deleted: '-', state.Deferred: '-', state.Replaced: '!', state.Released: '~', state.Configured: '~', state.Created: '+'}
 	actionWords = map[state.Action]string{
-		state.Deleted: "pruned", state.Replaced: "deleted and created again", state.Released: "kept, but no longer managed", state.Configured: "changed", state.Created: "created",
+		state.Deleted: "pruned", state.Deferred: "pruned once its old Pods are gone",
+		state.Replaced: "deleted and created again", state.Released: "kept, but no longer managed", state.Configured: "changed", state.Created: "created",
 	}
 )
 

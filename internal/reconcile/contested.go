@@ -25,7 +25,7 @@ func Contested(view View, source string) (warnings object.Problems) {
 }
 
 func claimantOf(view View, record *state.Record) (object.Key, *state.Entry) {
-	pod, problems := object.FromTree(object.Manifest{JSON: record.Manifest}.Tree())
+	pod, problems := object.AnyRelease.FromTree(object.Manifest{JSON: record.Manifest}.Tree())
 	if problems != nil {
 		return object.Key{}, nil
 	}

@@ -21,7 +21,7 @@ func desire(manifest []byte) (d desired) {
 	if json.Unmarshal(manifest, &tree) != nil {
 		return d
 	}
-	typed, problems := object.FromTree(tree)
+	typed, problems := object.AnyRelease.FromTree(tree)
 	if problems != nil {
 		return d
 	}

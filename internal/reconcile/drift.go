@@ -39,6 +39,7 @@ func (d desired) deviations(key object.Key, live object.Tree) (found []deviation
 		switch {
 		case bookkeeping(key, difference.Path) && (declaration == nil || reflect.ValueOf(declaration).IsZero()):
 		case d.aggregatesRules() && fields.Members("rules").Contains(difference.Path):
+		case d.onlyAddsUnknown(live, difference):
 		case declaration != nil:
 			if difference.Before == nil {
 				difference.Before = declaration // a zero, which the encoding leaves out
@@ -58,7 +59,7 @@ func (d desired) isDefault(live object.Tree, difference fields.Difference) bool 
 	if last := len(path) - 1; last >= 0 && path[last].Name == "serviceAccountName" { // or it and its old alias would each be the other's default
 		live = d.schema.Set(live, slices.Concat(path[:last], fields.Members("serviceAccount")), nil, nil)
 	}
-	without, problems := object.FromTree(d.schema.Set(live, path, nil, nil))
+	without, problems := object.AnyRelease.FromTree(d.schema.Set(live, path, nil, nil))
 	if problems != nil {
 		return false
 	}

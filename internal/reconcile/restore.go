@@ -31,12 +31,13 @@ func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, o
 		return nil, nil
 	case live == nil:
 		change.Action, change.Body = state.Created, state.JSON(undo(source.schema, source, object.Manifest{JSON: record.Manifest}.Tree(), added(held)))
-		result, invalid, _ = admit(undo(source.schema, source, source.defaulted, added(held)), nil)
+		result, invalid, _ = admit(view.Store.Release(), undo(source.schema, source, source.defaulted, added(held)), nil)
 	case takesBack:
-		result, invalid, immutable = admit(source.schema.Merge(desire(annotatedManifest(live)).declared, source.declared, Editable(live)), live.Decode())
+		result, invalid, immutable = admit(view.Store.Release(), source.schema.Merge(desire(annotatedManifest(live)).declared, source.declared, Editable(live)), live.Decode())
 	default:
-		result, invalid, immutable = admit(undo(fields.SchemaOf(live.GroupVersionKind()), source, Editable(live), held), live.Decode())
+		result, invalid, immutable = admit(view.Store.Release(), undo(fields.SchemaOf(live.GroupVersionKind()), source, Editable(live), held), live.Decode())
 	}
+	immutable, _ = view.Store.Release().Enforced(key, immutable)
 	if problems := slices.Concat(invalid, immutable); len(problems) > 0 {
 		return nil, problems
 	}

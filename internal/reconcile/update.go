@@ -30,16 +30,18 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 		merged = next.schema.MergeChanges(last.declared, next.declared, tree)
 	}
 	merged = p.keepIgnored(m.Key, next.schema, Editable(change.Before), merged)
-	result, invalid, immutable := admit(merged, live)
+	result, invalid, immutable := admit(p.Store.Release(), merged, live)
 	if ledger := p.Ledger(m.Key); len(invalid) > 0 && !ledger.Empty() {
 		for _, concession := range ledger.concessions() { // what was done by hand never blocks a source
-			if result, invalid, immutable = admit(undo(next.schema, &next, merged, concession), live); len(invalid) == 0 {
+			if result, invalid, immutable = admit(p.Store.Release(), undo(next.schema, &next, merged, concession), live); len(invalid) == 0 {
 				break
 			}
 		}
 	}
+	replace := len(immutable) > 0 && m.Object.Decode().GetAnnotations()[object.ReplaceAnnotation] == "true"
+	immutable, unjudged := p.Store.Release().Enforced(m.Key, immutable)
 	switch {
-	case len(immutable) > 0 && m.Object.Decode().GetAnnotations()[object.ReplaceAnnotation] == "true":
+	case replace:
 		change.Action, change.After = state.Replaced, m.Object
 		p.holdIfVolume(*change)
 		if contents := p.Store.Contents(change.Before); len(contents) > 0 {
@@ -54,6 +56,11 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 		return
 	}
 	change.Action, change.After = state.Configured, object.Encode(result)
+	if !p.Store.Mirrors() { // a cluster is about to judge them
+		for _, warning := range p.Store.Release().Unchecked(unjudged) {
+			p.plan.Warnings = append(p.plan.Warnings, about(m, warning))
+		}
+	}
 
 	replicas := fields.Members("spec", "replicas")
 	if !p.Ignores(m.Key, replicas) && next.schema.Get(last.declared, replicas) != nil && next.schema.Get(next.declared, replicas) == nil && next.schema.Get(next.defaulted, replicas) != nil {
@@ -77,11 +84,11 @@ func (p *planner) keepIgnored(key object.Key, schema *fields.Schema, live, merge
 }
 
 // admit turns a merged tree into an object, and checks it as an update of live.
-func admit(tree object.Tree, live object.Typed) (result object.Typed, invalid, immutable object.Problems) {
-	if result, invalid = object.FromTree(tree); invalid != nil {
+func admit(release object.Release, tree object.Tree, live object.Typed) (result object.Typed, invalid, immutable object.Problems) {
+	if result, invalid = object.AnyRelease.FromTree(tree); invalid != nil {
 		return nil, invalid, nil
 	}
-	if invalid, immutable = object.Admit(result, live); len(invalid) > 0 && live != nil {
+	if invalid, immutable = release.Admit(result, live); len(invalid) > 0 && live != nil {
 		// What a cluster has accepted stays acceptable, such as a variable from a source that syncd doesn't know.
 		accepted := object.Validate(live)
 		if invalid = slices.DeleteFunc(invalid, func(p object.Problem) bool { return slices.Contains(accepted, p) }); len(invalid) == 0 {
@@ -116,7 +123,7 @@ func annotatedManifest(live *state.Entry) []byte {
 	if metadata, _ := tree["metadata"].(object.Tree); reflect.DeepEqual(metadata["annotations"], object.Tree{}) {
 		delete(metadata, "annotations") // the annotation's own format adds it
 	}
-	m, _, problems := object.NewManifest(tree)
+	m, _, problems := object.AnyRelease.NewManifest(tree)
 	if problems != nil {
 		return nil
 	} else if live.Key.Namespace == "" {

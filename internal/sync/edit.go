@@ -58,11 +58,13 @@ type Edit struct {
 	Confirm bool `json:"confirm,omitempty"`
 	// Digest, if set, is that of the preview. Any other effect is refused.
 	Digest string `json:"digest,omitempty"`
+
+	release object.Release // the target's
 }
 
 // plan returns the edit's object, what it does to it, and how to say so. The words hold no values but numbers and images.
 func (e Edit) plan(live *state.ReadTxn, now time.Time) (key object.Key, mutate Mutation, words string, err error) {
-	if e.Action == Create {
+	if e.release = live.Release(); e.Action == Create {
 		return e.planCreate(live)
 	}
 	if key, err = Find(live, e.Kind, e.Namespace, e.Name); err != nil {
@@ -120,17 +122,17 @@ func (e Edit) patch(live *state.Entry) (object.Typed, error) {
 	if err != nil {
 		return nil, invalid("patch", err.Error())
 	}
-	return decode(tree, live)
+	return e.decode(tree, live)
 }
 
 // decode turns an edited copy of a live object into an object, with the values that the copy had hidden.
-func decode(tree object.Tree, live *state.Entry) (object.Typed, error) {
+func (e Edit) decode(tree object.Tree, live *state.Entry) (object.Typed, error) {
 	object.Unmask(live.Key, tree, live.Tree())
 	// Checked before decoding, which would call the placeholder bad base64 and ask to have it encoded.
 	if problems := object.NewPlaceholders(tree, live.Tree()); problems != nil {
 		return nil, &Invalid{problems}
 	}
-	typed, problems := object.FromTree(tree)
+	typed, problems := e.release.FromTree(tree)
 	if problems != nil {
 		return nil, &Invalid{problems}
 	}
@@ -193,7 +195,7 @@ func (e Edit) replace(live *state.Entry) (object.Typed, error) {
 	if problems != nil {
 		return nil, &Invalid{problems}
 	}
-	typed, err := decode(tree, live)
+	typed, err := e.decode(tree, live)
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +207,7 @@ func (e Edit) replace(live *state.Entry) (object.Typed, error) {
 }
 
 func (e Edit) planCreate(live *state.ReadTxn) (object.Key, Mutation, string, error) {
-	file := manifest.Parse("manifest", []byte(e.Manifest))
+	file := manifest.ParseFor(live.Release(), "manifest", []byte(e.Manifest))
 	if len(file.Problems) > 0 {
 		return object.Key{}, nil, "", &Invalid{file.Problems}
 	}

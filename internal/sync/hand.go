@@ -70,7 +70,7 @@ func beforeControllers(before, after *state.Entry) *object.Object {
 	} {
 		tree = schema.Set(tree, path, schema.Get(was, path), nil)
 	}
-	typed, _ := object.FromTree(tree) // its parts have been decoded before
+	typed, _ := object.AnyRelease.FromTree(tree) // its parts have been decoded before
 	return object.Encode(typed)
 }
 
@@ -100,7 +100,9 @@ func (w *writer) planByHand(key object.Key, mutate Mutation, orphan bool) (recon
 			return change, err
 		}
 	}
-	if wrong, immutable := object.Admit(next, old); len(wrong)+len(immutable) > 0 {
+	release := w.view.Store.Release()
+	wrong, immutable := release.Admit(next, old)
+	if immutable, _ = release.Enforced(key, immutable); len(wrong)+len(immutable) > 0 {
 		return change, &Invalid{slices.Concat(wrong, immutable)}
 	}
 	change.After = object.Encode(next)

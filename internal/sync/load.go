@@ -51,8 +51,14 @@ type loadOptions struct {
 
 // load looks at the source and parses the files that changed. It returns nil if there is nothing to do.
 func (l *loop) load(ctx context.Context, options loadOptions) (*delta, error) {
+	if err := l.learnRelease(ctx); err != nil {
+		return nil, err
+	}
 	l.reading.Lock()
 	defer l.reading.Unlock()
+	if release := l.store.Read().Release(); options.skip != nil && l.readFor != release {
+		l.readFor, options.skip = release, nil // an upgraded cluster may take what was refused
+	}
 	for tries := 1; ; tries++ {
 		before, _ := state.Sources.Get(l.store.Read(), l.settings.Name)
 		snapshot, err := l.source.Snapshot(ctx)
@@ -119,7 +125,7 @@ func (l *loop) changes(books *state.ReadTxn, snapshot *source.Snapshot) (changed
 func (l loader) parse(ctx context.Context, changed []source.File, removed []string) (*delta, error) {
 	view, snapshot := l.view, l.snapshot
 	l.options.progress.Begin("Reading", len(changed), "file")
-	files, err := manifest.Load(ctx, snapshot, changed, l.open, l.options.progress.Step)
+	files, err := manifest.LoadFor(ctx, view.Store.Release(), snapshot, changed, l.open, l.options.progress.Step)
 	if excess, ok := errors.AsType[object.Problem](err); ok {
 		return pastLimit(snapshot, excess), nil
 	} else if err != nil {

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"syncd/internal/config"
+	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/render"
@@ -35,6 +36,7 @@ type loop struct {
 	reading sync.Mutex
 	source  *render.Source
 	applied *source.Snapshot // what the store's files table describes; nil after a start
+	readFor object.Release   // the target's version at the last look
 	// newest is the last snapshot of a directory that was read, and newestSince when it was first seen.
 	newest      *source.Snapshot
 	newestSince time.Time

@@ -26,7 +26,7 @@ func (e *Engine) Override(ctx context.Context, actor string, edit Edit) (effect 
 		return effect, err
 	}
 	if edit.Action == Create { // its kind may be one that isn't followed yet
-		if err := e.prepare(ctx, manifest.Parse("manifest", []byte(edit.Manifest)).Manifests); err != nil {
+		if err := e.prepare(ctx, manifest.ParseFor(e.store.Read().Release(), "manifest", []byte(edit.Manifest)).Manifests); err != nil {
 			return effect, err
 		}
 	}
@@ -112,7 +112,7 @@ func (w *writer) restartPods(live *state.Entry) (changes []reconcile.Change) {
 	for _, pod := range podsOf(w.view.Store, live) {
 		change := reconcile.Change{Key: pod.Key, Action: state.Deleted, Before: pod}
 		if pod.Controller == nil || w.view.Record(pod.Key) != nil {
-			again, _ := object.FromTree(reconcile.Editable(pod)) // it has been decoded before
+			again, _ := object.AnyRelease.FromTree(reconcile.Editable(pod)) // it has been decoded before
 			change.Action, change.After = state.Replaced, object.Encode(again)
 			change.Record = w.view.Record(pod.Key)
 			change.Previous = change.Record

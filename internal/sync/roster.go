@@ -96,6 +96,7 @@ func (e *Engine) newLoop(s config.Source) *loop {
 	git := source.IsGit(s.URL, s.Ref) || len(s.SignedBy) > 0
 	l := &loop{Engine: e, settings: s, git: git, log: e.log.With(zap.String("source", s.Name)), nudged: make(chan struct{}, 1)}
 	l.source = &render.Source{Settings: s, Git: git, Open: e.open, Draws: draws{e.store}}
+	l.source.KubeVersion = e.chartVersion()
 	if git {
 		l.source.Files = source.NewGit(options)
 	} else {

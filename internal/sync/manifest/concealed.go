@@ -13,11 +13,11 @@ import (
 // overlook keeps a plan from refusing an object for the placeholder of an encrypted value. If
 // they make it invalid it goes without them, and if it can't, overlook reports that it is left out.
 func (p *parser) overlook(tree object.Tree) bool {
-	_, _, with := object.NewManifest(runtime.DeepCopyJSON(tree))
+	_, _, with := p.release.NewManifest(runtime.DeepCopyJSON(tree))
 	if with == nil || !dropPlaceholders(tree) {
 		return true
 	}
-	_, _, without := object.NewManifest(runtime.DeepCopyJSON(tree))
+	_, _, without := p.release.NewManifest(runtime.DeepCopyJSON(tree))
 	for _, problem := range with {
 		if !slices.Contains(without, problem) {
 			p.Warnings = append(p.Warnings, object.Problem{File: p.Path, Object: problem.Object, Field: problem.Field, Message: "is encrypted, so it was not checked"})

@@ -16,10 +16,10 @@ import (
 // This file reads text that was derived from a committed file, by rendering or
 // by decrypting. Its lines are not that file's, so none is reported as a place.
 
-func parseRendered(name string, content []byte, rendering *source.Rendering, open sops.Opener) File {
-	p := newParser(name, content)
+func (t target) parseRendered(name string, content []byte, rendering *source.Rendering) File {
+	p := t.newParser(name, content)
 	p.rendering, p.landings = rendering, rendering.Decrypted[name]
-	_, p.concealed = open.(*sops.Concealer)
+	p.concealed = t.planned
 	p.Opaque = rendering.Opaque[name]
 	file := p.parse(content)
 	if warning := rendering.Warnings[name]; warning != "" {
@@ -63,13 +63,12 @@ func (p *parser) install(tree object.Tree) bool {
 const unusedSecrets = "this file is encrypted with SOPS but holds no manifests, so its values would reach nothing; " +
 	"make it a Secret, read it with a kustomization's secretGenerator, or exclude it"
 
-func parseEncrypted(ctx context.Context, name string, content []byte, open sops.Opener) (File, error) {
-	if p := newParser(name, content); p.split(content) == nil && len(p.Problems) > 0 { // opening it parses it
+func (t target) parseEncrypted(ctx context.Context, name string, content []byte, open sops.Opener) (File, error) {
+	if p := t.newParser(name, content); p.split(content) == nil && len(p.Problems) > 0 { // opening it parses it
 		return p.File, nil
 	}
 	plain, err := open.Open(ctx, name, content)
-	_, concealed := open.(*sops.Concealer)
-	if concealed && sops.Binary(name, content) {
+	if t.planned && sops.Binary(name, content) {
 		err = sops.ErrOpaqueFile
 	}
 	if errors.Is(err, sops.ErrOpaque) || errors.Is(err, sops.ErrOpaqueFile) {
@@ -79,8 +78,8 @@ func parseEncrypted(ctx context.Context, name string, content []byte, open sops.
 	} else if err != nil {
 		return File{}, err
 	}
-	p := newParser(name, plain)
-	if p.concealed = concealed; !concealed {
+	p := t.newParser(name, plain)
+	if p.concealed = t.planned; !t.planned {
 		var variants []Variant
 		for _, variation := range []sops.Variation{sops.OtherText, sops.OtherBooleans} {
 			text, values := variation.Vary(name, content, plain)

@@ -43,6 +43,7 @@ const manyProblems = 10_000
 
 // loading is one call of Load.
 type loading struct {
+	target
 	snap     *source.Snapshot
 	open     sops.Opener
 	progress func()
@@ -55,8 +56,14 @@ type loading struct {
 // failed read, a cancelled context, or an object.Problem if the files are past a limit
 // of a revision. progress may be nil; it is called once for each file, one call at a time.
 func Load(ctx context.Context, snap *source.Snapshot, files []source.File, open sops.Opener, progress func()) ([]File, error) {
+	return LoadFor(ctx, "", snap, files, open, progress)
+}
+
+// LoadFor is Load for a release of Kubernetes that may be newer than syncd's own rules.
+func LoadFor(ctx context.Context, release object.Release, snap *source.Snapshot, files []source.File, open sops.Opener, progress func()) ([]File, error) {
+	_, planned := open.(*sops.Concealer)
 	var (
-		l        = &loading{snap: snap, open: open, progress: progress}
+		l        = &loading{target: target{release, planned}, snap: snap, open: open, progress: progress}
 		loaded   = make([]File, len(files))
 		deferred = make([]bool, len(files))
 		next     atomic.Int64
@@ -109,13 +116,13 @@ func (l *loading) read(ctx context.Context, file source.File) ([]byte, error) {
 func (l *loading) parse(ctx context.Context, file source.File, content []byte) (parsed File, err error) {
 	switch {
 	case l.snap.Rendering != nil:
-		parsed = parseRendered(file.Path, content, l.snap.Rendering, l.open)
+		parsed = l.parseRendered(file.Path, content, l.snap.Rendering)
 	case sops.Encrypted(Decode(content)):
-		parsed, err = parseEncrypted(ctx, file.Path, Decode(content), l.open)
+		parsed, err = l.parseEncrypted(ctx, file.Path, Decode(content), l.open)
 	case l.snap.Language(file) != "":
 		parsed.Skipped = fmt.Sprintf("syncd does not evaluate %s; commit the output as YAML", l.snap.Language(file))
 	default:
-		parsed = Parse(file.Path, content)
+		parsed = l.newParser(file.Path, content).parse(content)
 	}
 	parsed.File = file
 	for _, m := range parsed.Manifests {

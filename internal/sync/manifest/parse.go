@@ -19,6 +19,7 @@ const stray = "this document has no apiVersion and kind; add them, or remove a s
 // parser is the reading of one file.
 type parser struct {
 	File
+	target
 	budget        int               // what is left of the bytes that aliases may expand to
 	rendering     *source.Rendering // nil for a file as it was committed
 	concealed     bool              // it may hold placeholders for encrypted values
@@ -26,12 +27,29 @@ type parser struct {
 	kustomization bool              // it is being screened as one
 }
 
+// target is what a file's objects are checked for.
+type target struct {
+	release object.Release
+	planned bool // no server will judge what a newer release is left to
+}
+
+func (t target) newParser(path string, content []byte) *parser {
+	p := newParser(path, content)
+	p.target = t
+	return p
+}
+
 func newParser(path string, content []byte) *parser {
 	return &parser{File: File{File: source.File{Path: path}}, budget: maxExpansion + 4*len(content)}
 }
 
 // Parse reads one file's documents, and checks each object on its own.
-func Parse(path string, content []byte) File { return newParser(path, content).parse(content) }
+func Parse(path string, content []byte) File { return ParseFor("", path, content) }
+
+// ParseFor is Parse for a release of Kubernetes that may be newer than syncd's own rules.
+func ParseFor(release object.Release, path string, content []byte) File {
+	return target{release: release}.newParser(path, content).parse(content)
+}
 
 func (p *parser) parse(content []byte) File {
 	text := Decode(content)
@@ -94,7 +112,14 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 	if p.concealed && !p.overlook(tree) {
 		return
 	}
-	m, warnings, problems := object.NewManifest(tree)
+	m, warnings, problems := p.release.NewManifest(tree)
+	if p.planned && len(m.Unjudged) > 0 {
+		warnings = append(warnings, p.release.Unchecked(m.Unjudged)...)
+		if m.Key.Is(object.Secret) { // a misspelt stringData would be shown
+			m, _, problems = p.release.NewManifest(object.WithoutUnknown(m.Tree()))
+		}
+	}
+	m.Unjudged = nil // they may quote decrypted values
 	place := func(problem object.Problem) object.Problem {
 		problem.File, problem.Line = p.Path, locate(node(), line, problem.Field)
 		return problem

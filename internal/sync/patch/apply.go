@@ -64,7 +64,11 @@ func Apply(content []byte, key object.Key, edits []Edit) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	edited, _, problems := object.NewManifest(tree)
+	edited, _, problems := object.AnyRelease.NewManifest(tree)
+	// A manifest that needed a newer cluster's judgement before is left to it afterwards too.
+	if before, _, _ := object.AnyRelease.NewManifest(want[index].Tree()); len(before.Unjudged) == 0 {
+		problems = append(problems, edited.Unjudged...)
+	}
 	if len(problems) > 0 {
 		return nil, fmt.Errorf("the edited manifest would be invalid: %s: %s", problems[0].Field, problems[0].Message)
 	}
@@ -121,7 +125,9 @@ func verify(content []byte, want []object.Manifest) ([]byte, error) {
 }
 
 // read needs no real name, as JSON is told by its content.
-func read(content []byte) manifest.File { return manifest.Parse("manifest.yaml", content) }
+func read(content []byte) manifest.File {
+	return manifest.ParseFor(object.AnyRelease, "manifest.yaml", content)
+}
 
 func isUTF16(content []byte) bool {
 	return bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff"))

@@ -4,6 +4,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -35,6 +36,8 @@ type Source struct {
 	Git      bool
 	Open     sops.Opener
 	Draws    Draws
+	// KubeVersion is a chart's, unless the settings give one.
+	KubeVersion string
 
 	kept *rendering
 	last *source.Snapshot
@@ -151,7 +154,9 @@ func (s *Source) keep(r *rendering) {
 
 // render builds once. Lasting is false if the same inputs might build at the next look.
 func (s *Source) render(ctx context.Context, tree *source.Tree, tool source.Tool) (r *rendering, lasting bool, err error) {
-	b := newBuild(ctx, tree, tool, s.Settings, s.Open, s.Draws)
+	settings := s.Settings
+	settings.Helm.KubeVersion = cmp.Or(settings.Helm.KubeVersion, s.KubeVersion)
+	b := newBuild(ctx, tree, tool, settings, s.Open, s.Draws)
 	err = b.run()
 	b.inputs, lasting = maps.Clone(tree.Inputs()), tree.Fault() == nil && !b.locked
 	switch {

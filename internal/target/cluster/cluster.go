@@ -43,8 +43,6 @@ type Target struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
-	// partlyKnown has each schema.GroupVersionKind of which an object had fields that its Go struct lacks.
-	partlyKnown sync.Map
 
 	mu       sync.Mutex
 	client   *client // nil until the cluster has been reached, and after a failure

@@ -107,7 +107,7 @@ func (r receiver) see(item any, deleted bool) error {
 }
 
 func (r receiver) sight(item any, deleted bool) (sighting, error) {
-	typed, err := r.decode(item.(*unstructured.Unstructured))
+	typed, err := decode(item.(*unstructured.Unstructured))
 	if err != nil {
 		return sighting{}, err
 	}
@@ -129,8 +129,8 @@ func declaredIn(books *state.ReadTxn, o *object.Object) bool {
 	return !managed || object.Manifest{JSON: record.Manifest}.Tree()["apiVersion"] == o.GroupVersionKind().GroupVersion().String()
 }
 
-// decode gives a cluster's object its Go struct, if its kind has one, and notes a kind with fields that the struct lacks.
-func (t *Target) decode(u *unstructured.Unstructured) (object.Typed, error) {
+// decode gives a cluster's object its Go struct, if its kind has one, with any fields that the struct lacks.
+func decode(u *unstructured.Unstructured) (object.Typed, error) {
 	if metav1.GetControllerOfNoCopy(u) != nil {
 		u.SetManagedFields(nil) // they serve to attribute drift, and would be most of a Pod
 	}
@@ -140,7 +140,9 @@ func (t *Target) decode(u *unstructured.Unstructured) (object.Typed, error) {
 	}
 	err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(u.Object, typed, true)
 	if runtime.IsStrictDecodingError(err) {
-		t.partlyKnown.Store(u.GroupVersionKind(), true)
+		if whole, problems := object.AnyRelease.FromTree(u.Object); problems == nil {
+			return whole, nil
+		}
 		return typed, nil
 	}
 	return typed, err

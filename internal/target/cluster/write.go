@@ -79,7 +79,7 @@ func (w writer) write(ctx context.Context) (_ object.Typed, err error) {
 	if stored == nil || err != nil {
 		return nil, err
 	}
-	return w.target.decode(stored)
+	return decode(stored)
 }
 
 // wanted returns an object as it is to be sent.
@@ -133,7 +133,7 @@ func (w writer) create(ctx context.Context) (*unstructured.Unstructured, error) 
 	if err != nil {
 		return nil, err
 	}
-	return w.update(ctx, live.known, fields.SchemaOf(body.GroupVersionKind()).Merge(nil, body.Object, live.known))
+	return w.update(ctx, live, fields.SchemaOf(body.GroupVersionKind()).Merge(nil, body.Object, live))
 }
 
 // recreate follows the deletion of a replacement. What the old object holds (its name, its addresses, its share of
@@ -157,34 +157,29 @@ func (w writer) recreate(ctx context.Context) (stored *unstructured.Unstructured
 	return stored, err
 }
 
-// liveObject is an object as its Go struct has it, and in full. The two differ on a cluster that is newer than the struct.
-type liveObject struct{ known, full object.Tree }
-
-func (w writer) get(ctx context.Context) (liveObject, error) {
+func (w writer) get(ctx context.Context) (object.Tree, error) {
 	live, err := w.resource.Get(ctx, w.Key.Name, metav1.GetOptions{})
 	if err != nil {
-		return liveObject{}, err
+		return nil, err
 	} else if live.GetDeletionTimestamp() != nil {
-		return liveObject{}, objection(reconcile.StillDeleting(reconcile.Finalizers(live)))
+		return nil, objection(reconcile.StillDeleting(reconcile.Finalizers(live)))
 	}
-	typed, err := w.target.decode(live)
+	typed, err := decode(live)
 	if err != nil {
-		return liveObject{}, err
+		return nil, err
 	}
-	return liveObject{object.TreeOf(typed), live.Object}, w.checkOwner(live)
+	return object.TreeOf(typed), w.checkOwner(live)
 }
 
 // update sends only what differs, on condition that the object is as it was
 // seen. After a conflict it makes the same changes to the newer object.
 func (w writer) update(ctx context.Context, before, after object.Tree) (stored *unstructured.Unstructured, err error) {
-	live, from, to := liveObject{before, before}, object.Content(before), object.Content(after)
-	_, partlyKnown := w.target.partlyKnown.Load(w.After.GroupVersionKind())
-	if otherVersion := from["apiVersion"] != to["apiVersion"]; otherVersion || partlyKnown {
+	live, from, to := before, object.Content(before), object.Content(after)
+	if from["apiVersion"] != to["apiVersion"] {
 		if live, err = w.get(ctx); err != nil {
 			return nil, err
-		} else if otherVersion {
-			from = object.Content(live.known)
 		}
+		from = object.Content(live)
 	}
 	for range conflictRetries {
 		stored, err = w.resource.Patch(ctx, w.Key.Name, types.MergePatchType, w.patch(live, from, to),
@@ -200,27 +195,13 @@ func (w writer) update(ctx context.Context, before, after object.Tree) (stored *
 	return stored, err
 }
 
-// patch makes the changes between two trees to a live object. A merge patch replaces
-// whole lists, so it must repeat the fields in them that the Go struct doesn't know.
-func (w writer) patch(live liveObject, from, to object.Tree) []byte {
-	shape, known, full := fields.SchemaOf(w.After.GroupVersionKind()), object.Content(live.known), object.Content(live.full)
-	if _, partlyKnown := w.target.partlyKnown.Load(w.After.GroupVersionKind()); partlyKnown {
-		// to has been defaulted, which makes an emptyDir of a volume whose source is unknown. That is no change to send.
-		from, known = defaulted(from), defaulted(known)
-	}
-	patch := &unstructured.Unstructured{Object: mergePatch(full, shape.KeepUnknown(known, full, shape.MergeChanges(from, to, known)))}
-	patch.SetResourceVersion((&unstructured.Unstructured{Object: live.full}).GetResourceVersion())
+// patch makes the changes between two trees to a live object.
+func (w writer) patch(live, from, to object.Tree) []byte {
+	shape, now := fields.SchemaOf(w.After.GroupVersionKind()), object.Content(live)
+	patch := &unstructured.Unstructured{Object: mergePatch(now, shape.MergeChanges(from, to, now))}
+	patch.SetResourceVersion((&unstructured.Unstructured{Object: live}).GetResourceVersion())
 	data, _ := json.Marshal(patch.Object) // a tree always encodes
 	return data
-}
-
-func defaulted(tree object.Tree) object.Tree {
-	typed, problems := object.FromTree(tree)
-	if problems != nil {
-		return tree
-	}
-	object.Default(typed)
-	return object.Content(object.TreeOf(typed))
 }
 
 // mergePatch returns the RFC 7386 patch from one tree to another. The library's rounds integers above 2^53.

@@ -121,7 +121,7 @@ func TestAnUpdateKeepsFieldsOfANewerCluster(t *testing.T) {
 	s, want := serveOne(t, deployment("old", "")), &unstructured.Unstructured{}
 	s.must(yaml.Unmarshal([]byte(deployment("new", ", {name: w, emptyDir: {}}")), want))
 	want.SetResourceVersion("1")
-	after, err := s.target.decode(want)
+	after, err := decode(want)
 	s.must(err)
 	object.Default(after)
 	s.must(s.apply(reconcile.Change{Key: s.entry().Key, Action: state.Configured, Before: s.entry(), After: object.Encode(after)}))
