@@ -34,7 +34,9 @@ func (d *decoder) scalar(value any, into reflect.Value) bool {
 	switch target := into.Addr().Interface().(type) {
 	case *[]byte:
 		var err error
-		if *target, err = base64.StdEncoding.DecodeString(d.text(value)); err != nil {
+		if value == Hidden {
+			d.fail(placeholderMessage)
+		} else if *target, err = base64.StdEncoding.DecodeString(d.text(value)); err != nil {
 			d.fail("is not base64; encode it, or put plain text under a Secret's stringData or a ConfigMap's data")
 		}
 	case *intstr.IntOrString:

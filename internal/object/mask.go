@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -78,6 +79,20 @@ func isPlaceholder(text string) bool {
 	}
 	decoded, _ := base64.StdEncoding.DecodeString(text) // most text is not base64
 	return strings.TrimSpace(text) == Hidden || strings.TrimSpace(string(decoded)) == Hidden
+}
+
+// placeholders refuses a Secret that was copied from where its values were hidden.
+func (r *report) placeholders(secret *corev1.Secret) {
+	for name, value := range secret.Data {
+		if isPlaceholder(string(value)) {
+			r.add(dataPath.Key(name), placeholderMessage)
+		}
+	}
+	for name, value := range secret.Annotations {
+		if isPlaceholder(value) {
+			r.add(metadataPath.Child("annotations").Key(name), placeholderMessage)
+		}
+	}
 }
 
 // NewPlaceholders reports each value of an object that reads Hidden, unless it does in live too, which may be nil.

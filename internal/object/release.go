@@ -60,7 +60,7 @@ func (r Release) Enforced(key Key, problems Problems) (enforced, unjudged Proble
 	}
 	for _, problem := range problems {
 		unusableName := problem.Field == "metadata.name" && (key.Name == "" || content.IsPathSegmentName(key.Name) != nil || strings.ContainsFunc(key.Name, Steers))
-		if unusableName || reliedOn.MatchString(problem.Field) {
+		if unusableName || problem.Message == placeholderMessage || reliedOn.MatchString(problem.Field) {
 			enforced = append(enforced, problem)
 		} else {
 			unjudged = append(unjudged, problem)

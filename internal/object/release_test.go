@@ -31,6 +31,7 @@ func TestWhatANewerReleaseJudges(t *testing.T) {
 		"{apiVersion: app/v1, kind: Deployment, metadata: {name: a}}":                     false,
 		"{apiVersion: v2, kind: Secret, metadata: {name: a}}":                             false,
 		"{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {future: 1}}": false,
+		"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: (hidden)}}":  false,
 		pod + "future: 1}}":         true,
 		pod + "dnsPolicy: Future}}": true,
 		pod + "hostname: []}}":      false,

@@ -38,6 +38,7 @@ func (r *report) dataSize(size int) {
 
 func validateSecret(r *report, secret *corev1.Secret) {
 	r.dataSize(checkKeys(r, dataPath, secret.Data))
+	r.placeholders(secret)
 	has := func(key string) bool {
 		_, ok := secret.Data[key]
 		return ok

@@ -235,3 +235,10 @@ func TestThePlaceholderIsNeverStored(t *testing.T) {
 	w.mentions(tree["data"], `{"A":"/wAB","B":"bmV3"}`)
 	w.mentions(tree["metadata"], `"copy":"{\"A\":\"x\"}"`)
 }
+
+func TestASourceCannotDeclareThePlaceholder(t *testing.T) {
+	w := newWorld(t)
+	for _, rest := range []string{"}, data: {A: (hidden)}", "}, data: {A: KGhpZGRlbik=}", "}, stringData: {A: (hidden)}", ", annotations: {copy: (hidden)}}"} {
+		w.mentions(w.pushTo(sync.Refused, "{apiVersion: v1, kind: Secret, metadata: {name: s"+rest+"}").Errors, "in place of a secret value")
+	}
+}
