@@ -26,7 +26,7 @@ func Rewind(view View, source string, undone [][]state.ObjectChange) (revision R
 		}
 		revision.Touched = append(revision.Touched, key)
 		if then != nil {
-			m, _, invalid := object.NewManifest(object.Manifest{JSON: then.Manifest}.Tree())
+			m, _, invalid := object.AnyRelease.NewManifest(object.Manifest{JSON: then.Manifest}.Tree())
 			if m.File, m.Line = then.File, then.Line; invalid == nil && key.Namespace == "" {
 				m = m.ClusterScoped()
 			}

@@ -224,14 +224,13 @@ func (l *loop) fail(ctx context.Context, as State, err error) {
 func (l *loop) reportAttempt(took time.Duration) {
 	attempt := Attempt{Source: l.settings.Name, Outcome: string(state.Applied), Took: took}
 	known, _ := state.Sources.Get(l.store.Read(), l.settings.Name)
-	if fault := l.fault.Load(); fault != nil {
+	switch fault := l.fault.Load(); {
+	case fault != nil:
 		attempt.Outcome = string(fault.state)
-	} else if l.wait.Load() != nil {
+	case l.wait.Load() != nil, known.Rejected == nil && known.Pin != nil:
 		return // the revision waits, so nothing was tried
-	} else if known.Rejected != nil {
+	case known.Rejected != nil:
 		attempt.Outcome = string(known.Rejected.Outcome)
-	} else if known.Pin != nil {
-		return // the revision waits, so nothing was tried
 	}
 	if l.OnAttempt != nil {
 		l.OnAttempt(attempt)

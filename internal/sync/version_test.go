@@ -80,12 +80,15 @@ func TestANewerClusterJudgesItsOwnKindsAndFields(t *testing.T) {
 	}
 	w.sync(sync.Request{Revert: true}, sync.Synced)
 	want(web, `"warmth":2`)
+	before := w.Status().Sources[0].Revision
 	push(sync.Synced, "args: [x]")
 	want(web, "!warmth", `"args":["x"]`, "futureDisk", "!emptyDir")
 
 	if result := push(sync.Refused, "typo: 1"); !strings.Contains(result.Errors[0].Message, "strict decoding error") {
 		t.Errorf("got %v", result.Errors)
 	}
+	w.rollBack(before)
+	want(web, `"warmth":2`, "!args")
 }
 
 func TestAClusterOfTheKnownReleaseIsSparedTypos(t *testing.T) {
