@@ -16,13 +16,13 @@ func (w *writer) takeDepartures() (keys []object.Key) {
 	for _, departure := range w.txn.TakeDepartures() {
 		key, id := departure.Key, departure.Key.ID()
 		deletion, known := state.Deletions.Get(w.view.Store, id)
-		record := w.view.Record(key)
-		if record != nil {
+		switch record := w.view.Record(key); {
+		case record != nil:
 			deletion.Source = record.Source
 			w.endJobRun(departure)
-		} else if w.view.Sources[departure.Source] {
+		case w.view.Sources[departure.Source]:
 			deletion.Source = departure.Source
-		} else if !known {
+		case !known:
 			continue
 		}
 		if departure.Terminating {
