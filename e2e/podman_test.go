@@ -232,7 +232,7 @@ func TestPodmanVolumes(t *testing.T) {
 	s.await("the Pods' folders", "^$", func() string { return s.run("ls", s.state("pods")) })
 	s.deploy("app.yaml", app)
 	s.awaitKubectl("prepared\nrun\nsame", "logs", "deploy/app")
-	s.expect(s.run("sh", "-c", `podman volume ls -q --filter "$0" | sort`, s.owned()), `^data_default_\w{8}\ndata_default_\w{8}_\w{8}\n$`)
+	s.expect(s.run("sh", "-c", `podman volume ls -q --filter "$0" 2>/dev/null | sort`, s.owned()), `^data_default_\w{8}\ndata_default_\w{8}_\w{8}\n$`)
 }
 
 func TestPodmanStatus(t *testing.T) {
