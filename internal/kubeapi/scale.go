@@ -22,7 +22,7 @@ func (s *server) scale(w http.ResponseWriter, r *request) error {
 		if entry == nil {
 			return apierrors.NewNotFound(r.resource(), r.name)
 		}
-		return reply(w, http.StatusOK, scaleOf(&entry.Object))
+		return reply(w, http.StatusOK, scaleOf(object.Encode(r.decode(&entry.Object))))
 	}
 	var wanted autoscalingv1.Scale
 	var patch func(object.Typed) (object.Tree, error)

@@ -48,6 +48,7 @@ type request struct {
 	subresource string
 	actor       string
 	token       config.Token
+	store       *state.Store
 }
 
 func (r *request) key() object.Key { return r.kind.Key(r.namespace, r.name) }
@@ -74,7 +75,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if program, _, _ := strings.Cut(r.UserAgent(), "/"); program != "" {
 		actor += fmt.Sprintf(" (%.40s)", program)
 	}
-	if err := s.route(w, &request{Request: r, actor: actor, token: token}); err != nil {
+	if err := s.route(w, &request{Request: r, actor: actor, token: token, store: s.store}); err != nil {
 		fail(w, err)
 	}
 }

@@ -14,6 +14,9 @@ import (
 // only the HorizontalPodAutoscaler has two; the versions of a custom kind differ in name alone.
 func (r *request) decode(o *object.Object) object.Typed {
 	typed := o.Decode()
+	if r.token.ReadOnly {
+		typed = withoutHidden(typed, r.store.Read().Hidden(o.Key))
+	}
 	if o.Version == r.version {
 		return typed
 	}

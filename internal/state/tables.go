@@ -31,6 +31,9 @@ var (
 	Counters = Table[uint64]{name: "counters"}
 )
 
+// ReaderVersion goes up when a release takes more from the same files than the one before. Every file is then read again, once.
+const ReaderVersion = 1
+
 // Source is what is known of one source.
 type Source struct {
 	// URL and Path are where the records came from. The URL has no credentials.
@@ -47,6 +50,8 @@ type Source struct {
 	Observed bool `json:"observed,omitempty"`
 	// Reload says that the files table no longer tells what the records are, so every file must be read again.
 	Reload bool `json:"reload,omitempty"`
+	// Reader is the ReaderVersion with which its files were read.
+	Reader int `json:"reader,omitempty"`
 	// Warnings are those of applying the revision. Those of its files are in their own table.
 	Warnings object.Problems `json:"warnings,omitempty"`
 	Pause    *Pause          `json:"pause,omitempty"`

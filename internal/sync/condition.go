@@ -29,7 +29,7 @@ const warningStatus = "Warning"
 // conditionOf returns a Health only with Unhealthy.
 func (e *Engine) conditionOf(live *state.ReadTxn, key object.Key) (Condition, *Health) {
 	unhealthy := func(status, message string) (Condition, *Health) {
-		return Unhealthy, &Health{Reference(key), status, message}
+		return Unhealthy, &Health{Reference(key), status, live.Hidden(key).Text(message)}
 	}
 	if e.target.Fault() != nil {
 		return unhealthy(status.UnknownStatus.String(), "the cluster can't be reached, so this is how it was last seen")

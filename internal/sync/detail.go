@@ -60,8 +60,13 @@ func (e *Engine) Detail(key object.Key) (Detail, error) {
 	if entry == nil && record == nil {
 		return d, fmt.Errorf("%s %w", key, ErrNotFound)
 	}
+	hidden := view.Store.Hidden(key)
+	asYAML := func(tree object.Tree) string {
+		text, _ := yaml.Marshal(hidden.Mask(key, tree)) // a tree always encodes
+		return string(text)
+	}
 	if record != nil {
-		d.Source, d.File, d.Line, d.Manifest = record.Source, record.File, record.Line, asYAML(key, object.Manifest{JSON: record.Manifest}.Tree())
+		d.Source, d.File, d.Line, d.Manifest = record.Source, record.File, record.Line, asYAML(object.Manifest{JSON: record.Manifest}.Tree())
 	}
 	d.Condition, d.Health = e.conditionOf(view.Store, key)
 	if entry == nil {
@@ -70,7 +75,7 @@ func (e *Engine) Detail(key object.Key) (Detail, error) {
 	typed := entry.Decode()
 	var lastApplied object.Tree
 	if json.Unmarshal([]byte(typed.GetAnnotations()[object.LastAppliedAnnotation]), &lastApplied) == nil {
-		d.LastApplied = asYAML(key, lastApplied)
+		d.LastApplied = asYAML(lastApplied)
 	}
 	annotations := typed.GetAnnotations()
 	delete(annotations, object.LastAppliedAnnotation)
@@ -99,13 +104,8 @@ func (e *Engine) Detail(key object.Key) (Detail, error) {
 	}
 	d.Family = familyOf(view, entry)
 	d.match(view, typed)
-	d.Live, d.Editable = asYAML(key, object.TreeOf(typed)), asYAML(key, editable)
+	d.Live, d.Editable = asYAML(object.TreeOf(typed)), asYAML(editable)
 	return d, nil
-}
-
-func asYAML(key object.Key, tree object.Tree) string {
-	text, _ := yaml.Marshal(object.Mask(key, tree)) // a tree always encodes
-	return string(text)
 }
 
 func (d *Detail) match(view reconcile.View, typed object.Typed) {
@@ -117,6 +117,9 @@ func (d *Detail) match(view reconcile.View, typed object.Typed) {
 		return
 	}
 	d.Selector = selector.String()
+	for _, value := range view.Store.Hidden(d.Key) {
+		d.Selector = object.HideWord(d.Selector, value)
+	}
 	for pod := range view.Store.List(object.Pod, d.Key.Namespace) {
 		switch {
 		case !selector.Matches(pod.Labels):

@@ -99,6 +99,8 @@ func (e *Engine) survey(view reconcile.View) *report {
 				Reference: Reference(key), Field: row.Path.String(), Change: row.Change, Source: row.Source, Live: row.Live, Actor: row.Actor,
 				Reason: row.Reason, Since: row.Since, Stuck: row.Stuck, SourceName: record.Source, File: record.File, Line: record.Line, path: row.Path, added: row.Added,
 			}
+			d.Source, d.Live = hidePair(view.Store.Hidden(key), d.Source, d.Live)
+			d.Stuck = view.Store.Hidden(key).Text(d.Stuck)
 			heals, ever := e.config.Drift.Hold.Deadline(row.Since)
 			retries := row.Stuck != "" && view.Store.Mirrors()
 			if retries {

@@ -59,6 +59,7 @@ type Edit struct {
 	// Digest, if set, is that of the preview. Any other effect is refused.
 	Digest string `json:"digest,omitempty"`
 
+	hidden  object.HiddenValues
 	release object.Release // the target's
 }
 
@@ -70,7 +71,7 @@ func (e Edit) plan(live *state.ReadTxn, now time.Time) (key object.Key, mutate M
 	if key, err = Find(live, e.Kind, e.Namespace, e.Name); err != nil {
 		return key, nil, "", err
 	}
-	switch cmp.Or(e.Action, Patch) {
+	switch e.hidden = live.Hidden(key); cmp.Or(e.Action, Patch) {
 	case Patch:
 		mutate, words = e.patch, "patched "+key.String()
 	case Scale:
@@ -127,7 +128,7 @@ func (e Edit) patch(live *state.Entry) (object.Typed, error) {
 
 // decode turns an edited copy of a live object into an object, with the values that the copy had hidden.
 func (e Edit) decode(tree object.Tree, live *state.Entry) (object.Typed, error) {
-	object.Unmask(live.Key, tree, live.Tree())
+	e.hidden.Unmask(live.Key, tree, live.Tree())
 	// Checked before decoding, which would call the placeholder bad base64 and ask to have it encoded.
 	if problems := object.NewPlaceholders(tree, live.Tree()); problems != nil {
 		return nil, &Invalid{problems}

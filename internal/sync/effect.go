@@ -43,7 +43,7 @@ type Consequence struct {
 // effectOf describes changes that have been applied.
 func (w *writer) effectOf(summary string, changes []reconcile.Change) Effect {
 	return Effect{
-		Summary: summary, DryRun: w.run.Dry, Changes: described(detailsOf(changes)), Consequences: w.consequences(changes), Warnings: w.blockedWorkloads(changes),
+		Summary: summary, DryRun: w.run.Dry, Changes: described(w.view.Store, detailsOf(changes)), Consequences: w.consequences(changes), Warnings: w.blockedWorkloads(changes),
 	}
 }
 

@@ -86,6 +86,7 @@ func (e *Engine) Env(ctx context.Context, images *image.Resolver, namespace, nam
 		})
 	}
 	lookups.Wait()
+	hideInEnv(view.Store, pod, containers)
 	return containers, nil
 }
 

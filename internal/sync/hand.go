@@ -103,7 +103,11 @@ func (w *writer) planByHand(key object.Key, mutate Mutation, orphan bool) (recon
 	release := w.view.Store.Release()
 	wrong, immutable := release.Admit(next, old)
 	if immutable, _ = release.Enforced(key, immutable); len(wrong)+len(immutable) > 0 {
-		return change, &Invalid{slices.Concat(wrong, immutable)}
+		problems, hidden := slices.Concat(wrong, immutable), w.view.Store.Hidden(key)
+		for i := range problems {
+			problems[i].Message = hidden.Text(problems[i].Message)
+		}
+		return change, &Invalid{problems}
 	}
 	change.After = object.Encode(next)
 	return change, nil

@@ -2,6 +2,7 @@ package sync
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"syncd/internal/state"
@@ -34,12 +35,17 @@ type ObjectChange struct {
 	Fields []state.FieldChange `json:"fields,omitempty"`
 }
 
-func described(details []state.ObjectChange) []ObjectChange {
+func described(live *state.ReadTxn, details []state.ObjectChange) []ObjectChange {
 	changes := []ObjectChange{}
 	for _, detail := range details {
-		if detail.Action != state.Unchanged {
-			changes = append(changes, ObjectChange{Reference(detail.Key), detail.Action, detail.Fields})
+		if detail.Action == state.Unchanged {
+			continue
 		}
+		fields, hidden := slices.Clone(detail.Fields), live.Hidden(detail.Key)
+		for i, field := range fields {
+			fields[i].Before, fields[i].After = hidePair(hidden, field.Before, field.After)
+		}
+		changes = append(changes, ObjectChange{Reference(detail.Key), detail.Action, fields})
 	}
 	return changes
 }
@@ -77,7 +83,7 @@ func (e *Engine) HistoryEntry(id uint64) (HistoryEntry, error) {
 	}
 	entry := historyEntry(stored)
 	details, _ := state.Details.Get(books, state.JournalKey(id))
-	entry.Changes = described(details)
+	entry.Changes = described(books, details)
 	return entry, nil
 }
 

@@ -53,6 +53,9 @@ func (t *landing) land(ctx context.Context) error {
 	l, d := t.loop, t.delta
 	l.rejected = rejected{}
 	defer func() { l.setWait(t.wait) }()
+	if err := l.store.Write(func(txn *state.WriteTxn) error { hideDecrypted(txn, d.manifests); return nil }); err != nil {
+		return err
+	}
 	if awaitsHead(d.pin) && t.first == nil {
 		defer l.nudge()
 		return l.recordHead(ctx, d)
@@ -200,6 +203,7 @@ func (t *landing) allProblems() object.Problems {
 func (t *landing) planRevision(view reconcile.View, known state.Source) *reconcile.Plan {
 	plan := reconcile.PlanRevision(view, t.revision(t.delta, known, t.others), t.policy())
 	plan.Holds = slices.Concat(t.replayHolds(t.delta, known), t.delta.pinVerdict.Holds, plan.Holds)
+	hideInProblems(plan.Problems, t.delta.manifests)
 	return plan
 }
 

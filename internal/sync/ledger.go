@@ -50,6 +50,9 @@ func (e *Engine) write(ctx context.Context, change func(*writer) error) error {
 
 func (w *writer) journal(entry state.JournalEntry, details []state.ObjectChange) {
 	entry.Time = w.now
+	if live := w.view.Store.Get(entry.Object); live != nil && live.Controller != nil { // the entry may outlive the object
+		w.txn.Hide(entry.Object, w.view.Store.Hidden(entry.Object))
+	}
 	w.txn.Append(entry, details, w.config.History.Limit)
 	w.journaled = append(w.journaled, entry)
 }
@@ -58,7 +61,13 @@ func (w *writer) journal(entry state.JournalEntry, details []state.ObjectChange)
 // the ledger of every object that was written, by the changes or by a controller.
 func (w *writer) apply(changes []reconcile.Change, cause reconcile.Cause) error {
 	err := w.target.Apply(w.ctx, w.txn, changes, w.run)
-	if failure, ok := errors.AsType[*reconcile.Failure](err); ok && failure.Partial {
+	failure, refused := errors.AsType[*reconcile.Failure](err)
+	if refused {
+		for _, refusal := range failure.Refusals {
+			refusal.Message = w.view.Store.Hidden(refusal.Key).Text(refusal.Message)
+		}
+	}
+	if refused && failure.Partial {
 		changes = failure.Landed(changes)
 	} else if err != nil {
 		return err

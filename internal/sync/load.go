@@ -80,7 +80,8 @@ func (l *loop) load(ctx context.Context, options loadOptions) (*delta, error) {
 
 func (l loader) read(ctx context.Context, pin *state.Pin) (*delta, error) {
 	known, _ := state.Sources.Get(l.view.Store, l.settings.Name)
-	whole := l.options.whole || known.Reload || known.Observed && !l.config.Target.Observe || len(intended(l.view.Store, l.settings.Name)) > 0
+	upgraded, takesOver := known.Revision.ID != "" && known.Reader < state.ReaderVersion, known.Observed && !l.config.Target.Observe
+	whole := l.options.whole || known.Reload || upgraded || takesOver || len(intended(l.view.Store, l.settings.Name)) > 0
 	settled := known.Rejected == nil && !whole && (pin == nil || pin.Waiting == "" && !awaitsHead(pin))
 	if l.snapshot == l.applied && settled || l.options.skip != nil && l.options.skip(l.snapshot) {
 		return nil, nil

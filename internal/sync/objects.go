@@ -38,10 +38,11 @@ type ObjectList struct {
 
 // Objects returns a page of live objects in key order.
 func (e *Engine) Objects(query Query) (ObjectList, error) {
-	entries, next, err := query.page(e.View(), nil)
+	view := e.View()
+	entries, next, err := query.page(view, nil)
 	list := ObjectList{Items: make([]object.Tree, len(entries)), Continue: next}
 	for i, entry := range entries {
-		list.Items[i] = object.Mask(entry.Key, entry.Tree())
+		list.Items[i] = view.Store.Hidden(entry.Key).Mask(entry.Key, entry.Tree())
 	}
 	return list, err
 }

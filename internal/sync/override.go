@@ -77,7 +77,7 @@ func (w *writer) describeEnd(effect *Effect, override state.Override) error {
 	}
 	safe, _, why := withoutLosses(w.view, override.Object, override.Fields)
 	undo, _ := reconcile.Restore(w.view, override.Object, safe)
-	effect.ID, effect.Expires, effect.AtDeadline = override.ID, override.Expires, described(detailsOf(undo))
+	effect.ID, effect.Expires, effect.AtDeadline = override.ID, override.Expires, described(w.view.Store, detailsOf(undo))
 	effect.Warnings = append(effect.Warnings, Notices(why)...)
 	return nil
 }

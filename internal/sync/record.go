@@ -61,6 +61,7 @@ func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Sou
 	}
 	w.recordPrunes(name, plan, known.Objects)
 	known.URL, known.Path, known.Objects = source.Redact(l.settings.URL), l.settings.Path, plan.Objects
+	known.Reader = state.ReaderVersion
 	known.Bytes, known.Observed, known.BeforeRollback = d.bytes, l.config.Target.Observe, state.Revision{}
 	known.Rejected, known.Pin, known.Reload = nil, nil, plan.Passing || known.Reload && !d.whole
 	if news || len(plan.Changes) > 0 {

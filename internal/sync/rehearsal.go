@@ -86,7 +86,7 @@ func Rehearse(ctx context.Context, settings config.Config, store *state.Store, t
 	for key, entry := range state.Journal.All(r.After.Store, "") {
 		if entry.Outcome == state.Applied && !state.Journal.Has(r.Before.Store, key) {
 			details, _ := state.Details.Get(r.After.Store, key)
-			r.Changes = described(details)
+			r.Changes = described(r.After.Store, details)
 		}
 	}
 	return r, err

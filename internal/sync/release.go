@@ -100,6 +100,7 @@ func (t *landing) tryRelease(w *writer) (Effect, error) {
 	if !samePin(known.Pin, t.delta.pin) {
 		return Effect{}, ErrOutdated
 	}
+	hideDecrypted(w.txn, t.delta.manifests)
 	plan, lands := &reconcile.Plan{Problems: t.delta.problems}, ""
 	if plan.Problems == nil {
 		plan = t.planRevision(w.view, known)

@@ -133,6 +133,9 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 		s.Pin.Objects = nil // fingerprints, of Secrets too
 	}
 	s.Unhealthy, s.UnhealthyCount = unhealthy(view, name)
+	for i, health := range s.Unhealthy {
+		s.Unhealthy[i].Message = view.Store.Hidden(health.Key()).Text(health.Message)
+	}
 	failing := l.fault.Load()
 	if err := l.target.Fault(); err != nil {
 		failing = &fault{Unreachable, fmt.Errorf("%w: %w", ErrUnreachable, err)}

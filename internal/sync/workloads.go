@@ -73,6 +73,8 @@ func (e *Engine) workloadOf(view reconcile.View, entry *state.Entry) Workload {
 		}
 	}
 	w.countEarlier(earlier)
+	hidden := view.Store.Hidden(entry.Key)
+	w.Images, w.EarlierImages = hideEach(hidden, w.Images), hideEach(hidden, w.EarlierImages)
 	w.Stalled = len(earlier) > 0 && (w.Health != nil && w.Health.Failed() || e.whyBlocked(view.Store, entry) != "" || slices.ContainsFunc(current, isFailing))
 
 	var troubled, fine []*state.Entry
@@ -138,7 +140,7 @@ func podsOf(live *state.ReadTxn, entry *state.Entry) (pods []*state.Entry) {
 
 func podOf(view reconcile.View, entry *state.Entry) Pod {
 	pod := entry.Decode().(*corev1.Pod)
-	brief := Pod{Key: entry.Key, Status: object.PodStatus(pod), Trouble: object.PodTrouble(pod), Ready: entry.Ready, Stale: state.StalePods.Has(view.Store, entry.Key.ID())}
+	brief := Pod{Key: entry.Key, Status: object.PodStatus(pod), Trouble: view.Store.Hidden(entry.Key).Text(object.PodTrouble(pod)), Ready: entry.Ready, Stale: state.StalePods.Has(view.Store, entry.Key.ID())}
 	for _, container := range pod.Status.ContainerStatuses {
 		brief.Restarts += int(container.RestartCount)
 	}
