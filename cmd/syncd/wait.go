@@ -64,7 +64,7 @@ func outstanding(sources []sync.SourceStatus) string {
 	var text strings.Builder
 	for _, source := range sources {
 		switch {
-		case source.State != sync.Synced && source.State != sync.Drifted: // its objects' health says nothing of its newest revision
+		case source.State != sync.Synced && source.State != sync.Drifted && source.State != sync.Deleting: // its objects' health says nothing of its newest revision
 			fmt.Fprintf(&text, "%s: %s\n", source.Name, source.State)
 			for _, notice := range source.Errors {
 				printDetail(&text, "error", notice.String())

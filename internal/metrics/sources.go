@@ -18,7 +18,7 @@ var (
 	objects     = describe("source_objects", "Objects that the applied revision declares.", "source")
 	drift       = describe("source_drifted_fields", "Fields that differ from the source, overridden ones included.", "source")
 
-	states   = []sync.State{sync.Pending, sync.Synced, sync.Drifted, sync.Pinned, sync.Waiting, sync.Paused, sync.Refused, sync.Partial, sync.Held, sync.Unreachable}
+	states   = []sync.State{sync.Pending, sync.Synced, sync.Drifted, sync.Deleting, sync.Pinned, sync.Waiting, sync.Paused, sync.Refused, sync.Partial, sync.Held, sync.Unreachable}
 	outcomes = []string{string(state.Applied), string(sync.Refused), string(sync.Held), string(sync.Partial), string(sync.Unreachable)}
 )
 

@@ -94,6 +94,7 @@ func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 		p.plan.Objects++
 	}
 	last := p.lastApplied(change)
+	_, expired := ExpiredJob(p.Store, m.Key)
 	switch {
 	case previous != nil && bytes.Equal(previous.Manifest, m.JSON) && (p.Observe || !previous.Observed && bytes.Equal(last, m.JSON)):
 		if previous.Source == p.Source && previous.File == m.File && previous.Line == m.Line {
@@ -101,6 +102,7 @@ func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 		}
 		change.Record.Revision = previous.Revision
 	case p.Observe:
+	case expired && previous != nil && bytes.Equal(previous.Manifest, m.JSON): // it ran while syncd only observed
 	case change.Before == nil:
 		change.Action, change.After = state.Created, m.Object
 	default:

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"syncd/internal/config"
 	"syncd/internal/sync"
 )
 
@@ -73,6 +74,18 @@ func (p *controlPlane) expiredJob(t *testing.T) {
 	p.expectJobs(w, "bad")
 }
 
+func (p *controlPlane) jobExpiredWhileObserving(t *testing.T) {
+	w := newWorld(t, func(c *config.Config) { c.Target.Observe = true })
+	p.kubectl(t, "---\n"+expiringJob("once", 0, "a"), "create", "-f", "-")
+	w.push(expiringJob("once", 0, "a"))
+	p.finishJob(t, "once", true)
+	w.expectUnhealthy("")
+	w.settings.Target.Observe = false
+	w.restart()
+	w.sync(sync.Request{}, sync.Synced)
+	p.expectJobs(w, "")
+}
+
 func (p *controlPlane) jobDeletedOrUnseen(t *testing.T) {
 	w := newWorld(t)
 	w.push(expiringJob("deleted", 0, "a"), expiringJob("deleted-early", 3600, "a"), expiringJob("unseen", 0, "a"))
@@ -97,16 +110,16 @@ func (p *controlPlane) finalizer(t *testing.T) {
 		p.kubectl(t, "", "patch", "sa", name, "--type", "merge", "-p", `{"metadata":{"finalizers":null}}`)
 	}
 	w.push(configMap("a", ""), configMap("b", ""), held("one"), held("two"))
-	result := w.push(configMap("a", ""))
+	result := w.pushTo(sync.Deleting, configMap("a", ""))
 	if got := sync.Summarize(result.Changes); got != "1 deleted, 2 deleting" {
 		t.Errorf("the sync reports %s", got)
 	}
 	w.mentions(result.Unhealthy, "Terminating", "example.com/hold")
 	w.restart()
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(sync.Request{}, sync.Deleting)
 	w.expectUnhealthy("one Terminating, two Terminating")
 	w.mentions(w.pushTo(sync.Refused, configMap("a", ""), held("one")).Errors, "example.com/hold")
-	w.push(configMap("a", ""))
+	w.pushTo(sync.Deleting, configMap("a", ""))
 	release("one")
 	w.expectUnhealthy("two Terminating")
 	w.stop()

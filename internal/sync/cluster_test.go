@@ -48,7 +48,8 @@ func TestOnACluster(t *testing.T) {
 		p.restartOnConfigChange, p.observeMode, p.lostState, p.someoneElsesObject, p.refusedSecret, p.healingTriesAgain, p.credentials, p.otherCluster, p.restartInMidSync,
 		p.editsMergeAsUnderKubectl, p.aggregatedRole, p.builtinManagers, p.leftoversOfATakeover, p.defaultsAreNoLeftovers,
 		p.podWithItsClasses, p.newNamespaceIsChecked, p.addressesMove, p.hostMoves, p.admissionRulesChange, p.renameInAFullQuota, p.editedDefinition,
-		p.expiredJob, p.jobDeletedOrUnseen, p.finalizer, p.anotherDaemon, p.handOver, p.claimsOfOtherKinds, p.restoredEtcd,
+		p.expiredJob, p.jobExpiredWhileObserving,
+		p.jobDeletedOrUnseen, p.finalizer, p.anotherDaemon, p.handOver, p.claimsOfOtherKinds, p.restoredEtcd,
 	) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(strings.TrimSuffix(name[strings.LastIndexByte(name, '.')+1:], "-fm"), test)

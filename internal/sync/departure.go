@@ -86,6 +86,16 @@ func (w *writer) asReported(changes []reconcile.Change) []reconcile.Change {
 	return changes
 }
 
+// awaitsFinalizer reports whether a finalizer holds an object that has left a source.
+func awaitsFinalizer(live *state.ReadTxn, source string) bool {
+	for id, deletion := range state.Deletions.All(live, "") {
+		if deletion.Source == source && len(deletion.Finalizers) > 0 && !state.Records.Has(live, id) {
+			return true
+		}
+	}
+	return false
+}
+
 func terminating(deletion state.Deletion) state.Health {
 	return newHealth(status.TerminatingStatus, reconcile.StillDeleting(deletion.Finalizers))
 }

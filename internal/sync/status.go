@@ -22,6 +22,7 @@ const (
 	Pending     State = "pending"
 	Synced      State = "synced"
 	Drifted     State = "drifted"
+	Deleting    State = "deleting"
 	Pinned      State = "pinned"
 	Waiting     State = "waiting"
 	Paused      State = "paused"
@@ -162,6 +163,8 @@ func (l *loop) status(view reconcile.View) SourceStatus {
 		s.State = Pinned
 	case s.Drift > 0:
 		s.State = Drifted
+	case awaitsFinalizer(view.Store, name):
+		s.State = Deleting
 	}
 
 	prefix := state.FileKey(name, "")

@@ -27,7 +27,7 @@ type overviewPage struct {
 }
 
 // urgency puts first the sources that need someone.
-var urgency = []sync.State{sync.Partial, sync.Refused, sync.Held, sync.Unreachable, sync.Waiting, sync.Paused, sync.Pinned, sync.Drifted, sync.Pending, sync.Synced}
+var urgency = []sync.State{sync.Partial, sync.Refused, sync.Held, sync.Unreachable, sync.Waiting, sync.Paused, sync.Pinned, sync.Drifted, sync.Deleting, sync.Pending, sync.Synced}
 
 func (s *server) overview(*http.Request) (*page, error) {
 	p := overviewPage{Status: s.Engine.Status(), Troubled: s.Engine.TroubledPods(glance), Inert: s.Engine.InertKinds()}
