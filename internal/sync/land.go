@@ -252,7 +252,6 @@ func (d *delta) place(failure *reconcile.Failure) object.Problems {
 	for i, refusal := range failure.Refusals {
 		if m := declared[refusal.Key]; m != nil {
 			problems[i].File, problems[i].Line = m.File, m.Line
-			problems[i].Message = object.HideValues(problems[i].Message, m.Decrypted)
 		}
 	}
 	return problems
