@@ -37,6 +37,7 @@ var sharedSuite = []func(*testing.T){
 	TestTheNewestIntentWinsFieldByField, TestAnOverrideNeverBlocksASource, TestChangingAnAddedContainerLeavesItsOverride,
 	TestASecretStaysHiddenThroughAnEdit, TestAPauseKeepsRevisionsAndHealingOut, TestARollbackHoldsUntilTheBadObjectChanges,
 	TestAnAddedFieldThatAnOverrideRemovedIsListedOnItsReturn, TestAnAddedFieldReturnsWithItsObject, TestAServiceAccountSetByHandIsDrift,
+	TestARevertDoesOnlyWhatItsPreviewShowed, TestAPreviewSaysWhenNewPodsCannotStart, TestAReleaseDoesWhatItsPreviewShowed,
 }
 
 func TestOnACluster(t *testing.T) {

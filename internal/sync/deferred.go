@@ -55,7 +55,7 @@ func (w *writer) pruneDeferred(key object.Key, deferred state.DeferredPrune) (st
 
 // finishDeferred deletes what old Pods no longer need. It costs nothing while no deletion is deferred.
 func (e *Engine) finishDeferred(ctx context.Context) error {
-	if state.DeferredPrunes.Len(e.store.Read()) == 0 || e.writable() != nil || e.target.Blind(object.Pod) != nil {
+	if seesPods := e.target.Blind(object.Pod) == nil; state.DeferredPrunes.Len(e.store.Read()) == 0 || e.config.Target.Observe || !seesPods {
 		return nil
 	}
 	return e.write(ctx, func(w *writer) error {

@@ -133,16 +133,16 @@ func TestPruningTheOwnerOfAClaimIsHeld(t *testing.T) {
 }
 
 // generated commits a Deployment that reads MODE from a generated ConfigMap.
-func (w *world) generated(image string, literals ...string) string {
-	return w.commit("web.yaml", deployment("", "image: "+image+", env: [{name: MODE, valueFrom: {configMapKeyRef: {name: conf, key: MODE}}}]"),
+func (w *world) generated(literals ...string) string {
+	return w.commit("web.yaml", deployment("", "image: a, env: [{name: MODE, valueFrom: {configMapKeyRef: {name: conf, key: MODE}}}]"),
 		"kustomization.yaml", "resources: [web.yaml]\nconfigMapGenerator: [{name: conf, literals: ["+strings.Join(literals, ", ")+"]}]")
 }
 
 func TestConfigIsPrunedOnceItsOldPodsAreGone(t *testing.T) {
 	w := newWorld(t)
-	w.generated("a", "MODE=a")
+	w.generated("MODE=a")
 	w.sync(sync.Request{}, sync.Synced)
-	w.generated("a", "MOOD=b")
+	w.generated("MOOD=b")
 	stalled := w.sync(sync.Request{}, sync.Synced)
 	w.mentions(stalled.Changes, "deferred")
 	w.mentions(stalled.Warnings, "deleted once the old Pods of ReplicaSet web-")
@@ -150,7 +150,7 @@ func TestConfigIsPrunedOnceItsOldPodsAreGone(t *testing.T) {
 	w.sync(sync.Request{}, sync.Synced)
 	w.mentions(w.get("ConfigMap", ".data"), `{"MODE":"a"}`, `{"MOOD":"b"}`)
 
-	w.generated("a", "MODE=c")
+	w.generated("MODE=c")
 	if result := w.sync(sync.Request{}, sync.Synced); len(result.Warnings) > 0 || sync.Summarize(result.Changes) != "1 created, 1 configured, 1 deleted" {
 		t.Errorf("it did %v, and warns of %v", result.Changes, result.Warnings)
 	}
@@ -159,11 +159,11 @@ func TestConfigIsPrunedOnceItsOldPodsAreGone(t *testing.T) {
 
 func TestDeferredConfigThatReturnsStays(t *testing.T) {
 	w := newWorld(t)
-	w.generated("a", "MODE=a")
+	w.generated("MODE=a")
 	w.sync(sync.Request{}, sync.Synced)
 	first := w.get("ConfigMap", uid)
 	for _, literal := range []string{"MOOD=b", "MODE=a"} {
-		w.generated("a", literal)
+		w.generated(literal)
 		w.sync(sync.Request{}, sync.Synced)
 	}
 	w.expect("ConfigMap", uid, first)

@@ -171,14 +171,14 @@ func TestWhatEndsARollback(t *testing.T) {
 
 func TestARollbackOfGeneratedConfigGoesByItsKeys(t *testing.T) {
 	w := newWorld(t)
-	good := w.generated("a", "MODE=good", "SIZE=1")
+	good := w.generated("MODE=good", "SIZE=1")
 	w.sync(sync.Request{}, sync.Synced)
-	w.generated("a", "MODE=bad", "SIZE=1")
+	w.generated("MODE=bad", "SIZE=1")
 	w.sync(sync.Request{}, sync.Synced)
 	w.rollBack(good)
-	w.generated("a", "MODE=bad", "SIZE=2")
+	w.generated("MODE=bad", "SIZE=2")
 	w.sync(sync.Request{}, sync.Pinned)
-	w.generated("a", "MODE=fixed", "SIZE=2")
+	w.generated("MODE=fixed", "SIZE=2")
 	w.sync(sync.Request{}, sync.Synced)
 	w.expect("ConfigMap", ".data.MODE", "fixed")
 }
