@@ -98,8 +98,9 @@ func AssumeMounts(started, fresh []Container) (changed bool) {
 	for i := range min(len(started), len(fresh)) {
 		for _, mount := range fresh[i].Mounts {
 			if mount.Digest != "" && started[i].digestAt(mount.Path) == "" {
-				others := slices.DeleteFunc(slices.Clone(started[i].Mounts), func(m Mount) bool { return m.Path == mount.Path })
-				started[i].Mounts, changed = append(others, mount), true
+				mounts := slices.DeleteFunc(slices.Clone(started[i].Mounts), func(m Mount) bool { return m.Path == mount.Path })
+				mounts = append(mounts, mount)
+				started[i].Mounts, changed = mounts, true
 			}
 		}
 	}
