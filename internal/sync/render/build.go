@@ -19,7 +19,7 @@ type build struct {
 	ctx      context.Context
 	tree     *source.Tree
 	open     sops.Opener
-	draws    Draws
+	draws    GeneratedValues
 	settings config.Source
 	root     string // the source's path
 	// unchecked has a chart take values that its schema or a call of fail would refuse.
@@ -32,7 +32,7 @@ type build struct {
 	secretFiles map[string]bool // the files that a secretGenerator names
 }
 
-func newBuild(ctx context.Context, tree *source.Tree, tool source.Tool, settings config.Source, open sops.Opener, draws Draws) *build {
+func newBuild(ctx context.Context, tree *source.Tree, tool source.Tool, settings config.Source, open sops.Opener, draws GeneratedValues) *build {
 	return &build{
 		ctx: ctx, tree: tree, open: open, draws: draws, settings: settings, root: settings.Path,
 		decrypted: map[string]decryption{}, secretFiles: map[string]bool{},

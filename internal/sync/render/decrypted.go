@@ -28,7 +28,7 @@ func (v variedFiles) Open(_ context.Context, name string, _ []byte) ([]byte, err
 }
 
 // unkept gives the draws of the real build, and stores no new ones.
-type unkept struct{ Draws }
+type unkept struct{ GeneratedValues }
 
 func (unkept) Keep(map[string]json.RawMessage) error { return nil }
 

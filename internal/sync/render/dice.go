@@ -13,8 +13,8 @@ import (
 	"text/template/parse"
 )
 
-// Draws keeps the values that charts drew by chance, so that they stay the same.
-type Draws interface {
+// GeneratedValues keeps the values that charts drew by chance, so that they stay the same.
+type GeneratedValues interface {
 	Drawn(key string) (json.RawMessage, bool)
 	// Keep must have stored them durably when it returns.
 	Keep(drawn map[string]json.RawMessage) error
@@ -28,7 +28,7 @@ var chancy = strings.Fields(`now randAlpha randAlphaNum randAscii randNumeric ra
 // release, its template, the key or variable that it fills, its arguments, and how many like it came before.
 // How keys are made is part of the store's format: another way would draw every password again.
 type dice struct {
-	draws     Draws
+	draws     GeneratedValues
 	release   string
 	functions template.FuncMap
 	fresh     map[string]json.RawMessage
@@ -40,7 +40,7 @@ type frame struct {
 	calls    map[string]int
 }
 
-func newDice(draws Draws, release string, m *meter) *dice {
+func newDice(draws GeneratedValues, release string, m *meter) *dice {
 	d := &dice{draws: draws, release: release, functions: steadyFunctions(), fresh: map[string]json.RawMessage{}}
 	maps.Copy(d.functions, m.functions())
 	d.functions["syncdEnter"] = func(name string) string { d.running = append(d.running, frame{name, map[string]int{}}); return "" }

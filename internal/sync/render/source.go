@@ -6,8 +6,6 @@ package render
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
 	"path"
 	"reflect"
 	"slices"
@@ -35,7 +33,7 @@ type Source struct {
 	Settings config.Source
 	Git      bool
 	Open     sops.Opener
-	Draws    Draws
+	Draws    GeneratedValues
 	// KubeVersion is a chart's, unless the settings give one.
 	KubeVersion string
 
@@ -130,7 +128,9 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 			s.kept.commit = plain
 			return s.kept, nil
 		}
-		r, lasting, err := s.render(ctx, tree, tool)
+		settings := s.Settings
+		settings.Helm.KubeVersion = cmp.Or(settings.Helm.KubeVersion, s.KubeVersion)
+		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, open: s.Open, generated: s.Draws})
 		if wait := tree.Unsettled(); wait > 0 && tries < settleTries && ctx.Err() == nil {
 			time.Sleep(wait)
 			continue
@@ -150,24 +150,4 @@ func (s *Source) keep(r *rendering) {
 	}
 	s.rest = min(max(2*s.rest, maxTime), maxRest)
 	s.retryAt = time.Now().Add(s.rest)
-}
-
-// render builds once. Lasting is false if the same inputs might build at the next look.
-func (s *Source) render(ctx context.Context, tree *source.Tree, tool source.Tool) (r *rendering, lasting bool, err error) {
-	settings := s.Settings
-	settings.Helm.KubeVersion = cmp.Or(settings.Helm.KubeVersion, s.KubeVersion)
-	b := newBuild(ctx, tree, tool, settings, s.Open, s.Draws)
-	err = b.run()
-	b.inputs, lasting = maps.Clone(tree.Inputs()), tree.Fault() == nil && !b.locked
-	switch {
-	case errors.As(err, &b.err):
-		if lasting && !b.late { // the other reasons are in syncd's own words
-			b.err.Reason = b.hideDecrypted(b.err.Reason)
-		}
-	case err != nil:
-		return nil, false, err
-	case len(b.decrypted) > 0:
-		b.noteLandings()
-	}
-	return b.rendering, lasting, ctx.Err()
 }
