@@ -15,8 +15,14 @@ func (c *Config) read(root *table, dir string, replacesSources bool) error {
 	c.readState(root, dir)
 	offline := root.offline
 	root.offline = offline || replacesSources
-	for _, t := range root.tables("source") {
+	sources := root.tables("source")
+	for _, t := range sources {
 		c.readSource(t, dir)
+	}
+	for i, t := range sources {
+		if err := checkAfter(c.Sources, i); err != nil {
+			t.refuse("after", "%v", err)
+		}
 	}
 	root.offline = offline
 	for _, t := range root.tables("token") {

@@ -15,6 +15,7 @@ type Flags struct {
 	Config     string
 	Ref        string
 	Path       string
+	Apps       []string
 	State      string
 	Listen     string
 	KubeListen string
@@ -88,15 +89,20 @@ func (c *Config) apply(flags Flags, workDir string) (err error) {
 	switch {
 	case len(c.Sources) == 0:
 		return errNoSource
-	case flags.Ref == "" && flags.Path == "":
+	case flags.Ref == "" && flags.Path == "" && len(flags.Apps) == 0:
 		return nil
 	case len(c.Sources) > 1:
-		return fmt.Errorf("--ref and --path apply to one source, and %s has %d; set ref and path there, or name a SOURCE", c.File, len(c.Sources))
+		return fmt.Errorf("--ref, --path and --apps apply to one source, and %s has %d; set ref, path and apps there, or name a SOURCE", c.File, len(c.Sources))
 	}
 	source := &c.Sources[0]
 	source.Ref = cmp.Or(flags.Ref, source.Ref)
 	if source.Path, err = subPath(cmp.Or(flags.Path, source.Path)); err != nil {
 		return fmt.Errorf("--path: %w", err)
+	}
+	if len(flags.Apps) > 0 {
+		if source.Apps, err = appGlobs(flags.Apps); err != nil {
+			return fmt.Errorf("--apps: %w", err)
+		}
 	}
 	return nil
 }

@@ -79,6 +79,9 @@ path = "./apps/prod/"
 interval = "1m"
 timeout = "10s"
 exclude = ["docs/**"]
+apps = ["./teams/*/", "base"]
+after = ["default"]
+wait_timeout = "1h"
 [target]
 kind = "kubernetes"
 kubeconfig = "kube/config"
@@ -103,8 +106,9 @@ env."a.b/c:1" = {lower = "x"}
 	want := &Config{
 		File: dir + "/etc/syncd.toml", Listen: ":80", KubeListen: "[::1]:0", State: dir + "/etc/var",
 		Sources: []Source{
-			{Name: "default", URL: dir + "/repo", Interval: 5 * time.Second, Timeout: 2 * time.Minute},
-			{Name: "prod", URL: "git@example.com:team/deploy.git", Ref: "main", Path: "apps/prod", Interval: time.Minute, Exclude: []string{"docs/**"}, Timeout: 10 * time.Second},
+			{Name: "default", URL: dir + "/repo", Interval: 5 * time.Second, Timeout: 2 * time.Minute, WaitTimeout: 10 * time.Minute},
+			{Name: "prod", URL: "git@example.com:team/deploy.git", Ref: "main", Path: "apps/prod", Interval: time.Minute, Exclude: []string{"docs/**"}, Timeout: 10 * time.Second,
+				Apps: []string{"teams/*", "base"}, After: []string{"default"}, WaitTimeout: time.Hour},
 		},
 		Target:   Target{"kubernetes", "none", dir + "/etc/kube/config", "prod", true},
 		Podman:   Podman{Address: "127.0.0.1"},
@@ -127,8 +131,8 @@ func TestClusterDefaults(t *testing.T) {
 
 func TestFlagsWin(t *testing.T) {
 	dir := enter(t, map[string]string{"etc/c.toml": "listen = \":80\"\n" + oneSource + "name = \"x\"\npath = \"a\"\n"})
-	c := mustLoad(t, Flags{Config: "etc/c.toml", Ref: "v1", State: "s", Listen: ":81"})
-	if s := c.Sources[0]; s.Name != "x" || s.Ref != "v1" || s.Path != "a" || c.State != dir+"/s" || c.Listen != ":81" {
+	c := mustLoad(t, Flags{Config: "etc/c.toml", Ref: "v1", Apps: []string{"b/*/"}, State: "s", Listen: ":81"})
+	if s := c.Sources[0]; s.Name != "x" || s.Ref != "v1" || s.Path != "a" || !reflect.DeepEqual(s.Apps, []string{"b/*"}) || c.State != dir+"/s" || c.Listen != ":81" {
 		t.Errorf("got %+v", c)
 	}
 	for given, want := range map[string]string{"here": dir + "/here", "./a:b": dir + "/a:b", "file:///r": "file:///r"} {
@@ -181,10 +185,21 @@ func TestRefusals(t *testing.T) {
 		{flags: Flags{Source: ".", Listen: "7070"}, want: `--listen: "7070" is not an address`},
 		{flags: Flags{Source: ".", Path: "../x"}, want: `--path: "../x" is outside the source`},
 		{file: second, flags: Flags{Ref: "v1"}, want: "apply to one source"},
+		{file: second, flags: Flags{Apps: []string{"a"}}, want: "apply to one source"},
+		{flags: Flags{Source: ".", Apps: []string{"/a"}}, want: `--apps: "/a" is absolute`},
+		{file: oneSource + `apps = [""]`, want: ":3: source.apps: a pattern is empty"},
+		{file: oneSource + `apps = ["a/../b"]`, want: `has ".."`},
+		{file: oneSource + `apps = ["a/**"]`, want: "one * for each level"},
+		{file: oneSource + `apps = ["./"]`, want: "the source's path itself"},
+		{file: oneSource + `apps = ["a*[b/c]"]`, want: "is not a glob"},
+		{file: second + `after = ["c"]`, want: `:6: source.after: no source is named "c"; the sources are default, b`},
+		{file: second + `after = ["b"]`, want: "can't wait for itself"},
+		{file: oneSource + "after = ['b']\n[[source]]\nname = 'b'\nurl = 'b'\nafter = ['c']\n[[source]]\nname = 'c'\nurl = 'c'\nafter = ['default']", want: ":11: source.after: these sources wait for each other: c -> default -> b -> c;"},
+		{file: oneSource + `wait_timeout = "0s"`, want: "must be at least"},
 		{file: "# note\n\nlisen = 1", want: `config.toml:3: lisen: unknown key; did you mean "listen"?`},
 		{file: `Listen = ":80"`, want: `:1: Listen: unknown key; did you mean "listen"?`},
 		{file: "\n[[sources]]\nurl = \"a\"", want: `:2: sources: unknown key; did you mean "source"?`},
-		{file: second + "exclude = [\n\"a\",\n]\nbranch = [\n1]", want: ":9: source.branch: unknown key; the keys here are ca_file, exclude,"},
+		{file: second + "exclude = [\n\"a\",\n]\nbranch = [\n1]", want: ":9: source.branch: unknown key; the keys here are after, apps, ca_file, exclude,"},
 		{file: oneSource + `state = "x"`, want: ":3: source.state: unknown key; it belongs at the top"},
 		{file: "[source]\nurl = \"a\"", want: ":1: source: must be a list of sections, each written [[source]]"},
 		{file: oneSource + "interval = 5\n" + second, want: ":3: source.interval: must be a duration with a unit"},

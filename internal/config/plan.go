@@ -44,6 +44,9 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 		like = c.Sources[at]
 	}
 	flags.Path = cmp.Or(flags.Path, like.Path)
+	if len(flags.Apps) == 0 {
+		flags.Apps = like.Apps
+	}
 	if err := c.apply(flags.Flags, workDir); err != nil {
 		return nil, nil, head, err
 	}

@@ -20,7 +20,14 @@ type Source struct {
 	Interval time.Duration
 	Exclude  []string // doublestar patterns
 	Timeout  time.Duration
-	Remote   Remote
+	// Apps lists globs from Path, clean and slash-separated, each segment in the syntax of path.Match.
+	// Every folder that matches is an app. Without any, the source is one app.
+	Apps []string
+	// After names the sources that must be synced and healthy first. They exist, and form no cycle.
+	After []string
+	// WaitTimeout is how long one wave may take to become healthy.
+	WaitTimeout time.Duration
+	Remote      Remote
 	// SignedBy lists files of SSH or PGP public keys. If there are any, a commit needs a signature by one of them.
 	SignedBy []string
 	// Webhook is the secret that a push webhook proves itself with.
@@ -48,8 +55,11 @@ type Helm struct {
 	Optional bool
 }
 
+// DefaultWaitTimeout is a source's WaitTimeout unless the settings say otherwise.
+const DefaultWaitTimeout = 10 * time.Minute
+
 func defaultSource() Source {
-	return Source{Name: "default", Interval: 5 * time.Second, Timeout: 2 * time.Minute}
+	return Source{Name: "default", Interval: 5 * time.Second, Timeout: 2 * time.Minute, WaitTimeout: DefaultWaitTimeout}
 }
 
 var sourceName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
@@ -78,6 +88,13 @@ func (c *Config) readSource(t *table, dir string) {
 			t.refuse("exclude", "%q is not a glob; write one such as \"docs/**\", and close every [ and {", pattern)
 		}
 	}
+	t.texts("apps", &s.Apps)
+	var err error
+	if s.Apps, err = appGlobs(s.Apps); err != nil {
+		t.refuse("apps", "%v", err)
+	}
+	t.texts("after", &s.After)
+	t.duration("wait_timeout", &s.WaitTimeout, 10*time.Millisecond)
 	s.Remote.read(t, dir)
 	t.texts("signed_by", &s.SignedBy)
 	for i, name := range s.SignedBy {
