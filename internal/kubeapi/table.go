@@ -10,20 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/client-go/util/jsonpath"
 
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
-
-// columns is the table of one kind.
-type columns struct {
-	plain, wide headings                 // the wide ones are shown by `-o wide`
-	cells       func(object.Typed) []any // one for each heading, the plain ones first
-}
-
-type headings []string
 
 func (r *request) wantsTable() bool { return strings.Contains(r.Header.Get("Accept"), "as=Table") }
 
@@ -38,9 +29,9 @@ func (r *request) presenter(live *state.ReadTxn) func(object.Typed) any {
 	}
 }
 
-func (r *request) table(c columns, meta metav1.ListMeta, items []object.Typed) metav1.Table {
+func (r *request) table(c *object.Columns, meta metav1.ListMeta, items []object.Typed) metav1.Table {
 	table := metav1.Table{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "Table"}, ListMeta: meta, Rows: []metav1.TableRow{}}
-	for priority, names := range []headings{c.plain, c.wide} {
+	for priority, names := range [][]string{c.Plain, c.Wide} {
 		for _, name := range names {
 			column := metav1.TableColumnDefinition{Name: name, Type: "string", Priority: int32(priority)}
 			if name == "Name" {
@@ -50,7 +41,7 @@ func (r *request) table(c columns, meta metav1.ListMeta, items []object.Typed) m
 		}
 	}
 	for _, item := range items {
-		row := metav1.TableRow{Cells: c.cells(item), Object: runtime.RawExtension{Object: item}}
+		row := metav1.TableRow{Cells: c.Cells(item), Object: runtime.RawExtension{Object: item}}
 		if r.parameter("includeObject") != string(metav1.IncludeObject) {
 			row.Object.Object = metadataOf(item)
 		}
@@ -65,9 +56,9 @@ func metadataOf(item object.Typed) *metav1.PartialObjectMetadata {
 	return partial
 }
 
-func (r *request) columns(live *state.ReadTxn) columns {
-	if builtin, ok := builtinColumns[r.kind.GroupKind]; ok {
-		return builtin
+func (r *request) columns(live *state.ReadTxn) *object.Columns {
+	if builtin, ok := object.Lookup(r.kind.GroupKind); ok && builtin.Columns != nil {
+		return builtin.Columns
 	}
 	if crd := live.Get(object.CRD.Key("", r.kind.Plural+"."+r.kind.Group)); crd != nil {
 		versions, _, _ := unstructured.NestedSlice(crd.Tree(), "spec", "versions")
@@ -78,11 +69,11 @@ func (r *request) columns(live *state.ReadTxn) columns {
 			}
 		}
 	}
-	return of(headings{"Name", "Age"}, nil, func(t object.Typed) []any { return []any{t.GetName(), age(t)} })
+	return object.DefaultColumns
 }
 
 // customColumns follows a CRD's additionalPrinterColumns.
-func customColumns(printers []any) columns {
+func customColumns(printers []any) *object.Columns {
 	var plain, wide []object.Tree
 	for _, printer := range printers {
 		if printer, _ := printer.(object.Tree); printer["priority"] == nil || printer["priority"] == int64(0) {
@@ -91,14 +82,14 @@ func customColumns(printers []any) columns {
 			wide = append(wide, printer)
 		}
 	}
-	names := func(printers []object.Tree) (all headings) {
+	names := func(printers []object.Tree) (all []string) {
 		for _, printer := range printers {
 			all = append(all, fmt.Sprint(printer["name"]))
 		}
 		return all
 	}
 	all := slices.Concat(plain, wide)
-	return columns{append(headings{"Name"}, names(plain)...), names(wide), func(t object.Typed) []any {
+	return &object.Columns{Plain: append([]string{"Name"}, names(plain)...), Wide: names(wide), Cells: func(t object.Typed) []any {
 		cells := []any{t.GetName()}
 		for _, printer := range all {
 			var text strings.Builder
@@ -106,24 +97,11 @@ func customColumns(printers []any) columns {
 				_ = path.Execute(&text, object.TreeOf(t)) // a path that finds nothing is an empty cell
 			}
 			if when, err := time.Parse(time.RFC3339, text.String()); err == nil && printer["type"] == "date" {
-				cells = append(cells, since(when))
+				cells = append(cells, object.Since(when))
 			} else {
 				cells = append(cells, text.String())
 			}
 		}
 		return cells
 	}}
-}
-
-func of[T object.Typed](plain, wide headings, cells func(T) []any) columns {
-	return columns{plain, wide, func(t object.Typed) []any { return cells(t.(T)) }}
-}
-
-func age(t object.Typed) string { return since(t.GetCreationTimestamp().Time) }
-
-func since(t time.Time) string {
-	if t.IsZero() {
-		return "<unknown>"
-	}
-	return duration.HumanDuration(time.Since(t))
 }

@@ -103,6 +103,10 @@ var (
 	PersistentVolume      = GroupKind{Kind: "PersistentVolume"}
 	PersistentVolumeClaim = GroupKind{Kind: "PersistentVolumeClaim"}
 	ReplicationController = GroupKind{Kind: "ReplicationController"}
+	StatefulSet           = GroupKind{Group: "apps", Kind: "StatefulSet"}
+	DaemonSet             = GroupKind{Group: "apps", Kind: "DaemonSet"}
+	Job                   = GroupKind{Group: "batch", Kind: "Job"}
+	CronJob               = GroupKind{Group: "batch", Kind: "CronJob"}
 	ReplicaSet            = GroupKind{Group: "apps", Kind: "ReplicaSet"}
 	Deployment            = GroupKind{Group: "apps", Kind: "Deployment"}
 	CRD                   = GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -12,13 +13,16 @@ import (
 // shared and must not be changed.
 type Kind struct {
 	GroupKind
-	Versions   []string // served by Kubernetes 1.34, the preferred one first
-	Plural     string
-	Short      []string
-	Namespaced bool
-	InAll      bool     // listed by `kubectl get all`
-	Scalable   bool     // has the scale subresource
-	Selectable []string // what a field selector may name, beyond name and namespace
+	Versions     []string // served by Kubernetes 1.34, the preferred one first
+	Plural       string
+	Short        []string
+	Namespaced   bool
+	InAll        bool     // listed by `kubectl get all`
+	Scalable     bool     // has the scale subresource
+	Selectable   []string // what a field selector may name, beyond name and namespace
+	Columns      *Columns // nil means DefaultColumns
+	Controlled   bool     // the embedded store has a controller for it
+	NoGeneration bool     // it has a spec, and yet metadata.generation stays unset
 
 	served         []version
 	templatePath   []string
@@ -27,6 +31,13 @@ type Kind struct {
 	name           nameRule // nil means a DNS subdomain
 	validate       func(*report, Typed)
 	validateUpdate func(r *report, next, old Typed)
+	carryOver      func(next, old Typed) // keeps what a server filled in and an update leaves out
+
+	// The rest is for workloads: the kinds that are Pods or make them.
+	wanted       func(Typed) int32 // how many Pods should run; every workload has this
+	adopts       GroupKind         // the kind that it owns by selector, if any
+	selector     func(Typed) labels.Selector
+	waitsOnClock func(Typed) bool // nil means never
 }
 
 // version is one API version of a kind. maker is nil if it has no struct.
@@ -51,7 +62,7 @@ func as[T any, P interface {
 	}}}
 }
 
-// defaulting, checking, comparing and holding fit a function of one struct into the table.
+// defaulting, checking, comparing and reading turn a function of one kind's struct into a function of Typed, for the table.
 
 func defaulting[T Typed](f func(T)) func(Typed) {
 	return func(t Typed) { f(t.(T)) }
@@ -65,13 +76,14 @@ func comparing[T Typed](f func(r *report, next, old T)) func(*report, Typed, Typ
 	return func(r *report, next, old Typed) { f(r, next.(T), old.(T)) }
 }
 
-func holding[T Typed](f func(T) *corev1.PodTemplateSpec) func(Typed) *corev1.PodTemplateSpec {
-	return func(t Typed) *corev1.PodTemplateSpec { return f(t.(T)) }
+func reading[T Typed, R any](f func(T) R) func(Typed) R {
+	return func(t Typed) R { return f(t.(T)) }
 }
 
 var (
 	byGroupKind = map[GroupKind]*Kind{}
 	makers      = map[schema.GroupVersionKind]func() Typed{}
+	adoptable   []GroupKind
 	// These groups are Kubernetes' own although 1.34 stores nothing in them by default.
 	builtinGroups = map[string]bool{
 		"authentication.k8s.io": true, "authorization.k8s.io": true, "extensions": true,
@@ -83,6 +95,9 @@ func init() {
 	for _, kind := range kinds {
 		byGroupKind[kind.GroupKind] = kind
 		builtinGroups[kind.Group] = true
+		if kind.Controlled && kind.selector != nil {
+			adoptable = append(adoptable, kind.adopts)
+		}
 		for _, v := range kind.served {
 			kind.Versions = append(kind.Versions, v.name)
 			if v.maker != nil {

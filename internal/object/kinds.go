@@ -21,15 +21,19 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 )
 
-// kinds is every kind that Kubernetes 1.34 stores by default.
+// kinds is every kind that Kubernetes 1.34 stores by default. To give one a controller,
+// set Controlled in its row, and register the controller in a file of reconcile/controller.
 var kinds = []*Kind{
 	{
 		GroupKind: ConfigMap, Plural: "configmaps", Short: []string{"cm"}, Namespaced: true,
 		served:         as[corev1.ConfigMap]("v1"),
 		validate:       checking(validateConfigMap),
 		validateUpdate: comparing(validateConfigMapUpdate),
+		Columns:        configMapColumns,
 	},
 	{
 		GroupKind: GroupKind{corev1.GroupName, "Endpoints"}, Plural: "endpoints", Short: []string{"ep"}, Namespaced: true,
@@ -42,6 +46,7 @@ var kinds = []*Kind{
 			"involvedObject.name", "involvedObject.uid", "involvedObject.resourceVersion", "involvedObject.fieldPath",
 		},
 		served: as[corev1.Event]("v1"), name: pathSegment,
+		Columns: eventColumns,
 	},
 	{
 		GroupKind: GroupKind{corev1.GroupName, "LimitRange"}, Plural: "limitranges", Short: []string{"limits"}, Namespaced: true,
@@ -51,7 +56,9 @@ var kinds = []*Kind{
 		GroupKind: Namespace, Plural: "namespaces", Short: []string{"ns"},
 		Selectable: []string{"status.phase"},
 		served:     as[corev1.Namespace]("v1"), name: dnsLabel,
-		defaults: defaulting(defaultNamespace),
+		defaults:     defaulting(defaultNamespace),
+		NoGeneration: true,
+		Columns:      namespaceColumns,
 	},
 	{
 		GroupKind: GroupKind{corev1.GroupName, "Node"}, Plural: "nodes", Short: []string{"no"},
@@ -63,6 +70,7 @@ var kinds = []*Kind{
 		defaults:       defaulting(defaultPersistentVolume),
 		validate:       checking(validatePersistentVolume),
 		validateUpdate: comparing(validatePersistentVolumeUpdate),
+		NoGeneration:   true,
 	},
 	{
 		GroupKind: PersistentVolumeClaim, Plural: "persistentvolumeclaims", Short: []string{"pvc"}, Namespaced: true,
@@ -70,6 +78,8 @@ var kinds = []*Kind{
 		defaults:       defaulting(defaultClaim),
 		validate:       checking(validateClaim),
 		validateUpdate: comparing(validateClaimUpdate),
+		NoGeneration:   true,
+		Columns:        claimColumns,
 	},
 	{
 		GroupKind: Pod, Plural: "pods", Short: []string{"po"}, Namespaced: true, InAll: true,
@@ -78,13 +88,16 @@ var kinds = []*Kind{
 		defaults:       defaulting(defaultPod),
 		validate:       checking(validatePod),
 		validateUpdate: comparing(validatePodUpdate),
+		Controlled:     true,
+		wanted:         func(Typed) int32 { return 1 },
+		Columns:        podColumns,
 	},
 	{
 		GroupKind: GroupKind{corev1.GroupName, "PodTemplate"}, Plural: "podtemplates", Namespaced: true,
 		served:       as[corev1.PodTemplate]("v1"),
 		validate:     checking(validatePodTemplate),
 		templatePath: []string{"template"},
-		template:     holding(func(t *corev1.PodTemplate) *corev1.PodTemplateSpec { return &t.Template }),
+		template:     reading(func(t *corev1.PodTemplate) *corev1.PodTemplateSpec { return &t.Template }),
 	},
 	{
 		GroupKind: ReplicationController, Plural: "replicationcontrollers", Short: []string{"rc"}, Namespaced: true, InAll: true,
@@ -93,7 +106,14 @@ var kinds = []*Kind{
 		defaults:     defaulting(defaultReplicationController),
 		validate:     checking(validateReplicationController),
 		templatePath: []string{"spec", "template"},
-		template:     holding(func(t *corev1.ReplicationController) *corev1.PodTemplateSpec { return t.Spec.Template }),
+		template:     reading(func(t *corev1.ReplicationController) *corev1.PodTemplateSpec { return t.Spec.Template }),
+		Controlled:   true, adopts: Pod,
+		selector: reading(func(t *corev1.ReplicationController) labels.Selector {
+			return labels.SelectorFromValidatedSet(t.Spec.Selector)
+		}),
+		wanted:       reading(func(t *corev1.ReplicationController) int32 { return ptr.Deref(t.Spec.Replicas, 1) }),
+		waitsOnClock: reading(func(t *corev1.ReplicationController) bool { return t.Status.AvailableReplicas < t.Status.ReadyReplicas }),
+		Columns:      replicationControllerColumns,
 	},
 	{
 		GroupKind: GroupKind{corev1.GroupName, "ResourceQuota"}, Plural: "resourcequotas", Short: []string{"quota"}, Namespaced: true,
@@ -106,6 +126,7 @@ var kinds = []*Kind{
 		defaults:       defaulting(defaultSecret),
 		validate:       checking(validateSecret),
 		validateUpdate: comparing(validateSecretUpdate),
+		Columns:        secretColumns,
 	},
 	{
 		GroupKind: Service, Plural: "services", Short: []string{"svc"}, Namespaced: true, InAll: true,
@@ -114,10 +135,14 @@ var kinds = []*Kind{
 		defaults:       defaulting(defaultService),
 		validate:       checking(validateService),
 		validateUpdate: comparing(validateServiceUpdate),
+		carryOver:      carryOverService,
+		NoGeneration:   true,
+		Columns:        serviceColumns,
 	},
 	{
 		GroupKind: GroupKind{corev1.GroupName, "ServiceAccount"}, Plural: "serviceaccounts", Short: []string{"sa"}, Namespaced: true,
-		served: as[corev1.ServiceAccount]("v1"),
+		served:  as[corev1.ServiceAccount]("v1"),
+		Columns: serviceAccountColumns,
 	},
 	{
 		GroupKind: GroupKind{admissionv1.GroupName, "MutatingWebhookConfiguration"}, Plural: "mutatingwebhookconfigurations",
@@ -152,13 +177,17 @@ var kinds = []*Kind{
 		served: as[appsv1.ControllerRevision]("v1"),
 	},
 	{
-		GroupKind: GroupKind{appsv1.GroupName, "DaemonSet"}, Plural: "daemonsets", Short: []string{"ds"}, Namespaced: true, InAll: true,
+		GroupKind: DaemonSet, Plural: "daemonsets", Short: []string{"ds"}, Namespaced: true, InAll: true,
 		served:         as[appsv1.DaemonSet]("v1"),
 		defaults:       defaulting(defaultDaemonSet),
 		validate:       checking(validateDaemonSet),
 		validateUpdate: comparing(validateDaemonSetUpdate),
 		templatePath:   []string{"spec", "template"},
-		template:       holding(func(t *appsv1.DaemonSet) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		template:       reading(func(t *appsv1.DaemonSet) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		adopts:         Pod,
+		selector:       reading(func(t *appsv1.DaemonSet) labels.Selector { return asSelector(t.Spec.Selector) }),
+		wanted:         reading(func(t *appsv1.DaemonSet) int32 { return t.Status.DesiredNumberScheduled }),
+		Columns:        daemonSetColumns,
 	},
 	{
 		GroupKind: Deployment, Plural: "deployments", Short: []string{"deploy"}, Namespaced: true, InAll: true,
@@ -168,7 +197,12 @@ var kinds = []*Kind{
 		validate:       checking(validateDeployment),
 		validateUpdate: comparing(validateDeploymentUpdate),
 		templatePath:   []string{"spec", "template"},
-		template:       holding(func(t *appsv1.Deployment) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		template:       reading(func(t *appsv1.Deployment) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		Controlled:     true, adopts: ReplicaSet,
+		selector:     reading(func(t *appsv1.Deployment) labels.Selector { return asSelector(t.Spec.Selector) }),
+		wanted:       reading(func(t *appsv1.Deployment) int32 { return ptr.Deref(t.Spec.Replicas, 1) }),
+		waitsOnClock: reading(isRollingOut),
+		Columns:      deploymentColumns,
 	},
 	{
 		GroupKind: ReplicaSet, Plural: "replicasets", Short: []string{"rs"}, Namespaced: true, InAll: true,
@@ -178,40 +212,56 @@ var kinds = []*Kind{
 		validate:       checking(validateReplicaSet),
 		validateUpdate: comparing(validateReplicaSetUpdate),
 		templatePath:   []string{"spec", "template"},
-		template:       holding(func(t *appsv1.ReplicaSet) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		template:       reading(func(t *appsv1.ReplicaSet) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		Controlled:     true, adopts: Pod,
+		selector:     reading(func(t *appsv1.ReplicaSet) labels.Selector { return asSelector(t.Spec.Selector) }),
+		wanted:       reading(func(t *appsv1.ReplicaSet) int32 { return ptr.Deref(t.Spec.Replicas, 1) }),
+		waitsOnClock: reading(func(t *appsv1.ReplicaSet) bool { return t.Status.AvailableReplicas < t.Status.ReadyReplicas }),
+		Columns:      replicaSetColumns,
 	},
 	{
-		GroupKind: GroupKind{appsv1.GroupName, "StatefulSet"}, Plural: "statefulsets", Short: []string{"sts"}, Namespaced: true, InAll: true,
+		GroupKind: StatefulSet, Plural: "statefulsets", Short: []string{"sts"}, Namespaced: true, InAll: true,
 		Scalable: true,
 		served:   as[appsv1.StatefulSet]("v1"), name: dnsLabel,
 		defaults:       defaulting(defaultStatefulSet),
 		validate:       checking(validateStatefulSet),
 		validateUpdate: comparing(validateStatefulSetUpdate),
 		templatePath:   []string{"spec", "template"},
-		template:       holding(func(t *appsv1.StatefulSet) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		template:       reading(func(t *appsv1.StatefulSet) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		adopts:         Pod,
+		selector:       reading(func(t *appsv1.StatefulSet) labels.Selector { return asSelector(t.Spec.Selector) }),
+		wanted:         reading(func(t *appsv1.StatefulSet) int32 { return ptr.Deref(t.Spec.Replicas, 1) }),
+		Columns:        statefulSetColumns,
 	},
 	{
 		GroupKind: GroupKind{autoscalingv1.GroupName, "HorizontalPodAutoscaler"}, Plural: "horizontalpodautoscalers", Short: []string{"hpa"}, Namespaced: true, InAll: true,
 		served:   slices.Concat(as[autoscalingv2.HorizontalPodAutoscaler]("v2"), as[autoscalingv1.HorizontalPodAutoscaler]("v1")),
 		defaults: defaultAutoscaler,
 		validate: validateAutoscaler,
+		Columns:  autoscalerColumns,
 	},
 	{
-		GroupKind: GroupKind{batchv1.GroupName, "CronJob"}, Plural: "cronjobs", Short: []string{"cj"}, Namespaced: true, InAll: true,
+		GroupKind: CronJob, Plural: "cronjobs", Short: []string{"cj"}, Namespaced: true, InAll: true,
 		served:       as[batchv1.CronJob]("v1"),
 		defaults:     defaulting(defaultCronJob),
 		validate:     checking(validateCronJob),
 		templatePath: []string{"spec", "jobTemplate", "spec", "template"},
-		template:     holding(func(t *batchv1.CronJob) *corev1.PodTemplateSpec { return &t.Spec.JobTemplate.Spec.Template }),
+		template:     reading(func(t *batchv1.CronJob) *corev1.PodTemplateSpec { return &t.Spec.JobTemplate.Spec.Template }),
+		wanted:       func(Typed) int32 { return 0 }, // its Jobs want the Pods
+		Columns:      cronJobColumns,
 	},
 	{
-		GroupKind: GroupKind{batchv1.GroupName, "Job"}, Plural: "jobs", Namespaced: true, InAll: true,
+		GroupKind: Job, Plural: "jobs", Namespaced: true, InAll: true,
 		served:         as[batchv1.Job]("v1"),
 		defaults:       defaulting(defaultJob),
 		validate:       checking(validateJob),
 		validateUpdate: comparing(validateJobUpdate),
 		templatePath:   []string{"spec", "template"},
-		template:       holding(func(t *batchv1.Job) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		template:       reading(func(t *batchv1.Job) *corev1.PodTemplateSpec { return &t.Spec.Template }),
+		adopts:         Pod,
+		selector:       reading(func(t *batchv1.Job) labels.Selector { return asSelector(t.Spec.Selector) }),
+		wanted:         reading(wantedByJob),
+		Columns:        jobColumns,
 	},
 	{
 		GroupKind: GroupKind{certificatesv1.GroupName, "CertificateSigningRequest"}, Plural: "certificatesigningrequests", Short: []string{"csr"},
@@ -245,6 +295,7 @@ var kinds = []*Kind{
 		GroupKind: GroupKind{networkingv1.GroupName, "Ingress"}, Plural: "ingresses", Short: []string{"ing"}, Namespaced: true,
 		served:   as[networkingv1.Ingress]("v1"),
 		validate: checking(validateIngress),
+		Columns:  ingressColumns,
 	},
 	{
 		GroupKind: GroupKind{networkingv1.GroupName, "IngressClass"}, Plural: "ingressclasses",

@@ -15,12 +15,13 @@ func carryOver(next, old Typed) {
 			template.Spec.DeprecatedServiceAccount = template.Spec.ServiceAccountName
 		}
 	}
-	if service, ok := next.(*corev1.Service); ok {
-		carryOverService(&service.Spec, &old.(*corev1.Service).Spec)
+	if kind := rulesFor(next); kind.carryOver != nil {
+		kind.carryOver(next, old)
 	}
 }
 
-func carryOverService(next, old *corev1.ServiceSpec) {
+func carryOverService(nextService, oldService Typed) {
+	next, old := &nextService.(*corev1.Service).Spec, &oldService.(*corev1.Service).Spec
 	exposed := hasNodePorts(next)
 	for i := range next.Ports {
 		port := &next.Ports[i]

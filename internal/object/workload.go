@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -32,44 +31,6 @@ const (
 
 // RolloutComplete is the reason of a Deployment's Progressing condition once its rollout is done.
 const RolloutComplete = "NewReplicaSetAvailable"
-
-// Claims returns the kind that a workload adopts, and by which selector. It
-// reports false for any object that has no controller in syncd.
-func Claims(t Typed) (GroupKind, labels.Selector, bool) {
-	switch t := t.(type) {
-	case *appsv1.Deployment:
-		return ReplicaSet, asSelector(t.Spec.Selector), true
-	case *appsv1.ReplicaSet:
-		return Pod, asSelector(t.Spec.Selector), true
-	case *corev1.ReplicationController:
-		return Pod, labels.SelectorFromValidatedSet(t.Spec.Selector), true
-	}
-	return GroupKind{}, nil, false
-}
-
-// Replicas returns how many Pods syncd's controllers keep for a defaulted object.
-func Replicas(t Typed) int {
-	switch t := t.(type) {
-	case *appsv1.Deployment:
-		return int(*t.Spec.Replicas)
-	case *appsv1.ReplicaSet:
-		return int(*t.Spec.Replicas)
-	case *corev1.ReplicationController:
-		return int(*t.Spec.Replicas)
-	}
-	return 0
-}
-
-func asSelector(s *metav1.LabelSelector) labels.Selector {
-	if s != nil && len(s.MatchExpressions) == 0 {
-		return labels.SelectorFromValidatedSet(s.MatchLabels) // checking them again would cost more than all the rest
-	}
-	selector, err := metav1.LabelSelectorAsSelector(s)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return selector
-}
 
 // SameTemplate reports whether two Pod templates are equal but for the label by which a Deployment tells its ReplicaSets apart.
 func SameTemplate(a, b corev1.PodTemplateSpec) bool {

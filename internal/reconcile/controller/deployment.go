@@ -22,6 +22,10 @@ const (
 	historyAnnotation = "deployment.kubernetes.io/revision-history"
 )
 
+func init() {
+	controllers[object.Deployment] = controller{sync: syncing((*Txn).syncDeployment), rollsOut: true}
+}
+
 // rollout is a Deployment with its ReplicaSets, for one run of its controller.
 type rollout struct {
 	*appsv1.Deployment

@@ -20,6 +20,13 @@ const (
 	mountError  = "FailedMount"
 )
 
+func init() {
+	controllers[object.Pod] = controller{sync: syncing(func(t *Txn, pod *corev1.Pod) error {
+		t.syncPod(pod)
+		return nil
+	})}
+}
+
 // syncPod starts a Pod once its env resolves and its ConfigMaps and Secrets can be mounted.
 // From then on the Pod keeps that env, and is stale while a fresh resolution would differ.
 func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {

@@ -13,6 +13,11 @@ import (
 	"syncd/internal/state"
 )
 
+func init() {
+	controllers[object.ReplicaSet] = controller{sync: syncing((*Txn).syncReplicaSet)}
+	controllers[object.ReplicationController] = controller{sync: syncing((*Txn).syncReplicationController)}
+}
+
 func (t *Txn) syncReplicaSet(rs *appsv1.ReplicaSet) (err error) {
 	rs.Status, err = t.replicate(rs, *rs.Spec.Replicas, &rs.Spec.Template, rs.Spec.MinReadySeconds)
 	t.decoded.leave(t.put(rs), rs)

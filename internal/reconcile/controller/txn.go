@@ -11,8 +11,6 @@ import (
 	"context"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"syncd/internal/object"
@@ -67,7 +65,7 @@ func (t *Txn) Settle(ctx context.Context) error {
 		if t.OnRun != nil {
 			t.OnRun()
 		}
-		if !entry.Key.Is(object.Deployment) {
+		if !controllers[entry.Key.GroupKind()].rollsOut {
 			return t.run(entry)
 		}
 		// A rollout is taken to its end before the next starts, so that its objects are decoded once and stay in the CPU's cache.
@@ -115,15 +113,8 @@ func (t *Txn) waitFor(other, key object.Key) bool {
 }
 
 func (t *Txn) run(entry *state.Entry) error {
-	switch typed := t.decoded.take(entry).(type) {
-	case *appsv1.Deployment:
-		return t.syncDeployment(typed)
-	case *appsv1.ReplicaSet:
-		return t.syncReplicaSet(typed)
-	case *corev1.ReplicationController:
-		return t.syncReplicationController(typed)
-	case *corev1.Pod:
-		t.syncPod(typed)
+	if c, ok := controllers[entry.Key.GroupKind()]; ok {
+		return c.sync(t, t.decoded.take(entry))
 	}
 	return nil
 }
@@ -147,13 +138,9 @@ func (t *Txn) wakeAround(entry *state.Entry) {
 		}
 	case entry.Controller != nil:
 		t.Wake(entry.ControllerKey())
-	case entry.Key.Is(object.Pod), entry.Key.Is(object.ReplicaSet):
+	case object.IsAdoptable(entry.Key.GroupKind()):
 		for _, workload := range t.store.Claimants(entry.Key, entry.Labels) {
 			t.Wake(workload.Key)
 		}
 	}
-}
-
-func hasController(key object.Key) bool {
-	return key.Is(object.Pod) || key.Is(object.ReplicaSet) || key.Is(object.Deployment) || key.Is(object.ReplicationController)
 }

@@ -39,7 +39,7 @@ func (t *Txn) Write(next object.Typed) error {
 	}
 	size := t.store.Bytes()
 	t.put(next)
-	if hasController(key) {
+	if object.HasController(key.GroupKind()) {
 		t.Wake(key)
 	}
 	return t.checkGrowth(key, size)
@@ -106,14 +106,14 @@ func stampUpdate(next, old object.Typed) {
 
 // intent returns the part of an object whose changes the generation counts, or nil.
 func intent(t object.Typed) any {
-	switch t := t.(type) {
-	case *corev1.Service, *corev1.Namespace, *corev1.PersistentVolume, *corev1.PersistentVolumeClaim:
-		return nil
-	case *unstructured.Unstructured:
-		content := maps.Clone(t.Object)
+	if loose, ok := t.(*unstructured.Unstructured); ok {
+		content := maps.Clone(loose.Object)
 		delete(content, "metadata")
 		delete(content, "status")
 		return content
+	}
+	if kind, ok := object.Lookup(object.KeyOf(t).GroupKind()); ok && kind.NoGeneration {
+		return nil
 	}
 	if spec := member(t, "Spec"); spec.IsValid() {
 		return spec.Interface()
