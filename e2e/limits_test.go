@@ -73,13 +73,6 @@ func TestLimitsOfARevision(t *testing.T) {
 	chart := func(code string) files {
 		return files{"Chart.yaml": "apiVersion: v2\nname: c\nversion: 1.0.0\n", "values.yaml": "a: '{{ tpl .Values.a . }}'", "templates/a.yaml": code}
 	}
-	doubling := files{"kustomization.yaml": "resources: [b30]", "b0/kustomization.yaml": "resources: [../web.yaml]"}
-	for i := 1; i <= 30; i++ {
-		doubling[fmt.Sprintf("b%d/kustomization.yaml", i)] = "resources: [a, b]"
-		for _, side := range []string{"a", "b"} {
-			doubling[fmt.Sprintf("b%d/%s/kustomization.yaml", i, side)] = fmt.Sprintf("namePrefix: %s\nresources: [../../b%d]", side, i-1)
-		}
-	}
 	one := func(content string) files { return files{"a.yaml": content} }
 	padding := "#" + strings.Repeat("x", 8<<20)
 	for _, tt := range []struct {
@@ -103,10 +96,10 @@ func TestLimitsOfARevision(t *testing.T) {
 		{"aliases", one(widget + "a0: &a0 x\n" + numbered(60, func(i int) string { return fmt.Sprintf("a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n", i+1, i) })), "aliases expand"},
 		{"objects", spread(21, widgets), "limit of 250000 objects"},
 		{"bytes", spread(100, func(int) string { return padding }), "limit of 256 MiB"},
-		{"bases that double", doubling, "limit of 10000 objects"},
-		{"nested ranges", chart("{{ range until 999999 }}{{ range until 999999 }}a: b\n{{ end }}{{ end }}"), "limit of 2000000 turns"},
-		{"text that doubles", chart(`{{ $s := "x" }}{{ range until 60 }}{{ $s = print $s $s }}{{ end }}`), "limit of 128 MiB"},
-		{"tpl of itself", chart("{{ tpl .Values.a . }}"), "limit of 100 levels"},
+		{"text that doubles", chart(`{{ $s := "x" }}{{ range until 60 }}{{ $s = print $s $s }}{{ end }}`), "limit of 1024 MiB of memory"},
+		{"one huge allocation", chart(`{{ repeat 999999 (repeat 999999 "x") }}`), "limit of 1024 MiB of memory"},
+		{"tpl of itself", chart("{{ tpl .Values.a . }}"), "limit of 32 MiB of stack"},
+		{"values that hold themselves", chart(`{{ $_ := set .Values "ctx" . }}{{ .Values | quote }}`), "limit of 32 MiB of stack"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			d := startCapped(t)

@@ -80,7 +80,7 @@ type extent struct{ bytes, nodes, depth int }
 
 // bound refuses a document that is too deep, or whose aliases expand too far or
 // for ever. All that follows aliases afterwards relies on it.
-func (p *parser) bound(root *yamlnode.Node) (_ extent, ok bool) {
+func (p *parser) bound(root *yamlnode.Node) (ok bool) {
 	anchors := map[*yamlnode.Node]extent{}
 	var measure func(*yamlnode.Node) extent
 	measure = func(node *yamlnode.Node) extent {
@@ -109,7 +109,7 @@ func (p *parser) bound(root *yamlnode.Node) (_ extent, ok bool) {
 		p.refuse(root.Line, "aliases expand this document to more than %d keys and values; repeat less", maxNodes)
 	default:
 		p.budget -= total.bytes
-		return total, true
+		return true
 	}
-	return extent{}, false
+	return false
 }

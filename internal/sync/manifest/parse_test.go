@@ -186,8 +186,8 @@ func FuzzParse(f *testing.F) {
 		}
 		if screened, problems := Screen("f.yaml", content); problems == nil && file.Problems == nil {
 			same := func(a, b object.Manifest) bool { return string(a.JSON) == string(b.JSON) }
-			if again := Parse("f.yaml", screened.Text); !bytes.HasPrefix(bytes.TrimSpace(Decode(content)), []byte("{")) && !slices.EqualFunc(again.Manifests, file.Manifests, same) {
-				t.Errorf("screened as %q, it declares something else: %v", screened.Text, again.Problems)
+			if again := Parse("f.yaml", screened); !bytes.HasPrefix(bytes.TrimSpace(Decode(content)), []byte("{")) && !slices.EqualFunc(again.Manifests, file.Manifests, same) {
+				t.Errorf("screened as %q, it declares something else: %v", screened, again.Problems)
 			}
 		}
 		Locator(content)(2, "a.b[0]")

@@ -18,7 +18,7 @@ func (p *parser) read(doc *document) (tree object.Tree, why string) {
 	if tree := readPlain(doc); tree != nil && isOrdinary(tree) {
 		return tree, ""
 	}
-	root, _ := p.nodes(doc)
+	root := p.nodes(doc)
 	if root == nil {
 		return nil, ""
 	}
@@ -44,14 +44,14 @@ func (p *parser) read(doc *document) (tree object.Tree, why string) {
 }
 
 // nodes returns a document's top node, or nil if it is refused for its syntax or its extent.
-func (p *parser) nodes(doc *document) (*yamlnode.Node, extent) {
+func (p *parser) nodes(doc *document) *yamlnode.Node {
 	if doc.root() == nil {
 		line, message := doc.syntaxError()
 		p.refuse(line, "%s", message)
-	} else if size, ok := p.bound(doc.root()); ok {
-		return doc.root(), size
+	} else if p.bound(doc.root()) {
+		return doc.root()
 	}
-	return nil, extent{}
+	return nil
 }
 
 // readPlain reads a document with one parse. It returns nil at any doubt.

@@ -1,27 +1,28 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
-	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
-	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/sync/manifest"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
 
-// build is one rendering under way.
+// build is one run of Kustomize or Helm, in a worker. A task that decrypts has several: see vary.
 type build struct {
-	*rendering
-	ctx      context.Context
-	tree     *source.Tree
-	open     sops.Opener
-	draws    GeneratedValues
-	settings config.Source
-	root     string // the source's path
+	source.Rendering
+	files     map[string]string          // the output, by the file that it came from
+	generated map[string]json.RawMessage // the values that are not stored yet
+
+	task    task
+	root    string // the source's path
+	daemon  *daemon
+	decrypt decrypter
 	// unchecked has a chart take values that its schema or a call of fail would refuse.
 	unchecked bool
 
@@ -32,13 +33,15 @@ type build struct {
 	secretFiles map[string]bool // the files that a secretGenerator names
 }
 
-func newBuild(ctx context.Context, tree *source.Tree, tool source.Tool, settings config.Source, open sops.Opener, draws GeneratedValues) *build {
+// decrypter returns the errors of a sops.Opener.
+type decrypter func(name string, encrypted []byte) ([]byte, error)
+
+func newBuild(t task, d *daemon, decrypt decrypter) *build {
 	return &build{
-		ctx: ctx, tree: tree, open: open, draws: draws, settings: settings, root: settings.Path,
+		Rendering: source.Rendering{Tool: t.Tool, Warnings: map[string]string{}, Opaque: map[string]bool{}},
+		files:     map[string]string{}, generated: map[string]json.RawMessage{},
+		task: t, root: t.Path, daemon: d, decrypt: decrypt,
 		decrypted: map[string]decryption{}, secretFiles: map[string]bool{},
-		rendering: &rendering{
-			Rendering: source.Rendering{Tool: tool, Warnings: map[string]string{}, Opaque: map[string]bool{}}, files: map[string]string{},
-		},
 	}
 }
 
@@ -46,14 +49,29 @@ func newBuild(ctx context.Context, tree *source.Tree, tool source.Tool, settings
 func (b *build) run() (err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // both libraries panic on some malformed input
+			b.daemon.panicked = true
 			err = b.refuse(b.root, 0, b.scrub(fmt.Sprintf("%s failed: %v", b.Tool, cause)))
 		}
-		err = cmp.Or(b.ctx.Err(), b.tree.Fault(), b.refusal, err) // a library may have swallowed or reworded these
+		err = cmp.Or(b.refusal, err, b.checkSize()) // a library may have swallowed or reworded the refusal
 	}()
 	if b.Tool == source.Helm {
-		return b.helm(b.settings.Helm)
+		return b.helm(b.task.Helm)
 	}
 	return b.kustomize()
+}
+
+func (b *build) checkSize() error {
+	size := 0
+	for _, text := range b.files {
+		size += len(text)
+	}
+	for key, value := range b.generated {
+		size += len(key) + len(value)
+	}
+	if size > maxOutput {
+		return b.refuse(b.root, 0, fmt.Sprintf("%s renders more than the limit of %d MiB; split this into several apps", b.Tool, maxOutput>>20))
+	}
+	return nil
 }
 
 // use is what a file is read as.
@@ -66,19 +84,19 @@ const (
 
 // read returns a file, decrypted if need be.
 func (b *build) read(name string, as use) ([]byte, error) {
-	content, err := b.tree.Read(name)
+	content, err := b.daemon.Read(name)
 	if err != nil {
 		return nil, err
 	}
 	return b.actual(name, content, as)
 }
 
-// standsIn reports whether what was committed only stands for a file's content.
-func standsIn(committed []byte) bool {
+// isPlaceholder reports whether a committed file is an LFS pointer or ciphertext, rather than the content itself.
+func isPlaceholder(committed []byte) bool {
 	return source.IsLFSPointer(committed) || sops.Encrypted(manifest.Decode(committed))
 }
 
-// actual returns the content that a committed file stands for, or refuses the build.
+// actual returns a committed file's content, decrypted if need be. It refuses the build if it can't, as for an LFS pointer.
 func (b *build) actual(name string, committed []byte, as use) ([]byte, error) {
 	if source.IsLFSPointer(committed) {
 		return nil, b.stop(b.refuse(name, 0, source.LFSPointer))
@@ -88,9 +106,11 @@ func (b *build) actual(name string, committed []byte, as use) ([]byte, error) {
 		b.noteSecretValues(name, text)
 		return committed, nil
 	}
-	plain, err := b.open.Open(b.ctx, name, text)
-	_, concealed := b.open.(*sops.Concealer)
-	if concealed && as == asYAML && sops.Binary(name, text) {
+	if known, ok := b.decrypted[name]; ok && bytes.Equal(known.encrypted, text) {
+		return known.plain, nil
+	}
+	plain, err := b.decrypt(name, text)
+	if b.task.Concealed && as == asYAML && sops.Binary(name, text) {
 		err = sops.ErrOpaqueFile
 	}
 	switch locked, isLocked := errors.AsType[*sops.Error](err); {
@@ -105,23 +125,23 @@ func (b *build) actual(name string, committed []byte, as use) ([]byte, error) {
 		return nil, b.stop(err)
 	case source.IsLFSPointer(plain):
 		return nil, b.stop(b.refuse(name, 0, source.LFSPointer))
-	case !concealed:
+	case !b.task.Concealed:
 		b.decrypted[name] = decryption{text, plain}
 	}
 	return plain, nil
 }
 
-// screen readies YAML for a library, which would read it without limits and place its faults badly.
-func (b *build) screen(name string, content []byte) (manifest.Screened, error) {
+// screen checks YAML before a library reads it, since a library drops some documents silently, and names no line in its errors.
+func (b *build) screen(name string, content []byte) ([]byte, error) {
 	screened, problems := manifest.Screen(name, content)
 	if problems != nil {
 		first := object.Problem{Field: problems[0].Field, Message: problems[0].Message}
-		return manifest.Screened{}, b.stop(b.refuse(name, problems[0].Line, first.Error()))
+		return nil, b.stop(b.refuse(name, problems[0].Line, first.Error()))
 	}
 	return screened, nil
 }
 
-// stop keeps a refusal that is about to pass through a library.
+// stop remembers a refusal that is about to be returned to a library, which may not pass it on.
 func (b *build) stop(refusal error) error {
 	b.refusal = cmp.Or(b.refusal, refusal)
 	return refusal
@@ -133,5 +153,5 @@ func (b *build) refuse(file string, line int, reason string) error {
 
 func (b *build) warn(file, warning string) {
 	b.Warnings[file] = warning
-	b.files[file] += ""
+	b.files[file] += "" // a warning needs a file to be shown with
 }

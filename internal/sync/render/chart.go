@@ -32,8 +32,13 @@ func (b *build) loadChart() (*chart.Chart, error) {
 	}
 	c, err := loader.LoadFiles(files)
 	if err != nil {
-		if strings.HasPrefix(err.Error(), "cannot load values.yaml") {
-			return nil, b.refuse(path.Join(b.root, "values.yaml"), 0, b.scrub(err.Error()))
+		for _, file := range files { // Helm's error has no field for the file
+			if file.Name != "values.yaml" {
+				continue
+			}
+			if _, err := loader.LoadValues(bytes.NewReader(file.Data)); err != nil {
+				return nil, b.refuse(path.Join(b.root, file.Name), 0, b.scrub(err.Error()))
+			}
 		}
 		return nil, b.refuseChart(err)
 	}
@@ -59,19 +64,24 @@ func (b *build) chartFiles(root string) ([]*archive.BufferedFile, error) {
 	rules.AddDefaults()
 	loaded := chartContent{build: b}
 	for seen, folders := 0, []string{""}; len(folders) > 0; folders = folders[1:] {
-		names, err := b.tree.List(path.Join(root, folders[0]))
+		names, err := b.daemon.List(path.Join(root, folders[0]))
 		if err != nil {
 			return nil, err
 		}
+		if seen += len(names); seen > maxChartFiles {
+			return nil, b.refuseLargeChart()
+		}
+		var wanted, fileNames []string
+		var stats, reads []fileQuery
 		for _, name := range names {
-			name = path.Join(folders[0], name)
-			if seen++; seen > maxChartFiles {
-				return nil, b.refuseLargeChart()
+			// A name that is ignored as a file and as a folder is not looked at, since it may be a broken link.
+			if name = path.Join(folders[0], name); !rules.Ignore(name, kindOnly{}) || !rules.Ignore(name, kindOnly{folder: true}) {
+				wanted, stats = append(wanted, name), append(stats, fileQuery{statFile, path.Join(root, name)})
 			}
-			if rules.Ignore(name, kindOnly{}) && rules.Ignore(name, kindOnly{folder: true}) {
-				continue // before any look at it, since it may be a broken link
-			}
-			exists, folder := b.tree.Stat(path.Join(root, name))
+		}
+		b.daemon.prefetch(stats...)
+		for _, name := range wanted {
+			exists, folder := b.daemon.Stat(path.Join(root, name))
 			switch {
 			case rules.Ignore(name, kindOnly{folder: folder}):
 			case !exists:
@@ -79,13 +89,17 @@ func (b *build) chartFiles(root string) ([]*archive.BufferedFile, error) {
 			case folder:
 				folders = append(folders, name)
 			default:
-				content, err := b.tree.Read(path.Join(root, name))
-				if err == nil {
-					err = loaded.add(name, path.Join(root, name), content)
-				}
-				if err != nil {
-					return nil, err
-				}
+				fileNames, reads = append(fileNames, name), append(reads, fileQuery{readFile, path.Join(root, name)})
+			}
+		}
+		b.daemon.prefetch(reads...)
+		for _, name := range fileNames {
+			content, err := b.daemon.Read(path.Join(root, name))
+			if err == nil {
+				err = loaded.add(name, path.Join(root, name), content)
+			}
+			if err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -129,9 +143,7 @@ func (c *chartContent) add(name, file string, content []byte) (err error) {
 			return err
 		}
 		if content = manifest.WithoutMark(content); path.Base(name) == "values.yaml" && !strings.Contains(name, unpacked) {
-			var screened manifest.Screened
-			screened, err = c.screen(file, content)
-			content = screened.Text
+			content, err = c.screen(file, content)
 		}
 	}
 	c.files = append(c.files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(content, []byte("\uFEFF"))})

@@ -22,7 +22,7 @@ var (
 	// Kustomize runs git for a base that reads like this, and downloads any other file with a URL.
 	remoteBase = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@|github\.com[:/])`)
 	fileKey    = regexp.MustCompile(`(?i)^(paths?|files|envs?|targetFilePath)$`)
-	// brokenURL is no download to Kustomize, whose error would quote its credentials.
+	// brokenURL also matches a URL that does not parse. Kustomize would take it for a file, and quote its credentials in the error.
 	brokenURL = regexp.MustCompile(`(?i)^https?://\S*$`)
 )
 
@@ -32,7 +32,7 @@ func (k *kustomizeFiles) confine(folder string, z *types.Kustomization) string {
 	if len(z.HelmCharts)+len(z.HelmChartInflationGenerator) > 0 {
 		return "helmCharts needs the helm program, which syncd does not run; commit the chart, and give it a source of its own"
 	}
-	for _, entry := range slices.Concat(z.Resources, z.Bases, z.Components) { //nolint:staticcheck // Bases is deprecated, and still built
+	for _, entry := range slices.Concat(z.Resources, z.Components) {
 		if reason := k.confineEntry(folder, entry); reason != "" {
 			return reason
 		}
@@ -42,21 +42,18 @@ func (k *kustomizeFiles) confine(folder string, z *types.Kustomization) string {
 			return reason
 		}
 	}
-	files := slices.Concat(z.Crds, z.Configurations, []string{z.OpenAPI["path"]})
-	for _, patch := range slices.Concat(z.Patches, z.PatchesJson6902) { //nolint:staticcheck // as above
-		files = append(files, patch.Path)
-	}
-	for _, patch := range z.PatchesStrategicMerge { //nolint:staticcheck // as above
+	files := slices.Concat(z.Crds, z.Configurations, []string{z.OpenAPI["path"]}, patchFiles(z))
+	for _, patch := range z.PatchesStrategicMerge { //nolint:staticcheck // deprecated, and still built
 		files = append(files, string(patch))
 	}
 	for _, replacement := range z.Replacements {
 		files = append(files, replacement.Path)
 	}
 	for _, g := range z.ConfigMapGenerator {
-		files = append(slices.Concat(files, g.FileSources, g.EnvSources), g.EnvSource)
+		files = slices.Concat(files, g.FileSources, g.EnvSources)
 	}
 	for _, g := range z.SecretGenerator {
-		files = append(slices.Concat(files, g.FileSources, g.EnvSources), g.EnvSource)
+		files = slices.Concat(files, g.FileSources, g.EnvSources)
 	}
 	for _, file := range files {
 		if address := download(file); address != "" {
@@ -78,6 +75,12 @@ func download(file string) string {
 	return ""
 }
 
+func isRemote(entry string) bool { return remoteBase.MatchString(entry) || download(entry) != "" }
+
+func isInside(folder, entry string) bool {
+	return !path.IsAbs(entry) && filepath.IsLocal(path.Join(folder, entry))
+}
+
 func remote(entry string) string {
 	return fmt.Sprintf("%s is remote, and syncd reads only what is committed; copy it into the repository, as `kustomize localize` does", source.Redact(entry))
 }
@@ -87,13 +90,13 @@ func outside(entry string) string {
 }
 
 func (k *kustomizeFiles) confineEntry(folder, entry string) string {
-	if remoteBase.MatchString(entry) || download(entry) != "" {
+	if isRemote(entry) {
 		return remote(entry)
 	}
-	if path.IsAbs(entry) || !filepath.IsLocal(path.Join(folder, entry)) {
+	if !isInside(folder, entry) {
 		return outside(entry)
 	}
-	if exists, _ := k.tree.Stat(path.Join(folder, entry)); !exists {
+	if exists, _ := k.daemon.Stat(path.Join(folder, entry)); !exists {
 		return entry + " does not exist; add it, or take it off the list"
 	}
 	return ""

@@ -1,8 +1,6 @@
 package render
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -17,25 +15,10 @@ import (
 // decryption is a file that a build decrypted.
 type decryption struct{ encrypted, plain []byte }
 
-// variedFiles stands in for sops in a build that is only compared with the real one.
-type variedFiles map[string][]byte
-
-func (v variedFiles) Open(_ context.Context, name string, _ []byte) ([]byte, error) {
-	if content, ok := v[name]; ok {
-		return content, nil
-	}
-	return nil, errors.New("the real build did not read " + name)
-}
-
-// unkept gives the draws of the real build, and stores no new ones.
-type unkept struct{ GeneratedValues }
-
-func (unkept) Keep(map[string]json.RawMessage) error { return nil }
-
 // vary builds again with the decrypted values changed. It returns the values that
 // it changed, and the files or the refusal that came of it.
 func (b *build) vary(variation sops.Variation, unchecked bool) (values sops.Values, files map[string]string, refusal string) {
-	varied := variedFiles{}
+	varied := map[string][]byte{}
 	for name, file := range b.decrypted {
 		content, changed := variation.Vary(name, file.encrypted, file.plain)
 		varied[name], values = content, append(values, changed...)
@@ -43,7 +26,12 @@ func (b *build) vary(variation sops.Variation, unchecked bool) (values sops.Valu
 	if len(values) == 0 {
 		return nil, nil, ""
 	}
-	other := newBuild(b.ctx, b.tree, b.Tool, b.settings, varied, unkept{b.draws})
+	other := newBuild(b.task, b.daemon, func(name string, _ []byte) ([]byte, error) {
+		if content, ok := varied[name]; ok {
+			return content, nil
+		}
+		return nil, errors.New("the real build did not read " + name)
+	})
 	other.unchecked = unchecked
 	if err := other.run(); err != nil {
 		return object.LongestFirst(values), nil, reasonOf(err)
@@ -58,8 +46,11 @@ func reasonOf(err error) string {
 	return err.Error()
 }
 
-// noteLandings finds where decrypted values landed in the rendered files.
-func (b *build) noteLandings() {
+// traceDecrypted finds the fields of the rendered files that were made from decrypted values.
+func (b *build) traceDecrypted() {
+	if len(b.decrypted) == 0 {
+		return
+	}
 	variants := map[string][]manifest.Variant{}
 	for _, variation := range []sops.Variation{sops.OtherText, sops.OtherBooleans} {
 		values, files, _ := b.vary(variation, true)
@@ -74,7 +65,7 @@ func (b *build) noteLandings() {
 }
 
 // hideDecrypted takes decrypted values, and parts of them, out of the reason for a refusal.
-// What the reason also says when the values are others did not come from them, and stays.
+// It builds again with other values: a word that is in both refusals did not come from them, and stays.
 func (b *build) hideDecrypted(reason string) string {
 	values, _, other := b.vary(sops.OtherText, false)
 	if len(values) == 0 || other == reason {

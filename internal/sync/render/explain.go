@@ -1,6 +1,9 @@
 package render
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
 	"path"
 	"regexp"
 	"strings"
@@ -9,15 +12,14 @@ import (
 )
 
 var (
-	wrongType     = regexp.MustCompile(`^.*json: cannot unmarshal (\w+) into Go struct field \w*\.(\S+) of type (\S+)$`)
-	malformedFile = regexp.MustCompile(`MalformedYAMLError: (.*) in File: (\S+)`)
-	accumulating  = regexp.MustCompile(`accumulating resources from '([^']+)': `)
-	configDump    = regexp.MustCompile("(?s) with config: `.*`")
-	// wrappers are the steps of the descent, which Kustomize recounts before each cause.
+	accumulating = regexp.MustCompile(`accumulating resources from '([^']+)': `)
+	configDump   = regexp.MustCompile("(?s) with config: `.*`")
+	// wrappers match what Kustomize puts before an error for each base that it went through.
 	wrappers = regexp.MustCompile(`accumulating (resources|components): |accumulateDirectory: "|accumulation err='.*? is a folder': |accumulation err='|recursed (accumulation|merging) (of|from) path '[^']*': |': must build at directory.*|couldn't make target for path '[^']*': `)
 )
 
 // explain places a failure in the file that it names, or else in the innermost kustomization that it passed through.
+// It has to read the text: Kustomize joins its errors as strings, and their types are internal to it.
 func (k *kustomizeFiles) explain(err error) error {
 	message, file := err.Error(), k.top
 	if at := strings.LastIndex(message, "recursed accumulation of path '"); at >= 0 {
@@ -29,10 +31,6 @@ func (k *kustomizeFiles) explain(err error) error {
 		}
 	}
 	message = strings.ReplaceAll(wrappers.ReplaceAllString(message, ""), mount+"/", "")
-	if match := malformedFile.FindStringSubmatch(message); match != nil {
-		// The line counts from the start of its document, which may not be the file's first.
-		return k.refuse(path.Join(path.Dir(file), strings.TrimRight(match[2], `'"`)), 0, "not valid YAML: "+k.scrub(strings.TrimPrefix(match[1], "yaml: ")))
-	}
 	if match := accumulating.FindStringSubmatchIndex(message); match != nil {
 		file, message = path.Join(path.Dir(file), message[match[2]:match[3]]), message[match[1]:]
 	}
@@ -41,5 +39,9 @@ func (k *kustomizeFiles) explain(err error) error {
 
 // explainUnreadable words why a kustomization's text did not fit Kustomize's types.
 func (k *kustomizeFiles) explainUnreadable(err error) string {
-	return k.scrub(wrongType.ReplaceAllString(err.Error(), "$2: a $1 is given where Kustomize takes $3; check its quotes and its indentation"))
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		given, _, _ := strings.Cut(wrong.Value, " ") // a number's digits follow
+		return fmt.Sprintf("%s: a %s is given where Kustomize takes %s; check its quotes and its indentation", wrong.Field, given, wrong.Type)
+	}
+	return k.scrub(err.Error())
 }

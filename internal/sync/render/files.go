@@ -91,7 +91,7 @@ func (b *build) replaceFiles(chart string, data any) string {
 	}
 	files := templateFiles{}
 	for name, content := range given.Convert(reflect.TypeOf(committed)).Interface().(map[string][]byte) {
-		if files[name] = content; standsIn(content) {
+		if files[name] = content; isPlaceholder(content) {
 			files[name] = lateFile(sync.OnceValue(func() []byte {
 				actual, _ := b.actual(b.pathOf(path.Join(chart, name)), content, asData) // the build has kept the refusal
 				return actual

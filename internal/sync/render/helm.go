@@ -3,6 +3,8 @@ package render
 import (
 	"bytes"
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -42,23 +44,27 @@ func (b *build) helm(settings config.Helm) error {
 	if err = cmp.Or(err, chartutil.ValidateReleaseName(release.Name), chartutil.ProcessDependencies(c, given)); err != nil {
 		return b.refuseChart(err)
 	}
-	meter := newMeter(b.ctx)
-	dice := newDice(b.draws, release.Namespace+"/"+release.Name, meter)
-	dice.functions["syncdFiles"] = b.replaceFiles
-	if b.unchecked {
-		dice.functions["fail"] = func(string) string { return "" }
+	random := &stableRandom{
+		release: release.Namespace + "/" + release.Name,
+		stored:  b.daemon.generatedValue,
+		keep:    func(key string, value json.RawMessage) { b.generated[key], b.daemon.generated[key] = value, value },
+		started: func(template string) { b.daemon.send(progress{b.pathOf(template)}) },
 	}
-	if err := b.prepare(c, dice, hasStandIns(c)); err != nil {
+	random.makeFunctions()
+	random.functions["syncdFiles"] = b.replaceFiles
+	if b.unchecked {
+		random.functions["fail"] = func(string) string { return "" }
+	}
+	if err := b.prepare(c, random, hasPlaceholders(c)); err != nil {
 		return err
 	}
 	top, err := values.ToRenderValuesWithSchemaValidation(c, given, release, capabilities, b.unchecked)
 	if err != nil {
 		return b.refuse(path.Join(b.root, "values.schema.json"), 0, b.scrub(err.Error()))
 	}
-	rendered, err := engine.Engine{CustomTemplateFuncs: dice.functions}.RenderWithContext(b.ctx, c, top)
+	rendered, err := engine.Engine{CustomTemplateFuncs: random.functions}.RenderWithContext(context.Background(), c, top)
 	if err != nil {
-		b.late = errors.Is(meter.excess, errLate)
-		return b.refuseTemplate(err, meter.excess)
+		return b.refuseTemplate(err)
 	}
 	for name, text := range rendered {
 		if len(text) > source.MaxFileSize {
@@ -74,10 +80,7 @@ func (b *build) helm(settings config.Helm) error {
 		}
 		b.files[b.pathOf(crd.Filename)] = string(content)
 	}
-	if b.refusal != nil { // of a file that a template read
-		return b.refusal
-	}
-	return dice.keep()
+	return nil
 }
 
 // pathOf turns Helm's name for a file, which starts with the chart's name, into its path in the source.
@@ -106,7 +109,7 @@ func (b *build) values(settings config.Helm) (map[string]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		layer, err := loader.LoadValues(bytes.NewReader(screened.Text))
+		layer, err := loader.LoadValues(bytes.NewReader(screened))
 		if err != nil {
 			return nil, b.refuse(name, 0, b.scrub(err.Error()))
 		}
@@ -128,9 +131,9 @@ func capabilitiesFor(c *chart.Chart, settings config.Helm) (*common.Capabilities
 	return capabilities, nil
 }
 
-// prepare readies a chart and the dependencies that are enabled: each template is decrypted and tells
-// the dice its name, and no schema is left that would have Helm fetch another.
-func (b *build) prepare(c *chart.Chart, dice *dice, replaceFiles bool) error {
+// prepare readies a chart and the dependencies that are enabled: each template is decrypted and
+// annotated, and no schema is left that would have Helm fetch another.
+func (b *build) prepare(c *chart.Chart, random *stableRandom, replaceFiles bool) error {
 	c.Templates = slices.Clone(c.Templates) // an alias shares them with the chart that it is a copy of
 	for i, template := range c.Templates {
 		name := path.Join(c.ChartFullPath(), template.Name)
@@ -138,7 +141,7 @@ func (b *build) prepare(c *chart.Chart, dice *dice, replaceFiles bool) error {
 		if err != nil {
 			return err
 		}
-		if content = dice.load(name, manifest.WithoutMark(content)); replaceFiles {
+		if content = random.annotate(name, manifest.WithoutMark(content)); replaceFiles {
 			content = append(fmt.Appendf(nil, "{{syncdFiles %q .}}", c.ChartFullPath()), content...)
 		}
 		c.Templates[i] = &common.File{Name: template.Name, Data: content}
@@ -148,16 +151,16 @@ func (b *build) prepare(c *chart.Chart, dice *dice, replaceFiles bool) error {
 		b.warn(b.pathOf(path.Join(c.ChartFullPath(), "values.schema.json")), "refers to a schema elsewhere, which syncd does not fetch, so the values were not checked")
 	}
 	for _, dependency := range c.Dependencies() {
-		if err := b.prepare(dependency, dice, replaceFiles); err != nil {
+		if err := b.prepare(dependency, random, replaceFiles); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// hasStandIns reports whether any file that the templates of a chart could read is an LFS pointer or ciphertext.
-func hasStandIns(c *chart.Chart) bool {
-	return slices.ContainsFunc(c.Files, func(f *common.File) bool { return standsIn(f.Data) }) || slices.ContainsFunc(c.Dependencies(), hasStandIns)
+// hasPlaceholders reports whether any file that the templates of a chart could read is an LFS pointer or ciphertext.
+func hasPlaceholders(c *chart.Chart) bool {
+	return slices.ContainsFunc(c.Files, func(f *common.File) bool { return isPlaceholder(f.Data) }) || slices.ContainsFunc(c.Dependencies(), hasPlaceholders)
 }
 
 func (b *build) refuseChart(err error) error {
@@ -166,16 +169,12 @@ func (b *build) refuseChart(err error) error {
 
 var templatePlace = regexp.MustCompile(`(?s)^.*(?:^|[\s(])([^\s("]+/templates/[^\s:]+):(\d+)(?::\d+)?\)?:?\s*(?:executing "[^"]*" )?(.*)`)
 
-// refuseTemplate places an error in the innermost template that it names. excess is the limit that caused it, if any.
-func (b *build) refuseTemplate(err, excess error) error {
+// refuseTemplate places an error in the innermost template that it names. Helm gives the place only as text.
+func (b *build) refuseTemplate(err error) error {
 	place := templatePlace.FindStringSubmatch(err.Error())
 	if place == nil {
-		return b.refuseChart(cmp.Or(excess, err))
+		return b.refuseChart(err)
 	}
 	line, _ := strconv.Atoi(place[2]) // too long a number is no line
-	if excess != nil {
-		return b.refuse(b.pathOf(place[1]), line, excess.Error())
-	}
-	message := strings.ReplaceAll(metered.ReplaceAllString(siteSuffix.ReplaceAllString(place[3], ""), ""), "syncdLoad", "tpl")
-	return b.refuse(b.pathOf(place[1]), line, "Helm: "+b.scrub(message))
+	return b.refuse(b.pathOf(place[1]), line, "Helm: "+b.scrub(siteSuffix.ReplaceAllString(place[3], "")))
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/yaml"
 )
 
@@ -20,41 +22,114 @@ func (k *kustomizeFiles) admit(name string, text []byte) ([]byte, error) {
 	if strings.Contains(z.Namespace, ",") { // Kustomize panics
 		return refuse("namespace: holds a comma; name one namespace")
 	}
-	k.noteSecrets(path.Dir(name), z.SecretGenerator)
-	k.customSchema = k.customSchema || len(z.OpenAPI) > 0
-	if reason := k.confine(path.Dir(name), &z); reason != "" {
+	z.FixKustomization() // moves bases into resources, and a generator's env into envs
+	folder := path.Dir(name)
+	k.noteSecrets(folder, z.SecretGenerator)
+	k.prefetch(folder, &z)
+	if reason := k.confine(folder, &z); reason != "" {
 		return refuse(reason)
 	}
-	if k.top == "" {
-		// Origins give each object its file.
-		k.top, k.wantsOrigins = name, slices.Contains(z.BuildMetadata, types.OriginAnnotations)
-		if k.addOrigins {
-			z.BuildMetadata = append(z.BuildMetadata, types.OriginAnnotations)
-		}
-	}
-	respell(&z)
 	if faults := z.EnforceFields(); faults != nil {
 		return refuse(strings.Join(faults, "; "))
 	}
+	k.noteFiles(name, &z)
+	k.customSchema = k.customSchema || len(z.OpenAPI) > 0
+	if k.top != "" {
+		return text, nil
+	}
+	if k.customSchema {
+		openapi.ResetOpenAPI() // or it would be added to the built-in one, if an earlier task has loaded that
+	}
+	k.top, k.wantsOrigins = name, slices.Contains(z.BuildMetadata, types.OriginAnnotations)
+	if k.addOrigins {
+		z.BuildMetadata = append(z.BuildMetadata, types.OriginAnnotations)
+	}
 	return yaml.Marshal(z)
+}
+
+// prefetch gets what Kustomize will read for a kustomization, in two round trips.
+func (k *kustomizeFiles) prefetch(folder string, z *types.Kustomization) {
+	queries := func(verb fileVerb, entries []string) (all []fileQuery) {
+		for _, entry := range entries {
+			if entry != "" && !isRemote(entry) && isInside(folder, entry) {
+				all = append(all, fileQuery{verb, path.Join(folder, entry)})
+			}
+		}
+		return all
+	}
+	files := slices.Concat(z.Resources, patchFiles(z))
+	for _, g := range z.ConfigMapGenerator {
+		files = append(files, generatorFiles(g.GeneratorArgs)...)
+	}
+	for _, g := range z.SecretGenerator {
+		files = append(files, generatorFiles(g.GeneratorArgs)...)
+	}
+	stats := queries(statFile, slices.Concat(z.Resources, z.Components))
+	k.daemon.prefetch(slices.Concat(stats, queries(readFile, files))...)
+	var bases []fileQuery
+	for _, q := range stats {
+		if _, isFolder := k.daemon.Stat(q.Path); isFolder {
+			bases = append(bases, kustomizationsIn(k.daemon.Resolve(q.Path))...)
+		}
+	}
+	k.daemon.prefetch(bases...)
+}
+
+// kustomizationsIn returns what Kustomize reads to find a folder's kustomization.
+func kustomizationsIn(folder string) (reads []fileQuery) {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		reads = append(reads, fileQuery{readFile, path.Join(folder, name)})
+	}
+	return reads
+}
+
+// patchFiles leaves out patchesStrategicMerge, in which an entry may be a path or a patch.
+func patchFiles(z *types.Kustomization) (files []string) {
+	for _, patch := range slices.Concat(z.Patches, z.PatchesJson6902) { //nolint:staticcheck // deprecated, and still built
+		files = append(files, patch.Path)
+	}
+	return files
+}
+
+// generatorFiles returns the paths that a generator reads. An entry of files may be key=path.
+func generatorFiles(g types.GeneratorArgs) []string {
+	files := slices.Clone(g.EnvSources)
+	for _, entry := range g.FileSources {
+		files = append(files, entry[strings.Index(entry, "=")+1:])
+	}
+	return files
+}
+
+// noteFiles records which of a kustomization's files hold manifests, and the origins that Kustomize will give them.
+func (k *kustomizeFiles) noteFiles(name string, z *types.Kustomization) {
+	folder := path.Dir(name)
+	for _, entry := range slices.Concat(z.Resources, patchFiles(z)) {
+		k.manifests[path.Join(folder, entry)] = true
+	}
+	for _, patch := range z.PatchesStrategicMerge { //nolint:staticcheck // deprecated, and still built
+		k.manifests[path.Join(folder, string(patch))] = true
+	}
+	for _, spelling := range k.spellings[folder] {
+		for _, entry := range slices.Concat(z.Resources, z.Generators, []string{path.Base(name)}) {
+			k.origins[path.Join(spelling, entry)] = path.Join(folder, entry)
+		}
+		for _, entry := range slices.Concat(z.Resources, z.Components) {
+			if _, isFolder := k.daemon.Stat(path.Join(folder, entry)); isFolder {
+				base, joined := path.Clean(k.daemon.Resolve(path.Join(folder, entry))), path.Join(spelling, entry)
+				if !slices.Contains(k.spellings[base], joined) {
+					k.spellings[base] = append(k.spellings[base], joined)
+				}
+			}
+		}
+	}
 }
 
 // noteSecrets tells scrub what no message may quote.
 func (k *kustomizeFiles) noteSecrets(folder string, generators []types.SecretArgs) {
 	for _, generator := range generators {
 		k.noteLines(strings.Join(generator.LiteralSources, "\n"))
-		for _, file := range slices.Concat(generator.EnvSources, generator.FileSources, []string{generator.EnvSource}) {
-			k.secretFiles[path.Join(folder, file[strings.Index(file, "=")+1:])] = true
+		for _, file := range generatorFiles(generator.GeneratorArgs) {
+			k.secretFiles[path.Join(folder, file)] = true
 		}
-	}
-}
-
-// respell replaces deprecated fields, for each of which Kustomize would print a warning outside the log.
-func respell(z *types.Kustomization) {
-	z.FixKustomization()
-	//nolint:staticcheck // it is deprecated, which is why it is respelled
-	if z.CommonLabels != nil {
-		z.Labels = append(z.Labels, types.Label{Pairs: z.CommonLabels, IncludeSelectors: true})
-		z.CommonLabels = nil
 	}
 }

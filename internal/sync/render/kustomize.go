@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
@@ -17,9 +16,6 @@ import (
 
 	"syncd/internal/sync/manifest"
 )
-
-// kustomizing serialises builds, since Kustomize keeps its schema in global variables.
-var kustomizing sync.Mutex
 
 // mount is where Kustomize sees the source. At / a path that climbs out would silently stay inside.
 const mount = "/[source]"
@@ -57,17 +53,15 @@ func (b *build) kustomize() error {
 }
 
 func (b *build) runKustomize(addOrigins bool) (objects []built, err error) {
-	kustomizing.Lock()
-	defer kustomizing.Unlock()
 	files := &kustomizeFiles{
 		build: b, addOrigins: addOrigins,
-		weights: map[place]weight{}, weighing: map[string]bool{}, manifests: map[string]bool{}, origins: map[string]string{},
+		manifests: map[string]bool{}, origins: map[string]string{}, spellings: map[string][]string{},
 	}
-	if _, err := files.weigh(place{b.root, b.root}, weight{}); err != nil {
-		return nil, err
-	}
+	folder := path.Clean(b.daemon.Resolve(b.root))
+	b.daemon.prefetch(kustomizationsIn(folder)...)
+	files.spellings[folder] = []string{b.root}
 	defer func() {
-		if files.customSchema {
+		if files.customSchema { // Kustomize keeps it in a global variable, where the worker's next task would find it
 			openapi.ResetOpenAPI()
 		}
 	}()
@@ -105,10 +99,11 @@ type kustomizeFiles struct {
 	addOrigins   bool   // to learn each object's file
 	wantsOrigins bool   // the kustomization itself asks for them
 	customSchema bool
-	weights      map[place]weight  // by folder
-	weighing     map[string]bool   // the folders that weigh is within
-	origins      map[string]string // each file's actual path, by its listed one
-	manifests    map[string]bool   // the files that hold resources or patches, as opposed to a generator's data
+	manifests    map[string]bool // the files that hold resources or patches, as opposed to a generator's data
+
+	// Kustomize reads a path with its folder's links resolved, but gives as an object's origin the entries that led to it, joined as text.
+	origins   map[string]string   // the path that is read, by the joined one
+	spellings map[string][]string // the joined paths of each folder
 }
 
 func within(name string) (string, bool) {
@@ -118,7 +113,7 @@ func within(name string) (string, bool) {
 
 func (k *kustomizeFiles) stat(name string) (exists, folder bool) {
 	if name, ok := within(name); ok {
-		return k.tree.Stat(name)
+		return k.daemon.Stat(name)
 	}
 	return false, false
 }
@@ -139,7 +134,7 @@ func (k *kustomizeFiles) CleanedAbs(given string) (filesys.ConfirmedDir, string,
 		return "", "", fmt.Errorf("%s: %w", given, fs.ErrNotExist)
 	}
 	name, _ := within(given)
-	actual := path.Join(mount, k.tree.Resolve(name))
+	actual := path.Join(mount, k.daemon.Resolve(name))
 	if k.IsDir(given) {
 		return filesys.ConfirmedDir(actual), "", nil
 	}
@@ -161,7 +156,7 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 	}
 	screened, err := k.screen(name, content)
 	if err != nil || !isKustomization {
-		return screened.Text, err
+		return screened, err
 	}
-	return k.admit(name, screened.Text)
+	return k.admit(name, screened)
 }

@@ -1,14 +1,28 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"time"
 
 	"syncd/internal/config"
+	"syncd/internal/sync/render/worker"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
+
+// The limits of one rendering.
+const (
+	maxMemory = 1 << 30
+	maxStack  = 32 << 20
+	maxTime   = time.Minute
+	maxOutput = 128 << 20 // the daemon has to hold it
+)
+
+var workers = worker.NewPool(worker.Limits{Memory: maxMemory, Stack: maxStack, Time: maxTime}, 15*time.Second)
 
 // job is what one rendering needs.
 type job struct {
@@ -19,21 +33,84 @@ type job struct {
 	generated GeneratedValues
 }
 
-// render runs Kustomize or Helm once, and is safe for concurrent use. A fault in the files is the
-// rendering's err, and any other is returned. Lasting is false if the same inputs might build next time.
+// render runs Kustomize or Helm once, in a worker process, and is safe for concurrent use. A fault in the files
+// is the rendering's err, and any other is returned. Lasting is false if the same inputs might build next time.
 func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) {
-	b := newBuild(ctx, j.tree, j.tool, j.settings, j.open, j.generated)
-	err = b.run()
-	b.inputs, lasting = maps.Clone(j.tree.Inputs()), j.tree.Fault() == nil && !b.locked
-	switch {
-	case errors.As(err, &b.err):
-		if lasting && !b.late { // the other reasons are in syncd's own words
-			b.err.Reason = b.hideDecrypted(b.err.Reason)
-		}
-	case err != nil:
+	s := &session{job: j, ctx: ctx, file: cmp.Or(j.settings.Path, ".")}
+	err = cmp.Or(workers.Do(ctx, s.talk), ctx.Err())
+	r = &rendering{Rendering: source.Rendering{Tool: j.tool}, inputs: maps.Clone(j.tree.Inputs())}
+	reason := limitPassed(j.tool, err)
+	switch fault := j.tree.Fault(); {
+	case err != nil && reason == "":
 		return nil, false, err
-	case len(b.decrypted) > 0:
-		b.noteLandings()
+	case fault != nil: // the tool may have taken it for a missing file
+		if !errors.As(fault, &r.err) {
+			return nil, false, fault
+		}
+		return r, false, nil
+	case err != nil:
+		r.err = &source.ContentError{Path: s.file, Reason: reason}
+		r.late = errors.Is(err, worker.ErrTime) || errors.Is(err, worker.ErrDied) // a busy machine may be the cause
+		return r, !s.locked, nil
 	}
-	return b.rendering, lasting, ctx.Err()
+	if len(s.result.Generated) > 0 {
+		if err := j.generated.Keep(s.result.Generated); err != nil {
+			return nil, false, err
+		}
+	}
+	r.Rendering, r.files, r.err = s.result.Rendering, s.result.Files, s.result.Refusal
+	return r, !s.locked, nil
+}
+
+// limitPassed words the end of a worker as a refusal. It returns nothing for any other error.
+func limitPassed(tool source.Tool, err error) string {
+	limits, advice := workers.Limits(), "look for a loop within a loop, or one that doubles a value"
+	if tool == source.Kustomize {
+		advice = "look for a base that is included many times over, or split the kustomization into several apps"
+	}
+	switch {
+	case errors.Is(err, worker.ErrMemory):
+		return fmt.Sprintf("%s needs more than the limit of %d MiB of memory; %s", tool, limits.Memory>>20, advice)
+	case errors.Is(err, worker.ErrTime):
+		return fmt.Sprintf("%s takes longer than the limit of %g seconds; %s", tool, limits.Time.Seconds(), advice)
+	case errors.Is(err, worker.ErrStack):
+		return fmt.Sprintf("%s recurses past the limit of %d MiB of stack; look for a value that contains itself, or a template that calls itself", tool, limits.Stack>>20)
+	case errors.Is(err, worker.ErrDied):
+		return fmt.Sprintf("%s did not finish, since %v; check whether the machine ran out of memory", tool, err)
+	}
+	return ""
+}
+
+// session is the daemon's side of one rendering.
+type session struct {
+	job
+	ctx  context.Context
+	conn *worker.Conn
+
+	file   string // what the worker is rendering, for an error if it ends there
+	locked bool   // a file could not be decrypted
+	result *result
+}
+
+// talk gives a worker the task, and answers its requests until it sends the result.
+func (s *session) talk(conn *worker.Conn) error {
+	s.conn = conn
+	_, concealed := s.open.(*sops.Concealer)
+	if err := conn.Send(task{Tool: s.tool, Path: s.settings.Path, Helm: s.settings.Helm, Concealed: concealed}); err != nil {
+		return err
+	}
+	for s.result == nil {
+		var q request
+		if err := conn.Receive(&q); err != nil {
+			return err
+		}
+		reply, err := q.answer(s)
+		if err == nil && reply != nil {
+			err = conn.Send(reply)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -85,19 +85,11 @@ func TestKustomizeReadsEveryDocument(t *testing.T) {
 }
 
 func TestKustomize(t *testing.T) {
-	doubling := files{"kustomization.yaml": "resources: [./30]", "0/kustomization.yaml": "resources: [r.yaml]", "0/r.yaml": configMap("a")}
-	for i := 1; i <= 30; i++ {
-		doubling[fmt.Sprint(i, "/kustomization.yaml")] = "resources: [a, b]"
-		for _, side := range []string{"a", "b"} {
-			doubling[fmt.Sprint(i, "/", side, "/kustomization.yaml")] = fmt.Sprintf("namePrefix: %s\nresources: [../../%d]", side, i-1)
-		}
-	}
 	of := func(kustomization, resource string) files {
 		return files{"kustomization.yaml": kustomization, "r.yaml": resource}
 	}
 	const listed = "resources: [r.yaml]\n"
 	for want, given := range map[string]files{
-		"limit of 10000 objects":                       doubling,
 		"r.yaml:1: aliases expand":                     of(listed, configMap("a")+"a: &a {<<: *a}"),
 		"r.yaml:7: not valid YAML: a tab":              of(listed, configMap("a")+"---\nmetadata:\n\tname: b\n"),
 		"kustomization.yaml:2: resources: duplicate":   of(listed+"resources: []", configMap("a")),
@@ -122,12 +114,7 @@ func TestHelm(t *testing.T) {
 		{"x", "a: 1\nb:\n\tc: 2\n", "prod.yaml:3: not valid YAML: a tab"},
 		{"x", "a:\u00a01\nb: 2\n", "prod.yaml:1: not valid YAML: this line has a no-break space"},
 		{"x", "  a: 1\nb: 2\n", "prod.yaml:2: not valid YAML: this line is outside"},
-		{"{{ tpl .Values.none . }}", "", "templates/a.yaml:6: Helm: at <tpl>"},
-		{"{{ tpl .Values.a . }}", "a: '{{ tpl .Values.a . }}'", "templates/a.yaml:6: tpl is nested past the limit of 100"},
-		{"{{ range until 9000 }}{{ range until 9000 }}{{ end }}{{ end }}", "", "templates/a.yaml:6: the chart passes the limit of 2000000 turns"},
-		{`{{ $s := "x" }}{{ range until 60 }}{{ $s = print $s $s }}{{ end }}`, "", "limit of 128 MiB of text"},
-		{`{{ $l := list 1 }}{{ range until 60 }}{{ $l = concat $l $l }}{{ end }}`, "", "limit of 1000000 items"},
-		{`{{ repeat 999999 (repeat 999999 "x") }}`, "", "repeat would make more than the limit of 128 MiB"},
+		{"{{ tpl .Values.none . }}", "", "templates/a.yaml:6: Helm: at <.Values.none>"},
 		{`{{ repeat 40 (repeat 999999 "x") }}`, "", "limit of 32 MiB for one file"},
 	} {
 		got := rendered(t, files{

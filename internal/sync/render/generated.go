@@ -1,0 +1,152 @@
+package render
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"text/template"
+	"text/template/parse"
+
+	"github.com/Masterminds/sprig/v3"
+)
+
+// GeneratedValues stores what the random functions of charts returned, so that they return the same again.
+type GeneratedValues interface {
+	Drawn(key string) (json.RawMessage, bool)
+	// Keep must have stored the values durably when it returns.
+	Keep(values map[string]json.RawMessage) error
+}
+
+// nondeterministic are the template functions whose result differs from call to call.
+var nondeterministic = strings.Fields(`now randAlpha randAlphaNum randAscii randNumeric randBytes randInt shuffle uuidv4 bcrypt htpasswd encryptAES
+	genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey`)
+
+var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)
+
+// stableRandom answers each call of a nondeterministic function as it was answered the first time. A call's key is made of
+// its release, its template, its site (the YAML key or variable that it fills), its arguments, and how many like it came before.
+// How keys are made is part of the store's format: another way would generate every password again.
+type stableRandom struct {
+	release   string
+	stored    func(key string) json.RawMessage // nil for a new key
+	keep      func(key string, value json.RawMessage)
+	started   func(template string) // is told of each template that Helm itself starts
+	functions template.FuncMap      // for Helm to use in place of its own
+	running   []runningTemplate     // a template may include another, whose calls count as its own
+}
+
+type runningTemplate struct {
+	name  string
+	calls map[string]int
+}
+
+// makeFunctions must be called first. It also sorts the results of keys and values, which Sprig gives in random order.
+func (r *stableRandom) makeFunctions() {
+	r.functions = template.FuncMap{
+		"syncdEnter": func(name string) string {
+			if len(r.running) == 0 {
+				r.started(name)
+			}
+			r.running = append(r.running, runningTemplate{name, map[string]int{}})
+			return ""
+		},
+		"syncdLeave": func() string {
+			r.running = r.running[:len(r.running)-1]
+			return ""
+		},
+		"keys": func(dicts ...map[string]any) []string {
+			keys := []string{}
+			for _, dict := range dicts {
+				keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+			}
+			return keys
+		},
+		"values": func(dict map[string]any) []any {
+			values := []any{}
+			for _, key := range slices.Sorted(maps.Keys(dict)) {
+				values = append(values, dict[key])
+			}
+			return values
+		},
+	}
+	for _, name := range nondeterministic {
+		r.functions[name] = r.stable(name, "") // for a call that tpl finds in a value
+	}
+}
+
+var (
+	// lastSite matches up to the last YAML key or variable of a line.
+	lastSite   = regexp.MustCompile(`^.*(?:^|[^\w.$-])([\w.-]+"?: |\$\w+ *:?=)`)
+	siteSuffix = regexp.MustCompile(`_at_[0-9a-f]*`)
+)
+
+// annotate rewrites a template, since Helm doesn't tell a function where it is called from. The template reports its
+// start and its end, and each nondeterministic call gets its site as a suffix. No line is added, so errors keep their numbers.
+//
+//	pw: {{ randAlpha 8 }}    becomes    {{syncdEnter "c/templates/a.yaml"}}pw: {{ randAlpha_at_7077 8 }}{{syncdLeave}}
+func (r *stableRandom) annotate(name string, content []byte) []byte {
+	text := string(content)
+	calls, ok := functionCalls(text)
+	if !ok {
+		return content // Helm reports the syntax error
+	}
+	out, done := fmt.Appendf(nil, "{{syncdEnter %q}}", name), 0
+	for _, call := range calls {
+		if slices.Contains(nondeterministic, call.Ident) {
+			site, end := siteOf(text, call), int(call.Pos)+len(call.Ident)
+			suffix := fmt.Sprintf("_at_%x", site)
+			r.functions[call.Ident+suffix] = r.stable(call.Ident, site)
+			out, done = append(out, text[done:end]+suffix...), end
+		}
+	}
+	out = append(out, text[done:]...)
+	if strings.HasSuffix(text, "{") { // it would be taken for the start of the action
+		return append(out, " {{- syncdLeave}}"...)
+	}
+	return append(out, "{{syncdLeave}}"...)
+}
+
+func siteOf(text string, call *parse.IdentifierNode) string {
+	before := text[:call.Pos]
+	if match := lastSite.FindStringSubmatch(before[strings.LastIndexByte(before, '\n')+1:]); match != nil {
+		return strings.TrimRight(match[1], `":= `)
+	}
+	return ""
+}
+
+// stable returns a function like Sprig's of this name, which generates a value only for a new key.
+func (r *stableRandom) stable(name, site string) any {
+	function := reflect.ValueOf(sprigFunctions()[name])
+	return reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
+		current := r.running[len(r.running)-1]
+		call := fmt.Appendf(nil, "%q %q %q %s", r.release, current.name, site, name)
+		for _, argument := range arguments {
+			text, _ := json.Marshal(argument.Interface()) // text, numbers, lists of them and certificates
+			call = append(append(call, ' '), text...)
+		}
+		current.calls[string(call)]++
+		key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s #%d", call, current.calls[string(call)])))
+		value := r.stored(key)
+		if value == nil {
+			results := function.Call(arguments)
+			if len(results) == 2 && !results[1].IsNil() {
+				return results
+			}
+			value, _ = json.Marshal(results[0].Interface()) // text, a number, a time or a certificate
+			r.keep(key, value)
+		}
+		// A new value is decoded too, so that it prints as it will next time.
+		results := make([]reflect.Value, function.Type().NumOut())
+		for i := range results {
+			results[i] = reflect.New(function.Type().Out(i)).Elem()
+		}
+		_ = json.Unmarshal(value, results[0].Addr().Interface()) // it was encoded from this type
+		return results
+	}).Interface()
+}
