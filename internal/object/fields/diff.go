@@ -27,7 +27,7 @@ func (s *Schema) diff(path Path, before, after any, found *[]Difference) {
 		return
 	}
 	isElement := len(path) > 0 && path[len(path)-1].Kind == Element
-	if !s.divides(before, after) || s.rivals(before, after) || isElement && (before == nil || after == nil) {
+	if !s.divides(before, after) || s.differInChoice(before, after) || isElement && (before == nil || after == nil) {
 		*found = append(*found, Difference{Path: path, Before: before, After: after})
 		return
 	}

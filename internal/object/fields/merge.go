@@ -53,7 +53,7 @@ func (s *Schema) merge(last, next, live any, all bool) any {
 		return next
 	}
 	was, wanted, merged := s.split(last), s.split(next), s.split(live)
-	if s.rivals(next, live) {
+	if s.differInChoice(next, live) {
 		changed := all || slices.ContainsFunc(s.oneOf, func(name string) bool {
 			return !s.child(name).equal(was.values[name], wanted.values[name])
 		})
@@ -68,7 +68,7 @@ func (s *Schema) merge(last, next, live any, all bool) any {
 		merged.arrange(wanted.names)
 	}
 	for _, name := range was.names {
-		if wanted.values[name] != nil {
+		if wanted.values[name] != nil || was.values[name] == nil {
 			continue
 		}
 		if s.shape == keyedList {

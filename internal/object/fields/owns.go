@@ -1,47 +1,66 @@
 package fields
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// Owns reports whether the field set of a managedFields entry has a field, a part of it, or all of what contains it.
-func Owns(set map[string]any, path Path) bool {
-	for i, step := range path {
-		if len(set) == 0 && i > 0 {
-			return true // an atomic map or list
-		}
-		var next map[string]any
-		for name, inner := range set {
-			if step.names(name) {
-				next, _ = inner.(map[string]any)
-			}
-		}
-		if set = next; next == nil {
+// Managed is the set of fields that one entry of managedFields owns.
+type Managed struct{ set *fieldpath.Set }
+
+// ParseManaged reads an entry's fields. One that is absent or malformed owns nothing.
+func ParseManaged(fields *metav1.FieldsV1) Managed {
+	set := fieldpath.NewSet()
+	if fields == nil || set.FromJSON(bytes.NewReader(fields.GetRawBytes())) != nil {
+		set = fieldpath.NewSet()
+	}
+	return Managed{set}
+}
+
+// Owns reports whether the set has a field, a part of it, or all of what contains it.
+func (m Managed) Owns(path Path) bool {
+	set := m.set
+	for _, step := range path {
+		element, found := step.in(set)
+		if !found {
 			return false
+		}
+		if set, found = set.Children.Get(element); !found {
+			return true // the field itself, or an atomic map or list around it
 		}
 	}
 	return true
 }
 
-// names reports whether a key of a field set, such as f:spec or k:{"name":"web"}, is the step.
-func (s Step) names(key string) bool {
-	var members map[string]any
-	switch prefix, text, _ := strings.Cut(key, ":"); {
-	case s.Kind == Member:
-		return prefix == "f" && text == s.Name
-	case prefix == "v":
-		return strings.Trim(text, `"`) == s.Name
-	case prefix != "k" || json.Unmarshal([]byte(text), &members) != nil:
-		return false
+// Owns is Managed.Owns for a set that is already decoded as JSON.
+func Owns(set map[string]any, path Path) bool {
+	raw, _ := json.Marshal(set)
+	return ParseManaged(metav1.NewFieldsV1(string(raw))).Owns(path)
+}
+
+// in finds the step at the top level of a set.
+func (s Step) in(set *fieldpath.Set) (fieldpath.PathElement, bool) {
+	if s.Kind == Member {
+		element := fieldpath.FieldNameElement(s.Name)
+		_, hasChildren := set.Children.Get(element)
+		return element, hasChildren || set.Members.Has(element)
 	}
 	pairs := strings.Split(s.Name, ",")
-	for name, value := range members {
-		if !slices.Contains(pairs, fmt.Sprintf("%s=%v", name, value)) {
-			return false
+	differs := func(key value.Field) bool {
+		return !slices.Contains(pairs, fmt.Sprintf("%s=%v", key.Name, key.Value.Unstructured()))
+	}
+	for _, element := range slices.AppendSeq(slices.Collect(set.Children.All()), set.Members.All()) {
+		if element.Key != nil && !slices.ContainsFunc(*element.Key, differs) ||
+			element.Value != nil && fmt.Sprint((*element.Value).Unstructured()) == s.Name {
+			return element, true
 		}
 	}
-	return true
+	return fieldpath.PathElement{}, false
 }

@@ -12,6 +12,7 @@ import (
 type parts struct {
 	names  []string
 	values map[string]any
+	isList bool // only then does set take a removed part out of names, since join needs no more of a map
 }
 
 // split takes a value apart. An absent value has no parts.
@@ -23,7 +24,7 @@ func (s *Schema) split(value any) parts {
 		return p
 	}
 	elements, _ := value.([]any)
-	p := parts{values: make(map[string]any, len(elements))}
+	p := parts{values: make(map[string]any, len(elements)), isList: true}
 	repeats := map[string]int{}
 	for _, element := range elements {
 		name := s.identity(element)
@@ -34,6 +35,39 @@ func (s *Schema) split(value any) parts {
 		p.values[name] = element
 	}
 	return p
+}
+
+// part returns one part of a value, or nil, without the cost of split.
+func (s *Schema) part(value any, name string) any {
+	if s.shape != keyedList {
+		members, _ := value.(map[string]any)
+		return members[name]
+	}
+	elements, _ := value.([]any)
+	if i := s.index(elements, name); i >= 0 {
+		return elements[i]
+	}
+	return nil
+}
+
+// index finds the element of a keyed list that split would give a name, or returns -1.
+func (s *Schema) index(elements []any, name string) int {
+	var text []byte
+	found, repeats, numbered := -1, 0, strings.Contains(name, "#")
+	for i, element := range elements {
+		text = s.appendIdentity(text[:0], element)
+		switch {
+		case string(text) == name && !numbered:
+			return i
+		case string(text) == name && (found < 0 || s.identity(elements[found]) != name): // "A#2" may also be the second "A"; the later one wins
+			found = i
+		case len(text) < len(name) && name[len(text)] == '#' && string(text) == name[:len(text)]:
+			if repeats++; repeats > 1 && name[len(text)+1:] == strconv.Itoa(repeats) {
+				found = i
+			}
+		}
+	}
+	return found
 }
 
 // join is the inverse of split.
@@ -49,20 +83,28 @@ func (s *Schema) join(p parts) any {
 }
 
 // identity names a list element: "name=web", or "port=53,protocol=UDP".
-func (s *Schema) identity(element any) string {
+func (s *Schema) identity(element any) string { return string(s.appendIdentity(nil, element)) }
+
+func (s *Schema) appendIdentity(text []byte, element any) []byte {
 	members, ok := element.(map[string]any)
 	if !ok {
-		return fmt.Sprint(element)
+		return fmt.Append(text, element)
 	}
-	pairs := make([]string, len(s.keys))
 	for i, key := range s.keys {
-		value := members[key]
-		if key == "protocol" && value == nil {
-			value = "TCP"
+		if i > 0 {
+			text = append(text, ',')
 		}
-		pairs[i] = key + "=" + fmt.Sprint(value)
+		text = append(append(text, key...), '=')
+		switch value, isText := members[key].(string); {
+		case isText:
+			text = append(text, value...)
+		case key == "protocol" && members[key] == nil:
+			text = append(text, "TCP"...)
+		default:
+			text = fmt.Append(text, members[key])
+		}
 	}
-	return strings.Join(pairs, ",")
+	return text
 }
 
 // set gives a part a value, or removes it if the value is nil. A new part goes
@@ -72,7 +114,9 @@ func (p *parts) set(name string, value any, order []string) {
 	switch {
 	case value == nil && present:
 		delete(p.values, name)
-		p.names = slices.DeleteFunc(p.names, func(other string) bool { return other == name })
+		if p.isList {
+			p.names = slices.DeleteFunc(p.names, func(other string) bool { return other == name })
+		}
 	case value != nil && !present:
 		p.names = slices.Insert(p.names, p.place(name, order), name)
 		fallthrough
@@ -102,9 +146,12 @@ func (p *parts) shared(other parts) []string {
 // arrange puts the named parts in the given order. The rest keep their places.
 func (p *parts) arrange(order []string) {
 	order = slices.DeleteFunc(slices.Clone(order), func(name string) bool { return p.values[name] == nil })
-	next := 0
+	next, named := 0, make(map[string]bool, len(order))
+	for _, name := range order {
+		named[name] = true
+	}
 	for i, name := range p.names {
-		if slices.Contains(order, name) {
+		if named[name] {
 			p.names[i] = order[next]
 			next++
 		}

@@ -1,7 +1,6 @@
 package fields
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -66,58 +65,52 @@ func (p Path) Overlaps(other Path) bool { return p.Contains(other) || other.Cont
 
 // Get returns the value at a path, or nil.
 func (s *Schema) Get(tree object.Tree, path Path) any {
-	var value any = tree
-	for _, step := range path {
-		if step.Kind == Order {
-			if value == nil {
-				return nil
-			}
-			return asList(s.split(value).names)
-		}
-		value, s = s.split(value).values[step.Name], s.child(step.Name)
-	}
+	_, value := s.walk(tree, path)
 	return value
+}
+
+// Index returns the place of the element with an identity in the keyed list at a path, or -1.
+func (s *Schema) Index(tree object.Tree, list Path, identity string) int {
+	s, value := s.walk(tree, list)
+	elements, _ := value.([]any)
+	return s.index(elements, identity)
+}
+
+// walk returns the value at a path, or nil, with its schema.
+func (s *Schema) walk(value any, path Path) (*Schema, any) {
+	for _, step := range path {
+		switch {
+		case value == nil:
+			return s, nil
+		case step.Kind == Order:
+			return anything, asList(s.split(value).names)
+		}
+		s, value = s.child(step.Name), s.part(value, step.Name)
+	}
+	return s, value
 }
 
 // Set returns tree with the value at a path replaced, or removed if the value
 // is nil. A new list element takes the place that it has in model. Nothing is
 // set within a list element that is gone. The arguments are not modified.
 func (s *Schema) Set(tree object.Tree, path Path, value any, model object.Tree) object.Tree {
-	return s.set(tree, path, value, model).(object.Tree)
+	e := s.Edit(tree)
+	e.Set(path, value, model)
+	return e.Tree
 }
 
-func (s *Schema) set(current any, path Path, value, model any) any {
-	if len(path) == 0 {
-		return value
+// defaultedMaps names the maps to which object.Default may add an entry.
+var defaultedMaps = []string{"labels", "selector", "requests", "limits"}
+
+// MayBeDefault reports whether defaulting or encoding could have filled in the field at a path.
+// It is false for what an object may have thousands of: list elements, and the entries of most maps.
+func (s *Schema) MayBeDefault(path Path) bool {
+	if len(path) < 2 {
+		return true
 	}
-	step, p, modelled := path[0], s.split(current), s.split(model)
-	child := p.values[step.Name]
-	switch {
-	case step.Kind == Order:
-		var order []string
-		names, _ := value.([]any)
-		for _, name := range names {
-			order = append(order, fmt.Sprint(name))
-		}
-		p.arrange(order)
-		// An element that was added beside these follows its neighbour to the new place.
-		for _, name := range s.orderOf(modelled) {
-			if element := p.values[name]; element != nil && !slices.Contains(order, name) {
-				p.set(name, nil, nil)
-				p.set(name, element, modelled.names)
-			}
-		}
-	case child == nil && (value == nil || step.Kind == Element && len(path) > 1):
-		return current
-	case step.Kind == Element && len(path) == 1 && value == nil:
-		// Its later repeats go too. They would take its name, and escape the removals that name them.
-		for _, name := range slices.Clone(p.names[slices.Index(p.names, step.Name):]) {
-			if s.identity(p.values[name]) == s.identity(child) {
-				p.set(name, nil, nil)
-			}
-		}
-	default:
-		p.set(step.Name, s.child(step.Name).set(child, path[1:], value, modelled.values[step.Name]), s.orderOf(modelled))
+	parent := path[:len(path)-1]
+	for _, step := range parent {
+		s = s.child(step.Name)
 	}
-	return s.join(p)
+	return s.shape == record || s.shape == entries && slices.Contains(defaultedMaps, parent[len(parent)-1].Name)
 }

@@ -48,3 +48,33 @@ func podWith(spec string) object.Typed {
 	pod, _ := object.FromTree(object.Tree{"apiVersion": "v1", "kind": "Pod", "spec": tree})
 	return pod
 }
+
+// Whatever defaulting adds to an object must be among the fields that may be defaults.
+func TestMayBeDefault(t *testing.T) {
+	const template = `"template":{"metadata":{"labels":{"a":"b"}},"spec":{"containers":[{"name":"c","ports":[{"containerPort":1}]}]}}`
+	for _, text := range []string{
+		`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"a"}}`,
+		`{"apiVersion":"v1","kind":"ReplicationController","spec":{` + template + `}}`,
+		`{"apiVersion":"batch/v1","kind":"Job","spec":{` + template + `}}`,
+		`{"apiVersion":"v1","kind":"Service","spec":{"ports":[{"port":1}]}}`,
+		`{"apiVersion":"v1","kind":"Pod","spec":{"resources":{"limits":{"cpu":"2"}},"containers":[{"name":"c","resources":{"limits":{"cpu":"1"}}}]}}`,
+	} {
+		var tree object.Tree
+		if err := json.Unmarshal([]byte(text), &tree); err != nil {
+			t.Fatal(err)
+		}
+		typed, _ := object.FromTree(tree)
+		schema, before := SchemaOf(typed.GetObjectKind().GroupVersionKind()), object.TreeOf(typed)
+		object.Default(typed)
+		for _, d := range schema.Diff(before, object.TreeOf(typed)) {
+			if !schema.MayBeDefault(d.Path) {
+				t.Errorf("%s is a default in %s", d.Path, text)
+			}
+		}
+	}
+	for _, words := range []string{"metadata annotations a", "spec containers name=c env name=A"} {
+		if podSchema.MayBeDefault(pathOf(words)) {
+			t.Errorf("%s may be a default", words)
+		}
+	}
+}

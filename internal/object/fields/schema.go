@@ -172,8 +172,8 @@ func (s *Schema) choice(value any) string {
 	return ""
 }
 
-// rivals reports whether two records have taken different alternatives.
-func (s *Schema) rivals(a, b any) bool {
+// differInChoice reports whether two records have taken different alternatives.
+func (s *Schema) differInChoice(a, b any) bool {
 	first, second := s.choice(a), s.choice(b)
 	return first != "" && second != "" && first != second
 }

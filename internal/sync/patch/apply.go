@@ -34,12 +34,60 @@ var (
 	errLayout = errors.New("the file's layout doesn't allow this change without changing something else; edit the file by hand")
 )
 
-// Apply returns a manifest file with the edits made to one of its objects. An
-// empty result means that the file goes. A Secret is always refused.
+// Apply is ApplyAll for one object.
 func Apply(content []byte, key object.Key, edits []Edit) ([]byte, error) {
-	if key.Is(object.Secret) {
-		return nil, errSecret
+	result, refused := ApplyAll(content, map[object.Key][]Edit{key: edits})
+	if err := refused[key]; err != nil {
+		return nil, err
 	}
+	return result, nil
+}
+
+// ApplyAll returns a manifest file with the edits made to its objects, and why
+// some objects were left as they are. An empty result means that the file goes.
+// A Secret is always refused. The cost is that of reading the file a few times,
+// so pass all of a file's edits at once.
+func ApplyAll(content []byte, edits map[object.Key][]Edit) (result []byte, refused map[object.Key]error) {
+	refused = map[object.Key]error{}
+	manifests, unreadable := manifestsOf(content)
+	places := map[object.Key][]int{}
+	for i, m := range manifests {
+		places[m.Key] = append(places[m.Key], i)
+		// The file alone doesn't tell whether a custom kind has namespaces.
+		if key := m.Key.GroupKind().Key("", m.Key.Name); key != m.Key && edits[key] != nil && m.ClusterScoped().Key == key {
+			places[key] = append(places[key], i)
+		}
+	}
+	var changes []*change
+	for key, edits := range edits {
+		switch at := places[key]; {
+		case key.Is(object.Secret):
+			refused[key] = errSecret
+		case unreadable != nil:
+			refused[key] = unreadable
+		case len(at) == 0:
+			refused[key] = errors.New("the file does not declare it; sync, and export again")
+		case len(at) > 1:
+			refused[key] = errors.New("the file declares it twice; remove one of them")
+		default:
+			c := &change{key: key, index: at[0]}
+			c.err = c.plan(manifests[c.index], edits)
+			changes = append(changes, c)
+		}
+	}
+	// From the end of the file, so that a removal moves no object that is still to come.
+	slices.SortFunc(changes, func(a, b *change) int { return b.index - a.index })
+	f := file{content, manifests}
+	f.apply(changes)
+	for _, c := range changes {
+		if c.err != nil {
+			refused[c.key] = c.err
+		}
+	}
+	return f.content, refused
+}
+
+func manifestsOf(content []byte) ([]object.Manifest, error) {
 	if isUTF16(content) {
 		return nil, errUTF16
 	}
@@ -47,81 +95,37 @@ func Apply(content []byte, key object.Key, edits []Edit) ([]byte, error) {
 	if len(file.Problems) > 0 {
 		return nil, fmt.Errorf("line %d of its file has a problem: %s", file.Problems[0].Line, file.Problems[0].Message)
 	}
-	declares := func(m object.Manifest) bool {
-		return m.Key == key || key.Namespace == "" && m.ClusterScoped().Key == key
+	return file.Manifests, nil
+}
+
+// change is all that happens to one object.
+type change struct {
+	key     object.Key
+	index   int // among the file's manifests
+	removes bool
+	steps   []step
+	result  object.Manifest // what the steps must lead to
+	err     error           // why it is left out
+}
+
+func (c *change) plan(m object.Manifest, edits []Edit) error {
+	if c.removes = slices.ContainsFunc(edits, func(e Edit) bool { return len(e.Path) == 0 && e.Value == nil }); c.removes {
+		return nil
 	}
-	want := file.Manifests
-	index := slices.IndexFunc(want, declares)
-	switch {
-	case index < 0:
-		return nil, errors.New("the file does not declare it; sync, and export again")
-	case slices.ContainsFunc(want[index+1:], declares):
-		return nil, errors.New("the file declares it twice; remove one of them")
-	case slices.ContainsFunc(edits, func(e Edit) bool { return len(e.Path) == 0 && e.Value == nil }):
-		return without(content, index, slices.Delete(want, index, index+1))
-	}
-	steps, tree, err := planEdits(want[index], edits)
+	steps, tree, err := planEdits(m, edits)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	edited, _, problems := object.AnyRelease.NewManifest(tree)
-	// A manifest that needed a newer cluster's judgement before is left to it afterwards too.
-	if before, _, _ := object.AnyRelease.NewManifest(want[index].Tree()); len(before.Unjudged) == 0 {
+	// A manifest that only a newer cluster could validate is left to that cluster afterwards too.
+	if before, _, _ := object.AnyRelease.NewManifest(m.Tree()); len(before.Unjudged) == 0 {
 		problems = append(problems, edited.Unjudged...)
 	}
 	if len(problems) > 0 {
-		return nil, fmt.Errorf("the edited manifest would be invalid: %s: %s", problems[0].Field, problems[0].Message)
+		return fmt.Errorf("the edited manifest would be invalid: %s: %s", problems[0].Field, problems[0].Message)
 	}
-	want[index] = edited
-	// A | block can't hold every string in every place, and double quotes can.
-	result, err := rewrite(content, index, steps, want, true)
-	if errors.Is(err, errLayout) {
-		return rewrite(content, index, steps, want, false)
-	}
-	return result, err
-}
-
-func rewrite(content []byte, index int, steps []step, want []object.Manifest, literals bool) ([]byte, error) {
-	t := newText(content)
-	for _, s := range steps {
-		target, err := t.object(index)
-		if err != nil {
-			return nil, err
-		}
-		e := editor{t, styleOf(t, target.document, literals), target.document}
-		if err := e.take(target.node, s); err != nil {
-			return nil, err
-		}
-	}
-	return verify(t.bytes(), want)
-}
-
-func without(content []byte, index int, want []object.Manifest) ([]byte, error) {
-	if len(want) == 0 {
-		return nil, nil
-	}
-	t := newText(content)
-	target, err := t.object(index)
-	if err != nil {
-		return nil, err
-	}
-	switch items := target.node.parent; {
-	case items == nil:
-		t.removeDocument(target.document)
-	case target.document.shares(target.node):
-		return nil, errShared
-	default:
-		editor{t, styleOf(t, target.document, true), target.document}.remove(items, target.node.index)
-	}
-	return verify(t.bytes(), want)
-}
-
-func verify(content []byte, want []object.Manifest) ([]byte, error) {
-	file := read(content)
-	if len(file.Problems) > 0 || !slices.EqualFunc(file.Manifests, want, func(a, b object.Manifest) bool { return bytes.Equal(a.JSON, b.JSON) }) {
-		return nil, errLayout
-	}
-	return content, nil
+	c.steps, c.result = steps, edited
+	return nil
 }
 
 // read needs no real name, as JSON is told by its content.

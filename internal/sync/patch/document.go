@@ -74,7 +74,7 @@ func (t *text) parse(d *document) {
 	}
 	d.aliased = map[*yaml.Node]bool{}
 	d.root = &node{Node: top.Content[0], entry: d.start}
-	newSurveyor(t, d).measure(d.root)
+	newMeasurer(t, d).measure(d.root)
 }
 
 // shares reports whether an alias refers to a node or to something within it.
@@ -88,19 +88,17 @@ type declaration struct {
 	node     *node
 }
 
-// object finds the object that manifest.Parse lists at an index.
-func (t *text) object(index int) (declaration, error) {
+// objects lists the file's objects in the order of manifest.Parse, up to the first document that can't be parsed.
+func (t *text) objects() (found []declaration) {
 	for _, d := range t.documents() {
 		if d.broken {
 			break
 		}
-		objects := objectsIn(d.root)
-		if index < len(objects) {
-			return declaration{d, objects[index]}, nil
+		for _, n := range objectsIn(d.root) {
+			found = append(found, declaration{d, n})
 		}
-		index -= len(objects)
 	}
-	return declaration{}, errLayout
+	return found
 }
 
 func objectsIn(n *node) (objects []*node) {
@@ -117,6 +115,20 @@ func objectsIn(n *node) (objects []*node) {
 		}
 	}
 	return objects
+}
+
+// removeObject takes an object out of its List, or else its document out of the file.
+func (e editor) removeObject(n *node) error {
+	switch {
+	case n.parent == nil && !e.document.json && !strings.HasPrefix(e.s[e.document.start:], "---") && len(e.splices) > 0:
+		return errStale // it takes the --- of the next document, which may be going too
+	case n.parent == nil:
+		e.removeDocument(e.document)
+		return nil
+	case e.document.shares(n):
+		return errShared
+	}
+	return e.drop(n)
 }
 
 // removeDocument takes one --- with the document: its own, or else the next.

@@ -12,13 +12,21 @@ import (
 type node struct {
 	*yaml.Node
 	parent   *node
-	index    int // among the parent's children
+	index    int // among the parent's children, when it was parsed
 	name     string
 	children []*node
+	members  map[string]*node // a mapping's children by name
+
+	// A splice changes the text only at the end of the round. Until then these say which nodes no longer describe it.
+	stale         bool // it was added, replaced or rearranged
+	grown, shrunk bool // it has gained or lost a child
+	edited        bool // something within it was changed
 
 	entry      int // where its key or dash starts; in a flow list, the value itself
 	lead       int // just after its colon or dash
 	start, end int // the value, without any anchor or tag
+
+	trailingComma bool // in flow style, a comma follows its last child
 }
 
 func (n *node) isFlow() bool { return n.Style&yaml.FlowStyle != 0 }
@@ -32,12 +40,20 @@ func (n *node) child(part any) *node {
 	if n == nil {
 		return nil
 	}
-	for i, child := range n.children {
-		if n.Kind == yaml.SequenceNode && part == i || n.Kind == yaml.MappingNode && part == child.name {
-			return child
-		}
+	if name, ok := part.(string); ok {
+		return n.members[name]
+	}
+	if i := part.(int); n.Kind == yaml.SequenceNode && i < len(n.children) {
+		return n.children[i]
 	}
 	return nil
+}
+
+// markEdited notes a change within n.
+func (n *node) markEdited() {
+	for ; n != nil; n = n.parent {
+		n.edited = true
+	}
 }
 
 func (n *node) kind() string {
@@ -47,8 +63,8 @@ func (n *node) kind() string {
 	return ""
 }
 
-// surveyor finds the extents of one document's nodes.
-type surveyor struct {
+// measurer finds the extents of one document's nodes.
+type measurer struct {
 	*text
 	document *document
 	// The parser counts in characters, and knows more line ends than LF.
@@ -56,8 +72,8 @@ type surveyor struct {
 	lines      []int // the first character of each
 }
 
-func newSurveyor(t *text, d *document) surveyor {
-	s := surveyor{text: t, document: d, lines: []int{0}}
+func newMeasurer(t *text, d *document) measurer {
+	s := measurer{text: t, document: d, lines: []int{0}}
 	for i, r := range t.s[d.start:d.end] {
 		s.characters = append(s.characters, d.start+i)
 		if strings.ContainsRune("\n\u0085\u2028\u2029", r) || r == '\r' && !t.is(d.start+i+1, "\n") {
@@ -68,11 +84,11 @@ func newSurveyor(t *text, d *document) surveyor {
 	return s
 }
 
-func (s surveyor) position(n *yaml.Node) int {
+func (s measurer) position(n *yaml.Node) int {
 	return s.characters[min(s.lines[min(n.Line, len(s.lines))-1]+n.Column-1, len(s.characters)-1)]
 }
 
-func (s surveyor) measure(n *node) {
+func (s measurer) measure(n *node) {
 	n.start = s.position(n.Node)
 	isAbsent := n.Kind == yaml.ScalarNode && n.Value == "" && n.Style&^yaml.TaggedStyle == 0
 	if isAbsent {
@@ -106,8 +122,10 @@ func (s surveyor) measure(n *node) {
 	}
 }
 
-func (s surveyor) measureChildren(n *node) {
-	n.end = n.start
+func (s measurer) measureChildren(n *node) {
+	if n.end = n.start; n.Kind == yaml.MappingNode {
+		n.members = make(map[string]*node, len(n.Content)/2)
+	}
 	for i := 0; i < len(n.Content); i++ {
 		child := &node{parent: n, index: len(n.children)}
 		switch {
@@ -120,6 +138,9 @@ func (s surveyor) measureChildren(n *node) {
 			}
 			if colon := s.token(key.end); s.is(colon, ":") {
 				child.lead = colon + 1
+			}
+			if n.members[child.name] == nil {
+				n.members[child.name] = child
 			}
 			i++
 		case n.isFlow():
@@ -134,12 +155,13 @@ func (s surveyor) measureChildren(n *node) {
 		n.children, n.end = append(n.children, child), child.end
 	}
 	if n.isFlow() && s.is(n.start, "[{") {
+		n.trailingComma = s.is(s.token(n.end), ",")
 		closing := s.token(s.skip(s.token(max(n.end, n.start+1)), ","))
 		n.end = min(closing+1, len(s.s))
 	}
 }
 
-func (s surveyor) quotedEnd(start int) int {
+func (s measurer) quotedEnd(start int) int {
 	quote := s.s[start]
 	for at := start + 1; at < len(s.s); at++ {
 		switch c := s.s[at]; {
@@ -155,7 +177,7 @@ func (s surveyor) quotedEnd(start int) int {
 // blockHeader returns the | or > that starts at a position, with its indicators.
 func (t *text) blockHeader(at int) string { return t.s[at:t.skip(at, "|>+-123456789")] }
 
-func (s surveyor) blockScalarEnd(n *node) int {
+func (s measurer) blockScalarEnd(n *node) int {
 	header, end := s.blockHeader(n.start), s.lineEnd(n.start)
 	outer, indent := s.column(n.entry), 0
 	if i := strings.IndexAny(header, "123456789"); i >= 0 {

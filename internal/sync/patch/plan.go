@@ -16,20 +16,22 @@ import (
 )
 
 // plan is an object's values as edited so far, and the steps that led there.
+// The values are changed in place, so they share no memory with a step.
 type plan struct {
 	schema *fields.Schema
-	tree   object.Tree
-	steps  []step
+	*fields.Editor
+	steps []step
 }
 
 func planEdits(m object.Manifest, edits []Edit) ([]step, object.Tree, error) {
-	p := &plan{schema: fields.SchemaOf(m.Object.GroupVersionKind()), tree: m.Tree()}
+	p := &plan{schema: fields.SchemaOf(m.Object.GroupVersionKind())}
+	p.Editor = p.schema.Edit(m.Tree())
 	for _, edit := range schedule(edits) {
 		if err := p.add(edit); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", edit.Path, err)
 		}
 	}
-	return p.steps, p.tree, nil
+	return p.steps, p.Tree, nil
 }
 
 // schedule orders lists before new elements look for their places, and again
@@ -73,8 +75,8 @@ func (p *plan) add(edit Edit) error {
 		p.remove(path, at)
 	case value == nil:
 	case depth == len(path):
-		p.replace(at, p.schema.Get(p.tree, path), value)
-		p.tree = p.schema.Set(p.tree, path, value, nil)
+		p.replace(at, at.in(p.Tree), value)
+		p.Set(path, runtime.DeepCopyJSONValue(value), nil)
 	default:
 		return p.create(path, at, value, edit.After)
 	}
@@ -82,7 +84,7 @@ func (p *plan) add(edit Edit) error {
 }
 
 func (p *plan) identities(list fields.Path) []any {
-	names, _ := p.schema.Get(p.tree, append(slices.Clip(list), fields.Step{Kind: fields.Order})).([]any)
+	names, _ := p.schema.Get(p.Tree, append(slices.Clip(list), fields.Step{Kind: fields.Order})).([]any)
 	return names
 }
 
@@ -90,10 +92,10 @@ func (p *plan) identities(list fields.Path) []any {
 func (p *plan) resolve(path fields.Path) (at address) {
 	for i, part := range path {
 		switch {
-		case part.Kind == fields.Order || p.schema.Get(p.tree, path[:i+1]) == nil:
+		case part.Kind == fields.Order || p.schema.Get(p.Tree, path[:i+1]) == nil:
 			return at
 		case part.Kind == fields.Element:
-			at = append(at, slices.Index(p.identities(path[:i]), any(part.Name)))
+			at = append(at, p.schema.Index(p.Tree, path[:i], part.Name))
 		default:
 			at = append(at, part.Name)
 		}
@@ -108,18 +110,22 @@ func (p *plan) create(path fields.Path, at address, value any, after string) err
 		return errors.New("the file lacks the list element that holds this field; export the whole element")
 	}
 	if path[depth].Kind == fields.Member {
-		p.tree = p.schema.Set(p.tree, path, value, nil)
-		p.steps = append(p.steps, step{put, at.with(path[depth].Name), p.schema.Get(p.tree, path[:depth+1])})
+		p.Set(path, runtime.DeepCopyJSONValue(value), nil)
+		p.steps = append(p.steps, step{put, at.with(path[depth].Name), runtime.DeepCopyJSONValue(p.schema.Get(p.Tree, path[:depth+1]))})
 	} else {
-		names, place := p.identities(path[:depth]), 0
-		if after != "" {
-			place = cmp.Or(slices.Index(names, any(after))+1, len(names))
+		list, isList := at.in(p.Tree).([]any)
+		parent, inMap := at[:max(depth-1, 0)].in(p.Tree).(object.Tree)
+		if !isList || !inMap {
+			return errors.New("the path names an element of something that is not a list")
 		}
-		list, _ := p.schema.Get(p.tree, path[:depth]).([]any)
-		p.tree = p.schema.Set(p.tree, path[:depth], slices.Insert(slices.Clone(list), place, value), nil)
+		place := 0
+		if after != "" {
+			place = cmp.Or(p.schema.Index(p.Tree, path[:depth], after)+1, len(list))
+		}
+		parent[path[depth-1].Name] = slices.Insert(list, place, runtime.DeepCopyJSONValue(value))
 		p.steps = append(p.steps, step{insert, at.with(place), value})
 	}
-	if p.schema.Get(p.tree, path) == nil {
+	if p.schema.Get(p.Tree, path) == nil {
 		return errors.New("the value is not the list element that the path names")
 	}
 	return nil
@@ -128,14 +134,17 @@ func (p *plan) create(path fields.Path, at address, value any, after string) err
 // remove takes the parents left empty too, but for those whose presence means
 // something, such as emptyDir: {} or namespaceSelector: {}.
 func (p *plan) remove(path fields.Path, at address) {
-	p.tree = p.schema.Set(p.tree, path, nil, nil)
+	p.Set(path, nil, nil)
 	for len(path) > 1 && path[len(path)-2].Kind == fields.Member {
 		parent := path[:len(path)-1]
-		pruned := p.schema.Set(p.tree, parent, nil, nil)
-		if !isEmpty(p.schema.Get(p.tree, parent)) || len(p.schema.Diff(p.tree, pruned)) > 0 {
+		if !isEmpty(p.schema.Get(p.Tree, parent)) {
 			break
 		}
-		p.tree, path = pruned, parent
+		pruned := p.schema.Set(p.Tree, parent, nil, nil)
+		if len(p.schema.Diff(p.Tree, pruned)) > 0 {
+			break
+		}
+		p.Tree, path = pruned, parent
 	}
 	p.steps = append(p.steps, step{drop, at[:len(path)], nil})
 }
@@ -152,8 +161,7 @@ func (p *plan) arrange(at address, names []any, order any) {
 	if slices.IsSorted(from) {
 		return
 	}
-	p.tree = runtime.DeepCopyJSON(p.tree)
-	list := at.in(p.tree).([]any)
+	list := at.in(p.Tree).([]any)
 	old := slices.Clone(list)
 	for i, place := range slices.Sorted(slices.Values(from)) {
 		list[place] = old[from[i]]

@@ -38,14 +38,15 @@ func (e editor) replace(n *node, value any) {
 }
 
 // insert adds an element, or a member if it has a name, as a collection's child at an index.
-func (e editor) insert(n *node, index int, name *string, value any) {
+// For an index above zero it returns the position that stands for the new child's end.
+func (e editor) insert(n *node, index int, name *string, value any) (end int) {
 	switch {
 	case len(n.children) == 0 && name != nil:
 		e.replace(n, object.Tree{*name: value})
 	case len(n.children) == 0:
 		e.replace(n, []any{value})
 	case n.isFlow():
-		e.insertInFlow(n, index, name, value)
+		return e.insertInFlow(n, index, name, value)
 	default:
 		first := n.children[0]
 		column := e.column(first.entry)
@@ -54,13 +55,14 @@ func (e editor) insert(n *node, index int, name *string, value any) {
 			at := e.commentsAbove(first.entry, n.lead)
 			e.splice(at, at, entry+newLine(column))
 		} else {
-			at := e.lineEnd(n.children[index-1].end)
-			e.splice(at, at, newLine(column)+entry)
+			end = e.lineEnd(n.children[index-1].end)
+			e.splice(end, end, newLine(column)+entry)
 		}
 	}
+	return end
 }
 
-func (e editor) insertInFlow(n *node, index int, name *string, value any) {
+func (e editor) insertInFlow(n *node, index int, name *string, value any) (end int) {
 	beside := n.children[max(index-1, 0)]
 	style, margin, gap := e.style, e.margin(beside.entry), "\n"+e.margin(beside.entry)
 	ownLine := e.startsLine(beside.entry)
@@ -82,8 +84,11 @@ func (e editor) insertInFlow(n *node, index int, name *string, value any) {
 		e.splice(at, at, gap+entry+",")
 	default:
 		at := e.lineEnd(beside.end)
-		e.splice(beside.end, at, ","+e.s[beside.end:at]+gap+entry)
+		e.splice(beside.end, beside.end, ",")
+		e.splice(at, at, gap+entry)
+		return at
 	}
+	return beside.end
 }
 
 // remove takes a child out of a collection. Comments on other lines stay.
@@ -95,7 +100,7 @@ func (e editor) remove(n *node, index int) {
 	case len(n.children) == 1 && n.parent != nil:
 		e.replace(n, []any{})
 	case e.startsLine(child.entry) && e.endsLine(child.end):
-		strandsComma := n.isFlow() && last && index > 0 && !e.is(e.token(child.end), ",")
+		strandsComma := n.isFlow() && last && index > 0 && !n.trailingComma
 		e.splice(e.lineStart(child.entry), e.nextLine(child.end), "")
 		if strandsComma {
 			comma := e.token(n.children[index-1].end)
@@ -121,9 +126,8 @@ func (e editor) reorder(n *node, from []int) {
 		}
 		limit = child.end
 	}
-	original := e.s
-	for i, place := range slices.Backward(slices.Sorted(slices.Values(from))) {
+	for i, place := range slices.Sorted(slices.Values(from)) {
 		moved := extents[from[i]]
-		e.splice(extents[place].start, extents[place].end, original[moved.start:moved.end])
+		e.splice(extents[place].start, extents[place].end, e.s[moved.start:moved.end])
 	}
 }

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"errors"
 	"slices"
 
 	yaml "go.yaml.in/yaml/v3"
@@ -42,30 +43,34 @@ type step struct {
 	value any
 }
 
-// editor changes one document. Its nodes are stale after one step.
+// errStale is a step that must wait for the next round, since it touches what another step of this one has changed.
+var errStale = errors.New("the text must be parsed again")
+
+// editor changes one document.
 type editor struct {
 	*text
 	style    style
 	document *document
 }
 
+// take makes one step in the object n.
 func (e editor) take(n *node, s step) error {
 	for depth, part := range s.at {
 		last := depth == len(s.at)-1
-		if n.Kind == yaml.AliasNode || e.document.aliased[n.Node] {
+		switch {
+		case n.stale:
+			return errStale
+		case n.Kind == yaml.AliasNode || e.document.aliased[n.Node]:
 			return errShared
-		}
-		if n.Kind == yaml.ScalarNode {
+		case n.Kind == yaml.ScalarNode:
 			return errLayout
-		}
-		if last && s.verb == insert {
-			e.insert(n, part.(int), nil, s.value)
-			return nil
+		case last && s.verb == insert:
+			return e.add(n, part.(int), nil, s.value)
 		}
 		child := n.child(part)
 		name, isMember := part.(string)
 		switch {
-		case isMember && (child == nil || last && s.verb == drop) && manifest.Merges(n.Node, name):
+		case isMember && (child == nil || last && s.verb == drop) && n.child("<<") != nil && manifest.Merges(n.Node, name):
 			return errShared
 		case child != nil:
 			n = child
@@ -73,11 +78,13 @@ func (e editor) take(n *node, s step) error {
 		case !last || !isMember:
 			return errLayout
 		case s.verb == put:
-			e.insert(n, len(n.children), &name, s.value)
+			return e.add(n, len(n.children), &name, s.value)
 		}
 		return nil
 	}
 	switch {
+	case n.stale || n.edited:
+		return errStale
 	case n.Kind == yaml.AliasNode || e.document.shares(n):
 		return errShared
 	case s.verb == reorder:
@@ -85,9 +92,53 @@ func (e editor) take(n *node, s step) error {
 	case n.parent == nil:
 		return errLayout
 	case s.verb == drop:
-		e.remove(n.parent, n.index)
+		return e.drop(n)
 	default:
 		e.replace(n, s.value)
 	}
+	n.stale = true
+	n.markEdited()
+	return nil
+}
+
+// add inserts a child into the text, and into n a stale stand-in for it, so that a run of insertions takes one round.
+func (e editor) add(n *node, index int, name *string, value any) error {
+	switch {
+	case index > len(n.children):
+		return errLayout
+	case n.shrunk, index == 0 && n.edited, index > 0 && n.children[index-1].edited && !n.children[index-1].stale, index < len(n.children) && n.children[index].stale:
+		return errStale
+	}
+	end := e.insert(n, index, name, value)
+	n.markEdited()
+	if n.stale = index == 0; n.stale {
+		return nil
+	}
+	beside := n.children[index-1]
+	added := &node{Node: beside.Node, parent: n, entry: beside.entry, end: end, stale: true}
+	n.children, n.grown = slices.Insert(n.children, index, added), true
+	if name != nil {
+		n.members[*name] = added
+	}
+	return nil
+}
+
+// drop removes a node from the text and from its parent.
+func (e editor) drop(child *node) error {
+	n := child.parent
+	if n.stale || n.grown {
+		return errStale
+	}
+	index, _ := slices.BinarySearchFunc(n.children, child, func(a, b *node) int { return a.index - b.index })
+	if len(n.children) == 1 || !n.isFlow() && !e.startsLine(child.entry) { // it rewrites n, or moves a sibling up
+		if n.edited {
+			return errStale
+		}
+		n.stale = true
+	}
+	e.remove(n, index)
+	n.children, n.shrunk = slices.Delete(n.children, index, index+1), true
+	delete(n.members, child.name)
+	n.markEdited()
 	return nil
 }

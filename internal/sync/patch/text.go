@@ -1,6 +1,8 @@
 package patch
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -17,6 +19,13 @@ type text struct {
 	mark         string
 	eol          string
 	unterminated bool
+	splices      []splice // not yet made, so that every position still refers to s
+}
+
+// splice replaces a range of the text.
+type splice struct {
+	from, to int
+	with     string
 }
 
 func newText(content []byte) *text {
@@ -41,9 +50,28 @@ func (t *text) bytes() []byte {
 	return []byte(t.mark + t.s)
 }
 
-// splice replaces a range, and gives the new lines the file's line end.
+// splice has commit replace a range, and gives the new lines the file's line end.
 func (t *text) splice(from, to int, with string) {
-	t.s = t.s[:from] + strings.NewReplacer("\r\n", t.eol, "\n", t.eol).Replace(with) + t.s[to:]
+	with = strings.ReplaceAll(strings.ReplaceAll(with, "\r\n", "\n"), "\n", t.eol)
+	t.splices = append(t.splices, splice{from, to, with})
+}
+
+// commit makes the splices. Insertions at one position keep their order, and
+// deletions may overlap. It reports false if any others do.
+func (t *text) commit() bool {
+	slices.SortStableFunc(t.splices, func(a, b splice) int { return cmp.Or(a.from-b.from, a.to-b.to) })
+	var out strings.Builder
+	done, deleting := 0, false
+	for _, s := range t.splices {
+		if s.from < done && (!deleting || s.with != "") {
+			return false
+		}
+		out.WriteString(t.s[done:max(done, s.from)])
+		out.WriteString(s.with)
+		done, deleting = max(done, s.to), s.with == ""
+	}
+	t.s, t.splices = out.String()+t.s[done:], nil
+	return true
 }
 
 func (t *text) lineStart(at int) int { return strings.LastIndexByte(t.s[:at], '\n') + 1 }
