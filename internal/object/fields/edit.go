@@ -73,8 +73,9 @@ func (s *Schema) setElement(list any, name string, element, model any) any {
 	default:
 		// Its later repeats go too. They would take its name, and escape the removals that name them.
 		identity, kept := s.identity(elements[i]), append([]any{}, elements[:i]...)
+		var text []byte
 		for _, later := range elements[i+1:] {
-			if s.identity(later) != identity {
+			if text = s.appendIdentity(text[:0], later); string(text) != identity {
 				kept = append(kept, later)
 			}
 		}

@@ -54,7 +54,16 @@ func (s *Schema) part(value any, name string) any {
 func (s *Schema) index(elements []any, name string) int {
 	var text []byte
 	found, repeats, numbered := -1, 0, strings.Contains(name, "#")
+	var wanted string // for a single key, "name=web" is ruled out by a look at that member alone
+	if len(s.keys) == 1 && !numbered {
+		_, wanted, _ = strings.Cut(name, "=")
+	}
 	for i, element := range elements {
+		if members, _ := element.(map[string]any); wanted != "" {
+			if value, isText := members[s.keys[0]].(string); isText && value != wanted {
+				continue
+			}
+		}
 		text = s.appendIdentity(text[:0], element)
 		switch {
 		case string(text) == name && !numbered:

@@ -76,6 +76,21 @@ func (s *Schema) Index(tree object.Tree, list Path, identity string) int {
 	return s.index(elements, identity)
 }
 
+// Previous returns the identity of the list element before the one at a path, or nothing if there is none.
+func (s *Schema) Previous(tree object.Tree, element Path) string {
+	last := len(element) - 1
+	s, value := s.walk(tree, element[:last])
+	elements, _ := value.([]any)
+	i := s.index(elements, element[last].Name)
+	if i <= 0 {
+		return ""
+	}
+	if name := s.identity(elements[i-1]); s.index(elements, name) == i-1 {
+		return name
+	}
+	return s.split(value).names[i-1] // a repeat, which needs its number
+}
+
 // walk returns the value at a path, or nil, with its schema.
 func (s *Schema) walk(value any, path Path) (*Schema, any) {
 	for _, step := range path {
@@ -103,12 +118,15 @@ func (s *Schema) Set(tree object.Tree, path Path, value any, model object.Tree) 
 var defaultedMaps = []string{"labels", "selector", "requests", "limits"}
 
 // MayBeDefault reports whether defaulting or encoding could have filled in the field at a path.
-// It is false for what an object may have thousands of: list elements, and the entries of most maps.
+// It is false for what an object may have thousands of: list elements, variables, and the entries of most maps.
 func (s *Schema) MayBeDefault(path Path) bool {
 	if len(path) < 2 {
 		return true
 	}
 	parent := path[:len(path)-1]
+	if len(parent) > 1 && parent[len(parent)-1].Kind == Element && parent[len(parent)-2].Name == "env" {
+		return false
+	}
 	for _, step := range parent {
 		s = s.child(step.Name)
 	}

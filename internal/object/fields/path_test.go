@@ -72,7 +72,7 @@ func TestMayBeDefault(t *testing.T) {
 			}
 		}
 	}
-	for _, words := range []string{"metadata annotations a", "spec containers name=c env name=A"} {
+	for _, words := range []string{"metadata annotations a", "spec containers name=c env name=A", "spec containers name=c env name=A value"} {
 		if podSchema.MayBeDefault(pathOf(words)) {
 			t.Errorf("%s may be a default", words)
 		}
