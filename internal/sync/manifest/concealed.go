@@ -10,9 +10,9 @@ import (
 	"syncd/internal/sync/sops"
 )
 
-// overlook keeps a plan from refusing an object for the placeholder of an encrypted value. If
-// they make it invalid it goes without them, and if it can't, overlook reports that it is left out.
-func (p *parser) overlook(tree object.Tree) bool {
+// dropEncryptedFields keeps a plan from refusing an object for the placeholders of its encrypted values. If they
+// make it invalid, it removes those fields. It returns false if the object is invalid without them too, and is left out.
+func (p *parser) dropEncryptedFields(tree object.Tree) (keep bool) {
 	_, _, with := p.release.NewManifest(runtime.DeepCopyJSON(tree))
 	if with == nil || !dropPlaceholders(tree) {
 		return true

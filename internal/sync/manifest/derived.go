@@ -18,7 +18,7 @@ import (
 
 func (t target) parseRendered(name string, content []byte, rendering *source.Rendering) File {
 	p := t.newParser(name, content)
-	p.rendering, p.landings = rendering, rendering.Decrypted[name]
+	p.rendering, p.decrypted = rendering, rendering.Decrypted[name]
 	p.concealed = t.planned
 	p.Opaque = rendering.Opaque[name]
 	file := p.parse(content)
@@ -26,7 +26,7 @@ func (t target) parseRendered(name string, content []byte, rendering *source.Ren
 		file.Warnings = append(file.Warnings, object.Problem{File: name, Message: warning})
 	}
 	if len(file.Warnings) > 0 {
-		file.Skipped = "" // they say why
+		file.Skipped = "" // the warnings say why it has no objects
 	}
 	for i, problem := range file.Problems {
 		switch {
@@ -64,7 +64,7 @@ const unusedSecrets = "this file is encrypted with SOPS but holds no manifests, 
 	"make it a Secret, read it with a kustomization's secretGenerator, or exclude it"
 
 func (t target) parseEncrypted(ctx context.Context, name string, content []byte, open sops.Opener) (File, error) {
-	if p := t.newParser(name, content); p.split(content) == nil && len(p.Problems) > 0 { // opening it parses it
+	if p := t.newParser(name, content); p.split(content) == nil && len(p.Problems) > 0 { // a Concealer would parse it without limits
 		return p.File, nil
 	}
 	plain, err := open.Open(ctx, name, content)
@@ -85,7 +85,7 @@ func (t target) parseEncrypted(ctx context.Context, name string, content []byte,
 			text, values := variation.Vary(name, content, plain)
 			variants = append(variants, Variant{variation, values, text})
 		}
-		p.landings = Trace(plain, variants)
+		p.decrypted = Trace(plain, variants)
 	}
 	var file File
 	if !sops.Settings(name, content) {
@@ -109,7 +109,7 @@ func (f File) withoutLines() File {
 	return f
 }
 
-// WithoutEchoes drops what is wrong with the files of a chart or a kustomization that was itself refused.
+// WithoutEchoes drops the problems of files inside a chart or a kustomization that is refused for lying in a plain folder.
 func WithoutEchoes(problems object.Problems) object.Problems {
 	isCause := func(p object.Problem) bool { return p.Message == unbuilt || p.Message == unreleased }
 	folders := map[string]bool{}

@@ -97,10 +97,10 @@ func (d *document) syntaxError() (line int, message string) {
 		message = "an alias names an unknown anchor; quote a value that starts with *"
 	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
 		message = "a tab indents this line; use spaces"
-	case pasted(text) != "":
-		message = pasted(text)
-	case pasted(above) != "": // after "key:" and such a space, the parser stumbles only on the next key
-		line, message = line-1, pasted(above)
+	case pasteMistake(text) != "":
+		message = pasteMistake(text)
+	case pasteMistake(above) != "": // after "key:" and such a space, the parser stumbles only on the next key
+		line, message = line-1, pasteMistake(above)
 	case strings.HasPrefix(message, "mapping values are not allowed"):
 		message += "; check the indentation, and quote a value that holds \": \""
 	case strings.HasPrefix(message, "did not find expected key"):
@@ -114,8 +114,8 @@ func (d *document) syntaxError() (line int, message string) {
 
 var hardSpace = regexp.MustCompile(`^[ -]*\x{A0}|^[ \t-]*"?[\w./-]+"?:\x{A0}`)
 
-// pasted names what copying from a web page or a chat has left in a line, if anything.
-func pasted(line []byte) string {
+// pasteMistake names what copying from a web page or a chat has left in a line, if anything.
+func pasteMistake(line []byte) string {
 	switch {
 	case bytes.HasPrefix(line, []byte("```")):
 		return "this line is a Markdown code fence; remove it"

@@ -17,15 +17,15 @@ const (
 
 // The limits of one file.
 const (
-	maxDocuments     = 100_000
-	maxFileMarks     = 5_000_000
-	maxDocumentMarks = 600_000 // a ConfigMap that is full of one-digit numbers has 524,288
-	maxNodes         = 2 * maxDocumentMarks
-	maxDepth         = 200
-	maxExpansion     = 4 << 20 // beyond a multiple of the file's own size
+	maxDocuments          = 100_000
+	maxFileSeparators     = 5_000_000
+	maxDocumentSeparators = 600_000 // a ConfigMap that is full of one-digit numbers has 524,288
+	maxNodes              = 2 * maxDocumentSeparators
+	maxDepth              = 200
+	maxExpansion          = 4 << 20 // beyond a multiple of the file's own size
 )
 
-// large is the size from which a text is not parsed beside another, or over and over.
+// large is the size from which files are parsed one at a time, and a syntax error's line is not searched for.
 const large = 1 << 20
 
 // ErrTooManyObjects and ErrTooManyBytes refuse a whole revision.
@@ -34,10 +34,9 @@ var (
 	ErrTooManyBytes   = object.Problem{Message: fmt.Sprintf("the revision's manifests are larger than the limit of %d MiB; exclude files, or split the source", MaxBytes>>20)}
 )
 
-// crowded reports whether a text has more than so many marks: line breaks and
-// punctuation. It has at most two nodes for each, and a parser takes some 200
-// bytes for a node, so this tells in advance what parsing would cost.
-func crowded(text []byte, most int) bool {
+// exceedsSeparators reports whether a text has more than so many line breaks and punctuation marks. A text has
+// at most two nodes for each, and a parser takes some 200 bytes for a node, so this bounds the cost before parsing.
+func exceedsSeparators(text []byte, most int) bool {
 	if len(text) <= most {
 		return false
 	}
@@ -47,15 +46,15 @@ func crowded(text []byte, most int) bool {
 	return most < 0
 }
 
-// fits refuses a file with too many documents, or with one that is too crowded to parse.
+// fits refuses a file with too many documents, or with one that would take too much memory to parse.
 func (p *parser) fits(docs []*document) bool {
 	if len(docs) > maxDocuments {
 		p.refuse(docs[maxDocuments].line, "this file has more than the limit of %d documents; split it, or exclude it", maxDocuments)
 		return false
 	}
 	for _, doc := range docs {
-		if crowded(doc.text, maxDocumentMarks) {
-			p.refuse(doc.line, "this document has more than the limit of %d lines and separators; give each object a document of its own, or exclude the file", maxDocumentMarks)
+		if exceedsSeparators(doc.text, maxDocumentSeparators) {
+			p.refuse(doc.line, "this document has more than the limit of %d lines and separators; give each object a document of its own, or exclude the file", maxDocumentSeparators)
 			return false
 		}
 	}
@@ -79,7 +78,7 @@ func abridge(problems object.Problems, noun string) object.Problems {
 type extent struct{ bytes, nodes, depth int }
 
 // bound refuses a document that is too deep, or whose aliases expand too far or
-// for ever. All that follows aliases afterwards relies on it.
+// for ever. Any later code that follows aliases relies on this check.
 func (p *parser) bound(root *yamlnode.Node) (ok bool) {
 	anchors := map[*yamlnode.Node]extent{}
 	var measure func(*yamlnode.Node) extent

@@ -14,8 +14,8 @@ import (
 func TestLimitsOfAFile(t *testing.T) {
 	list := func(n int) string { return "[" + strings.Repeat("1,", n) + "1]\n" }
 	for _, tt := range []struct{ name, content, says string }{
-		{"nodes.yaml", widget + "a: " + list(maxDocumentMarks), "limit of 600000 lines and separators"},
-		{"lines.yaml", strings.Repeat("\n", maxFileMarks+1), "limit of 5000000 lines and separators"},
+		{"nodes.yaml", widget + "a: " + list(maxDocumentSeparators), "limit of 600000 lines and separators"},
+		{"lines.yaml", strings.Repeat("\n", maxFileSeparators+1), "limit of 5000000 lines and separators"},
 		{"documents.yaml", strings.Repeat("--- a\n", maxDocuments+1), "limit of 100000 documents"},
 		{"documents.json", strings.Repeat("1 ", maxDocuments+1), "limit of 100000 documents"},
 		{"values.yaml", widget + "a: " + list(object.MaxValues), "limit of 100000 values"},

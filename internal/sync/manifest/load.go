@@ -38,7 +38,7 @@ type File struct {
 	Opaque bool
 }
 
-// manyProblems is the number from which each further file keeps only its first.
+// Once a revision has manyProblems, each further file keeps only its first problem.
 const manyProblems = 10_000
 
 // loading is one call of Load.
@@ -74,7 +74,7 @@ func LoadFor(ctx context.Context, release object.Release, snap *source.Snapshot,
 			for i := int(next.Add(1)) - 1; i < len(files); i = int(next.Add(1)) - 1 {
 				content, err := l.read(running, files[i])
 				if err == nil {
-					err = l.weigh(len(content))
+					err = l.addBytes(len(content))
 				}
 				if deferred[i] = len(content) > large; err == nil && !deferred[i] {
 					loaded[i], err = l.parse(running, files[i], content)
@@ -129,11 +129,11 @@ func (l *loading) parse(ctx context.Context, file source.File, content []byte) (
 		parsed.Bytes += len(m.JSON)
 	}
 	parsed.Bytes = max(parsed.Bytes, len(content))
-	err = cmp.Or(err, l.weigh(parsed.Bytes-len(content)), l.count(&parsed))
+	err = cmp.Or(err, l.addBytes(parsed.Bytes-len(content)), l.count(&parsed))
 	return parsed, err
 }
 
-func (l *loading) weigh(bytes int) error {
+func (l *loading) addBytes(bytes int) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.bytes += bytes; l.bytes > MaxBytes {

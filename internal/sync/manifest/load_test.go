@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"syncd/internal/object"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
@@ -94,21 +95,21 @@ func TestAnOrdinaryManifestIsParsedOnce(t *testing.T) {
 	}
 }
 
-func BenchmarkParse(b *testing.B) {
-	b.Run("yaml-alone", func(b *testing.B) {
-		for b.Loop() {
-			if _, err := yaml.YAMLToJSON([]byte(deployment)); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
-	for name, content := range map[string]string{"ordinary": deployment, "with-nodes": deployment + "# <<\n"} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				if file := Parse("web.yaml", []byte(content)); len(file.Manifests) != 1 {
-					b.Fatal(file.Problems)
+// BenchmarkRead shows what the shortcut of readPlain saves, for YAML and for the JSON that Kustomize renders.
+func BenchmarkRead(b *testing.B) {
+	asJSON, err := yaml.YAMLToJSON([]byte(deployment))
+	if err != nil {
+		b.Fatal(err)
+	}
+	for format, text := range map[string][]byte{"yaml": []byte(deployment), "json": asJSON} {
+		for route, read := range map[string]func(*parser, *document) (object.Tree, string){"shortcut": (*parser).read, "checked": (*parser).readChecked} {
+			b.Run(format+"/"+route, func(b *testing.B) {
+				for b.Loop() {
+					if tree, _ := read(newParser("web", text), &document{text: text, line: 1, json: format == "json"}); tree == nil {
+						b.Fatal("no manifest")
+					}
 				}
-			}
-		})
+			})
+		}
 	}
 }

@@ -20,17 +20,17 @@ const stray = "this document has no apiVersion and kind; add them, or remove a s
 type parser struct {
 	File
 	target
-	budget        int               // what is left of the bytes that aliases may expand to
+	budget        int               // the bytes that aliases may still expand to
 	rendering     *source.Rendering // nil for a file as it was committed
 	concealed     bool              // it may hold placeholders for encrypted values
-	landings      source.Landings   // of decrypted values
-	kustomization bool              // it is being screened as one
+	decrypted     source.Landings   // where decrypted values ended up
+	kustomization bool              // Screen is checking a kustomization
 }
 
 // target is what a file's objects are checked for.
 type target struct {
 	release object.Release
-	planned bool // no server will judge what a newer release is left to
+	planned bool // it is read for a plan, so no API server will check the fields that syncd does not know
 }
 
 func (t target) newParser(path string, content []byte) *parser {
@@ -100,16 +100,19 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		p.addItems(tree, line, node())
 		return
 	}
-	var landed source.Landing
-	if p.landings != nil {
-		landed = p.landings[identify(tree)]
+	var decrypted source.Landing
+	if p.decrypted != nil {
+		decrypted = p.decrypted[identify(tree)]
 		problems, warnings := len(p.Problems), len(p.Warnings)
-		defer func() { hideDecrypted(p.Problems[problems:], landed); hideDecrypted(p.Warnings[warnings:], landed) }()
+		defer func() {
+			hideDecrypted(p.Problems[problems:], decrypted)
+			hideDecrypted(p.Warnings[warnings:], decrypted)
+		}()
 	}
 	if p.rendering != nil && !p.install(tree) {
 		return
 	}
-	if p.concealed && !p.overlook(tree) {
+	if p.concealed && !p.dropEncryptedFields(tree) {
 		return
 	}
 	m, warnings, problems := p.release.NewManifest(tree)
@@ -133,7 +136,7 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		p.Problems = append(p.Problems, place(problem))
 	}
 	if len(problems) == 0 {
-		m.File, m.Line, m.Decrypted = p.Path, line, decryptedIn(m, landed)
+		m.File, m.Line, m.Decrypted = p.Path, line, decryptedIn(m, decrypted)
 		p.Manifests = append(p.Manifests, m)
 	}
 }

@@ -30,7 +30,7 @@ func Decode(content []byte) []byte {
 	if bytes.IndexByte(content, '\r') >= 0 {
 		content = bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r\n"), newline), []byte("\r"), newline)
 	}
-	if joined := []byte("\n\ufeff"); bytes.Contains(content, joined) { // by cat, from files that each had a mark
+	if joined := []byte("\n\ufeff"); bytes.Contains(content, joined) { // files that each had a mark were concatenated
 		content = bytes.ReplaceAll(content, joined, newline)
 	}
 	return content
@@ -38,15 +38,15 @@ func Decode(content []byte) []byte {
 
 // split cuts a file into documents, or refuses it for their number or size.
 func (p *parser) split(text []byte) []*document {
-	if crowded(text, maxFileMarks) {
-		p.refuse(0, "this file has more than the limit of %d lines and separators; split it, or exclude it", maxFileMarks)
+	if exceedsSeparators(text, maxFileSeparators) {
+		p.refuse(0, "this file has more than the limit of %d lines and separators; split it, or exclude it", maxFileSeparators)
 	} else if docs := p.cut(text); p.fits(docs) {
 		return docs
 	}
 	return nil
 }
 
-// drain yields each document and then lets go of it, since its nodes take many times the room of its text.
+// drain yields each document and then removes it from the slice, since its nodes take many times the room of its text.
 func drain(docs []*document) iter.Seq[*document] {
 	return func(yield func(*document) bool) {
 		for i := 0; i < len(docs) && yield(docs[i]); i++ {
@@ -64,7 +64,7 @@ func (p *parser) cut(text []byte) []*document {
 			return docs
 		}
 		if named {
-			p.refuse(badLine, "not valid JSON; %s", cmp.Or(pasted(lineOf(text, badLine)), "look for a comment, or a missing or extra comma, quote or bracket, or exclude the file"))
+			p.refuse(badLine, "not valid JSON; %s", cmp.Or(pasteMistake(lineOf(text, badLine)), "look for a comment, or a missing or extra comma, quote or bracket, or exclude the file"))
 			return nil
 		}
 	}

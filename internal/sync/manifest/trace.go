@@ -14,9 +14,9 @@ import (
 	"syncd/internal/sync/source"
 )
 
-// This file finds where decrypted values land. Searching for them is not enough: "1" is
-// everywhere, and a chart can turn a password into anything. So a file is compared with
-// what it would be if the values were others, and a search decides only what that leaves open.
+// This file finds the fields that were made from decrypted values. Searching for the values is not
+// enough: "1" is everywhere, and a chart can turn a password into anything. So a file is compared
+// with a variant that was made from other values, and only the fields that differ are candidates.
 
 // Variant is what a file becomes under a variation of the decrypted values.
 type Variant struct {
@@ -25,7 +25,7 @@ type Variant struct {
 	Text      []byte      // empty if the variation gives no such file
 }
 
-// Trace finds where decrypted values landed in a file.
+// Trace finds the values and keys of a file that were made from decrypted values.
 func Trace(text []byte, variants []Variant) source.Landings {
 	variants = slices.DeleteFunc(slices.Clone(variants), func(v Variant) bool { return len(v.Values) == 0 || bytes.Equal(v.Text, text) })
 	if len(variants) == 0 {
@@ -34,7 +34,7 @@ func Trace(text []byte, variants []Variant) source.Landings {
 	found, objects := source.Landings{}, treesIn(text)
 	for _, variant := range variants {
 		for i, other := range pairUp(objects, treesIn(variant.Text)) {
-			for _, s := range variant.landed(objects[i], other) {
+			for _, s := range variant.derivedScalars(objects[i], other) {
 				id := identify(objects[i])
 				here := found[id]
 				if s.isKey {
@@ -52,8 +52,8 @@ func Trace(text []byte, variants []Variant) source.Landings {
 	return found
 }
 
-// landed returns the scalars of an object that come from the variant's values. other is the object in the variant, or nil.
-func (v Variant) landed(tree, other object.Tree) (landed []scalar) {
+// derivedScalars returns the scalars of an object that come from the variant's values. other is the object in the variant, or nil.
+func (v Variant) derivedScalars(tree, other object.Tree) []scalar {
 	unmatched := map[scalar]int{}
 	for _, s := range scalarsOf(other) {
 		unmatched[s.withoutHash()]++
@@ -70,7 +70,7 @@ func (v Variant) landed(tree, other object.Tree) (landed []scalar) {
 	for s, count := range unmatched {
 		replaced[s.path] = replaced[s.path] || count > 0 && !s.isKey
 	}
-	// What a boolean merely chooses is not hidden, nor what the variant leaves out, unless it holds a value.
+	// A field counts if other text gave it another value, or if it contains a decrypted value. One that a condition merely turns on does not.
 	return slices.DeleteFunc(differing, func(s scalar) bool {
 		derived := v.Variation == sops.OtherText && !s.isKey && replaced[s.path]
 		return !derived && !v.Values.In(s.text)
@@ -93,13 +93,13 @@ func (s scalar) withoutHash() scalar {
 
 // scalarsOf leaves out what names an object, which can't be hidden, and a Secret's data, which always is.
 func scalarsOf(tree object.Tree) (all []scalar) {
-	passed := []string{".apiVersion", ".kind", ".metadata.name", ".metadata.namespace"}
+	skipped := []string{".apiVersion", ".kind", ".metadata.name", ".metadata.namespace"}
 	if tree["apiVersion"] == "v1" && tree["kind"] == object.Secret.Kind {
-		passed = append(passed, ".data", ".stringData")
+		skipped = append(skipped, ".data", ".stringData")
 	}
 	var visit func(path string, value any)
 	visit = func(path string, value any) {
-		if slices.Contains(passed, path) {
+		if slices.Contains(skipped, path) {
 			return
 		}
 		switch value := value.(type) {

@@ -17,24 +17,24 @@ import (
 // environment whose key is not here. Helm's .Files can't tell what is read, so in such a
 // chart templates get a .Files that decrypts or refuses a file when they ask for its content.
 
-// templateFiles is a chart's .Files, with the methods that Helm documents. A value is []byte or a lateFile.
-type templateFiles map[string]any
+// templazyFiles is a chart's .Files, with the methods that Helm documents. A value is []byte or a lazyFile.
+type templazyFiles map[string]any
 
-// lateFile gives its content when it is first needed. It is a function so that it survives a template's deepCopy.
-type lateFile func() []byte
+// lazyFile gives its content when it is first needed. It is a function so that it survives a template's deepCopy.
+type lazyFile func() []byte
 
-func (f lateFile) String() string { return string(f()) }
+func (f lazyFile) String() string { return string(f()) }
 
-func (f lateFile) MarshalJSON() ([]byte, error) { return json.Marshal(f()) }
+func (f lazyFile) MarshalJSON() ([]byte, error) { return json.Marshal(f()) }
 
 // Format prints what the file's bytes would.
-func (f lateFile) Format(out fmt.State, verb rune) {
+func (f lazyFile) Format(out fmt.State, verb rune) {
 	fmt.Fprintf(out, fmt.FormatString(out, verb), f())
 }
 
-func (f templateFiles) GetBytes(name string) []byte {
+func (f templazyFiles) GetBytes(name string) []byte {
 	switch file := f[name].(type) {
-	case lateFile:
+	case lazyFile:
 		return file()
 	case []byte:
 		return file
@@ -42,18 +42,18 @@ func (f templateFiles) GetBytes(name string) []byte {
 	return []byte{}
 }
 
-func (f templateFiles) Get(name string) string { return string(f.GetBytes(name)) }
+func (f templazyFiles) Get(name string) string { return string(f.GetBytes(name)) }
 
-func (f templateFiles) Lines(name string) []string {
+func (f templazyFiles) Lines(name string) []string {
 	if text := f.Get(name); text != "" {
 		return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	}
 	return []string{}
 }
 
-func (f templateFiles) Glob(pattern string) templateFiles {
+func (f templazyFiles) Glob(pattern string) templazyFiles {
 	matcher, err := glob.Compile(pattern, '/')
-	chosen := templateFiles{}
+	chosen := templazyFiles{}
 	for name, file := range f {
 		if err != nil || matcher.Match(name) { // to Helm, a malformed pattern matches everything
 			chosen[name] = file
@@ -62,13 +62,13 @@ func (f templateFiles) Glob(pattern string) templateFiles {
 	return chosen
 }
 
-func (f templateFiles) AsConfig() string {
+func (f templazyFiles) AsConfig() string {
 	return f.asMap(func(content []byte) string { return string(content) })
 }
 
-func (f templateFiles) AsSecrets() string { return f.asMap(base64.StdEncoding.EncodeToString) }
+func (f templazyFiles) AsSecrets() string { return f.asMap(base64.StdEncoding.EncodeToString) }
 
-func (f templateFiles) asMap(encode func([]byte) string) string {
+func (f templazyFiles) asMap(encode func([]byte) string) string {
 	entries := map[string]string{}
 	for name := range f {
 		entries[path.Base(name)] = encode(f.GetBytes(name))
@@ -77,7 +77,7 @@ func (f templateFiles) asMap(encode func([]byte) string) string {
 	return strings.TrimSuffix(string(text), "\n")
 }
 
-// replaceFiles puts templateFiles into the top-level data of a chart's templates, and of its
+// replaceFiles puts templazyFiles into the top-level data of a chart's templates, and of its
 // dependencies'. Each template calls it first. chart is Helm's path of the chart.
 func (b *build) replaceFiles(chart string, data any) string {
 	top, _ := data.(map[string]any)
@@ -89,11 +89,11 @@ func (b *build) replaceFiles(chart string, data any) string {
 	if !given.IsValid() || !given.CanConvert(reflect.TypeOf(committed)) {
 		return "" // replaced already, or the template was included with data of another shape
 	}
-	files := templateFiles{}
+	files := templazyFiles{}
 	for name, content := range given.Convert(reflect.TypeOf(committed)).Interface().(map[string][]byte) {
 		if files[name] = content; isPlaceholder(content) {
-			files[name] = lateFile(sync.OnceValue(func() []byte {
-				actual, _ := b.actual(b.pathOf(path.Join(chart, name)), content, asData) // the build has kept the refusal
+			files[name] = lazyFile(sync.OnceValue(func() []byte {
+				actual, _ := b.actual(b.pathOf(path.Join(chart, name)), content, asData) // the build remembers a refusal, and fails at its end
 				return actual
 			}))
 		}

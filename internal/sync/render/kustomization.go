@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// admit checks a kustomization, and returns the text that Kustomize is to build in its place.
-func (k *kustomizeFiles) admit(name string, text []byte) ([]byte, error) {
+// checkKustomization refuses a kustomization, or returns the text that Kustomize is to build in its place.
+func (k *kustomizeFiles) checkKustomization(name string, text []byte) ([]byte, error) {
 	refuse := func(reason string) ([]byte, error) { return nil, k.stop(k.refuse(name, 0, reason)) }
 	var z types.Kustomization
 	if err := cmp.Or(z.Unmarshal(text), z.CheckEmpty()); err != nil {

@@ -158,5 +158,5 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 	if err != nil || !isKustomization {
 		return screened, err
 	}
-	return k.admit(name, screened)
+	return k.checkKustomization(name, screened)
 }

@@ -18,9 +18,10 @@ var (
 	leadingKey = regexp.MustCompile(`^[ \t-]*"?[\w.-]+"?(:( |$)|=)`)
 	word       = regexp.MustCompile(`[\pL\pN_+]+`)
 	prose      = regexp.MustCompile(`^\p{Lu}?\p{Ll}{1,11}$`)
-	// piece of a message: a template's code, something in quotes, or a word.
+	// messagePiece matches a template's code, something in quotes, or a word.
 	messagePiece = regexp.MustCompile(`at <[^>]*>|"(\\.|[^"\\])*"|'[^' ][^']*'|` + "`[^`]*`|" + word.String())
-	// dump is how the libraries start to quote a whole document or line.
+	// dump matches from where a library starts to quote a whole document or line. Both print values into
+	// their errors with %v, so there is no typed error from which they could be left out.
 	dump = regexp.MustCompile(`(?s)(\{map\[|map\[string\]|&\{|in object |\{"|\[patch: |patch ".*\\n|\n(apiVersion|kind): |: \[\d+ \d+ ).*`)
 )
 
@@ -55,7 +56,7 @@ func (b *build) noteSecretValues(name string, content []byte) {
 	}
 }
 
-// noteLines takes the value of each line for a secret.
+// noteLines records the value of each line as a secret.
 func (b *build) noteLines(text string) {
 	for line := range strings.Lines(text) {
 		if value := strings.Trim(leadingKey.ReplaceAllString(strings.TrimSpace(line), ""), ` "',`); len(value) >= minSecret {

@@ -20,8 +20,10 @@ import (
 // ErrOpaque is a Concealer's answer for a manifest of which even the kind is encrypted.
 var ErrOpaque = errors.New("its kind or name is encrypted, so its objects are left out of the plan; encrypt only data and stringData, with encrypted_regex")
 
-// ErrOpaqueFile is for a reader of YAML to say of a Binary file, for which a Concealer has only one placeholder.
+// ErrOpaqueFile is the warning for a Binary file that is needed as YAML. A Concealer gives one placeholder for the whole of it.
 var ErrOpaqueFile = errors.New("it is encrypted as a whole, so what it holds is left out of the plan; encrypt it with --input-type yaml --output-type yaml")
+
+var errMalformed = &Error{"this encrypted file is not valid YAML or JSON; restore it, and edit it with `sops edit`"}
 
 var (
 	jsonName = regexp.MustCompile(`(?i)(\.|dockerconfig)json(\.\w+)?$`)
@@ -49,7 +51,7 @@ func NewConcealer() *Concealer { return &Concealer{opened: map[string][sha256.Si
 // Placeholder matches what a Concealer puts for a value. It passes for a name, and for base64.
 var Placeholder = regexp.MustCompile(`encrypted[0-9a-f]{11}`)
 
-// Open never needs its context.
+// Open returns the file without its sops section, and with a placeholder for each encrypted value.
 func (c *Concealer) Open(_ context.Context, name string, content []byte) ([]byte, error) {
 	c.mu.Lock()
 	c.opened[name] = sha256.Sum256(content)
@@ -71,7 +73,7 @@ func (c *Concealer) Open(_ context.Context, name string, content []byte) ([]byte
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return out.Bytes(), nil
 		} else if err != nil {
-			return nil, &Error{"this encrypted file is not valid YAML or JSON; restore it, and edit it with `sops edit`"}
+			return nil, errMalformed
 		}
 		root := document.Content[0]
 		if at := index(root, "sops"); at >= 0 {
