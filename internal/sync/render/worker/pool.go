@@ -57,7 +57,7 @@ func (p *Pool) Do(ctx context.Context, talk func(*Conn) error) error {
 		return ctx.Err()
 	}
 	if w := p.take(); w != nil {
-		if err := p.run(ctx, w, talk); w.conn.received || !errors.Is(err, ErrDied) {
+		if err := p.run(ctx, w, talk); !errors.Is(err, ErrDied) || w.conn.received {
 			return err
 		}
 	}
