@@ -5,24 +5,24 @@ import "time"
 
 // Config is every setting, with defaults filled in and local paths made absolute.
 type Config struct {
-	File       string // the file that was read; empty if there was none
-	Listen     string
-	KubeListen string
-	State      string
-	Sources    []Source
-	Target     Target
-	Podman     Podman
-	Drift      Drift
-	Override   Override
-	Images     Images
-	Prune      Prune
-	History    History
-	Tokens     []Token
-	TLS        TLS
-	Notify     []Notify
+	File       string   `toml:"-"` // the file that was read; empty if there was none
+	Listen     string   `toml:"listen"`
+	KubeListen string   `toml:"kube_listen"`
+	State      string   `toml:"state"`
+	Sources    []Source `toml:"-"`
+	Target     Target   `toml:"-"`
+	Podman     Podman   `toml:"podman"`
+	Drift      Drift    `toml:"-"`
+	Override   Override `toml:"-"`
+	Images     Images   `toml:"images"`
+	Prune      Prune    `toml:"prune"`
+	History    History  `toml:"history"`
+	Tokens     []Token  `toml:"-"`
+	TLS        TLS      `toml:"tls"`
+	Notify     []Notify `toml:"-"`
 }
 
-// Drift says what becomes of changes that were made around syncd.
+// Drift says how to treat changes that were not made through syncd.
 type Drift struct {
 	Hold   Hold
 	Ignore []Ignore
@@ -42,13 +42,13 @@ func (h Hold) Deadline(since time.Time) (time.Time, bool) {
 	return since.Add(h.Duration), true
 }
 
-// Ignore gives a field away for good. An empty Group, Kind, Namespace or Name matches any.
+// Ignore names a field that is never reported as drift, nor restored. An empty Group, Kind, Namespace or Name matches any.
 type Ignore struct {
-	Group     string
-	Kind      string
-	Namespace string
-	Name      string
-	Field     string
+	Group     string `toml:"group"`
+	Kind      string `toml:"kind"`
+	Namespace string `toml:"namespace"`
+	Name      string `toml:"name"`
+	Field     string `toml:"field"`
 }
 
 // Override holds the defaults of changes that are made through syncd.
@@ -58,22 +58,22 @@ type Override struct {
 
 // Images says where an image's ENV comes from.
 type Images struct {
-	Lookup bool                         // ask the image's registry
-	Env    map[string]map[string]string // by image, then by variable
+	Lookup bool                         `toml:"lookup"` // ask the image's registry
+	Env    map[string]map[string]string `toml:"env"`    // by image, then by variable
 }
 
-// Prune holds a revision that would delete more than both of these.
+// Prune sets the limits on deletions. A revision that exceeds both waits for confirmation.
 type Prune struct {
-	MaxObjects  int
-	MaxFraction float64 // of the source's objects
+	MaxObjects  int     `toml:"max_objects"`
+	MaxFraction float64 `toml:"max_fraction"` // of the source's objects
 }
 
-// History bounds the journal.
+// History limits how many entries of the journal are kept.
 type History struct {
-	Limit int
+	Limit int `toml:"limit"`
 }
 
-// Token gives the bearer of a secret a name.
+// Token is an API token, with the name under which its changes are recorded.
 type Token struct {
 	Name  string
 	Token string

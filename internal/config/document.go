@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,14 +14,27 @@ import (
 	"syncd/internal/object"
 )
 
-// document is a parsed file and the faults found in it so far.
+// document is a file's text and the faults found in it so far.
 type document struct {
 	name     string
+	dir      string // what its paths are relative to
 	source   string
 	keys     []toml.Key // in the order of the file
-	all      []*table
 	problems object.Problems
-	offline  bool // credentials need not be at hand
+}
+
+// section is one table of a document, which says where a fault lies.
+type section struct {
+	*document
+	path    toml.Key
+	element int  // which of several [[path]] this is
+	offline bool // credentials need not be at hand
+}
+
+// in returns the section at a dotted name. The element counts among several [[name]].
+func (t section) in(name string, element int) section {
+	t.path, t.element = strings.Split(name, "."), element
+	return t
 }
 
 // decode takes a text file's byte-order mark into account.
@@ -33,73 +45,81 @@ func decode(content []byte) ([]byte, error) {
 
 var credentialKey = regexp.MustCompile(`token|url|secret|password`)
 
-// parse returns a file's top-level table.
-func parse(name string, content []byte) (*table, error) {
+// parse checks a file's syntax.
+func parse(name, dir string, content []byte) (*document, error) {
 	content, err := decode(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
 	// With CRLF the parser puts an unclosed string on the line above.
-	root := &table{document: &document{name: name, source: strings.ReplaceAll(string(content), "\r\n", "\n")}}
-	meta, err := toml.Decode(root.source, &root.values)
+	d := &document{name: name, dir: dir, source: strings.ReplaceAll(string(content), "\r\n", "\n")}
+	meta, err := toml.Decode(d.source, new(map[string]any))
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
-		// The parser quotes what it stumbled on, which here may be a credential.
+		// The parser quotes the text at fault, which here may be a credential.
 		if credentialKey.MatchString(syntax.LastKey) {
 			syntax.Message = `not valid TOML; write each key once, as key = "value"`
 		}
-		switch stumbled := root.source[max(0, min(syntax.Position.Start, len(root.source))):]; {
+		switch rest := d.source[max(0, min(syntax.Position.Start, len(d.source))):]; {
 		case strings.Contains(syntax.Message, `'\u00a0'`):
 			syntax.Message = "this line has a no-break space (U+00A0) where a plain one belongs; retype its spaces"
 		case strings.Contains(syntax.Message, "'0x0d'"):
 			syntax.Message = "a line ends in CR alone, which TOML does not allow; save the file with LF or CRLF line ends"
-		case strings.HasPrefix(stumbled, "```"):
+		case strings.HasPrefix(rest, "```"):
 			syntax.Message = "this line is a Markdown code fence; remove it"
 		}
 		return nil, object.Problems{{File: name, Line: max(1, syntax.Position.Line), Message: syntax.Message}}
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	root.keys, root.all = meta.Keys(), []*table{root}
-	return root, nil
+	d.keys = meta.Keys()
+	return d, nil
 }
 
-// refuse records a fault of a key, or with an empty key, of the table. Only a
-// key's first fault is kept, since later ones follow from it.
-func (t *table) refuse(key, format string, args ...any) {
-	field := t.key(key)
-	if key == "" {
-		field = t.path
-	}
-	p := object.Problem{File: t.name, Line: t.line(key), Field: field.String(), Message: fmt.Sprintf(format, args...)}
-	if !slices.ContainsFunc(t.problems, func(q object.Problem) bool { return q.Line == p.Line && q.Field == p.Field }) {
-		t.problems = append(t.problems, p)
-	}
+// refuse records a fault of a dotted key, or with an empty key, of the section.
+func (t section) refuse(key, format string, args ...any) {
+	t.refuseKey(slices.Concat(t.path, strings.FieldsFunc(key, func(r rune) bool { return r == '.' })), format, args...)
 }
 
-// line finds a key, or else the table's header. The parser tells only the order
-// of keys, so a key's line is the one after the longest head of the file that
-// parses without reaching it.
-func (t *table) line(key string) int {
-	position, element, want := -1, -1, t.key(key)
+// refuseKey puts a fault at a full key, or at the section's header if the file lacks that key.
+func (t section) refuseKey(key toml.Key, format string, args ...any) {
+	position, element := -1, -1
 	for i, k := range t.keys {
 		if slices.Equal(k, t.path) {
-			if element++; element == t.element {
+			if element++; element <= t.element {
 				position = i
 			}
 		}
-		if max(element, 0) == t.element && len(k) >= len(want) && slices.Equal(k[:len(want)], want) {
+		if max(element, 0) == t.element && hasPrefix(k, key) {
 			position = i
 			break
 		}
 	}
-	if position < 0 {
-		return 0
+	t.record(t.lineOfKey(position), key.String(), fmt.Sprintf(format, args...))
+}
+
+// record keeps only a key's first fault, since later ones follow from it.
+func (d *document) record(line int, field, message string) {
+	if !slices.ContainsFunc(d.problems, func(p object.Problem) bool { return p.Line == line && p.Field == field }) {
+		d.problems = append(d.problems, object.Problem{File: d.name, Line: line, Field: field, Message: message})
 	}
+}
+
+func hasPrefix(key, prefix toml.Key) bool {
+	return len(key) >= len(prefix) && slices.Equal(key[:len(prefix)], prefix)
+}
+
+func (d *document) lineOfKey(position int) int {
+	return d.firstLine(func(_ string, keys int) bool { return keys > position })
+}
+
+// firstLine finds a statement, since the library tells only the line of a key's last use. It parses ever longer
+// heads of the file, and returns the line where the last statement starts in the first head that has what is sought.
+func (d *document) firstLine(has func(head string, keys int) bool) int {
 	line, number, end := 1, 1, 0
-	for text := range strings.Lines(t.source) {
+	for text := range strings.Lines(d.source) {
 		number, end = number+1, end+len(text)
-		if meta, err := toml.Decode(t.source[:end], new(map[string]any)); err == nil {
-			if len(meta.Keys()) > position {
+		if meta, err := toml.Decode(d.source[:end], new(map[string]any)); err == nil {
+			if has(d.source[:end], len(meta.Keys())) {
 				break
 			}
 			line = number
@@ -108,15 +128,8 @@ func (t *table) line(key string) int {
 	return line
 }
 
-// finish refuses every key that nothing asked for, and returns all faults.
-func (d *document) finish() error {
-	for _, t := range d.all {
-		for _, key := range slices.Sorted(maps.Keys(t.values)) {
-			if !slices.Contains(t.known, key) {
-				t.refuse(key, "unknown key; %s", t.advise(key))
-			}
-		}
-	}
+// err returns all faults, or nil.
+func (d *document) err() error {
 	if len(d.problems) == 0 {
 		return nil
 	}

@@ -2,122 +2,132 @@ package config
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
+
+	"github.com/BurntSushi/toml"
 )
 
-// read lays a configuration file over c. Its paths are relative to dir. Sources that are replaced need no credentials.
-func (c *Config) read(root *table, dir string, replacesSources bool) error {
-	root.checked("listen", &c.Listen, address)
-	root.checked("kube_listen", &c.KubeListen, address)
-	c.readState(root, dir)
-	offline := root.offline
-	root.offline = offline || replacesSources
-	sources := root.tables("source")
-	for _, t := range sources {
-		c.readSource(t, dir)
+// settings is a file as it is written. Where Config has another shape, a field here
+// takes the key. A pointer or an any is nil if its key is absent.
+type settings struct {
+	Config
+	SourceSections []sourceSection `toml:"source"`
+	TokenSections  []tokenSection  `toml:"token"`
+	NotifySections []notifySection `toml:"notify"`
+	TargetSection  targetSection   `toml:"target"`
+	DriftSection   struct {
+		Hold   any      `toml:"hold"`
+		Ignore []Ignore `toml:"ignore"`
+	} `toml:"drift"`
+	OverrideSection struct {
+		TTL any `toml:"ttl"`
+	} `toml:"override"`
+}
+
+// read lays a configuration file over c. Sources that are replaced need no credentials.
+func (c *Config) read(root section, replacesSources bool) error {
+	file := settings{Config: *c, TargetSection: targetSection{c.Target, "apply"}}
+	meta, err := decodeInto(root.document, &file)
+	if err != nil {
+		return err
 	}
-	for i, t := range sources {
+	root.refuseUnknown(meta)
+	*c = file.Config
+	root.check("listen", &c.Listen, address)
+	root.check("kube_listen", &c.KubeListen, address)
+	c.State = root.stateFolder(c.State)
+	sources := root
+	sources.offline = root.offline || replacesSources
+	for i, source := range file.SourceSections {
+		c.addSource(sources.in("source", i), source)
+	}
+	for i := range c.Sources {
 		if err := checkAfter(c.Sources, i); err != nil {
-			t.refuse("after", "%v", err)
+			root.in("source", i).refuse("after", "%v", err)
 		}
 	}
-	root.offline = offline
-	for _, t := range root.tables("token") {
-		c.readToken(t, dir)
+	for i, token := range file.TokenSections {
+		c.addToken(root.in("token", i), token)
 	}
-	for _, t := range root.tables("notify") {
-		c.readNotify(t, dir)
+	for i, notify := range file.NotifySections {
+		c.addNotify(root.in("notify", i), notify)
 	}
-	c.TLS.read(root.table("tls"), dir)
-	c.Target.read(root.table("target"), dir)
-	c.Podman.read(root.table("podman"))
-	c.Drift.read(root.table("drift"))
-	c.Images.read(root.table("images"))
-	root.table("override").duration("ttl", &c.Override.TTL, time.Second)
-	root.table("history").count("limit", &c.History.Limit, 1)
-	prune := root.table("prune")
-	prune.count("max_objects", &c.Prune.MaxObjects, 0)
-	prune.fraction("max_fraction", &c.Prune.MaxFraction)
-	return root.finish()
-}
+	c.TLS.check(root.in("tls", 0))
+	c.Target = file.TargetSection.check(root.in("target", 0))
+	c.Podman.check(root.in("podman", 0), meta.IsDefined("podman", "owner"))
+	c.Images.check(root, meta)
 
-func (c *Config) readToken(t *table, dir string) {
-	var token Token
-	var file, variable string
-	if t.text("name", &token.Name); token.Name == "" {
-		t.refuse("name", "is required: it is who the token's changes are recorded under")
-	}
-	access := "write"
-	choice(t, "access", "level of access", &access, "read", "write")
-	token.ReadOnly = access == "read"
-	given := slices.DeleteFunc([]string{t.text("file", &file), t.text("env", &variable), t.text("value", &token.Token)},
-		func(key string) bool { return key == "" })
-	if len(given) != 1 {
-		t.refuse("", "needs exactly one of file, env and value")
-		return
-	}
-	if t.offline {
-		return
-	}
-	if kept := (Secret{Env: variable}); given[0] != "value" {
-		if given[0] == "file" {
-			kept.File = absolute(dir, file)
-		}
-		var err error
-		if token.Token, err = kept.Read(); err != nil {
-			t.refuse(given[0], "%v", err)
-		}
-	}
-	token.Token = strings.TrimSpace(token.Token)
-	if token.Token == "" || strings.ContainsFunc(token.Token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
-		t.refuse(given[0], "a token is one word of ASCII; make one with `openssl rand -hex 32`")
-	}
-	for _, other := range c.Tokens {
-		if other.Name == token.Name {
-			t.refuse("name", "two tokens are named %q; give each a name of its own", token.Name)
-		} else if other.Token == token.Token {
-			t.refuse(given[0], "is the same token as that of %q; give each name its own", other.Name)
-		}
-	}
-	c.Tokens = append(c.Tokens, token)
-}
-
-func (d *Drift) read(t *table) {
-	if hold, _ := t.get("hold"); hold == "never" {
-		d.Hold = Hold{Never: true}
+	if file.DriftSection.Hold == "never" {
+		c.Drift.Hold = Hold{Never: true}
 	} else {
-		t.duration("hold", &d.Hold.Duration, 0)
+		root.duration("drift.hold", file.DriftSection.Hold, &c.Drift.Hold.Duration, 0)
 	}
-	for _, t := range t.tables("ignore") {
-		var rule Ignore
-		t.text("group", &rule.Group)
-		t.text("kind", &rule.Kind)
-		t.text("namespace", &rule.Namespace)
-		t.text("name", &rule.Name)
-		if t.text("field", &rule.Field); rule.Field == "" {
-			t.refuse("field", "is required: a path such as \"spec.replicas\"")
+	c.Drift.Ignore = file.DriftSection.Ignore
+	for i, rule := range c.Drift.Ignore {
+		if rule.Field == "" {
+			root.in("drift.ignore", i).refuse("field", "is required: a path such as \"spec.replicas\"")
 		}
-		d.Ignore = append(d.Ignore, rule)
+	}
+	root.duration("override.ttl", file.OverrideSection.TTL, &c.Override.TTL, time.Second)
+	if c.History.Limit < 1 {
+		root.refuse("history.limit", "must be at least 1")
+	}
+	if c.Prune.MaxObjects < 0 {
+		root.refuse("prune.max_objects", "must be at least 0")
+	}
+	if inRange := c.Prune.MaxFraction >= 0 && c.Prune.MaxFraction <= 1; !inRange { // nan is neither
+		root.refuse("prune.max_fraction", "must be a number from 0 to 1, such as 0.5")
+	}
+	return root.err()
+}
+
+func (images *Images) check(root section, meta toml.MetaData) {
+	// The library passes over a plain value where a map belongs.
+	for _, key := range meta.Keys() {
+		if t := typeAt(key); t != nil && t.Kind() == reflect.Map && meta.Type(key...) != "Hash" {
+			root.refuseKey(key, "must be %s", describe(t, key.String()))
+		}
+	}
+	for image, variables := range images.Env {
+		for _, name := range slices.Sorted(maps.Keys(variables)) {
+			if name == "" || strings.Contains(name, "=") {
+				root.refuseKey(toml.Key{"images", "env", image, name}, "a variable's name can't be empty or hold \"=\"")
+			}
+		}
 	}
 }
 
-func (images *Images) read(t *table) {
-	t.flag("lookup", &images.Lookup)
-	all := t.table("env")
-	images.Env = map[string]map[string]string{}
-	for _, image := range slices.Sorted(maps.Keys(all.values)) {
-		variables := all.table(image)
-		images.Env[image] = map[string]string{}
-		for _, name := range slices.Sorted(maps.Keys(variables.values)) {
-			var value string
-			variables.text(name, &value)
-			if name == "" || strings.Contains(name, "=") {
-				variables.refuse(name, "a variable's name can't be empty or hold \"=\"")
-			}
-			images.Env[image][name] = value
-		}
+// check replaces a value by its normal form, or refuses it.
+func (t section) check(key string, value *string, normalize func(string) (string, error)) {
+	var err error
+	if *value, err = normalize(*value); err != nil {
+		t.refuse(key, "%v", err)
+	}
+}
+
+// choice refuses a value that is neither of two words.
+func choice[T ~string](t section, key, noun string, value, first, second T) {
+	if value != first && value != second {
+		t.refuse(key, "%q is not a %s; write %q or %q", value, noun, first, second)
+	}
+}
+
+// duration parses a value, unless it is absent. The library would take a bare number for nanoseconds.
+func (t section) duration(key string, given any, into *time.Duration, least time.Duration) {
+	const want = `a duration with a unit, in quotes, such as "30s", "5m" or "24h"`
+	text, isText := given.(string)
+	switch value, err := time.ParseDuration(text); {
+	case given == nil:
+	case !isText:
+		t.refuse(key, "must be %s", want)
+	case err != nil:
+		t.refuse(key, "%q is not %s", text, want)
+	case value < least:
+		t.refuse(key, "must be at least %q", least)
+	default:
+		*into = value
 	}
 }

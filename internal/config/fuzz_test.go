@@ -61,10 +61,9 @@ func TestPastedText(t *testing.T) {
 }
 
 func readText(c *Config, text, dir string) error {
-	root, err := parse("c.toml", []byte(text))
+	d, err := parse("c.toml", dir, []byte(text))
 	if err != nil {
 		return err
 	}
-	root.offline = true
-	return c.read(root, dir, false)
+	return c.read(section{document: d, offline: true}, false)
 }

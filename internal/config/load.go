@@ -51,21 +51,21 @@ func Load(flags Flags) (*Config, error) {
 // readFile returns the defaults with the configuration file, if there is one, laid over them. Offline, it asks for no credential.
 func readFile(flags Flags, workDir string, offline bool) (*Config, error) {
 	c := defaults()
-	root, err := openFile(flags.Config)
-	if root == nil {
+	d, err := openFile(flags.Config, workDir)
+	if d == nil {
 		return c, err
 	}
-	c.File, root.offline = absolute(workDir, root.name), offline
-	return c, c.read(root, filepath.Dir(c.File), flags.Source != "")
+	c.File = absolute(workDir, d.name)
+	return c, c.read(section{document: d, offline: offline}, flags.Source != "")
 }
 
 // openFile parses the named file, or else config.toml. It returns nil if that is absent.
-func openFile(named string) (*table, error) {
+func openFile(named, workDir string) (*document, error) {
 	name := cmp.Or(named, "config.toml")
 	content, err := os.ReadFile(name)
 	switch {
 	case err == nil:
-		return parse(name, content)
+		return parse(name, filepath.Dir(absolute(workDir, name)), content)
 	case named != "" || !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("reading the configuration: %w", err)
 	}

@@ -71,6 +71,7 @@ state = "var"
 token = [{name = "a", file = "token"}, {name = "b", env = "CI_TOKEN"}, {name = "c", value = "three", access = "read"}]
 [[source]]
 url = "../repo"
+exclude = []
 [[source]]
 name = "prod"
 url = "git@example.com:team/deploy.git"
@@ -196,6 +197,18 @@ func TestRefusals(t *testing.T) {
 		{file: second + `after = ["b"]`, want: "can't wait for itself"},
 		{file: oneSource + "after = ['b']\n[[source]]\nname = 'b'\nurl = 'b'\nafter = ['c']\n[[source]]\nname = 'c'\nurl = 'c'\nafter = ['default']", want: ":11: source.after: these sources wait for each other: c -> default -> b -> c;"},
 		{file: oneSource + `wait_timeout = "0s"`, want: "must be at least"},
+		{file: oneSource + "ref = 1\n[[source]]\nref = 'a'", want: ":3: source.ref: must be a string in quotes"},
+		{file: second + "helm = {values = 'a'}", want: ":6: source.helm.values: must be a list of strings"},
+		{file: second + "[source.helm]\nnamespace = 'A'", want: `:7: source.helm.namespace: "A" can't name a namespace`},
+		{file: second + "[source.helm]\noptional = true", want: ":7: source.helm.optional: unknown key"},
+		{file: oneSource + "URL = 'b'", want: `:3: source.URL: unknown key; did you mean "url"?`},
+		{file: oneSource + "remote.username = 'b'", want: ":3: source.remote: unknown key"},
+		{file: "prune = 1", want: ":1: prune: must be a section, written [prune]"},
+		{file: "images.env = 1", want: ":1: images.env: must be a section"},
+		{file: "[images.env]\nTIME = '1'", want: ":2: images.env.TIME: must be a section"},
+		{file: "images.lookup = 'no'", want: "must be true or false"},
+		{file: "[history]\nlimit = 0\n[prune]\nmax_fraction = nan", want: ":2: history.limit: must be at least 1\nconfig.toml:4: prune.max_fraction"},
+		{file: token + "value = ['hunter2']", want: ":3: token.value: must be a string"},
 		{file: "# note\n\nlisen = 1", want: `config.toml:3: lisen: unknown key; did you mean "listen"?`},
 		{file: `Listen = ":80"`, want: `:1: Listen: unknown key; did you mean "listen"?`},
 		{file: "\n[[sources]]\nurl = \"a\"", want: `:2: sources: unknown key; did you mean "source"?`},
@@ -246,4 +259,25 @@ func TestHoldDeadline(t *testing.T) {
 	if _, ok := (Hold{Never: true}).Deadline(since); ok {
 		t.Error("never has a deadline")
 	}
+}
+
+// The library would take a field without a tag for a key of its own name.
+func TestEveryFieldSaysWhetherItIsAKey(t *testing.T) {
+	var check func(reflect.Type)
+	check = func(section reflect.Type) {
+		if section.Kind() == reflect.Slice {
+			section = section.Elem()
+		}
+		if section.Kind() != reflect.Struct {
+			return
+		}
+		for field := range section.Fields() {
+			if tag := field.Tag.Get("toml"); tag == "" && !field.Anonymous {
+				t.Errorf("%s.%s has no toml tag", section, field.Name)
+			} else if tag != "-" {
+				check(field.Type)
+			}
+		}
+	}
+	check(reflect.TypeFor[settings]())
 }

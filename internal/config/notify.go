@@ -3,9 +3,11 @@ package config
 import (
 	"net/url"
 	"slices"
+
+	"k8s.io/utils/ptr"
 )
 
-// Event is something that a notification tells of.
+// Event is a reason to send a notification.
 type Event string
 
 // The events.
@@ -22,9 +24,15 @@ type Notify struct {
 	Events []Event
 }
 
-func (c *Config) readNotify(t *table, dir string) {
+type notifySection struct {
+	URLFile string   `toml:"url_file"`
+	URLEnv  string   `toml:"url_env"`
+	Events  *[]Event `toml:"events"`
+}
+
+func (c *Config) addNotify(t section, given notifySection) {
 	all := []Event{Refusal, Holding, Drifting, Expiration}
-	n := Notify{URL: t.secret("url", dir)}
+	n := Notify{URL: t.secret("url", given.URLFile, given.URLEnv), Events: ptr.Deref(given.Events, all)}
 	if !n.URL.IsSet() {
 		t.refuse("", "needs url_file or url_env; the URL is a secret, so it is kept out of this file")
 	} else if text, err := n.URL.Read(); err == nil {
@@ -32,15 +40,10 @@ func (c *Config) readNotify(t *table, dir string) {
 			t.refuse("", "its URL is not of the form https://HOST/PATH")
 		}
 	}
-	var names []string
-	t.texts("events", &names)
-	for _, name := range names {
-		if n.Events = append(n.Events, Event(name)); !slices.Contains(all, Event(name)) {
-			t.refuse("events", "%q is not an event; the events are %q", name, all)
+	for _, event := range n.Events {
+		if !slices.Contains(all, event) {
+			t.refuse("events", "%q is not an event; the events are %q", event, all)
 		}
-	}
-	if _, given := t.values["events"]; !given {
-		n.Events = all
 	}
 	c.Notify = append(c.Notify, n)
 }

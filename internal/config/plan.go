@@ -13,7 +13,7 @@ type PlanFlags struct {
 	Flags
 	Base    string
 	BaseRef string
-	// Like names the configured source that says how files are selected and rendered.
+	// Like names a configured source whose path, apps, exclude and helm settings the plan takes.
 	Like string
 	Helm Helm
 	// KubeVersion is that of the cluster that the plan is for.

@@ -42,10 +42,10 @@ func (s Secret) Read() (string, error) {
 	return "", nil
 }
 
-// secret reads the pair of keys NAME_file and NAME_env.
-func (t *table) secret(name, dir string) (s Secret) {
-	t.file(name+"_file", dir, &s.File)
-	t.text(name+"_env", &s.Env)
+// secret checks the values of the keys NAME_file and NAME_env.
+func (t section) secret(name, file, env string) Secret {
+	s := Secret{file, env}
+	t.file(name+"_file", &s.File)
 	key := name + "_file"
 	if s.File == "" {
 		key = name + "_env"
@@ -58,15 +58,15 @@ func (t *table) secret(name, dir string) (s Secret) {
 	return s
 }
 
-// file reads the path of a file that the daemon can't do without.
-func (t *table) file(key, dir string, into *string) {
-	if t.text(key, into); *into != "" {
-		*into = t.existing(key, dir, *into)
+// file makes a path absolute, unless it is empty, and refuses it if there is no such file.
+func (t section) file(key string, name *string) {
+	if *name != "" {
+		*name = t.existing(key, *name)
 	}
 }
 
-func (t *table) existing(key, dir, name string) string {
-	name = absolute(dir, name)
+func (t section) existing(key, name string) string {
+	name = absolute(t.dir, name)
 	// The path is not repeated, in case it is the credential itself.
 	if _, err := os.Stat(name); err != nil && !t.offline {
 		t.refuse(key, "the file can't be read (%v); give its path, from the folder of this file", errors.Unwrap(err))

@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 )
 
 // StateFolder returns the state folder that Load would choose. It reads no other
@@ -16,20 +15,23 @@ func StateFolder(flags Flags) (string, error) {
 	if flags.State != "" {
 		return absolute(workDir, flags.State), nil
 	}
-	c := defaults()
-	root, err := openFile(flags.Config)
-	if root == nil {
-		return absolute(workDir, c.State), err
+	file := struct {
+		State string `toml:"state"`
+	}{defaults().State}
+	d, err := openFile(flags.Config, workDir)
+	if d == nil {
+		return absolute(workDir, file.State), err
 	}
-	if c.readState(root, filepath.Dir(absolute(workDir, root.name))); len(root.problems) > 0 {
-		return "", root.problems
+	if _, err := decodeInto(d, &file); err != nil {
+		return "", err
 	}
-	return c.State, nil
+	folder := section{document: d}.stateFolder(file.State)
+	return folder, d.err()
 }
 
-func (c *Config) readState(root *table, dir string) {
-	if root.text("state", &c.State); c.State == "" {
-		root.refuse("state", "is empty; name a folder, such as \".syncd\"")
+func (t section) stateFolder(name string) string {
+	if name == "" {
+		t.refuse("state", "is empty; name a folder, such as \".syncd\"")
 	}
-	c.State = absolute(dir, c.State)
+	return absolute(t.dir, name)
 }

@@ -2,11 +2,11 @@ package config
 
 // Target says what holds the objects and what runs them.
 type Target struct {
-	Kind       TargetKind
-	Runtime    Runtime
-	Kubeconfig string // empty for client-go's usual rules, then in-cluster credentials
-	Context    string // empty for the kubeconfig's current context
-	Observe    bool   // drift is reported, and nothing is written to the cluster
+	Kind       TargetKind `toml:"kind"`
+	Runtime    Runtime    `toml:"runtime"`
+	Kubeconfig string     `toml:"kubeconfig"` // empty for client-go's usual rules, then in-cluster credentials
+	Context    string     `toml:"context"`    // empty for the kubeconfig's current context
+	Observe    bool       `toml:"-"`          // drift is reported, and nothing is written to the cluster
 }
 
 // TargetKind is what holds the objects.
@@ -24,20 +24,24 @@ const (
 	PodmanRuntime Runtime = "podman"
 )
 
-func (target *Target) read(t *table, dir string) {
-	choice(t, "kind", "target", &target.Kind, Embedded, Kubernetes)
-	if choice(t, "runtime", "runtime", &target.Runtime, NoRuntime, PodmanRuntime); target.Runtime != NoRuntime && target.Kind == Kubernetes {
+type targetSection struct {
+	Target
+	Mode string `toml:"mode"`
+}
+
+func (given targetSection) check(t section) Target {
+	target := given.Target
+	choice(t, "kind", "target", target.Kind, Embedded, Kubernetes)
+	if choice(t, "runtime", "runtime", target.Runtime, NoRuntime, PodmanRuntime); target.Runtime != NoRuntime && target.Kind == Kubernetes {
 		t.refuse("runtime", "a cluster runs its own Pods; remove this key, or set kind = \"embedded\"")
 	}
-	if t.text("kubeconfig", &target.Kubeconfig); target.Kubeconfig != "" {
-		target.Kubeconfig = absolute(dir, target.Kubeconfig)
+	if target.Kubeconfig != "" {
+		target.Kubeconfig = absolute(t.dir, target.Kubeconfig)
 	}
-	t.text("context", &target.Context)
-	mode := "apply"
-	choice(t, "mode", "mode", &mode, "apply", "observe")
-	target.Observe = mode == "observe"
+	choice(t, "mode", "mode", given.Mode, "apply", "observe")
+	target.Observe = given.Mode == "observe"
 	if target.Kind != Embedded {
-		return
+		return target
 	}
 	const remedy = `needs a cluster; set kind = "kubernetes" in [target], or remove it`
 	if target.Kubeconfig != "" {
@@ -49,4 +53,5 @@ func (target *Target) read(t *table, dir string) {
 	if target.Observe {
 		t.refuse("mode", `"observe" `+remedy)
 	}
+	return target
 }

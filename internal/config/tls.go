@@ -2,13 +2,13 @@ package config
 
 // TLS names the page's certificate and key. Both are empty for plain HTTP.
 type TLS struct {
-	CertFile string
-	KeyFile  string
+	CertFile string `toml:"cert_file"`
+	KeyFile  string `toml:"key_file"`
 }
 
-func (s *TLS) read(t *table, dir string) {
-	t.file("cert_file", dir, &s.CertFile)
-	t.file("key_file", dir, &s.KeyFile)
+func (s *TLS) check(t section) {
+	t.file("cert_file", &s.CertFile)
+	t.file("key_file", &s.KeyFile)
 	if (s.CertFile == "") != (s.KeyFile == "") {
 		t.refuse("", "needs both cert_file and key_file")
 	}

@@ -35,8 +35,8 @@ func location(dir, url string) string {
 	return absolute(dir, url)
 }
 
-// subPath gives a folder within a source one spelling, because a source's
-// records are bound to it.
+// subPath normalizes a folder within a source. The store remembers the path, and
+// would take another spelling of it for a move.
 func subPath(name string) (string, error) {
 	clean := path.Clean(filepath.ToSlash(name))
 	if clean == "." || clean == "/" {
