@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"hash/fnv"
+	"io"
 )
 
 // bbolt keeps no checksum of data, and takes a damaged header for a commit that
@@ -24,7 +26,27 @@ func (e *DamageError) Error() string {
 	return fmt.Sprintf("the store %s is damaged (%v): %s", e.Path, e.Cause, remedy)
 }
 
-var errDigest = errors.New("rows are missing or out of place")
+var (
+	errDigest = errors.New("rows are missing or out of place")
+	errHeader = errors.New("a header is unreadable, so its last commit may be lost")
+)
+
+// checkHeaders verifies the FNV-1a sum that ends each of bbolt's two meta pages. bbolt has no call
+// for this: it is content if either is sound. A header fits in a sector, so no crash can tear it.
+func checkHeaders(file io.ReaderAt, pageSize int) error {
+	const offset, summed = 16, 56
+	for page := range 2 {
+		meta := make([]byte, summed+8)
+		if _, err := file.ReadAt(meta, int64(page*pageSize+offset)); err != nil {
+			return err
+		}
+		sum := fnv.New64a()
+		if sum.Write(meta[:summed]); sum.Sum64() != binary.NativeEndian.Uint64(meta[summed:]) {
+			return errHeader
+		}
+	}
+	return nil
+}
 
 // share is what one row adds to the digest: the sum over all rows, which shows that none is missing.
 func share(table string, sealed []byte) uint64 {

@@ -19,6 +19,9 @@ import (
 // FileName is the store's file within the state folder.
 const FileName = "store.db"
 
+// lockTimeout bounds the wait for the file's lock, which bbolt would otherwise wait for without end.
+const lockTimeout = 100 * time.Millisecond
+
 // InUseError is a state folder whose store another process has open.
 type InUseError struct{ Folder string }
 
@@ -29,12 +32,14 @@ func openDisk(folder string) (*disk, *ReadTxn, error) {
 		return nil, nil, err
 	}
 	path := filepath.Join(folder, FileName)
+	why := toRun
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		why = toRunNew
 		if err := create(path); err != nil {
 			return nil, nil, fmt.Errorf("creating the store: %w", err)
 		}
 	}
-	d, loaded, err := load(path, toRun)
+	d, loaded, err := load(path, why)
 	if errors.As(err, new(*InUseError)) {
 		err = fmt.Errorf("%w: stop it, or choose another folder with --state", err)
 	}
@@ -80,13 +85,14 @@ func syncFolder(path string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// purpose is why a store's file is opened. Only toRun writes it.
+// purpose is why a store's file is opened. Only toRun and toRunNew write it.
 type purpose int
 
 const (
-	toRun purpose = iota
+	toRun    purpose = iota
+	toRunNew         // it has just been created, so its pages need no check
 	toCopy
-	toSalvage // a damaged header is let pass
+	toSalvage // as toCopy, but a damaged header is accepted
 )
 
 // load opens a store's file, and reads and checks all of it.
@@ -99,8 +105,13 @@ func load(path string, why purpose) (d *disk, loaded *ReadTxn, err error) {
 	if info, err := file.Stat(); err == nil && info.Size() == 0 {
 		return nil, nil, &DamageError{path, "the file is empty"} // bbolt would take it for a new one
 	}
+	if why != toRunNew {
+		if err := checkPages(path); err != nil {
+			return nil, nil, err
+		}
+	}
 	var db *bolt.DB
-	// bbolt panics or faults on a truncated file or a zeroed page.
+	// A value's place within its page has not been checked, and reading from a wrong one may panic or fault.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -111,9 +122,9 @@ func load(path string, why purpose) (d *disk, loaded *ReadTxn, err error) {
 		}
 	}()
 	db, err = bolt.Open(path, 0o600, &bolt.Options{
-		ReadOnly: why != toRun, PreLoadFreelist: true, FreelistType: bolt.FreelistMapType,
-		Timeout:         100 * time.Millisecond, // for the lock; without it Open waits for ever
-		InitialMmapSize: 1 << 30,                // growing the map would block readers and copy every pending write
+		ReadOnly: why != toRun && why != toRunNew, PreLoadFreelist: true, FreelistType: bolt.FreelistMapType,
+		Timeout:         lockTimeout,
+		InitialMmapSize: 1 << 30, // growing the map would block readers and copy every pending write
 	})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
@@ -124,9 +135,6 @@ func load(path string, why purpose) (d *disk, loaded *ReadTxn, err error) {
 		return nil, nil, &DamageError{path, err}
 	}
 	if err := checkHeaders(file, db.Info().PageSize); err != nil && why != toSalvage {
-		return nil, nil, &DamageError{path, err}
-	}
-	if err := db.View(func(tx *bolt.Tx) error { return checkPages(file, tx) }); err != nil {
 		return nil, nil, &DamageError{path, err}
 	}
 	d, loaded = &disk{db: db}, newReadTxn()

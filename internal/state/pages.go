@@ -1,105 +1,111 @@
 package state
 
 import (
-	"encoding/binary"
 	"errors"
-	"hash/fnv"
-	"io"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// This file reads bbolt's own layout. bbolt trusts it: one flipped bit can send a cursor round
-// a loop until memory runs out, or its Check into a fault that can't be recovered from.
+// bbolt trusts its file. After one flipped bit even its own check may crash beyond recovery,
+// or loop until memory runs out. So that check runs in a child process, before the file is used.
 
+// checkFlag, followed by a path, turns any program that links this package into that child: a test binary too.
+const checkFlag = "--check-store-pages"
+
+// The child prints checkStarted, and then gives its result as an exit status.
 const (
-	pageHeader   = 16 // id (8 bytes), flags (2), count (2), overflow (4)
-	elementSize  = 16 // of a branch: position, key size, child (8). Of a leaf: flags, position, key size, value size
-	bucketHeader = 16 // root page (8), sequence (8). With no root, the bucket's one page follows
-	branchPage   = 1
-	leafPage     = 2
+	checkStarted = "checking\n"
+
+	exitDamaged = 2 // also what Go exits with after a panic or a fatal error
+	exitInUse   = 3
+	exitFailed  = 4 // for a reason other than the file's content
 )
 
-var (
-	errHeader = errors.New("a header is unreadable, so its last commit may be lost")
-	errPages  = errors.New("its pages don't fit together")
+var errPages = errors.New("it is cut short, or its pages don't fit together")
 
-	native = binary.NativeEndian
-)
+func init() {
+	if len(os.Args) != 3 || os.Args[1] != checkFlag {
+		return
+	}
+	fmt.Print(checkStarted)
+	switch err := runCheck(os.Args[2]); {
+	case err == nil:
+		os.Exit(0)
+	case errors.Is(err, bolterrors.ErrTimeout):
+		os.Exit(exitInUse)
+	case errors.As(err, new(syscall.Errno)):
+		fmt.Print(err)
+		os.Exit(exitFailed)
+	}
+	os.Exit(exitDamaged)
+}
 
-// checkHeaders reads the two meta pages, each of which ends in an FNV-1a sum. One fits in a sector, so no crash tears it.
-func checkHeaders(file io.ReaderAt, pageSize int) error {
-	const summed = 56
-	for page := range 2 {
-		meta := make([]byte, summed+8)
-		if _, err := file.ReadAt(meta, int64(page*pageSize+pageHeader)); err != nil {
+// checkPages makes sure that each page of a store's file is either free, or used once and in order.
+func checkPages(path string) error {
+	program, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("checking the store: %w", err)
+	}
+	// Standard error is never shown, since bbolt's messages quote the file.
+	output, err := exec.Command(program, checkFlag, path).Output()
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	reason, started := strings.CutPrefix(string(output), checkStarted)
+	switch {
+	case err == nil && started:
+		return nil
+	case exited && started && exit.ExitCode() == exitDamaged:
+		return &DamageError{path, errPages}
+	case exited && started && exit.ExitCode() == exitInUse:
+		return &InUseError{filepath.Dir(path)}
+	case exited && started && exit.ExitCode() == exitFailed:
+		return fmt.Errorf("opening the store: %s", reason)
+	}
+	return fmt.Errorf("the process that checks the store did not finish (%w); syncd must be able to run %s", err, program)
+}
+
+// runCheck is the child's work. It stops at the first fault.
+func runCheck(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	debug.SetGCPercent(100)                           // whatever GOGC says, garbage must not count as growth
+	go exitPastMemory(32<<20 + uint64(info.Size())/4) // a sound file needs some dozens of bytes for each page
+	db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: lockTimeout})
+	if err != nil {
+		return err
+	}
+	return db.View(func(tx *bolt.Tx) error {
+		if err := <-tx.Check(); err != nil {
 			return err
 		}
-		sum := fnv.New64a()
-		if sum.Write(meta[:summed]); sum.Sum64() != native.Uint64(meta[summed:]) {
-			return errHeader
-		}
-	}
-	return nil
+		// Check passes over a small bucket that is stored within its parent's page.
+		return tx.ForEach(func(_ []byte, bucket *bolt.Bucket) error {
+			if bucket.Root() != 0 {
+				return nil
+			}
+			return bucket.ForEach(func(key, _ []byte) error { bucket.Get(key); return nil })
+		})
+	})
 }
 
-// checkPages makes sure that each page is used once, or is free, or lists the free ones.
-// It panics at an offset that leads out of its page.
-func checkPages(file io.ReaderAt, tx *bolt.Tx) error {
-	size := int64(tx.DB().Info().PageSize)
-	w := pageWalk{file, size, make([]bool, tx.Size()/size)}
-	if !w.visit(uint64(tx.Cursor().Bucket().Root()), true) {
-		return errPages
-	}
-	for id, listed := 2, false; id < len(w.used); id++ {
-		page, err := tx.Page(id)
-		switch {
-		case err != nil:
-			return err
-		case w.used[id] != (page.Type == "free"):
-		case page.Type == "freelist" && !listed && id+page.OverflowCount < len(w.used):
-			id, listed = id+page.OverflowCount, true
-		default:
-			return errPages
+// exitPastMemory ends the child once it has grown by a number of bytes.
+func exitPastMemory(growth uint64) {
+	var start, now runtime.MemStats
+	runtime.ReadMemStats(&start)
+	for range time.Tick(10 * time.Millisecond) {
+		if runtime.ReadMemStats(&now); now.HeapAlloc+now.StackInuse > start.HeapAlloc+start.StackInuse+growth {
+			os.Exit(exitDamaged)
 		}
 	}
-	return nil
-}
-
-type pageWalk struct {
-	file io.ReaderAt
-	size int64
-	used []bool
-}
-
-// visit reports whether the tree below a page is sound. The values of the top tree are buckets.
-func (w pageWalk) visit(id uint64, top bool) bool {
-	page := make([]byte, pageHeader)
-	if _, err := w.file.ReadAt(page, int64(id)*w.size); err != nil || id < 2 || native.Uint64(page) != id {
-		return false
-	}
-	flags, count, span := native.Uint16(page[8:]), int(native.Uint16(page[10:])), 1+uint64(native.Uint32(page[12:]))
-	for part := id; part < id+span; part++ {
-		if part >= uint64(len(w.used)) || w.used[part] {
-			return false
-		}
-		w.used[part] = true
-	}
-	if flags == leafPage && !top {
-		return true
-	}
-	page = make([]byte, int64(span)*w.size)
-	_, err := w.file.ReadAt(page, int64(id)*w.size)
-	sound := err == nil && (flags == leafPage || flags == branchPage && count > 0)
-	for i := 0; sound && i < count; i++ {
-		element := page[pageHeader+i*elementSize:]
-		if flags == branchPage {
-			sound = w.visit(native.Uint64(element[8:]), top)
-		} else if bucket := element[native.Uint32(element[4:])+native.Uint32(element[8:]):][:native.Uint32(element[12:])]; native.Uint64(bucket) != 0 {
-			sound = w.visit(native.Uint64(bucket), false)
-		} else {
-			sound = native.Uint16(bucket[bucketHeader+8:]) == leafPage
-		}
-	}
-	return sound
 }
