@@ -13,7 +13,7 @@ import (
 // is nil if there are problems.
 func FromTree(tree Tree) (Typed, Problems) { return Release("").FromTree(tree) }
 
-// FromTree is the function of that name, but for a newer release it keeps unknown kinds and fields.
+// FromTree is like the package's FromTree, but for a newer release it keeps unknown kinds and fields.
 func (r Release) FromTree(tree Tree) (Typed, Problems) {
 	t, _, problems := r.decode(tree)
 	return t, problems
@@ -34,7 +34,7 @@ func (r Release) decode(tree Tree) (t Typed, unjudged, problems Problems) {
 	if d.problems != nil {
 		return nil, nil, d.problems.about(declaredKey(gvk, tree))
 	}
-	carry(t, d.unknown)
+	storeUnknown(t, d.unknown)
 	return t, d.unjudged.about(declaredKey(gvk, tree)), nil
 }
 
@@ -59,12 +59,12 @@ func declaredKey(gvk schema.GroupVersionKind, tree Tree) Key {
 	return Key{Group: gvk.Group, Kind: gvk.Kind, Namespace: namespace, Name: name}
 }
 
-// Admit is what every write passes: it defaults next and checks it, on its own
+// Admit is called for every write. It defaults next and checks it, on its own
 // and against old, which is nil for a new object. Changes to immutable fields
 // are returned apart, since their remedy is another.
 func Admit(next, old Typed) (invalid, immutable Problems) { return Release("").Admit(next, old) }
 
-// Admit is the function of that name, but invalid has only what is Enforced.
+// Admit is like the package's Admit, but invalid has only the problems that Enforced keeps.
 func (r Release) Admit(next, old Typed) (invalid, immutable Problems) {
 	sameVersion := old != nil && old.GetObjectKind().GroupVersionKind() == next.GetObjectKind().GroupVersionKind()
 	if sameVersion {

@@ -46,7 +46,7 @@ func typeOf(tree Tree) (schema.GroupVersionKind, Problems) {
 	case err != nil || gvk.Version == "":
 		return gvk, Problems{{Field: "apiVersion", Message: fmt.Sprintf("%q is not of the form group/version", apiVersion)}}
 	case BuiltinGroup(gvk.Group) || !strings.Contains(gvk.Group, "."): // a custom group always has a dot
-		return gvk, Problems{unserved(apiVersion, gvk)}
+		return gvk, Problems{whyNotServed(apiVersion, gvk)}
 	case validation.IsDNS1123Subdomain(gvk.Group) != nil || validation.IsDNS1035Label(gvk.Version) != nil:
 		return gvk, Problems{{Field: "apiVersion", Message: fmt.Sprintf("%q is not a group and version such as example.com/v1", apiVersion)}}
 	case validation.IsDNS1035Label(strings.ToLower(kind)) != nil:
@@ -55,8 +55,8 @@ func typeOf(tree Tree) (schema.GroupVersionKind, Problems) {
 	return gvk, nil
 }
 
-// unserved explains why Kubernetes does not take a type that would have to be its own.
-func unserved(apiVersion string, gvk schema.GroupVersionKind) Problem {
+// whyNotServed explains why Kubernetes refuses a type whose group can't be a custom one.
+func whyNotServed(apiVersion string, gvk schema.GroupVersionKind) Problem {
 	if gvk.Kind == "PodSecurityPolicy" {
 		return Problem{Field: "kind", Message: "PodSecurityPolicy was removed in Kubernetes 1.25; use Pod Security admission labels on the Namespace"}
 	}

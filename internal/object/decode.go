@@ -19,7 +19,7 @@ type decoder struct {
 	problems Problems
 
 	root Tree
-	// keepsUnknown has a field that a struct lacks put into unknown, and its problem into unjudged.
+	// keepsUnknown makes a field that the struct lacks no error: its value goes into unknown, and its problem into unjudged.
 	keepsUnknown bool
 	unknown      []unknownField
 	unjudged     Problems
@@ -90,7 +90,7 @@ func (d *decoder) list(value any, into reflect.Value) {
 		d.fail("%s is not a list", d.describe(value))
 		return
 	}
-	if d.items += len(items); d.items > MaxValues { // a request has not been counted, as a manifest has
+	if d.items += len(items); d.items > MaxValues { // a manifest's values were counted earlier, but an API request's were not
 		d.fail("%s", tooMany)
 		return
 	}
@@ -142,7 +142,7 @@ func (d *decoder) unknownField(name string, value any, known map[string][]int) {
 			d.noteUnknown(value)
 		}
 	}
-	if len(*to) <= MaxProblems { // a guess is costly
+	if len(*to) <= MaxProblems { // finding a similar name is costly, so stop once there are enough problems
 		d.report(to, "unknown field%s", didYouMean(name, slices.Collect(maps.Keys(known))))
 	}
 }

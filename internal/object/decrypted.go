@@ -41,7 +41,7 @@ func HideWord(text, value string) string {
 	var out strings.Builder
 	out.WriteString(pieces[0])
 	for i, next := range pieces[1:] {
-		if joined(pieces[i], value) || joined(value, next) {
+		if formOneWord(pieces[i], value) || formOneWord(value, next) {
 			out.WriteString(value + next)
 		} else {
 			out.WriteString(Hidden + next)
@@ -50,8 +50,8 @@ func HideWord(text, value string) string {
 	return out.String()
 }
 
-// joined reports whether the end of a and the start of b are parts of one word.
-func joined(a, b string) bool {
+// formOneWord reports whether the end of a and the start of b are parts of one word.
+func formOneWord(a, b string) bool {
 	last, _ := utf8.DecodeLastRuneInString(a)
 	first, _ := utf8.DecodeRuneInString(b)
 	return (unicode.IsLetter(last) || unicode.IsDigit(last)) && (unicode.IsLetter(first) || unicode.IsDigit(first))

@@ -59,7 +59,7 @@ func defaultStatefulSet(set *appsv1.StatefulSet) {
 	fill(&spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 	fill(&spec.PersistentVolumeClaimRetentionPolicy.WhenScaled, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 	for i := range spec.VolumeClaimTemplates {
-		// Protobuf does not keep these, so they would differ from every stored copy.
+		// Protobuf does not keep these fields, so they would differ from every stored copy.
 		spec.VolumeClaimTemplates[i].TypeMeta = metav1.TypeMeta{}
 		defaultClaim(&spec.VolumeClaimTemplates[i])
 	}

@@ -11,8 +11,8 @@ import (
 // HiddenValues are the values of an object's fields that SOPS decrypted. They are hidden as a Secret's are.
 type HiddenValues []string
 
-// distinctive is the length from which a value is also hidden within a longer one. A shorter one, such as 1, would be found everywhere.
-const distinctive = 8
+// minSubstringLength is the length from which a value is also hidden within a longer one. A shorter one, such as 1, would be found everywhere.
+const minSubstringLength = 8
 
 // Mask hides in place the fields that hold a hidden value, and a Secret's values. It returns tree.
 func (h HiddenValues) Mask(key Key, tree Tree) Tree {
@@ -67,10 +67,10 @@ func (h HiddenValues) replace(value any, substitute func(any) any) any {
 	return value
 }
 
-// Hides reports whether the text of a field is a hidden value, or holds a distinctive one.
+// Hides reports whether the text of a field is a hidden value, or contains one that is long enough to search for.
 func (h HiddenValues) Hides(text string) bool {
 	return slices.ContainsFunc(h, func(value string) bool {
-		return text == value || len(value) >= distinctive && strings.Contains(text, value)
+		return text == value || len(value) >= minSubstringLength && strings.Contains(text, value)
 	})
 }
 
@@ -81,7 +81,7 @@ func (h HiddenValues) HidesExpanded(text string) bool {
 	return slices.ContainsFunc(h, func(value string) bool {
 		parts := variableReference.Split(value, -1)
 		longest := slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) })
-		return longest != "" && (HideWord(text, longest) != text || (len(parts) > 1 || len(longest) >= distinctive/2) && strings.Contains(text, longest))
+		return longest != "" && (HideWord(text, longest) != text || (len(parts) > 1 || len(longest) >= minSubstringLength/2) && strings.Contains(text, longest))
 	})
 }
 
@@ -105,7 +105,7 @@ func (h HiddenValues) restore(value, live any) any {
 	case []any:
 		liveItems, _ := live.([]any)
 		for i, item := range value {
-			value[i] = h.restore(item, counterpart(value, liveItems, i))
+			value[i] = h.restore(item, matchingElement(value, liveItems, i))
 		}
 	case string:
 		if value == Hidden && live != nil && h.Hides(fmt.Sprint(live)) {
@@ -115,8 +115,8 @@ func (h HiddenValues) restore(value, live any) any {
 	return value
 }
 
-// counterpart finds an edited list's element in the live list: by its name or, if none was added or removed, by its place.
-func counterpart(edited, live []any, i int) any {
+// matchingElement finds an edited list's element in the live list: by its name or, if none was added or removed, by its place.
+func matchingElement(edited, live []any, i int) any {
 	nameOf := func(item any) any { members, _ := item.(Tree); name, _ := members["name"].(string); return name }
 	if len(edited) == len(live) && nameOf(edited[i]) == nameOf(live[i]) {
 		return live[i]

@@ -57,21 +57,21 @@ func validateServiceUpdate(r *report, next, old *corev1.Service) {
 }
 
 func validateConfigMapUpdate(r *report, next, old *corev1.ConfigMap) {
-	if r.sealed(next.Immutable, old.Immutable) {
-		r.sealedData(dataPath, next.Data, old.Data)
-		r.sealedData(binaryDataPath, next.BinaryData, old.BinaryData)
+	if r.markedImmutable(next.Immutable, old.Immutable) {
+		r.immutableData(dataPath, next.Data, old.Data)
+		r.immutableData(binaryDataPath, next.BinaryData, old.BinaryData)
 	}
 }
 
 func validateSecretUpdate(r *report, next, old *corev1.Secret) {
 	r.immutable(field.NewPath("type"), next.Type, old.Type)
-	if r.sealed(next.Immutable, old.Immutable) {
-		r.sealedData(dataPath, next.Data, old.Data)
+	if r.markedImmutable(next.Immutable, old.Immutable) {
+		r.immutableData(dataPath, next.Data, old.Data)
 	}
 }
 
-// sealed reports whether an object was marked immutable, a mark that must stay.
-func (r *report) sealed(next, old *bool) bool {
+// markedImmutable reports whether an object had immutable: true, and refuses an update that removes it.
+func (r *report) markedImmutable(next, old *bool) bool {
 	if old == nil || !*old {
 		return false
 	}
@@ -79,7 +79,7 @@ func (r *report) sealed(next, old *bool) bool {
 	return true
 }
 
-func (r *report) sealedData(at *field.Path, next, old any) {
+func (r *report) immutableData(at *field.Path, next, old any) {
 	if !equality.Semantic.DeepEqual(next, old) {
 		r.add(at, "cannot be changed once immutable is true")
 	}

@@ -35,7 +35,7 @@ func validatePodUpdate(r *report, next, old *corev1.Pod) {
 	if !slices.ContainsFunc(spec.SchedulingGates, added) {
 		allowed.SchedulingGates = spec.SchedulingGates
 	}
-	allowed.DeprecatedServiceAccount = spec.DeprecatedServiceAccount // serviceAccountName speaks for both
+	allowed.DeprecatedServiceAccount = spec.DeprecatedServiceAccount // it is an alias, so only serviceAccountName is compared
 	r.immutableFields(specPath, spec, allowed)
 }
 
@@ -54,7 +54,7 @@ func validateJobUpdate(r *report, next, old *batchv1.Job) {
 	is, was := &next.Spec, &old.Spec
 	allowed := was.Template
 	if was.Suspend != nil && *was.Suspend && old.Status.StartTime == nil {
-		// A queue may still decide where a Job runs that has never started.
+		// A Job that has never started may still have its scheduling fields changed, which queueing systems rely on.
 		from := &is.Template
 		allowed.Labels, allowed.Annotations = from.Labels, from.Annotations
 		allowed.Spec.NodeSelector, allowed.Spec.Affinity = from.Spec.NodeSelector, from.Spec.Affinity

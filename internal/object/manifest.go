@@ -23,7 +23,7 @@ type Manifest struct {
 	// Decrypted lists the values in JSON that hold something that SOPS decrypted, each
 	// as the whole text of its field. A Secret's data is left out, since it is always hidden.
 	Decrypted []string
-	// Unjudged is what syncd's own rules would refuse, and a newer release may not.
+	// Unjudged lists what syncd's own rules would refuse, but a newer Kubernetes may accept. Only its API server can tell.
 	Unjudged Problems
 }
 
@@ -34,7 +34,7 @@ func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 	return Release("").NewManifest(tree)
 }
 
-// NewManifest is the function of that name, but it leaves to a newer release what that must judge.
+// NewManifest is like the package's NewManifest. For a newer release, the problems that only its server can confirm go into Unjudged.
 func (r Release) NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 	empty := keysWithoutValue(tree)
 	canonicalize(tree)
@@ -60,7 +60,7 @@ func (r Release) NewManifest(tree Tree) (m Manifest, warnings, problems Problems
 		return m, nil, problems
 	}
 	data, err := json.Marshal(tree)
-	mustCode(key, err)
+	mustConvert(key, err)
 	if len(data) > MaxSize {
 		return m, nil, Problems{{Message: tooLarge}}.about(key)
 	}
@@ -70,7 +70,7 @@ func (r Release) NewManifest(tree Tree) (m Manifest, warnings, problems Problems
 // Tree returns a private copy of what was declared.
 func (m Manifest) Tree() Tree {
 	var tree Tree
-	mustCode(m.Key, json.Unmarshal(m.JSON, &tree))
+	mustConvert(m.Key, json.Unmarshal(m.JSON, &tree))
 	return tree
 }
 
@@ -84,7 +84,7 @@ func (m Manifest) ClusterScoped() Manifest {
 	delete(tree["metadata"].(Tree), "namespace")
 	t.SetNamespace("")
 	data, err := json.Marshal(tree)
-	mustCode(m.Key, err)
+	mustConvert(m.Key, err)
 	m.Key, m.JSON, m.Object = KeyOf(t), data, Encode(t)
 	return m
 }
@@ -154,7 +154,7 @@ func dropNulls(value any, withinLists bool) {
 	}
 }
 
-// foldStringData lets a key that leaves stringData leave data too.
+// foldStringData moves a Secret's stringData into data, so that a key which is later dropped from stringData is deleted.
 func foldStringData(secret Tree, stringData map[string]string) {
 	delete(secret, "stringData")
 	if len(stringData) == 0 {

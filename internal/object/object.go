@@ -53,7 +53,7 @@ func Encode(t Typed) *Object {
 		o.Data, err = json.Marshal(t)
 	}
 	t.SetResourceVersion(version)
-	mustCode(o.Key, err)
+	mustConvert(o.Key, err)
 	return o
 }
 
@@ -66,9 +66,9 @@ func (o *Object) GroupVersionKind() schema.GroupVersionKind {
 func (o *Object) Decode() Typed {
 	t := New(o.GroupVersionKind())
 	if message, ok := t.(protobuf); ok {
-		mustCode(o.Key, message.Unmarshal(o.Data))
+		mustConvert(o.Key, message.Unmarshal(o.Data))
 	} else {
-		mustCode(o.Key, json.Unmarshal(o.Data, &t.(*unstructured.Unstructured).Object))
+		mustConvert(o.Key, json.Unmarshal(o.Data, &t.(*unstructured.Unstructured).Object))
 	}
 	if o.ResourceVersion != 0 {
 		t.SetResourceVersion(strconv.FormatUint(o.ResourceVersion, 10))
@@ -88,14 +88,14 @@ func (o *Object) Same(other *Object) bool {
 // the result shares memory with t.
 func TreeOf(t Typed) Tree {
 	tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(t)
-	mustCode(KeyOf(t), err)
+	mustConvert(KeyOf(t), err)
 	restoreUnknown(t, tree)
 	return tree
 }
 
-// mustCode guards conversions of objects that were already decoded once, which
+// mustConvert guards conversions of objects that were already decoded once, which
 // only a bug can make fail.
-func mustCode(key Key, err error) {
+func mustConvert(key Key, err error) {
 	if err != nil {
 		panic(fmt.Sprintf("converting %s: %v", key, err))
 	}

@@ -57,7 +57,7 @@ type Refusal struct {
 	Message string
 }
 
-// Problem words the refusal.
+// Problem returns the refusal as a Problem.
 func (r *Refusal) Problem() Problem {
 	return Problem{Object: r.Key.String(), Field: r.Field, Message: r.Message}
 }

@@ -10,7 +10,7 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 )
 
-// The Kubernetes whose kinds and rules these are.
+// The release of Kubernetes from which this package takes its kinds and rules.
 const (
 	KubernetesMajor   = "1"
 	KubernetesMinor   = "34"
@@ -38,7 +38,7 @@ func (r Release) Newer() bool {
 	return err == nil && given.GreaterThan(knownRelease)
 }
 
-// mayServe reports whether a type that would have to be Kubernetes' own, and that syncd doesn't know, may be in this release.
+// mayServe reports whether this release may have a built-in type that syncd doesn't know.
 func (r Release) mayServe(gvk schema.GroupVersionKind) bool {
 	_, removed := removedIn[gvk.GroupVersion().String()]
 	// syncd reads Pods, workloads and the like as the structs of their v1, which is the only version that they have.
@@ -48,8 +48,8 @@ func (r Release) mayServe(gvk schema.GroupVersionKind) bool {
 		validation.IsDNS1035Label(gvk.Version) == nil && validation.IsDNS1035Label(strings.ToLower(gvk.Kind)) == nil
 }
 
-// reliedOn matches the fields that syncd's own planning and controllers need to be sound.
-var reliedOn = regexp.MustCompile(`^metadata\.(namespace|labels|annotations|ownerReferences)|^spec\.(selector|template\.metadata\.labels|strategy\.rollingUpdate)|` +
+// alwaysEnforced matches the fields that syncd's own planning and controllers need to be sound.
+var alwaysEnforced = regexp.MustCompile(`^metadata\.(namespace|labels|annotations|ownerReferences)|^spec\.(selector|template\.metadata\.labels|strategy\.rollingUpdate)|` +
 	`^spec\.(replicas|template|minReadySeconds|revisionHistoryLimit|containers|template\.spec\.containers)$`)
 
 // Enforced divides what syncd's rules find wrong with an object into
@@ -60,7 +60,7 @@ func (r Release) Enforced(key Key, problems Problems) (enforced, unjudged Proble
 	}
 	for _, problem := range problems {
 		unusableName := problem.Field == "metadata.name" && (key.Name == "" || content.IsPathSegmentName(key.Name) != nil || strings.ContainsFunc(key.Name, Steers))
-		if unusableName || problem.Message == placeholderMessage || reliedOn.MatchString(problem.Field) {
+		if unusableName || problem.Message == placeholderMessage || alwaysEnforced.MatchString(problem.Field) {
 			enforced = append(enforced, problem)
 		} else {
 			unjudged = append(unjudged, problem)
@@ -69,7 +69,7 @@ func (r Release) Enforced(key Key, problems Problems) (enforced, unjudged Proble
 	return enforced, unjudged
 }
 
-// Unchecked words problems that only the release can judge as warnings, for a plan, which has no server to ask.
+// Unchecked turns the problems that only the release's API server can confirm into warnings. It is for a plan, which has no server.
 func (r Release) Unchecked(unjudged Problems) (warnings Problems) {
 	for _, problem := range unjudged {
 		problem.Message += " (by the rules of Kubernetes " + KubernetesRelease + "; a " + string(r) + " cluster decides for itself)"

@@ -111,7 +111,7 @@ func (ps Problems) about(key Key) Problems {
 	return ps
 }
 
-// printable keeps a malformed name from breaking a message's line, or from steering a terminal.
+// printable keeps a malformed name from breaking a message's line, or from sending control codes to a terminal.
 func printable(name string) string {
 	if strings.ContainsFunc(name, Steers) {
 		return quoted(name)

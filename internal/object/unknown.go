@@ -47,8 +47,8 @@ func nameOf(element any) string {
 	return name
 }
 
-// carry stores unknown fields in a struct.
-func carry(t Typed, fields []unknownField) {
+// storeUnknown stores unknown fields in a struct.
+func storeUnknown(t Typed, fields []unknownField) {
 	if !HasSchema(t) {
 		return
 	}
@@ -62,7 +62,7 @@ func carry(t Typed, fields []unknownField) {
 	for i, field := range fields {
 		field.Orphan = field.holderIn(known) == nil
 		text, err := json.Marshal(field)
-		mustCode(KeyOf(t), err)
+		mustConvert(KeyOf(t), err)
 		encoded[i] = string(text)
 	}
 	slices.Sort(encoded) // equal objects must have equal bytes

@@ -6,10 +6,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// carryOver settles the fields that a server filled in and that an update leaves out, or leaves behind.
+// carryOver keeps the server-assigned values that an update omits, and clears those that no longer apply after it.
 func carryOver(next, old Typed) {
 	if template := PodTemplate(next); template != nil {
-		// Left standing, the deprecated alias would bring a dropped name back.
+		// If the deprecated alias kept the old name, defaulting would copy it back into serviceAccountName.
 		if was := PodTemplate(old); was != nil && template.Spec.DeprecatedServiceAccount == was.Spec.DeprecatedServiceAccount &&
 			template.Spec.ServiceAccountName != was.Spec.ServiceAccountName {
 			template.Spec.DeprecatedServiceAccount = template.Spec.ServiceAccountName

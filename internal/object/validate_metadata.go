@@ -57,7 +57,7 @@ func (r *report) annotations(at *field.Path, annotations map[string]string) {
 	size := 0
 	for key, value := range annotations {
 		if key == corev1.LastAppliedConfigAnnotation {
-			continue // it is as large as the object, and not the user's doing
+			continue // this annotation is a copy of the object, which a tool wrote
 		}
 		size += len(key) + len(value)
 		if fault := labelKey(strings.ToLower(key)); fault != "" {

@@ -48,7 +48,7 @@ func (r *report) servicePorts(spec *corev1.ServiceSpec) {
 		r.port(at.Child("port"), port.Port)
 		r.unique(at.Child("port"), fmt.Sprintf("%d/%s", port.Port, port.Protocol), ports)
 		r.protocol(at.Child("protocol"), port.Protocol)
-		if port.TargetPort.StrVal != "" || port.TargetPort.IntVal != port.Port { // a default is not worth a second problem
+		if port.TargetPort.StrVal != "" || port.TargetPort.IntVal != port.Port { // a targetPort defaulted from port would only repeat port's problem
 			r.portOrName(at.Child("targetPort"), port.TargetPort)
 		}
 		if port.NodePort != 0 {

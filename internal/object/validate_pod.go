@@ -110,7 +110,7 @@ func (r *report) volume(at *field.Path, v *corev1.VolumeSource) {
 		r.required(at.Child("persistentVolumeClaim", "claimName"), v.PersistentVolumeClaim.ClaimName != "")
 	case v.HostPath != nil:
 		r.required(at.Child("hostPath", "path"), v.HostPath.Path != "")
-		r.noAscent(at.Child("hostPath", "path"), v.HostPath.Path)
+		r.noParentSegment(at.Child("hostPath", "path"), v.HostPath.Path)
 	case v.Ephemeral != nil:
 		at := at.Child("ephemeral", "volumeClaimTemplate")
 		if r.required(at, v.Ephemeral.VolumeClaimTemplate != nil) {
@@ -141,10 +141,10 @@ func (r *report) innerPath(at *field.Path, name string) {
 	if path.IsAbs(name) {
 		r.add(at, "%s must be a relative path", quoted(name))
 	}
-	r.noAscent(at, name)
+	r.noParentSegment(at, name)
 }
 
-func (r *report) noAscent(at *field.Path, name string) {
+func (r *report) noParentSegment(at *field.Path, name string) {
 	if strings.Contains("/"+name+"/", "/../") {
 		r.add(at, "%s must not hold '..'", quoted(name))
 	}

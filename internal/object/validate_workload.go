@@ -54,7 +54,7 @@ func validateReplicationController(r *report, controller *corev1.ReplicationCont
 	if r.required(selectorPath, len(spec.Selector) > 0) {
 		r.selects(templatePath, labels.SelectorFromValidatedSet(spec.Selector), spec.Template)
 	}
-	r.lastingTemplate(spec.Template, spec.MinReadySeconds, nil)
+	r.longRunningTemplate(spec.Template, spec.MinReadySeconds, nil)
 }
 
 func validateStatefulSet(r *report, set *appsv1.StatefulSet) {
@@ -101,7 +101,7 @@ func (r *report) workload(selector *metav1.LabelSelector, template *corev1.PodTe
 		}
 		r.templateSelector(specPath, selector, template)
 	}
-	r.lastingTemplate(template, minReady, claims)
+	r.longRunningTemplate(template, minReady, claims)
 }
 
 func (r *report) templateSelector(spec *field.Path, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
@@ -121,8 +121,8 @@ func (r *report) selects(at *field.Path, selector labels.Selector, template *cor
 	}
 }
 
-// lastingTemplate checks the template of Pods that are meant to run for ever.
-func (r *report) lastingTemplate(template *corev1.PodTemplateSpec, minReady int32, claims []corev1.PersistentVolumeClaim) {
+// longRunningTemplate checks the template of Pods that are meant to run for ever.
+func (r *report) longRunningTemplate(template *corev1.PodTemplateSpec, minReady int32, claims []corev1.PersistentVolumeClaim) {
 	r.template(templatePath, template, claims)
 	atLeast(r, specPath.Child("minReadySeconds"), &minReady, 0)
 	if policy := template.Spec.RestartPolicy; policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure {
@@ -143,7 +143,7 @@ func (r *report) rollingUpdate(at *field.Path, maxUnavailable, maxSurge *intstr.
 	return unavailable > 0 && surge > 0
 }
 
-// share is countOrPercent for a part of a whole.
+// share is countOrPercent, but refuses more than 100%.
 func (r *report) share(at *field.Path, value *intstr.IntOrString) int {
 	n := r.countOrPercent(at, value)
 	if n > 100 && value.Type == intstr.String {

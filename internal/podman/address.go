@@ -9,17 +9,17 @@ import (
 	"time"
 )
 
-// addresses is the only way to a Pod. A stored address may be from before a reboot, when
+// addresses makes every connection to a Pod. A stored address may be from before a reboot, when
 // there is no bridge yet and the default route would carry the connection off the host.
 // So an address is dialled only while Podman's latest listing shows its sandbox running.
 type addresses struct {
 	// connect opens a connection, from a local address unless that is the zero one.
 	connect func(ctx context.Context, from netip.Addr, to string) (net.Conn, error)
 
-	mu       sync.Mutex
-	gateway  netip.Addr
-	surveyed time.Time          // when the last listing of all sandboxes began
-	listed   map[string]listing // by the sandbox's name
+	mu          sync.Mutex
+	gateway     netip.Addr
+	listedAllAt time.Time          // when the last listing of all sandboxes began
+	listed      map[string]listing // by the sandbox's name
 }
 
 // listing is what Podman said of one sandbox. Its address is empty unless the sandbox ran.
@@ -45,7 +45,7 @@ func listingOf(s sandbox, began time.Time) listing {
 	return listing{uid: s.Labels[uidLabel], address: s.Labels[addressLabel], began: began}
 }
 
-// setAll takes in a listing of every sandbox.
+// setAll records a listing of every sandbox.
 func (a *addresses) setAll(all map[string]sandbox, gateway netip.Addr, began time.Time) {
 	listed := map[string]listing{}
 	for name, s := range all {
@@ -58,14 +58,14 @@ func (a *addresses) setAll(all map[string]sandbox, gateway netip.Addr, began tim
 			listed[name] = newer
 		}
 	}
-	a.listed, a.gateway, a.surveyed = listed, gateway, began
+	a.listed, a.gateway, a.listedAllAt = listed, gateway, began
 }
 
-// set takes in a listing of one sandbox, which is zero if there is none.
+// set records a listing of one sandbox, which is zero if there is none.
 func (a *addresses) set(name string, s sandbox, began time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if began.After(a.surveyed) {
+	if began.After(a.listedAllAt) {
 		a.listed[name] = listingOf(s, began)
 	}
 }

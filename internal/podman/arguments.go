@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// playedArguments returns what `kube play` must be given for a process to get a command and
+// playArguments returns what `kube play` must be given for a process to get a command and
 // args, which have been expanded already. From Podman 4.7 it expands $(NAME) and $$ itself.
-func playedArguments(ctx context.Context, command, args []string, from image) (playedCommand, playedArgs []string, err error) {
+func playArguments(ctx context.Context, command, args []string, from image) (playCommand, playArgs []string, err error) {
 	fullCommand, fullArgs := withImageDefaults(command, args, from)
 	if !slices.ContainsFunc(slices.Concat(fullCommand, fullArgs), func(word string) bool { return strings.Contains(word, "$") }) {
 		return command, args, nil
@@ -40,7 +40,7 @@ func escaped(words []string) (result []string) {
 
 // expandsArguments asks each time, since Podman may be upgraded while syncd runs.
 func expandsArguments(ctx context.Context) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	text, err := output(podman(ctx, "--version"))
 	if err != nil {

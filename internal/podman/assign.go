@@ -8,15 +8,15 @@ import (
 )
 
 // assignWorkers gives a worker to each Pod that has an address, and to each sandbox that is left of one.
-func (r *Runtime) assignWorkers(ctx context.Context, books *state.ReadTxn) {
+func (r *Runtime) assignWorkers(ctx context.Context, snapshot *state.ReadTxn) {
 	wanted := map[string]object.Key{}
 	for name, s := range r.inventory {
-		if key, ok := s.holds(object.Pod); ok {
+		if key, ok := s.objectOfKind(object.Pod); ok {
 			wanted[name] = key
 		}
 	}
-	for entry := range books.List(object.Pod, "") {
-		if state.PodEnv.Has(books, entry.Key.ID()) {
+	for entry := range snapshot.List(object.Pod, "") {
+		if state.PodEnv.Has(snapshot, entry.Key.ID()) {
 			wanted[r.nameOf(entry.Key)] = entry.Key
 		}
 	}
@@ -36,13 +36,13 @@ func (r *Runtime) assignWorkers(ctx context.Context, books *state.ReadTxn) {
 
 // wakeWorkers wakes all, or those whose Pod, ConfigMaps, Secrets or claims may have changed since the last call.
 func (r *Runtime) wakeWorkers(all bool) {
-	events, _, expired := r.store.Since(r.heard)
-	books := r.store.Read() // at least as new as the events
+	events, _, expired := r.store.Since(r.wokenUpTo)
+	snapshot := r.store.Read() // at least as new as the events
 	if all || expired != nil {
 		for _, w := range r.workers {
 			w.wake()
 		}
-		r.heard = books.ResourceVersion()
+		r.wokenUpTo = snapshot.ResourceVersion()
 		return
 	}
 	wake := func(pod object.Key) {
@@ -53,13 +53,13 @@ func (r *Runtime) wakeWorkers(all bool) {
 	for _, event := range events {
 		wake(event.Key())
 		if event.Key().Is(object.PersistentVolumeClaim) {
-			for pod := range books.List(object.Pod, event.Key().Namespace) {
+			for pod := range snapshot.List(object.Pod, event.Key().Namespace) {
 				wake(pod.Key)
 			}
 		}
-		for _, pod := range books.Users(event.Key()) {
+		for _, pod := range snapshot.Users(event.Key()) {
 			wake(pod.Key)
 		}
-		r.heard = event.ResourceVersion
+		r.wokenUpTo = event.ResourceVersion
 	}
 }

@@ -27,7 +27,7 @@ func (r *Runtime) claim(ctx context.Context, pod *corev1.Pod, claim *state.Entry
 	if err != nil {
 		return nil, err
 	}
-	if err := giveToGroup(found.Mountpoint, group(pod)); err != nil {
+	if err := makeGroupWritable(found.Mountpoint, group(pod)); err != nil {
 		return nil, err
 	}
 	return &volume{folder: found.Mountpoint, named: found.Name, claim: claim.UID}, nil
@@ -37,7 +37,7 @@ func (r *Runtime) claim(ctx context.Context, pod *corev1.Pod, claim *state.Entry
 func (r *Runtime) volumeOf(ctx context.Context, claim *state.Entry) (found namedVolume, err error) {
 	r.binding.Lock()
 	defer r.binding.Unlock()
-	all, err := ask[namedVolume](ctx, "volume", "ls", "--format", "json")
+	all, err := query[namedVolume](ctx, "volume", "ls", "--format", "json")
 	if err != nil {
 		return found, err
 	}
@@ -58,9 +58,9 @@ func (r *Runtime) volumeOf(ctx context.Context, claim *state.Entry) (found named
 
 // bind chooses a claim's volume among those that exist, or else a new name. A claim
 // whose name the store has never bound takes the newest volume that was made for that
-// name: the store was lost, or restored from before the claim, and the data is its own.
-func (r *Runtime) bind(books *state.ReadTxn, claim *state.Entry, all []namedVolume) state.ClaimVolume {
-	bound, known := state.ClaimVolumes.Get(books, claim.Key.ID())
+// name: the store was lost, or restored from before the claim, so that data belongs to this claim.
+func (r *Runtime) bind(snapshot *state.ReadTxn, claim *state.Entry, all []namedVolume) state.ClaimVolume {
+	bound, known := state.ClaimVolumes.Get(snapshot, claim.Key.ID())
 	if known && bound.UID == claim.UID {
 		return bound
 	}
@@ -73,7 +73,7 @@ func (r *Runtime) bind(books *state.ReadTxn, claim *state.Entry, all []namedVolu
 	}
 	if !known {
 		newest := slices.MaxFunc(earlier, func(a, b namedVolume) int { return a.CreatedAt.Compare(b.CreatedAt) })
-		if owner, _ := state.PodmanOwners.Get(books, ownerRow); !owner.Upgraded || newest.Labels[uidLabel] != "" {
+		if owner, _ := state.PodmanOwners.Get(snapshot, ownerRow); !owner.Upgraded || newest.Labels[uidLabel] != "" {
 			return state.ClaimVolume{UID: claim.UID, Volume: newest.Name, Created: true}
 		}
 	}
@@ -81,12 +81,12 @@ func (r *Runtime) bind(books *state.ReadTxn, claim *state.Entry, all []namedVolu
 }
 
 func (r *Runtime) createVolume(ctx context.Context, claim *state.Entry, name string) (found namedVolume, err error) {
-	err = do(ctx, "volume", "create", "--label", ownerLabel+"="+r.owner, "--label", objectLabel+"="+claim.Key.ID(), "--label", uidLabel+"="+string(claim.UID), name)
+	err = runCommand(ctx, "volume", "create", "--label", ownerLabel+"="+r.owner, "--label", objectLabel+"="+claim.Key.ID(), "--label", uidLabel+"="+string(claim.UID), name)
 	if err != nil {
 		return found, err
 	}
 	r.log.Info("created the empty volume "+name, zap.Stringer("object", claim.Key))
-	if found, err = askOne[namedVolume](ctx, "volume", "inspect", name); err != nil {
+	if found, err = queryOne[namedVolume](ctx, "volume", "inspect", name); err != nil {
 		return found, err
 	}
 	return found, os.Chmod(found.Mountpoint, 0o777) // for any user; only root can reach it from the host
@@ -108,9 +108,9 @@ func bindReleasedClaims(txn *state.WriteTxn, owner string) {
 	}
 }
 
-// bindClaims returns the claims whose status has yet to say that they are bound, as every claim here is.
-func bindClaims(books *state.ReadTxn) (observed []object.Typed) {
-	for entry := range books.List(object.PersistentVolumeClaim, "") {
+// bindClaims returns, marked as bound, the claims whose status doesn't say so yet. Every claim here counts as bound.
+func bindClaims(snapshot *state.ReadTxn) (observed []object.Typed) {
+	for entry := range snapshot.List(object.PersistentVolumeClaim, "") {
 		if claim := entry.Decode().(*corev1.PersistentVolumeClaim); claim.Status.Phase != corev1.ClaimBound {
 			claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, AccessModes: claim.Spec.AccessModes}
 			observed = append(observed, claim)

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// patience bounds a command that has no reason to take long.
-const patience = time.Minute
+// commandTimeout limits every command but those that are slow by nature, such as a pull.
+const commandTimeout = time.Minute
 
 // podman prepares one run of the program. Arguments are visible to every user of the machine, so none may hold a secret.
 func podman(ctx context.Context, args ...string) *exec.Cmd {
@@ -21,7 +21,7 @@ func podman(ctx context.Context, args ...string) *exec.Cmd {
 	return command
 }
 
-// output runs a command, and words a failure as Podman does.
+// output runs a command, and returns Podman's own message if it fails.
 func output(command *exec.Cmd) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	command.Stdout, command.Stderr = &stdout, &stderr
@@ -35,21 +35,23 @@ func output(command *exec.Cmd) ([]byte, error) {
 	case stderr.Len() == 0:
 		return nil, fmt.Errorf("podman %s: %w", command.Args[1], err)
 	}
-	return nil, printed(stderr.String())
+	return nil, commandError(stderr.String())
 }
 
-func do(ctx context.Context, args ...string) error { return doWithin(ctx, patience, args...) }
+func runCommand(ctx context.Context, args ...string) error {
+	return runCommandWithin(ctx, commandTimeout, args...)
+}
 
-func doWithin(ctx context.Context, limit time.Duration, args ...string) error {
+func runCommandWithin(ctx context.Context, limit time.Duration, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	_, err := output(podman(ctx, args...))
 	return err
 }
 
-// ask runs a command that prints a JSON list.
-func ask[T any](ctx context.Context, args ...string) (answer []T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// query runs a command that prints a JSON list.
+func query[T any](ctx context.Context, args ...string) (answer []T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	text, err := output(podman(ctx, args...))
 	if err != nil {
@@ -61,9 +63,9 @@ func ask[T any](ctx context.Context, args ...string) (answer []T, err error) {
 	return answer, nil
 }
 
-// askOne is ask for a command that names one thing.
-func askOne[T any](ctx context.Context, args ...string) (one T, err error) {
-	answer, err := ask[T](ctx, args...)
+// queryOne is query for a command that names one thing.
+func queryOne[T any](ctx context.Context, args ...string) (one T, err error) {
+	answer, err := query[T](ctx, args...)
 	if err == nil && len(answer) == 0 {
 		err = fmt.Errorf("podman %s gave no answer", args[0])
 	}

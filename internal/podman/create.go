@@ -51,20 +51,20 @@ func containersOf(spec *corev1.PodSpec) []corev1.Container {
 
 // create makes the sandbox anew, with every container in it and none started.
 func (w *worker) create(ctx context.Context, started []env.Container) error {
-	played := w.played()
+	playSpec := w.playSpec()
 	for i, spec := range containersOf(&w.pod.Spec) {
-		c, err := w.playedContainer(ctx, spec, started[i], played)
+		c, err := w.playContainer(ctx, spec, started[i], playSpec)
 		if err != nil {
 			return err
 		}
-		played.Spec.Containers = append(played.Spec.Containers, c)
+		playSpec.Spec.Containers = append(playSpec.Spec.Containers, c)
 	}
-	if w.sandbox.ID != "" { // only now, since its images may not have come
+	if w.sandbox.ID != "" { // the old one is removed only after the pulls, which may fail
 		if err := w.terminate(ctx); err != nil {
 			return err
 		}
 	}
-	text, err := yaml.Marshal(played)
+	text, err := yaml.Marshal(playSpec)
 	if err != nil {
 		return errors.New("a variable or an argument holds a control character that Podman can't be given; mount the value as a file")
 	}
@@ -73,7 +73,7 @@ func (w *worker) create(ctx context.Context, started []env.Container) error {
 		args = append(args, "--network", w.runtime.networkName(), "--ip", w.pod.Status.PodIP)
 	}
 	w.runtime.creating.Lock()
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	play := podman(limited, append(args, "-")...)
 	play.Stdin = bytes.NewReader(text)
@@ -83,28 +83,28 @@ func (w *worker) create(ctx context.Context, started []env.Container) error {
 		err = w.observe(ctx)
 	}
 	if err == nil {
-		err = w.keepUp(ctx, played.Spec.Containers[0].Image)
+		err = w.startSandbox(ctx, playSpec.Spec.Containers[0].Image)
 	}
 	return withoutSecrets(err, started)
 }
 
-// keepUp starts the sandbox, and adds a container that is never started. Podman takes a played pod down once
-// all its containers have ended, as after a crash, and one that has yet to start prevents that. Any image
-// will do for it but the infra container's, which has none from Podman 5.5.
-func (w *worker) keepUp(ctx context.Context, image string) error {
-	err := do(ctx, "create", "--pod", w.sandbox.ID, "--name", w.name+"_keeper", "--log-driver", "none", "--pull", "never",
+// startSandbox starts the sandbox, and adds a container that is never started. Podman takes a played pod down once
+// all its containers have ended, as after a crash, and one that has yet to start prevents that. It can't use
+// the infra container's image, since from Podman 5.5 there is none.
+func (w *worker) startSandbox(ctx context.Context, image string) error {
+	err := runCommand(ctx, "create", "--pod", w.sandbox.ID, "--name", w.name+"_keeper", "--log-driver", "none", "--pull", "never",
 		"--image-volume", "ignore", "--no-healthcheck", "--entrypoint", "/never-started", image)
 	if err != nil {
 		return err
 	}
-	return do(ctx, "start", w.sandbox.InfraID)
+	return runCommand(ctx, "start", w.sandbox.InfraID)
 }
 
-// played returns the Pod for `podman kube play`, as yet without containers. It is built
+// playSpec returns the Pod for `podman kube play`, as yet without containers. It is built
 // from nothing, so that no field or annotation reaches Podman unless it is named here.
-func (w *worker) played() *corev1.Pod {
+func (w *worker) playSpec() *corev1.Pod {
 	spec := &w.pod.Spec
-	played := &corev1.Pod{
+	playSpec := &corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod.Kind},
 		ObjectMeta: metav1.ObjectMeta{Name: w.name, Labels: map[string]string{
 			ownerLabel: w.runtime.owner, objectLabel: w.key.ID(), uidLabel: string(w.pod.UID), addressLabel: w.pod.Status.PodIP, inputsLabel: w.inputs,
@@ -116,25 +116,25 @@ func (w *worker) played() *corev1.Pod {
 		},
 	}
 	if !spec.HostNetwork {
-		played.Spec.Hostname = cmp.Or(spec.Hostname, strings.TrimRight(w.pod.Name[:min(len(w.pod.Name), 63)], "-."))
-		played.Spec.DNSConfig = &corev1.PodDNSConfig{
+		playSpec.Spec.Hostname = cmp.Or(spec.Hostname, strings.TrimRight(w.pod.Name[:min(len(w.pod.Name), 63)], "-."))
+		playSpec.Spec.DNSConfig = &corev1.PodDNSConfig{
 			Searches: []string{w.pod.Namespace + "." + serviceDomain, serviceDomain, "cluster.local"},
 			Options:  []corev1.PodDNSConfigOption{{Name: "ndots", Value: new("3")}},
 		}
 	}
 	if security := spec.SecurityContext; security != nil {
-		played.Spec.SecurityContext = &corev1.PodSecurityContext{SupplementalGroups: security.SupplementalGroups}
+		playSpec.Spec.SecurityContext = &corev1.PodSecurityContext{SupplementalGroups: security.SupplementalGroups}
 		if security.FSGroup != nil {
-			played.Spec.SecurityContext.SupplementalGroups = append(slices.Clip(security.SupplementalGroups), *security.FSGroup)
+			playSpec.Spec.SecurityContext.SupplementalGroups = append(slices.Clip(security.SupplementalGroups), *security.FSGroup)
 		}
 	}
-	return played
+	return playSpec
 }
 
-// playedContainer also adds the container's volumes to the Pod.
-func (w *worker) playedContainer(ctx context.Context, spec corev1.Container, started env.Container, played *corev1.Pod) (c corev1.Container, err error) {
+// playContainer also adds the container's volumes to the Pod.
+func (w *worker) playContainer(ctx context.Context, spec corev1.Container, started env.Container, playSpec *corev1.Pod) (c corev1.Container, err error) {
 	misconfigured := func(format string, args ...any) error {
-		return &obstacle{reason: "CreateContainerConfigError", message: fmt.Sprintf(format, args...), container: spec.Name}
+		return &startError{reason: "CreateContainerConfigError", message: fmt.Sprintf(format, args...), container: spec.Name}
 	}
 	c = corev1.Container{
 		Name: spec.Name, ImagePullPolicy: corev1.PullNever, WorkingDir: spec.WorkingDir,
@@ -151,7 +151,7 @@ func (w *worker) playedContainer(ctx context.Context, spec corev1.Container, sta
 		return c, err
 	}
 	c.Image = found.ID
-	if c.Command, c.Args, err = playedArguments(ctx, texts(started.Command), texts(started.Args), found); err != nil {
+	if c.Command, c.Args, err = playArguments(ctx, texts(started.Command), texts(started.Args), found); err != nil {
 		return c, err
 	}
 
@@ -176,8 +176,8 @@ func (w *worker) playedContainer(ctx context.Context, spec corev1.Container, sta
 		if err != nil {
 			return c, misconfigured("volume %s: %v", mount.Name, err)
 		}
-		name := fmt.Sprint("volume-", len(played.Spec.Volumes))
-		played.Spec.Volumes = append(played.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+		name := fmt.Sprint("volume-", len(playSpec.Spec.Volumes))
+		playSpec.Spec.Volumes = append(playSpec.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: mount.MountPath, ReadOnly: readOnly})
 	}
 	return c, nil

@@ -6,8 +6,8 @@ import (
 	"syscall"
 )
 
-// giveToGroup lets a group, if there is one, write all of a volume, unless its top says that it already may.
-func giveToGroup(folder string, id int) error {
+// makeGroupWritable lets a group, if there is one, write all of a volume. It does nothing if the top folder shows that this was done.
+func makeGroupWritable(folder string, id int) error {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return err

@@ -42,11 +42,11 @@ func qualified(name string) string {
 // findImage also finds what `podman build -t NAME` made, which it calls localhost/NAME.
 func findImage(ctx context.Context, name string) (found image, builtHere bool, err error) {
 	if qualified(name) != name {
-		if found, err = askOne[image](ctx, "image", "inspect", "--", "localhost/"+name); err == nil {
+		if found, err = queryOne[image](ctx, "image", "inspect", "--", "localhost/"+name); err == nil {
 			return found, true, nil
 		}
 	}
-	found, err = askOne[image](ctx, "image", "inspect", "--", qualified(name))
+	found, err = queryOne[image](ctx, "image", "inspect", "--", qualified(name))
 	return found, strings.HasPrefix(name, "localhost/"), err
 }
 
@@ -64,10 +64,10 @@ func (w *worker) pull(ctx context.Context, spec corev1.Container, name string) (
 	case err == nil && (local || spec.ImagePullPolicy != corev1.PullAlways):
 		return found, nil
 	case local:
-		return found, &obstacle{reason: "ErrImageNeverPull", message: err.Error() + "; build or load it on this machine", container: spec.Name}
+		return found, &startError{reason: "ErrImageNeverPull", message: err.Error() + "; build or load it on this machine", container: spec.Name}
 	}
-	if w.obstacle == nil && w.sandbox.ID == "" {
-		if err := w.report(ctx, w.pod, &obstacle{reason: creating, message: "pulling " + name, container: spec.Name}); err != nil {
+	if w.startError == nil && w.sandbox.ID == "" {
+		if err := w.report(ctx, w.pod, &startError{reason: creating, message: "pulling " + name, container: spec.Name}); err != nil {
 			return found, err
 		}
 	}
@@ -83,7 +83,7 @@ func (w *worker) pull(ctx context.Context, spec corev1.Container, name string) (
 		command.ExtraFiles, command.Args = []*os.File{file}, slices.Insert(command.Args, 2, "--authfile", "/proc/self/fd/3")
 	}
 	if _, err := output(command); err != nil {
-		return found, &obstacle{reason: "ErrImagePull", message: err.Error(), container: spec.Name}
+		return found, &startError{reason: "ErrImagePull", message: err.Error(), container: spec.Name}
 	}
 	found, _, err = findImage(ctx, name)
 	return found, err
@@ -94,14 +94,14 @@ func (w *worker) logins() []byte {
 	type file struct {
 		Auths map[string]registryLogin `json:"auths"`
 	}
-	books, merged := w.runtime.store.Read(), file{map[string]registryLogin{}}
+	snapshot, merged := w.runtime.store.Read(), file{map[string]registryLogin{}}
 	references := w.pod.Spec.ImagePullSecrets
-	if account := books.Get(serviceAccount.Key(w.pod.Namespace, cmp.Or(w.pod.Spec.ServiceAccountName, "default"))); account != nil && references == nil {
+	if account := snapshot.Get(serviceAccount.Key(w.pod.Namespace, cmp.Or(w.pod.Spec.ServiceAccountName, "default"))); account != nil && references == nil {
 		references = account.Decode().(*corev1.ServiceAccount).ImagePullSecrets
 	}
 	for _, reference := range references {
 		var one file
-		if secret, ok := books.Secret(w.pod.Namespace, reference.Name); ok && json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &one) == nil {
+		if secret, ok := snapshot.Secret(w.pod.Namespace, reference.Name); ok && json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &one) == nil {
 			maps.Copy(merged.Auths, one.Auths)
 		}
 	}
@@ -113,7 +113,7 @@ func (w *worker) logins() []byte {
 			merged.Auths[registry] = registryLogin{Auth: base64.StdEncoding.EncodeToString([]byte(login.Username + ":" + login.Password))}
 		}
 	}
-	text, _ := json.Marshal(merged) // it is all text
+	text, _ := json.Marshal(merged) // encoding strings can't fail
 	return text
 }
 

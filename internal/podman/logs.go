@@ -32,7 +32,7 @@ func (r *Runtime) Logs(ctx context.Context, status corev1.ContainerStatus, optio
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	command := podman(ctx, append(args, strings.TrimPrefix(status.ContainerID, "podman://"))...)
-	tether(command)
+	killWithParent(command)
 	command.Stdout, command.Stderr = out, out // Podman passes the container's two streams on as its own
 	if err := command.Run(); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		return fmt.Errorf("podman logs: %w", err)

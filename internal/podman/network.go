@@ -19,17 +19,17 @@ import (
 type network struct {
 	Subnet  netip.Prefix
 	Gateway netip.Addr
-	last    netip.Addr // addresses go round, so that one is not reused while it may still be cached
+	last    netip.Addr // addresses are given out in rotation, so that one is not reused while a client may still cache it
 }
 
 func (r *Runtime) networkName() string { return "syncd-" + r.owner }
 
 func (r *Runtime) ensureNetwork(ctx context.Context, known *network) (*network, error) {
 	type described struct{ Subnets []network }
-	found, err := askOne[described](ctx, "network", "inspect", r.networkName())
+	found, err := queryOne[described](ctx, "network", "inspect", r.networkName())
 	if err != nil {
-		if err = do(ctx, "network", "create", "--label", ownerLabel+"="+r.owner, r.networkName()); err == nil {
-			found, err = askOne[described](ctx, "network", "inspect", r.networkName())
+		if err = runCommand(ctx, "network", "create", "--label", ownerLabel+"="+r.owner, r.networkName()); err == nil {
+			found, err = queryOne[described](ctx, "network", "inspect", r.networkName())
 		}
 	}
 	switch {
@@ -77,11 +77,11 @@ func (r *Runtime) usedAddresses() map[string]bool {
 
 const loopback = "127.0.0.1"
 
-// admit gives each new Pod its address, after which the controllers resolve its env. It returns the Pods to report.
-func (r *Runtime) admit(books *state.ReadTxn) (observed []object.Typed) {
+// assignAddresses gives each new Pod its address, after which the controllers resolve its env. It returns the Pods to report.
+func (r *Runtime) assignAddresses(snapshot *state.ReadTxn) (observed []object.Typed) {
 	used := sync.OnceValue(r.usedAddresses) // most commits bring no new Pod
 	var full error
-	for entry := range books.List(object.Pod, "") {
+	for entry := range snapshot.List(object.Pod, "") {
 		pod := entry.Decode().(*corev1.Pod)
 		status := &pod.Status
 		if entry.Finished || status.Reason == controller.Simulated || r.network.has(status.PodIP) || pod.Spec.HostNetwork && status.PodIP != "" {

@@ -24,7 +24,7 @@ const ownerRow = "owner"
 // ownerFile repeats the store's row, for when the store's file is lost, and for other daemons to read.
 const ownerFile = "podman-owner"
 
-// StoreOwner settles which containers and volumes are a state folder's. It must precede the first sync.
+// StoreOwner decides which containers and volumes are a state folder's. It must precede the first sync.
 func StoreOwner(settings config.Podman, folder string, store *state.Store) error {
 	var owner state.PodmanOwner
 	err := store.Write(func(txn *state.WriteTxn) error {
@@ -49,8 +49,8 @@ func StoreOwner(settings config.Podman, folder string, store *state.Store) error
 	return writeOwnerFile(folder, owner)
 }
 
-func ownerOf(books *state.ReadTxn, folder string) state.PodmanOwner {
-	if owner, ok := state.PodmanOwners.Get(books, ownerRow); ok {
+func ownerOf(snapshot *state.ReadTxn, folder string) state.PodmanOwner {
+	if owner, ok := state.PodmanOwners.Get(snapshot, ownerRow); ok {
 		return owner
 	}
 	if owner := readOwnerFile(folder); owner.Name != "" {
@@ -79,13 +79,13 @@ func writeOwnerFile(folder string, owner state.PodmanOwner) error {
 	if readOwnerFile(folder) == owner {
 		return nil
 	}
-	text, _ := json.Marshal(owner) // it is all text
+	text, _ := json.Marshal(owner) // encoding strings can't fail
 	return os.WriteFile(filepath.Join(folder, ownerFile), text, 0o600)
 }
 
 // Removal returns the command that removes every container of a state folder's daemon.
-func Removal(books *state.ReadTxn, folder string) string {
-	return fmt.Sprintf("podman pod ps -q --filter label=%s=%s | xargs podman pod rm -f", ownerLabel, ownerOf(books, folder).Name)
+func Removal(snapshot *state.ReadTxn, folder string) string {
+	return fmt.Sprintf("podman pod ps -q --filter label=%s=%s | xargs podman pod rm -f", ownerLabel, ownerOf(snapshot, folder).Name)
 }
 
 // takeOwnership fails while another state folder has the same owner, since each daemon would remove the
@@ -94,7 +94,7 @@ func (r *Runtime) takeOwnership(ctx context.Context) error {
 	owner, here := ownerOf(r.store.Read(), r.stateFolder), realPath(r.stateFolder)
 	// A folder that has moved leaves its new path on an empty volume, where the next one at its old path finds it.
 	marker := "syncd-" + r.owner
-	marked, _ := askOne[namedVolume](ctx, "volume", "inspect", marker) // most owners have none
+	marked, _ := queryOne[namedVolume](ctx, "volume", "inspect", marker) // most owners have none
 	movedTo, _ := url.PathUnescape(marked.Labels[folderLabel])
 	for _, other := range []string{owner.Folder, movedTo} {
 		if other != "" && readOwnerFile(other).Name == r.owner && !sameFolder(other, here) {
@@ -103,12 +103,12 @@ func (r *Runtime) takeOwnership(ctx context.Context) error {
 		}
 	}
 	if movedTo != "" && movedTo != here {
-		if err := do(ctx, "volume", "rm", marker); err != nil {
+		if err := runCommand(ctx, "volume", "rm", marker); err != nil {
 			return err
 		}
 	}
 	if movedTo != here && r.owner != hashOfPath(here) {
-		if err := do(ctx, "volume", "create", "--label", ownerLabel+"="+r.owner, "--label", folderLabel+"="+url.PathEscape(here), marker); err != nil {
+		if err := runCommand(ctx, "volume", "create", "--label", ownerLabel+"="+r.owner, "--label", folderLabel+"="+url.PathEscape(here), marker); err != nil {
 			return err
 		}
 	}

@@ -16,14 +16,14 @@ import (
 	"syncd/internal/state"
 )
 
-func startIn(t *testing.T, folder string, books *state.Store, settings config.Podman) *Runtime {
-	must(t, StoreOwner(settings, folder, books))
-	return New(settings, folder, books, nil, zap.NewNop())
+func startIn(t *testing.T, folder string, snapshot *state.Store, settings config.Podman) *Runtime {
+	must(t, StoreOwner(settings, folder, snapshot))
+	return New(settings, folder, snapshot, nil, zap.NewNop())
 }
 
 func TestTheOwnerGoesWithTheState(t *testing.T) {
 	fakePodman(t, "")
-	first, moved, books := t.TempDir(), filepath.Join(t.TempDir(), "moved"), state.InMemory()
+	first, moved, snapshot := t.TempDir(), filepath.Join(t.TempDir(), "moved"), state.InMemory()
 	owner := hashOfPath(first)
 	expect := func(what string, r *Runtime, want, fault string) {
 		t.Helper()
@@ -31,16 +31,16 @@ func TestTheOwnerGoesWithTheState(t *testing.T) {
 			t.Errorf("%s: the owner is %s, want %s: %v", what, r.owner, want, err)
 		}
 	}
-	expect("a new folder", startIn(t, first, books, config.Podman{}), owner, "")
+	expect("a new folder", startIn(t, first, snapshot, config.Podman{}), owner, "")
 	must(t, os.Rename(first, moved))
-	expect("a moved folder", startIn(t, moved, books, config.Podman{}), owner, "")
+	expect("a moved folder", startIn(t, moved, snapshot, config.Podman{}), owner, "")
 	expect("a moved folder that lost its store", startIn(t, moved, state.InMemory(), config.Podman{}), owner, "")
 
 	restored := t.TempDir()
-	expect("a copy of the store", startIn(t, restored, books, config.Podman{}), owner, "belong to the state folder "+realPath(moved))
+	expect("a copy of the store", startIn(t, restored, snapshot, config.Podman{}), owner, "belong to the state folder "+realPath(moved))
 	must(t, os.RemoveAll(moved))
-	expect("a restored store", startIn(t, restored, books, config.Podman{}), owner, "")
-	expect("a copy with an owner of its own", startIn(t, t.TempDir(), books, config.Podman{Owner: "0123abcd"}), "0123abcd", "")
+	expect("a restored store", startIn(t, restored, snapshot, config.Podman{}), owner, "")
+	expect("a copy with an owner of its own", startIn(t, t.TempDir(), snapshot, config.Podman{Owner: "0123abcd"}), "0123abcd", "")
 }
 
 func TestAVolumeIsBoundToOneClaim(t *testing.T) {

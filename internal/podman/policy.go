@@ -16,8 +16,8 @@ import (
 // ordinaryCapabilities are those of Kubernetes' baseline standard, but for MKNOD. Any other makes a container privileged.
 var ordinaryCapabilities = strings.Fields("AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID SYS_CHROOT")
 
-// Refusals lists what an object's Pods would take of the host and the settings don't
-// allow, and the limits on connections that it asks for and would not get.
+// Refusals lists the access to the host that an object's Pods ask for and the settings don't
+// allow, and the limits on connections that it asks for and Podman can't enforce.
 func Refusals(settings config.Podman, t object.Typed) (problems object.Problems) {
 	switch t := t.(type) {
 	case *corev1.Service:

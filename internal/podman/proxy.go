@@ -23,16 +23,16 @@ import (
 
 const dialTimeout = 2 * time.Second
 
-// door is a place where connections to one port of a Service come in.
-type door struct {
-	service object.Key
-	port    int32
-	address string
-	beside  int // the process in whose network the address is; zero is the host
+// servicePort is an address at which the proxy listens for one port of a Service.
+type servicePort struct {
+	service    object.Key
+	port       int32
+	address    string
+	networkPID int // the process in whose network the address is; zero is the host
 }
 
-func onHost(d door) bool    { return d.beside == 0 }
-func inSandbox(d door) bool { return d.beside != 0 }
+func onHost(d servicePort) bool    { return d.networkPID == 0 }
+func inSandbox(d servicePort) bool { return d.networkPID != 0 }
 
 // proxy spreads TCP connections over ready Pods. It picks from the store at each
 // connection, so a Pod gets none from the moment that it is deleted.
@@ -40,7 +40,7 @@ type proxy struct {
 	store     *state.Store
 	addresses *addresses
 	owner     string
-	listeners map[door]net.Listener
+	listeners map[servicePort]net.Listener
 	ctx       context.Context // ends with the proxy
 	stop      context.CancelFunc
 	running   sync.WaitGroup
@@ -50,49 +50,49 @@ type proxy struct {
 }
 
 func newProxy(store *state.Store, addresses *addresses, owner string) *proxy {
-	p := &proxy{store: store, addresses: addresses, owner: owner, listeners: map[door]net.Listener{}, open: map[string]int{}}
+	p := &proxy{store: store, addresses: addresses, owner: owner, listeners: map[servicePort]net.Listener{}, open: map[string]int{}}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	return p
 }
 
-// listen makes these the open doors of one sort, and returns why any can't be.
-func (p *proxy) listen(sort func(door) bool, doors []door) map[object.Key]object.Problems {
+// listen opens the given ports, closes the others that match the filter, and returns why any could not be opened.
+func (p *proxy) listen(filter func(servicePort) bool, servicePorts []servicePort) map[object.Key]object.Problems {
 	for d, listener := range p.listeners {
-		if sort(d) && !slices.Contains(doors, d) {
-			_ = listener.Close() // its connections go on
+		if filter(d) && !slices.Contains(servicePorts, d) {
+			_ = listener.Close() // its open connections are unaffected
 			delete(p.listeners, d)
 		}
 	}
-	obstacles := map[object.Key]object.Problems{}
-	for _, d := range doors {
+	failures := map[object.Key]object.Problems{}
+	for _, d := range servicePorts {
 		if p.listeners[d] != nil {
 			continue
 		}
 		listener, err := d.open()
 		if err != nil {
-			obstacles[d.service] = append(obstacles[d.service], object.Problem{Message: fmt.Sprintf("port %d is not served: %v", d.port, err)})
+			failures[d.service] = append(failures[d.service], object.Problem{Message: fmt.Sprintf("port %d is not served: %v", d.port, err)})
 			continue
 		}
 		p.listeners[d] = listener
 		p.running.Go(func() { p.accept(listener, d) })
 	}
-	return obstacles
+	return failures
 }
 
-func (d door) open() (net.Listener, error) {
+func (d servicePort) open() (net.Listener, error) {
 	if onHost(d) {
 		return net.Listen("tcp", d.address)
 	}
-	return listenBeside(d.beside, d.address)
+	return listenInNetworkOf(d.networkPID, d.address)
 }
 
 func (p *proxy) close() {
 	p.stop()
-	p.listen(func(door) bool { return true }, nil)
+	p.listen(func(servicePort) bool { return true }, nil)
 	p.running.Wait()
 }
 
-func (p *proxy) accept(listener net.Listener, d door) {
+func (p *proxy) accept(listener net.Listener, d servicePort) {
 	for turn := 0; ; turn++ {
 		client, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -106,7 +106,7 @@ func (p *proxy) accept(listener net.Listener, d door) {
 }
 
 // forward tries each ready Pod once, starting with the one whose turn it is.
-func (p *proxy) forward(client *net.TCPConn, d door, turn int) {
+func (p *proxy) forward(client *net.TCPConn, d servicePort, turn int) {
 	defer client.Close()
 	pods, target := backends(p.store.Read(), d, client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr())
 	for i := range pods {
@@ -155,8 +155,8 @@ func (p *proxy) count(host string, by int) int {
 
 // backends returns the Pods that may take a client's connection. Source ranges guard
 // the node port too, since here it is on the same address as the load balancer's.
-func backends(books *state.ReadTxn, d door, client netip.Addr) (pods []*state.Entry, target intstr.IntOrString) {
-	entry := books.Get(d.service)
+func backends(snapshot *state.ReadTxn, d servicePort, client netip.Addr) (pods []*state.Entry, target intstr.IntOrString) {
+	entry := snapshot.Get(d.service)
 	if entry == nil {
 		return nil, target
 	}
@@ -170,7 +170,7 @@ func backends(books *state.ReadTxn, d door, client netip.Addr) (pods []*state.En
 		}
 	}
 	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
-	for pod := range books.List(object.Pod, service.Namespace) {
+	for pod := range snapshot.List(object.Pod, service.Namespace) {
 		if (pod.Ready || service.Spec.PublishNotReadyAddresses) && selector.Matches(pod.Labels) {
 			pods = append(pods, pod)
 		}

@@ -23,10 +23,10 @@ const podAddress, gateway = "192.0.2.7", "192.0.2.1"
 // served is a Service in front of a Pod that the store says is ready. Its dialer only takes notes.
 type served struct {
 	*Runtime
-	t       *testing.T
-	service *corev1.Service
-	pod     *corev1.Pod
-	door    door
+	t           *testing.T
+	service     *corev1.Service
+	pod         *corev1.Pod
+	servicePort servicePort
 
 	mu     sync.Mutex
 	dialed []string
@@ -47,9 +47,9 @@ func newServed(t *testing.T) *served {
 	s.service.Spec = corev1.ServiceSpec{Selector: s.pod.Labels, Ports: []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromInt(80), Protocol: corev1.ProtocolTCP}}}
 	store(t, s.Runtime, s.pod)
 	store(t, s.Runtime, s.service)
-	s.door = door{service: object.KeyOf(s.service), port: 80, address: "127.0.0.1:0"}
-	if obstacles := s.proxy.listen(onHost, []door{s.door}); len(obstacles) > 0 {
-		t.Fatal(obstacles)
+	s.servicePort = servicePort{service: object.KeyOf(s.service), port: 80, address: "127.0.0.1:0"}
+	if failures := s.proxy.listen(onHost, []servicePort{s.servicePort}); len(failures) > 0 {
+		t.Fatal(failures)
 	}
 	t.Cleanup(s.proxy.close)
 	return s
@@ -75,7 +75,7 @@ func (s *served) expectDials(when string, want int) {
 
 // visit makes one connection to the Service, and waits for its end.
 func (s *served) visit() {
-	if conn, err := net.Dial("tcp", s.proxy.listeners[s.door].Addr().String()); err == nil { // the reset may come first
+	if conn, err := net.Dial("tcp", s.proxy.listeners[s.servicePort].Addr().String()); err == nil { // the reset may come first
 		_, _ = io.ReadAll(conn)
 		_ = conn.Close()
 	}
@@ -96,7 +96,7 @@ func TestOnlyAConfirmedAddressIsDialled(t *testing.T) {
 		s.expectDials(when, map[bool]int{true: 5}[dials])
 	}
 	at := func(second int64) time.Time { return time.Unix(second, 0) }
-	expect("before the first look", false)
+	expect("before the first listing", false)
 	s.list(sandboxOf("uid", "exited"), at(1))
 	expect("after a reboot", false)
 	s.list(sandboxOf("earlier", "running"), at(2))
@@ -136,7 +136,7 @@ func TestSourceRanges(t *testing.T) {
 		if got := Refusals(config.Podman{}, s.service); len(got) != test.unreadable {
 			t.Errorf("%+v: refusals are %v", test, got)
 		}
-		if pods, _ := backends(s.store.Read(), door{service: s.door.service, port: 80, beside: 1}, netip.MustParseAddr("192.0.2.9")); len(pods) != 1 {
+		if pods, _ := backends(s.store.Read(), servicePort{service: s.servicePort.service, port: 80, networkPID: 1}, netip.MustParseAddr("192.0.2.9")); len(pods) != 1 {
 			t.Errorf("%+v: other Pods can't reach it", test)
 		}
 	}

@@ -72,7 +72,7 @@ func TestArgumentsAreEscapedForAPodmanThatExpandsThem(t *testing.T) {
 		{"5.0.0", []string{"own"}, nil, "[own] []"},
 	} {
 		fakePodman(t, "echo podman version "+test.version)
-		command, args, err := playedArguments(t.Context(), test.command, test.args, from)
+		command, args, err := playArguments(t.Context(), test.command, test.args, from)
 		if got := fmt.Sprint(command, args); err != nil || got != test.want {
 			t.Errorf("%+v: got %s, %v", test, got, err)
 		}

@@ -1,6 +1,6 @@
 // Package podman runs the embedded store's Pods as containers.
 //
-// It follows the store and never stands in a sync's way. Podman creates each
+// It follows the store's changes, and no sync waits for it. Podman creates each
 // Pod from a spec in which nothing is left to resolve; starting, probing and
 // restarting are done here, since Podman 4.3 restarts finished init containers
 // and never backs off. All that the runtime must remember is in the store or in
@@ -26,9 +26,9 @@ import (
 )
 
 const (
-	// Podman's events say when to look. These looks are for when they don't.
-	lookEvery  = 30 * time.Second
-	retryEvery = 2 * time.Second
+	// Podman's events trigger a new listing. This period covers the events that are missed.
+	relistEvery = 30 * time.Second
+	retryEvery  = 2 * time.Second
 )
 
 // Reporter stores the status of each object, if it still has the same UID, and runs the controllers.
@@ -37,7 +37,7 @@ type Reporter func(ctx context.Context, observed ...object.Typed) error
 // Runtime runs the Pods of one store.
 type Runtime struct {
 	settings    config.Podman
-	owner       string // marks what is this daemon's
+	owner       string // labels the containers and volumes of this daemon
 	stateFolder string
 	pathHash    string // of the state folder; it is the owner unless the folder has moved
 	folder      string // holds the Pods' volumes
@@ -45,30 +45,30 @@ type Runtime struct {
 	report      Reporter
 	log         *zap.Logger
 
-	look      chan struct{}
+	relist    chan struct{}
 	creating  sync.Mutex // Podman builds its pause image with the first Pod, and can't do that twice at once
 	binding   sync.Mutex // two Pods may share a claim that has no volume yet
 	addresses *addresses
 	proxy     *proxy
-	touched   sync.Map // the names of the containers that had an event since the last look
+	touched   sync.Map // the names of the containers that had an event since the last listing
 	fault     atomic.Pointer[error]
 	warnings  atomic.Pointer[map[object.Key]object.Problems]
 
-	// These are Run's own.
-	network   *network
-	inventory map[string]sandbox
-	workers   map[string]*worker
-	checked   map[*state.Entry]object.Problems // what Unhonoured said of each
-	stuck     map[string]bool                  // the folders that sweep could not remove
-	heard     uint64                           // the last change that the workers were woken for
-	running   sync.WaitGroup
+	// Only Run's goroutine uses these.
+	network     *network
+	inventory   map[string]sandbox
+	workers     map[string]*worker
+	checked     map[*state.Entry]object.Problems // what Unhonoured said of each
+	unremovable map[string]bool                  // the folders that removeOrphanFolders could not remove
+	wokenUpTo   uint64                           // the last change that the workers were woken for
+	running     sync.WaitGroup
 }
 
 // New returns a runtime for the store in a state folder, which must exist.
 func New(settings config.Podman, folder string, store *state.Store, report Reporter, log *zap.Logger) *Runtime {
 	r := &Runtime{
 		settings: settings, owner: ownerOf(store.Read(), folder).Name, stateFolder: folder, pathHash: hashOfPath(folder), folder: filepath.Join(folder, "pods"),
-		store: store, report: report, log: log, look: make(chan struct{}, 1), addresses: newAddresses(), workers: map[string]*worker{},
+		store: store, report: report, log: log, relist: make(chan struct{}, 1), addresses: newAddresses(), workers: map[string]*worker{},
 	}
 	r.proxy = newProxy(store, r.addresses, r.owner)
 	return r
@@ -88,56 +88,56 @@ func (r *Runtime) Run(ctx context.Context) {
 	defer r.running.Wait()
 	r.log.Info("running Pods on Podman, with the label " + ownerLabel + "=" + r.owner)
 	r.running.Go(func() { r.followEvents(ctx) })
-	looks, retries := time.NewTicker(lookEvery), time.NewTicker(retryEvery)
-	defer looks.Stop()
+	relists, retries := time.NewTicker(relistEvery), time.NewTicker(retryEvery)
+	defer relists.Stop()
 	defer retries.Stop()
-	for look := true; ctx.Err() == nil; {
+	for relist := true; ctx.Err() == nil; {
 		committed := r.store.NextCommit()
 		retry := retries.C
-		if r.pass(ctx, look) {
+		if r.syncOnce(ctx, relist) {
 			retry = nil
 		}
 		select {
 		case <-ctx.Done():
 		case <-committed:
-			look = false
+			relist = false
 		case <-retry:
-			look = r.Fault() != nil
-		case <-r.look:
-			look = true
-		case <-looks.C:
-			look = true
+			relist = r.Fault() != nil
+		case <-r.relist:
+			relist = true
+		case <-relists.C:
+			relist = true
 		}
 	}
 }
 
-// pass makes one round, and reports whether nothing is left to try again.
-func (r *Runtime) pass(ctx context.Context, look bool) bool {
-	books := r.store.Read()
-	services := servicesOf(books)
-	r.wakeWorkers(look)
+// syncOnce brings Services and workers in line with the store, and reports whether nothing is left to retry.
+func (r *Runtime) syncOnce(ctx context.Context, relist bool) bool {
+	snapshot := r.store.Read()
+	services := servicesOf(snapshot)
+	r.wakeWorkers(relist)
 	var err error
-	if look {
-		err = r.survey(ctx, books)
+	if relist {
+		err = r.listPodman(ctx, snapshot)
 	}
-	obstacles := map[object.Key]object.Problems{}
-	if r.inventory != nil { // before the first look there is no Pod to lead a connection to
-		obstacles = r.proxy.listen(onHost, r.hostDoors(services))
+	failures := map[object.Key]object.Problems{}
+	if r.inventory != nil { // before the first listing there is no Pod to forward a connection to
+		failures = r.proxy.listen(onHost, r.hostPorts(services))
 	}
-	defer func() { r.warn(books, obstacles) }()
-	if !look && r.Fault() != nil {
+	defer func() { r.warn(snapshot, failures) }()
+	if !relist && r.Fault() != nil {
 		return false
 	}
 	if err == nil {
-		var doors []door
-		if doors, err = r.placeServices(ctx, services, obstacles); err == nil {
-			for key, problems := range r.proxy.listen(inSandbox, doors) {
-				obstacles[key] = append(obstacles[key], problems...)
+		var servicePorts []servicePort
+		if servicePorts, err = r.placeServices(ctx, services, failures); err == nil {
+			for key, problems := range r.proxy.listen(inSandbox, servicePorts) {
+				failures[key] = append(failures[key], problems...)
 			}
-			if observed := slices.Concat(bindClaims(books), r.serviceStatus(services, obstacles), r.admit(books)); len(observed) > 0 {
+			if observed := slices.Concat(bindClaims(snapshot), r.serviceStatus(services, failures), r.assignAddresses(snapshot)); len(observed) > 0 {
 				err = r.report(ctx, observed...)
 			}
-			r.assignWorkers(ctx, books)
+			r.assignWorkers(ctx, snapshot)
 		}
 	}
 	if r.setFault(ctx, err); err == nil {
@@ -147,11 +147,11 @@ func (r *Runtime) pass(ctx context.Context, look bool) bool {
 		}
 		err = r.confirm(served...)
 	}
-	return err == nil && len(obstacles) == 0
+	return err == nil && len(failures) == 0
 }
 
-// survey takes a fresh look at Podman.
-func (r *Runtime) survey(ctx context.Context, books *state.ReadTxn) error {
+// listPodman lists the sandboxes again, and wakes the workers of those that have changed.
+func (r *Runtime) listPodman(ctx context.Context, snapshot *state.ReadTxn) error {
 	touched := map[string]bool{} // a container that was restarted is listed just as before
 	for name := range r.touched.Range {
 		r.touched.Delete(name)
@@ -182,7 +182,7 @@ func (r *Runtime) survey(ctx context.Context, books *state.ReadTxn) error {
 		}
 	}
 	r.inventory = inventory
-	r.sweep(books)
+	r.removeOrphanFolders(snapshot)
 	return nil
 }
 

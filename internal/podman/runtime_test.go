@@ -92,8 +92,8 @@ func TestASidecarHoldsTheRestBackUntilItHasStartedUp(t *testing.T) {
 	var running container
 	running.State.Running, running.State.StartedAt = true, time.Now()
 	for _, test := range []struct{ started, mainRuns, want bool }{{false, false, false}, {true, false, true}, {false, true, true}} {
-		w := &worker{courses: coursesOf(pod), containers: map[string]container{"side": running}}
-		side := w.courses["side"]
+		w := &worker{lifecycles: lifecyclesOf(pod), containers: map[string]container{"side": running}}
+		side := w.lifecycles["side"]
 		side.restarts, side.probes = 1, &probes{}
 		if side.probes.started.Store(test.started); test.mainRuns {
 			w.containers["main"] = running

@@ -25,7 +25,7 @@ const (
 	folderLabel  = "syncd.folder"   // of the volume that says where a state folder has moved to
 )
 
-// sandbox is what Podman calls a pod. It holds the containers of a Pod, or the address and names of a Service.
+// sandbox is what Podman calls a pod. It objectOfKind the containers of a Pod, or the address and names of a Service.
 type sandbox struct {
 	ID         string
 	Name       string
@@ -68,7 +68,7 @@ func nameUnder(owner string, key object.Key) string {
 
 // sandboxes lists this daemon's own, by name. Nothing else is ever changed or removed.
 func (r *Runtime) sandboxes(ctx context.Context, filters ...string) (map[string]sandbox, error) {
-	listed, err := ask[sandbox](ctx, append([]string{"pod", "ps", "--format", "json", "--filter", "label=" + ownerLabel + "=" + r.owner}, filters...)...)
+	listed, err := query[sandbox](ctx, append([]string{"pod", "ps", "--format", "json", "--filter", "label=" + ownerLabel + "=" + r.owner}, filters...)...)
 	own := map[string]sandbox{}
 	for _, s := range listed {
 		own[s.Name] = s
@@ -76,8 +76,8 @@ func (r *Runtime) sandboxes(ctx context.Context, filters ...string) (map[string]
 	return own, err
 }
 
-// holds returns the object that the sandbox is for, if that is of this kind.
-func (s sandbox) holds(kind object.GroupKind) (object.Key, bool) {
+// objectOfKind returns the object that the sandbox is for, if that is of this kind.
+func (s sandbox) objectOfKind(kind object.GroupKind) (object.Key, bool) {
 	key, err := object.ParseID(s.Labels[objectLabel])
 	return key, err == nil && key.Is(kind)
 }
@@ -92,5 +92,5 @@ func (s sandbox) fingerprint() string {
 }
 
 func (s sandbox) remove(ctx context.Context) error {
-	return do(ctx, "pod", "rm", "--force", "--ignore", "--time", "0", s.ID)
+	return runCommand(ctx, "pod", "rm", "--force", "--ignore", "--time", "0", s.ID)
 }

@@ -16,10 +16,10 @@ import (
 )
 
 // A Service is an empty sandbox, which gives it an address and its names in Podman's
-// DNS. The proxy listens inside it, so a Service's ports meet no other's, nor the host's.
+// DNS. The proxy listens inside it, so a Service's ports can't clash with another Service's or the host's.
 
-func servicesOf(books *state.ReadTxn) (services []*corev1.Service) {
-	for entry := range books.List(object.Service, "") {
+func servicesOf(snapshot *state.ReadTxn) (services []*corev1.Service) {
+	for entry := range snapshot.List(object.Service, "") {
 		if service := entry.Decode().(*corev1.Service); object.SelectsPods(service) {
 			services = append(services, service)
 		}
@@ -33,7 +33,7 @@ func tcpPorts(service *corev1.Service) []corev1.ServicePort {
 	return slices.DeleteFunc(slices.Clone(service.Spec.Ports), func(p corev1.ServicePort) bool { return p.Protocol != corev1.ProtocolTCP })
 }
 
-func (r *Runtime) hostDoors(services []*corev1.Service) (doors []door) {
+func (r *Runtime) hostPorts(services []*corev1.Service) (servicePorts []servicePort) {
 	for _, service := range services {
 		for _, port := range tcpPorts(service) {
 			numbers := []int32{port.NodePort}
@@ -42,18 +42,18 @@ func (r *Runtime) hostDoors(services []*corev1.Service) (doors []door) {
 			}
 			for _, number := range numbers {
 				if number != 0 {
-					doors = append(doors, door{service: object.KeyOf(service), port: port.Port, address: net.JoinHostPort(r.settings.Address, strconv.Itoa(int(number)))})
+					servicePorts = append(servicePorts, servicePort{service: object.KeyOf(service), port: port.Port, address: net.JoinHostPort(r.settings.Address, strconv.Itoa(int(number)))})
 				}
 			}
 		}
 	}
-	return doors
+	return servicePorts
 }
 
 // placeServices makes the Services' sandboxes equal to the store, and returns where the proxy is to listen in them.
-func (r *Runtime) placeServices(ctx context.Context, services []*corev1.Service, obstacles map[object.Key]object.Problems) (doors []door, err error) {
+func (r *Runtime) placeServices(ctx context.Context, services []*corev1.Service, failures map[object.Key]object.Problems) (servicePorts []servicePort, err error) {
 	for name, s := range r.inventory {
-		key, ok := s.holds(object.Service)
+		key, ok := s.objectOfKind(object.Service)
 		wanted := slices.ContainsFunc(services, func(service *corev1.Service) bool { return object.KeyOf(service) == key })
 		if ok && (!wanted || !s.up()) {
 			if err := s.remove(ctx); err != nil {
@@ -61,7 +61,7 @@ func (r *Runtime) placeServices(ctx context.Context, services []*corev1.Service,
 			}
 			delete(r.inventory, name)
 			if wanted && r.network.has(s.Labels[addressLabel]) {
-				r.inventory[name] = sandbox{Labels: map[string]string{addressLabel: s.Labels[addressLabel]}} // clients may remember it
+				r.inventory[name] = sandbox{Labels: map[string]string{addressLabel: s.Labels[addressLabel]}} // the address is kept, since clients may have cached it
 			}
 		}
 	}
@@ -70,7 +70,7 @@ func (r *Runtime) placeServices(ctx context.Context, services []*corev1.Service,
 		key := object.KeyOf(service)
 		if r.inventory[r.nameOf(key)].ID == "" {
 			if err := r.createService(ctx, key); err != nil {
-				obstacles[key] = append(obstacles[key], object.Problem{Message: "Pods can't reach it: " + err.Error()})
+				failures[key] = append(failures[key], object.Problem{Message: "Pods can't reach it: " + err.Error()})
 			}
 		}
 		if s := r.inventory[r.nameOf(key)]; s.ID != "" && s.pid == 0 {
@@ -83,11 +83,11 @@ func (r *Runtime) placeServices(ctx context.Context, services []*corev1.Service,
 	for _, service := range services {
 		for _, port := range tcpPorts(service) {
 			if pid := r.inventory[r.nameOf(object.KeyOf(service))].pid; pid != 0 {
-				doors = append(doors, door{service: object.KeyOf(service), port: port.Port, address: fmt.Sprint(":", port.Port), beside: pid})
+				servicePorts = append(servicePorts, servicePort{service: object.KeyOf(service), port: port.Port, address: fmt.Sprint(":", port.Port), networkPID: pid})
 			}
 		}
 	}
-	return doors, nil
+	return servicePorts, nil
 }
 
 func (r *Runtime) createService(ctx context.Context, key object.Key) (err error) {
@@ -100,11 +100,11 @@ func (r *Runtime) createService(ctx context.Context, key object.Key) (err error)
 	}
 	r.creating.Lock()
 	defer r.creating.Unlock()
-	err = do(ctx, "pod", "create", "--name", name, "--hostname", key.Name,
+	err = runCommand(ctx, "pod", "create", "--name", name, "--hostname", key.Name,
 		"--network", fmt.Sprintf("%s:ip=%s,alias=%s.%s.%s", r.networkName(), address, key.Name, key.Namespace, serviceDomain),
 		"--label", ownerLabel+"="+r.owner, "--label", objectLabel+"="+key.ID(), "--label", addressLabel+"="+address)
 	if err == nil {
-		err = do(ctx, "pod", "start", name)
+		err = runCommand(ctx, "pod", "start", name)
 	}
 	if err != nil {
 		return err
@@ -118,7 +118,7 @@ func (r *Runtime) findProcesses(ctx context.Context, infras []string) error {
 	if len(infras) == 0 {
 		return nil
 	}
-	found, err := ask[container](ctx, append([]string{"container", "inspect"}, infras...)...)
+	found, err := query[container](ctx, append([]string{"container", "inspect"}, infras...)...)
 	for _, infra := range found {
 		for name, s := range r.inventory {
 			if s.InfraID == infra.ID {
@@ -131,10 +131,10 @@ func (r *Runtime) findProcesses(ctx context.Context, infras []string) error {
 }
 
 // serviceStatus returns the Services whose status doesn't yet say what this runtime gives them.
-func (r *Runtime) serviceStatus(services []*corev1.Service, obstacles map[object.Key]object.Problems) (observed []object.Typed) {
+func (r *Runtime) serviceStatus(services []*corev1.Service, failures map[object.Key]object.Problems) (observed []object.Typed) {
 	for _, service := range services {
 		var status corev1.ServiceStatus
-		if problems := obstacles[object.KeyOf(service)]; problems != nil {
+		if problems := failures[object.KeyOf(service)]; problems != nil {
 			status.Conditions = []metav1.Condition{{Type: "Ready", Status: metav1.ConditionFalse, Reason: "NotServed", Message: problems[0].Message}}
 		} else if service.Spec.Type == corev1.ServiceTypeLoadBalancer {
 			status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: r.settings.Address}}

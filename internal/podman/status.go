@@ -16,8 +16,8 @@ import (
 
 const creating = "ContainerCreating"
 
-// report stores the Pod's status as Podman has just shown it. The obstacle may be nil.
-func (w *worker) report(ctx context.Context, pod *corev1.Pod, o *obstacle) error {
+// report stores the Pod's status as Podman has just shown it, with why it can't start if o is not nil.
+func (w *worker) report(ctx context.Context, pod *corev1.Pod, o *startError) error {
 	assumed := o == nil && w.assumesReadiness() // asked first, since a probe may answer at any moment
 	if err := w.storeStatus(ctx, pod, o); err != nil || assumed {
 		return err
@@ -27,7 +27,7 @@ func (w *worker) report(ctx context.Context, pod *corev1.Pod, o *obstacle) error
 
 // assumesReadiness reports whether a container counts as ready only because it was before syncd started.
 func (w *worker) assumesReadiness() bool {
-	for _, c := range w.courses {
+	for _, c := range w.lifecycles {
 		if c.probes != nil && c.probes.assumed.Load() {
 			return true
 		}
@@ -36,7 +36,7 @@ func (w *worker) assumesReadiness() bool {
 }
 
 // storeStatus stores the Pod's status, if it has changed.
-func (w *worker) storeStatus(ctx context.Context, pod *corev1.Pod, o *obstacle) error {
+func (w *worker) storeStatus(ctx context.Context, pod *corev1.Pod, o *startError) error {
 	next := *pod
 	if next.Status = w.status(pod, o); equality.Semantic.DeepEqual(next.Status, pod.Status) {
 		return nil
@@ -45,16 +45,16 @@ func (w *worker) storeStatus(ctx context.Context, pod *corev1.Pod, o *obstacle) 
 }
 
 // status says what a kubelet would.
-func (w *worker) status(pod *corev1.Pod, o *obstacle) corev1.PodStatus {
+func (w *worker) status(pod *corev1.Pod, o *startError) corev1.PodStatus {
 	was := pod.Status
 	status := corev1.PodStatus{
 		Phase: corev1.PodPending, PodIP: was.PodIP, PodIPs: was.PodIPs, HostIP: was.HostIP, HostIPs: was.HostIPs, QOSClass: was.QOSClass,
 		StartTime: cmp.Or(was.StartTime, new(stamp(time.Now()))),
 	}
-	initialized, ready, begun, over, failed, complaint := true, true, true, true, false, ""
+	initialized, ready, begun, finished, failed, lastFailure := true, true, true, true, false, ""
 	specs := containersOf(&pod.Spec)
 	for i, spec := range specs {
-		c, current := w.courses[spec.Name], w.containers[spec.Name]
+		c, current := w.lifecycles[spec.Name], w.containers[spec.Name]
 		s := containerStatus(spec, c, current)
 		switch waiting := s.State.Waiting; {
 		case o != nil && (o.container == "" || o.container == spec.Name):
@@ -62,35 +62,35 @@ func (w *worker) status(pod *corev1.Pod, o *obstacle) corev1.PodStatus {
 		case waiting != nil && waiting.Reason == creating && !initialized:
 			waiting.Reason = "PodInitializing"
 		}
-		if c.probes != nil && !s.Ready && c.probes.complaint.Load() != nil {
-			complaint = cmp.Or(complaint, fmt.Sprintf("container %s: %s", spec.Name, *c.probes.complaint.Load()))
+		if c.probes != nil && !s.Ready && c.probes.lastFailure.Load() != nil {
+			lastFailure = cmp.Or(lastFailure, fmt.Sprintf("container %s: %s", spec.Name, *c.probes.lastFailure.Load()))
 		}
-		ready, failed = ready && s.Ready, failed || c.over(current) && current.State.ExitCode != 0
+		ready, failed = ready && s.Ready, failed || c.finished(current) && current.State.ExitCode != 0
 		if c.init {
-			initialized = initialized && w.passed(spec.Name, specs[i+1:])
+			initialized = initialized && w.letsLaterOnesStart(spec.Name, specs[i+1:])
 			status.InitContainerStatuses = append(status.InitContainerStatuses, s)
 		} else {
-			begun, over = begun && !current.State.StartedAt.IsZero(), over && c.over(current)
+			begun, finished = begun && !current.State.StartedAt.IsZero(), finished && c.finished(current)
 			status.ContainerStatuses = append(status.ContainerStatuses, s)
 		}
 	}
 	switch {
-	case failed && (over || !initialized):
+	case failed && (finished || !initialized):
 		status.Phase = corev1.PodFailed
-	case over:
+	case finished:
 		status.Phase = corev1.PodSucceeded
 	case begun:
 		status.Phase = corev1.PodRunning
 	}
 	status.Conditions = []corev1.PodCondition{
 		condition(was, corev1.PodInitialized, initialized, ""),
-		condition(was, corev1.PodReady, ready, complaint),
-		condition(was, corev1.ContainersReady, ready, complaint),
+		condition(was, corev1.PodReady, ready, lastFailure),
+		condition(was, corev1.ContainersReady, ready, lastFailure),
 	}
 	return status
 }
 
-func containerStatus(spec corev1.Container, c *course, current container) corev1.ContainerStatus {
+func containerStatus(spec corev1.Container, c *containerLifecycle, current container) corev1.ContainerStatus {
 	s := corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, ImageID: current.Image, RestartCount: c.restarts, Started: new(false)}
 	if s.LastTerminationState.Terminated = c.last; current.ID != "" {
 		s.ContainerID = "podman://" + current.ID
@@ -100,7 +100,7 @@ func containerStatus(spec corev1.Container, c *course, current container) corev1
 		s.State.Running = &corev1.ContainerStateRunning{StartedAt: stamp(current.State.StartedAt)}
 		*s.Started = c.probes != nil && c.probes.started.Load()
 		s.Ready = *s.Started && c.probes.ready.Load() && !current.State.Paused && (!c.init || c.isSidecar())
-	case c.over(current):
+	case c.finished(current):
 		s.State.Terminated, s.Ready = termination(current), c.init && current.State.ExitCode == 0
 	case c.failure != "":
 		s.State.Waiting = &corev1.ContainerStateWaiting{Reason: "RunContainerError", Message: c.failure}

@@ -18,17 +18,17 @@ import (
 	"syncd/internal/state"
 )
 
-// The store deletes a Pod at once, while its containers take their time.
+// The store deletes a Pod at once, but its containers stop only within their grace period. This file covers that time.
 
 // exclusions names what a Pod must not share with one that is still stopping: its claims, and a Deployment that recreates.
-func exclusions(pod *corev1.Pod, books *state.ReadTxn) (ids []string) {
+func exclusions(pod *corev1.Pod, snapshot *state.ReadTxn) (ids []string) {
 	for _, volume := range pod.Spec.Volumes {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
 			ids = append(ids, object.PersistentVolumeClaim.Key(pod.Namespace, claim.ClaimName).ID())
 		}
 	}
-	if entry := books.Get(object.KeyOf(pod)); entry != nil {
-		if d, ok := books.Root(entry).Decode().(*appsv1.Deployment); ok && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+	if entry := snapshot.Get(object.KeyOf(pod)); entry != nil {
+		if d, ok := snapshot.Root(entry).Decode().(*appsv1.Deployment); ok && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
 			ids = append(ids, object.KeyOf(d).ID())
 		}
 	}
@@ -36,15 +36,15 @@ func exclusions(pod *corev1.Pod, books *state.ReadTxn) (ids []string) {
 }
 
 // excludedBy names a deleted Pod that still runs, and that this one must not run beside.
-func (w *worker) excludedBy(ctx context.Context, books *state.ReadTxn) (string, error) {
-	own := exclusions(w.pod, books)
+func (w *worker) excludedBy(ctx context.Context, snapshot *state.ReadTxn) (string, error) {
+	own := exclusions(w.pod, snapshot)
 	if len(own) == 0 {
 		return "", nil
 	}
 	all, err := w.runtime.sandboxes(ctx)
 	for name, s := range all {
-		key, _ := s.holds(object.Pod)
-		if entry := books.Get(key); name != w.name && (entry == nil || string(entry.UID) != s.Labels[uidLabel]) &&
+		key, _ := s.objectOfKind(object.Pod)
+		if entry := snapshot.Get(key); name != w.name && (entry == nil || string(entry.UID) != s.Labels[uidLabel]) &&
 			slices.ContainsFunc(strings.Fields(s.Labels[excludeLabel]), func(e string) bool { return slices.Contains(own, e) }) {
 			return key.String(), nil
 		}
@@ -53,8 +53,8 @@ func (w *worker) excludedBy(ctx context.Context, books *state.ReadTxn) (string, 
 }
 
 const (
-	// lastDials is how long connections that chose a Pod just before it was deleted may take to arrive.
-	lastDials = 200 * time.Millisecond
+	// dialGrace is how long connections that chose a Pod just before it was deleted may take to arrive.
+	dialGrace = 200 * time.Millisecond
 	maxDrain  = 5 * time.Second
 )
 
@@ -62,11 +62,11 @@ const (
 func (w *worker) terminate(ctx context.Context) error {
 	defer w.outdated.Store(true)
 	w.stopProbes()
-	seconds, _ := strconv.Atoi(w.sandbox.Labels[graceLabel]) // absent is none
+	seconds, _ := strconv.Atoi(w.sandbox.Labels[graceLabel]) // without the label there is no grace period
 	grace, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
 	defer cancel()
 	if w.sandbox.up() {
-		for began := time.Now(); sleep(grace, lastDials) && time.Since(began) < maxDrain && w.runtime.proxy.count(w.sandbox.Labels[addressLabel], 0) > 0; {
+		for began := time.Now(); sleep(grace, dialGrace) && time.Since(began) < maxDrain && w.runtime.proxy.count(w.sandbox.Labels[addressLabel], 0) > 0; {
 			continue
 		}
 		deadline, _ := grace.Deadline()
@@ -90,14 +90,14 @@ func stopPlan(pod *corev1.Pod) string {
 		}
 		plan = append(plan, kept)
 	}
-	text, _ := json.Marshal(plan) // it is a part of an object
+	text, _ := json.Marshal(plan) // converting a part of a decoded object can't fail
 	return string(text)
 }
 
 // stopContainers stops sidecars last, and keeps the network up until all have ended.
 func (w *worker) stopContainers(ctx context.Context, deadline time.Time) {
 	var plan []corev1.Container
-	_ = json.Unmarshal([]byte(w.sandbox.Labels[stopLabel]), &plan) // removing the sandbox ends whatever this doesn't
+	_ = json.Unmarshal([]byte(w.sandbox.Labels[stopLabel]), &plan) // without a plan, removing the sandbox stops its containers
 	for _, sidecars := range []bool{false, true} {
 		var stopping sync.WaitGroup
 		for _, spec := range plan {
@@ -116,10 +116,10 @@ func (w *worker) stopContainers(ctx context.Context, deadline time.Time) {
 // which leaves a container neither running nor stopped for good if it is interrupted.
 func (c container) stop(ctx context.Context, grace time.Duration) error {
 	signal := cmp.Or(strings.Trim(string(c.Config.StopSignal), `"`), "TERM")
-	if do(ctx, "kill", "--signal", signal, c.ID) == nil && doWithin(ctx, max(grace, time.Second), "wait", c.ID) == nil {
+	if runCommand(ctx, "kill", "--signal", signal, c.ID) == nil && runCommandWithin(ctx, max(grace, time.Second), "wait", c.ID) == nil {
 		return nil
 	}
-	return do(ctx, "kill", c.ID)
+	return runCommand(ctx, "kill", c.ID)
 }
 
 // finish stops the sidecars of a Pod that has ended. Its containers stay, for their logs.
@@ -130,7 +130,7 @@ func (w *worker) finish(ctx context.Context) error {
 	defer w.outdated.Store(true)
 	w.stopContainers(ctx, time.Now().Add(gracePeriod(w.pod)))
 	w.runtime.addresses.set(w.name, sandbox{}, time.Now())
-	return do(ctx, "pod", "kill", w.sandbox.ID)
+	return runCommand(ctx, "pod", "kill", w.sandbox.ID)
 }
 
 func gracePeriod(pod *corev1.Pod) time.Duration {

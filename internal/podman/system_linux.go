@@ -14,11 +14,11 @@ import (
 // detach keeps a terminal's Ctrl-C from a command.
 func detach(command *exec.Cmd) { command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
 
-// tether ends a command when the calling thread ends, as it does if syncd is killed. The caller locks the thread.
-func tether(command *exec.Cmd) { command.SysProcAttr.Pdeathsig = syscall.SIGKILL }
+// killWithParent ends a command when the calling thread ends, as it does if syncd is killed. The caller locks the thread.
+func killWithParent(command *exec.Cmd) { command.SysProcAttr.Pdeathsig = syscall.SIGKILL }
 
-// listenBeside listens in the network namespace of a process. A socket stays in the namespace that it was made in.
-func listenBeside(pid int, address string) (listener net.Listener, err error) {
+// listenInNetworkOf listens in the network namespace of a process. A socket stays in the namespace that it was made in.
+func listenInNetworkOf(pid int, address string) (listener net.Listener, err error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

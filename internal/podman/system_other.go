@@ -13,8 +13,8 @@ var errNotLinux = errors.New("the Podman runtime needs Linux")
 
 func detach(command *exec.Cmd) { command.Err = errNotLinux }
 
-func tether(*exec.Cmd) {}
+func killWithParent(*exec.Cmd) {}
 
-func listenBeside(int, string) (net.Listener, error) { return nil, errNotLinux }
+func listenInNetworkOf(int, string) (net.Listener, error) { return nil, errNotLinux }
 
 func memoryFile([]byte) (*os.File, error) { return nil, errNotLinux }

@@ -34,18 +34,18 @@ type volume struct {
 }
 
 // prepare makes what is missing, and brings files up to date as the kubelet does.
-func (v volumes) prepare(ctx context.Context, r *Runtime, pod *corev1.Pod, books *state.ReadTxn) error {
+func (v volumes) prepare(ctx context.Context, r *Runtime, pod *corev1.Pod, snapshot *state.ReadTxn) error {
 	for _, spec := range pod.Spec.Volumes {
 		var err error
 		switch folder := filepath.Join(r.folder, string(pod.UID), spec.Name); {
-		case !mounted(pod, spec.Name): // a kubelet passes over it too
+		case !mounted(pod, spec.Name): // a kubelet skips it too
 		case spec.HostPath != nil:
 			v[spec.Name] = &volume{folder: spec.HostPath.Path}
 		case spec.ConfigMap != nil, spec.Secret != nil, spec.Projected != nil, spec.DownwardAPI != nil:
 			v[spec.Name] = cmp.Or(v[spec.Name], &volume{folder: folder})
-			err = v[spec.Name].project(pod, &spec, books)
+			err = v[spec.Name].project(pod, &spec, snapshot)
 		case spec.PersistentVolumeClaim != nil:
-			claim := books.Get(object.PersistentVolumeClaim.Key(pod.Namespace, spec.PersistentVolumeClaim.ClaimName))
+			claim := snapshot.Get(object.PersistentVolumeClaim.Key(pod.Namespace, spec.PersistentVolumeClaim.ClaimName))
 			if claim == nil {
 				err = fmt.Errorf("persistentvolumeclaim %q not found", spec.PersistentVolumeClaim.ClaimName)
 			} else if v[spec.Name] == nil || v[spec.Name].claim != claim.UID {
@@ -110,8 +110,8 @@ func makeFolder(folder string, mode fs.FileMode, pod *corev1.Pod) error {
 }
 
 // project writes a volume's files. Each is replaced whole, so a container never reads half of one.
-func (v *volume) project(pod *corev1.Pod, spec *corev1.Volume, books *state.ReadTxn) error {
-	files, err := env.Contents(pod, spec, books)
+func (v *volume) project(pod *corev1.Pod, spec *corev1.Volume, snapshot *state.ReadTxn) error {
+	files, err := env.Contents(pod, spec, snapshot)
 	if err != nil || v.files != nil && maps.Equal(files, v.files) {
 		return err
 	}
@@ -205,26 +205,26 @@ func (v *volume) ensure(subPath string) error {
 	return root.Chmod(subPath, top.Mode())
 }
 
-// sweep removes the folders of the Pods that are gone from both the store and Podman.
-// One that can't be removed is in no Pod's way, so it is logged once and tried again.
-func (r *Runtime) sweep(books *state.ReadTxn) {
+// removeOrphanFolders removes the folders of the Pods that are gone from both the store and Podman.
+// One that can't be removed blocks no Pod, so it is logged once and tried again.
+func (r *Runtime) removeOrphanFolders(snapshot *state.ReadTxn) {
 	kept := map[string]bool{}
-	for entry := range books.List(object.Pod, "") {
+	for entry := range snapshot.List(object.Pod, "") {
 		kept[string(entry.UID)] = true
 	}
 	for _, s := range r.inventory {
 		kept[s.Labels[uidLabel]] = true
 	}
 	folders, _ := os.ReadDir(r.folder) // there is none before the first volume
-	stuck := map[string]bool{}
+	unremovable := map[string]bool{}
 	for _, folder := range folders {
 		if name := folder.Name(); !kept[name] {
 			if err := os.RemoveAll(filepath.Join(r.folder, name)); err != nil {
-				if stuck[name] = true; !r.stuck[name] {
+				if unremovable[name] = true; !r.unremovable[name] {
 					r.log.Warn("can't remove a deleted Pod's volumes; trying again", zap.Error(err))
 				}
 			}
 		}
 	}
-	r.stuck = stuck
+	r.unremovable = unremovable
 }

@@ -41,8 +41,8 @@ var (
 		"hostPID":  "is passed on, but Podman 4.3 ignores it", "hostIPC": "is passed on, but Podman 4.3 ignores it",
 		"protocol": "is not served: only TCP is",
 	}
-	// inertKinds ask for something that nothing here does.
-	inertKinds = map[string]string{
+	// ignoredKinds are stored, but have no effect on Podman.
+	ignoredKinds = map[string]string{
 		"Ingress":                 "is not served; run a reverse proxy behind a LoadBalancer Service",
 		"HorizontalPodAutoscaler": "scales nothing here",
 	}
@@ -56,9 +56,9 @@ func (r *Runtime) Warnings() map[object.Key]object.Problems {
 	return nil
 }
 
-func (r *Runtime) warn(books *state.ReadTxn, obstacles map[object.Key]object.Problems) {
-	warnings, was, checked := maps.Clone(obstacles), r.Warnings(), map[*state.Entry]object.Problems{}
-	for entry := range books.From(object.Key{}) {
+func (r *Runtime) warn(snapshot *state.ReadTxn, failures map[object.Key]object.Problems) {
+	warnings, was, checked := maps.Clone(failures), r.Warnings(), map[*state.Entry]object.Problems{}
+	for entry := range snapshot.From(object.Key{}) {
 		if entry.Controller != nil || entry.Key.Is(object.Event) {
 			continue
 		}
@@ -85,9 +85,9 @@ func (r *Runtime) warn(books *state.ReadTxn, obstacles map[object.Key]object.Pro
 func Unhonoured(t object.Typed) (problems object.Problems) {
 	key := object.KeyOf(t)
 	if spec, prefix := runnable(t); spec != nil {
-		problems = beyond(podFields, prefix, spec)
+		problems = unsupportedFields(podFields, prefix, spec)
 		for i, c := range containersOf(spec) {
-			problems = append(problems, beyond(containerFields, prefix+containerField(spec, i), &c)...)
+			problems = append(problems, unsupportedFields(containerFields, prefix+containerField(spec, i), &c)...)
 			for _, v := range c.Env {
 				if from := v.ValueFrom; from != nil && from.ResourceFieldRef != nil && env.NeedsNode(spec, c.Name, from.ResourceFieldRef) {
 					problems = append(problems, object.Problem{
@@ -103,17 +103,17 @@ func Unhonoured(t object.Typed) (problems object.Problems) {
 	case service != nil && len(service.Spec.Selector) == 0:
 		return object.Problems{{Message: "is not served, since it has no selector"}}
 	case service != nil:
-		return beyond(serviceFields, "spec.", &service.Spec)
+		return unsupportedFields(serviceFields, "spec.", &service.Spec)
 	case object.PodSpec(t) != nil && key.Kind != "PodTemplate":
 		return object.Problems{{Message: "is not running: only Deployments, ReplicaSets, ReplicationControllers and Pods run here"}}
-	case inertKinds[key.Kind] != "" && object.BuiltinGroup(key.Group):
-		return object.Problems{{Message: inertKinds[key.Kind]}}
+	case ignoredKinds[key.Kind] != "" && object.BuiltinGroup(key.Group):
+		return object.Problems{{Message: ignoredKinds[key.Kind]}}
 	}
 	return nil
 }
 
-// beyond lists the outermost fields of a struct that no path allows.
-func beyond(allowed []string, prefix string, spec any) (problems object.Problems) {
+// unsupportedFields lists the outermost fields of a struct that no path allows.
+func unsupportedFields(allowed []string, prefix string, spec any) (problems object.Problems) {
 	var walk func(path, field string, value any)
 	walk = func(path, field string, value any) {
 		if slices.Contains(allowed, path) || slices.Contains(allowed, fmt.Sprint(path, "=", value)) {
@@ -133,7 +133,7 @@ func beyond(allowed []string, prefix string, spec any) (problems object.Problems
 			problems = append(problems, object.Problem{Field: prefix + field, Message: message})
 		}
 	}
-	tree, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(spec) // it is a part of an object
+	tree, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(spec) // converting a part of a decoded object can't fail
 	walk("", "", tree)
 	return problems
 }

@@ -24,27 +24,27 @@ type worker struct {
 	log     *zap.Logger
 
 	woken    chan struct{}
-	outdated atomic.Bool // what it knows of Podman
+	outdated atomic.Bool // sandbox and containers must be read from Podman again
 	done     atomic.Bool
 
 	sandbox    sandbox              // zero if there is none
 	containers map[string]container // by their names in the Pod
 	pod        *corev1.Pod          // as it was last seen in the store
-	courses    map[string]*course
+	lifecycles map[string]*containerLifecycle
 	volumes    volumes
-	// obstacle is why the sandbox could not be made from these inputs. It stands until the retry.
-	obstacle *obstacle
-	inputs   string
-	retry    backoff
+	// startError is why the sandbox could not be made from these inputs. It is reported until the next try.
+	startError *startError
+	inputs     string
+	retry      backoff
 }
 
-// obstacle is why a Pod can't start, in the kubelet's terms.
-type obstacle struct {
+// startError is why a Pod can't start, in the kubelet's terms.
+type startError struct {
 	reason, message string
 	container       string // empty for all
 }
 
-func (o *obstacle) Error() string { return o.message }
+func (o *startError) Error() string { return o.message }
 
 func newWorker(r *Runtime, key object.Key) *worker {
 	w := &worker{runtime: r, key: key, name: r.nameOf(key), log: r.log.With(zap.Stringer("object", key)), woken: make(chan struct{}, 1)}
@@ -60,7 +60,7 @@ func (w *worker) wake() {
 }
 
 func (w *worker) run(ctx context.Context) {
-	defer w.runtime.lookSoon()
+	defer w.runtime.relistSoon()
 	defer w.done.Store(true)
 	defer w.stopProbes()
 	for ctx.Err() == nil {
@@ -71,8 +71,8 @@ func (w *worker) run(ctx context.Context) {
 			w.outdated.Store(true)
 			if wait = retryEvery; w.runtime.Fault() == nil && ctx.Err() == nil {
 				w.log.Warn("trying again", zap.Error(err))
-				w.runtime.lookSoon()
-				sleep(ctx, retryEvery) // whatever wakes it meanwhile
+				w.runtime.relistSoon()
+				sleep(ctx, retryEvery) // a wake-up must not cut this delay short
 				continue
 			}
 		}
@@ -99,15 +99,15 @@ func (w *worker) step(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	books := w.runtime.store.Read()
+	snapshot := w.runtime.store.Read()
 	var pod *corev1.Pod
-	started, admitted := state.PodEnv.Get(books, w.key.ID())
-	entry := books.Get(w.key)
+	started, admitted := state.PodEnv.Get(snapshot, w.key.ID())
+	entry := snapshot.Get(w.key)
 	if entry != nil && admitted {
 		pod = entry.Decode().(*corev1.Pod)
 	}
-	if !usable { // what runs goes on, and its probes still count
-		if pod == nil || w.sandbox.Labels[uidLabel] != string(pod.UID) || w.courses == nil || entry.Finished {
+	if !usable { // running containers are unaffected, so their probes' results are still stored
+		if pod == nil || w.sandbox.Labels[uidLabel] != string(pod.UID) || w.lifecycles == nil || entry.Finished {
 			return retryEvery, nil
 		}
 		return retryEvery, w.storeStatus(ctx, pod, nil)
@@ -119,56 +119,56 @@ func (w *worker) step(ctx context.Context) (time.Duration, error) {
 		return now, w.terminate(ctx)
 	}
 	if w.pod == nil || w.pod.UID != pod.UID {
-		w.courses, w.volumes, w.inputs = coursesOf(pod), volumes{}, ""
+		w.lifecycles, w.volumes, w.inputs = lifecyclesOf(pod), volumes{}, ""
 	}
 	if w.pod = pod; entry.Finished {
 		return never, w.finish(ctx)
 	}
-	return w.converge(ctx, books, started)
+	return w.converge(ctx, snapshot, started)
 }
 
 // converge gives a live Pod its sandbox, and then runs its containers.
-func (w *worker) converge(ctx context.Context, books *state.ReadTxn, started []env.Container) (time.Duration, error) {
+func (w *worker) converge(ctx context.Context, snapshot *state.ReadTxn, started []env.Container) (time.Duration, error) {
 	if refusals := Refusals(w.runtime.settings, w.pod); refusals != nil {
 		if w.sandbox.ID != "" {
 			return now, w.terminate(ctx)
 		}
-		return never, w.report(ctx, w.pod, &obstacle{reason: "Forbidden", message: refusals[0].Field + " " + refusals[0].Message})
+		return never, w.report(ctx, w.pod, &startError{reason: "Forbidden", message: refusals[0].Field + " " + refusals[0].Message})
 	}
 	inputs := inputsOf(w.pod, started)
 	if inputs != w.inputs {
-		w.inputs, w.obstacle, w.retry = inputs, nil, backoff{}
+		w.inputs, w.startError, w.retry = inputs, nil, backoff{}
 	}
-	unmounted := w.volumes.prepare(ctx, w.runtime, w.pod, books)
+	unmounted := w.volumes.prepare(ctx, w.runtime, w.pod, snapshot)
 	moved := unmounted == nil && w.sandbox.Labels[volumesLabel] != w.volumes.placement(w.runtime, w.pod)
-	if w.sandbox.Labels[inputsLabel] == inputs && len(w.containers) == len(started) && (w.sandbox.up() && !moved || w.allOver()) {
+	if w.sandbox.Labels[inputsLabel] == inputs && len(w.containers) == len(started) && (w.sandbox.up() && !moved || w.allFinished()) {
 		return w.runContainers(ctx, unmounted)
 	}
 	if unmounted != nil {
-		return retryEvery, w.report(ctx, w.pod, &obstacle{reason: "FailedMount", message: unmounted.Error()})
+		return retryEvery, w.report(ctx, w.pod, &startError{reason: "FailedMount", message: unmounted.Error()})
 	}
-	if other, err := w.excludedBy(ctx, books); err != nil {
+	if other, err := w.excludedBy(ctx, snapshot); err != nil {
 		return 0, err
 	} else if other != "" {
-		return retryEvery / 4, w.report(ctx, w.pod, &obstacle{reason: creating, message: "waiting for " + other + " to stop"})
+		return retryEvery / 4, w.report(ctx, w.pod, &startError{reason: creating, message: "waiting for " + other + " to stop"})
 	}
 	if wait := w.retry.left(); wait > 0 {
-		return wait, w.report(ctx, w.pod, w.obstacle)
+		return wait, w.report(ctx, w.pod, w.startError)
 	}
-	if (!w.sandbox.up() || moved) && w.pod.Status.Phase == corev1.PodRunning && w.obstacle == nil { // as after a reboot
-		if err := w.report(ctx, w.pod, &obstacle{reason: creating}); err != nil {
+	if (!w.sandbox.up() || moved) && w.pod.Status.Phase == corev1.PodRunning && w.startError == nil { // as after a reboot
+		if err := w.report(ctx, w.pod, &startError{reason: creating}); err != nil {
 			return 0, err
 		}
 	}
 	err := w.create(ctx, started)
 	w.outdated.Store(true)
-	if w.obstacle = nil; err != nil && ctx.Err() == nil {
-		if !errors.As(err, &w.obstacle) {
-			w.obstacle = &obstacle{reason: "CreateContainerError", message: err.Error()}
-			w.runtime.lookSoon() // Podman itself may be at fault
+	if w.startError = nil; err != nil && ctx.Err() == nil {
+		if !errors.As(err, &w.startError) {
+			w.startError = &startError{reason: "CreateContainerError", message: err.Error()}
+			w.runtime.relistSoon() // Podman itself may be at fault
 		}
 		w.retry.fail()
-		w.log.Warn("can't start: "+w.obstacle.message, zap.String("reason", w.obstacle.reason))
+		w.log.Warn("can't start: "+w.startError.message, zap.String("reason", w.startError.reason))
 	}
 	return now, nil
 }
@@ -188,7 +188,7 @@ func (w *worker) observe(ctx context.Context) error {
 		}
 	}
 	if ids != nil {
-		found, err := ask[container](ctx, append([]string{"container", "inspect"}, ids...)...)
+		found, err := query[container](ctx, append([]string{"container", "inspect"}, ids...)...)
 		if err != nil {
 			return err
 		}

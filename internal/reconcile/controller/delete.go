@@ -10,15 +10,15 @@ import (
 	"syncd/internal/state"
 )
 
-// Delete removes an object with all that it owns, or with orphan sets free what
-// it owns. A Namespace or a CRD takes its contents along. Finalizers are not
+// Delete removes an object and all that it owns. With orphan set, what it owns stays and
+// loses the owner reference. A Namespace or a CRD takes its contents along. Finalizers are not
 // waited for, since nothing here would ever remove them.
 func (t *Txn) Delete(key object.Key, orphan bool) {
 	gone := t.store.Delete(key)
 	if gone == nil {
 		return
 	}
-	t.wakeAround(gone)
+	t.wakeDependents(gone)
 	if key.Is(object.Pod) {
 		t.store.ForgetPod(key.ID())
 	}

@@ -45,11 +45,11 @@ func (r *rollout) all() []*appsv1.ReplicaSet {
 // syncDeployment takes one step of a rollout. The ReplicaSets that it changes wake it for the next.
 func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 	r := &rollout{Deployment: d, instant: !t.runtime && d.Spec.MinReadySeconds == 0}
-	for _, entry := range t.claim(d) {
+	for _, entry := range t.adopt(d) {
 		if t.waitFor(entry.Key, object.KeyOf(d)) { // its status is about to change
 			return nil
 		}
-		if rs := t.decoded.take(entry).(*appsv1.ReplicaSet); r.current == nil && object.SameTemplate(rs.Spec.Template, d.Spec.Template) {
+		if rs := t.decodeCache.take(entry).(*appsv1.ReplicaSet); r.current == nil && object.SameTemplate(rs.Spec.Template, d.Spec.Template) {
 			r.current = rs
 		} else {
 			r.old = append(r.old, rs)
@@ -58,7 +58,7 @@ func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 	if !d.Spec.Paused && r.current != nil && object.RestartsOnConfigChange(d) && slices.ContainsFunc(t.store.Owned(r.current.UID), t.restartable) {
 		previous := d.Spec.Template.Annotations[object.ConfigHashAnnotation]
 		object.Annotate(&d.Spec.Template, object.ConfigHashAnnotation, shortHash(fmt.Append(nil, previous, t.store.ResourceVersion())))
-		t.note(d, note{reason: "ConfigChanged", message: "Rolling, because its Pods' env or mounted files have changed"})
+		t.recordEvent(d, pendingEvent{reason: "ConfigChanged", message: "Rolling, because its Pods' env or mounted files have changed"})
 		return t.Write(d)
 	}
 
@@ -74,25 +74,25 @@ func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 		t.ensureCurrent(r)
 		r.roll()
 	}
-	r.stampCurrent()
+	r.annotateCurrent()
 	for _, rs := range r.all() {
 		t.writeReplicaSet(rs)
 	}
 	for _, message := range r.scalings {
-		t.note(d, note{reason: "ScalingReplicaSet", message: message})
+		t.recordEvent(d, pendingEvent{reason: "ScalingReplicaSet", message: message})
 	}
 	t.updateStatus(r)
 	if r.complete() || d.Spec.Paused {
 		t.trimHistory(r)
 	}
-	t.decoded.leave(t.put(d), d)
+	t.decodeCache.put(t.put(d), d)
 	return nil
 }
 
 // writeReplicaSet wakes the ReplicaSet before its Deployment, so that the next step sees the result of this one.
 func (t *Txn) writeReplicaSet(rs *appsv1.ReplicaSet) {
 	old, stored := t.store.Put(rs)
-	if t.decoded.leave(stored, rs); old != stored {
+	if t.decodeCache.put(stored, rs); old != stored {
 		t.Wake(stored.Key)
 		t.Wake(stored.ControllerKey())
 	}
@@ -124,12 +124,12 @@ func (t *Txn) ensureCurrent(r *rollout) {
 				Selector: metav1.AddLabelToSelector(selector, hashLabel, hash), Template: *template,
 			},
 		}
-		t.stampNew(r.current)
+		t.setCreationFields(r.current)
 	}
 }
 
-// stampCurrent gives the current ReplicaSet the newest revision and the Deployment's annotations.
-func (r *rollout) stampCurrent() {
+// annotateCurrent gives the current ReplicaSet the newest revision and the Deployment's annotations.
+func (r *rollout) annotateCurrent() {
 	if r.current == nil {
 		return
 	}

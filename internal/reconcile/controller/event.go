@@ -15,34 +15,34 @@ import (
 // counted apart so that routine work doesn't push out why a Pod is Pending.
 const MaxEvents = 500
 
-// burst is how many Events one object gets in one transaction, so that a large workload leaves room for others.
-const burst = 25
+// maxEventsPerObject is how many Events one object gets in one transaction, so that a large workload leaves room for others.
+const maxEventsPerObject = 25
 
-// maxNotes is the number at which those that will never be Events are dropped.
-const maxNotes = 10 * MaxEvents
+// maxPendingEvents bounds the list. When it is full, those that are too old to become Events are dropped.
+const maxPendingEvents = 10 * MaxEvents
 
-// note is an Event that is not yet an object. Of a large sync most never become one.
-type note struct {
+// pendingEvent is an Event that is not yet an object. Of a large sync most never become one.
+type pendingEvent struct {
 	about           corev1.ObjectReference
 	warning         bool
 	reason, message string
 	pod             string // the Pod that was created or deleted, if any
 }
 
-func (t *Txn) note(about object.Typed, n note) {
+func (t *Txn) recordEvent(about object.Typed, n pendingEvent) {
 	gvk := about.GetObjectKind().GroupVersionKind()
 	n.about = corev1.ObjectReference{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID()}
-	if len(t.notes) == maxNotes {
-		t.notes = append(t.notes[:0], slices.Concat(t.newest(false), t.newest(true))...)
+	if len(t.pendingEvents) == maxPendingEvents {
+		t.pendingEvents = append(t.pendingEvents[:0], slices.Concat(t.newest(false), t.newest(true))...)
 	}
-	t.notes = append(t.notes, n)
+	t.pendingEvents = append(t.pendingEvents, n)
 }
 
-// newest returns the notes that are worth an Event, oldest first.
-func (t *Txn) newest(warnings bool) (kept []note) {
+// newest returns the pending events that will be stored, oldest first.
+func (t *Txn) newest(warnings bool) (kept []pendingEvent) {
 	each := map[types.UID]int{}
-	for _, n := range slices.Backward(t.notes) {
-		if n.warning == warnings && len(kept) < MaxEvents && each[n.about.UID] < burst && t.lasts(n) {
+	for _, n := range slices.Backward(t.pendingEvents) {
+		if n.warning == warnings && len(kept) < MaxEvents && each[n.about.UID] < maxEventsPerObject && t.isWorthKeeping(n) {
 			kept = append(kept, n)
 			each[n.about.UID]++
 		}
@@ -51,7 +51,7 @@ func (t *Txn) newest(warnings bool) (kept []note) {
 	return kept
 }
 
-// writeEvents stores the newest notes, and deletes the oldest Events past the limit.
+// writeEvents stores the newest pending events, and deletes the oldest Events past the limit.
 func (t *Txn) writeEvents() {
 	for _, warning := range []bool{false, true} {
 		for _, n := range t.newest(warning) {
@@ -64,17 +64,18 @@ func (t *Txn) writeEvents() {
 			}
 		}
 	}
-	t.notes = nil
+	t.pendingEvents = nil
 }
 
-// lasts leaves out what is about a Pod that is gone, and what nobody can have seen: one that came and went in this transaction.
-func (t *Txn) lasts(n note) bool {
+// isWorthKeeping is false for an event on a Pod or in a Namespace that is gone, and for a workload's
+// event about a Pod that was both created and deleted in this transaction.
+func (t *Txn) isWorthKeeping(n pendingEvent) bool {
 	pod := object.Pod.Key(n.about.Namespace, n.pod)
 	seen := n.pod == "" || t.store.Get(pod) != nil || n.about.Kind != object.Pod.Kind && t.store.Before.Get(pod) != nil
 	return seen && t.store.Get(object.Namespace.Key("", n.about.Namespace)) != nil
 }
 
-func (t *Txn) event(n note) *corev1.Event {
+func (t *Txn) event(n pendingEvent) *corev1.Event {
 	suffix := fmt.Sprintf(".%010x", t.store.ResourceVersion())
 	event := &corev1.Event{
 		TypeMeta:       metav1.TypeMeta{APIVersion: "v1", Kind: object.Event.Kind},
@@ -85,6 +86,6 @@ func (t *Txn) event(n note) *corev1.Event {
 	if n.warning {
 		event.Type = corev1.EventTypeWarning
 	}
-	t.stampNew(event)
+	t.setCreationFields(event)
 	return event
 }

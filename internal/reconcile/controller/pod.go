@@ -38,7 +38,7 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 	if !running && (blocked >= 0 || t.runtime && pod.Status.PodIP == "") {
 		was := pod.Status
 		if t.setStatus(pod, fresh, false); blocked >= 0 && !equality.Semantic.DeepEqual(was.ContainerStatuses, pod.Status.ContainerStatuses) {
-			t.note(pod, note{warning: true, reason: "Failed", message: "Error: " + fresh[blocked].Error, pod: pod.Name})
+			t.recordEvent(pod, pendingEvent{warning: true, reason: "Failed", message: "Error: " + fresh[blocked].Error, pod: pod.Name})
 		}
 		return t.put(pod)
 	}
@@ -69,7 +69,7 @@ func (t *Txn) markChanges(pod *state.Entry, stale, mountsChanged bool) {
 		state.StalePods.Delete(t.store, id)
 	} else if !state.StalePods.Has(&t.store.ReadTxn, id) {
 		state.StalePods.Put(t.store, id, t.now.Time)
-		t.note(pod.Decode(), note{reason: "Stale", message: "Its env or a mounted file has changed since it started; restart it to take the new values", pod: pod.Key.Name})
+		t.recordEvent(pod.Decode(), pendingEvent{reason: "Stale", message: "Its env or a mounted file has changed since it started; restart it to take the new values", pod: pod.Key.Name})
 	}
 	if !stale && !mountsChanged {
 		return
@@ -93,9 +93,9 @@ func ownedByDeployment(workload object.Typed) bool {
 	return ref != nil && object.OwnerKind(*ref) == object.Deployment
 }
 
-// setStatus reports a Pod that waits, or what a kubelet would had every container started at once.
+// setStatus gives a Pod the status of one that waits or, with running set, of one whose containers have all started.
 func (t *Txn) setStatus(pod *corev1.Pod, containers []env.Container, running bool) {
-	status := pod.Status // for what a runtime has said of its address
+	status := pod.Status // keeps the address that a runtime has assigned
 	status.Phase, status.InitContainerStatuses, status.ContainerStatuses = corev1.PodPending, nil, nil
 	ready, since := corev1.ConditionFalse, pod.CreationTimestamp
 	if running {

@@ -54,7 +54,7 @@ func (t *Txn) updateStatus(r *rollout) {
 		last.LastUpdateTime = t.now
 	case last.Reason == progressing && deadline < math.MaxInt32*time.Second && t.now.Sub(last.LastUpdateTime.Time) > deadline:
 		t.setCondition(status, last.Type, corev1.ConditionFalse, "ProgressDeadlineExceeded", subject+" has timed out progressing.")
-		t.note(r.Deployment, note{warning: true, reason: last.Reason, message: last.Message})
+		t.recordEvent(r.Deployment, pendingEvent{warning: true, reason: last.Reason, message: last.Message})
 	}
 }
 

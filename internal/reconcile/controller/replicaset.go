@@ -20,7 +20,7 @@ func init() {
 
 func (t *Txn) syncReplicaSet(rs *appsv1.ReplicaSet) (err error) {
 	rs.Status, err = t.replicate(rs, *rs.Spec.Replicas, &rs.Spec.Template, rs.Spec.MinReadySeconds)
-	t.decoded.leave(t.put(rs), rs)
+	t.decodeCache.put(t.put(rs), rs)
 	return err
 }
 
@@ -41,7 +41,7 @@ func (t *Txn) syncReplicationController(rc *corev1.ReplicationController) error 
 // template is for new Pods, and is never compared with those that run.
 func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.PodTemplateSpec, minReadySeconds int32) (appsv1.ReplicaSetStatus, error) {
 	key, wanted := object.KeyOf(workload), int(replicas)
-	pods := slices.DeleteFunc(t.claim(workload), func(pod *state.Entry) bool {
+	pods := slices.DeleteFunc(t.adopt(workload), func(pod *state.Entry) bool {
 		if pod.Finished {
 			return true
 		}
@@ -65,7 +65,7 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 		}
 		pods = pods[surplus:]
 	}
-	delete(t.awake, key) // its Pods woke it, but the status below already has them
+	delete(t.awake, key) // writing its Pods queued it again, but the status below already counts them
 
 	status := appsv1.ReplicaSetStatus{ObservedGeneration: workload.GetGeneration(), Replicas: replicas}
 	fullyLabeled := labels.SelectorFromValidatedSet(template.Labels)
@@ -98,12 +98,12 @@ func (t *Txn) createPods(workload object.Typed, template *corev1.PodTemplateSpec
 	object.Default(pod)
 	for size := 0; len(created) < count; {
 		before := t.store.Bytes()
-		if err := t.checkRoom(object.KeyOf(workload), count-len(created), size); err != nil {
+		if err := t.checkCapacity(object.KeyOf(workload), count-len(created), size); err != nil {
 			return nil, err
 		}
 		pod.Name, pod.Status = t.freeName(object.Pod, pod.Namespace, pod.GenerateName), corev1.PodStatus{}
-		t.stampNew(pod)
-		t.note(workload, note{reason: "SuccessfulCreate", message: "Created pod: " + pod.Name, pod: pod.Name})
+		t.setCreationFields(pod)
+		t.recordEvent(workload, pendingEvent{reason: "SuccessfulCreate", message: "Created pod: " + pod.Name, pod: pod.Name})
 		created = append(created, t.syncPod(pod))
 		size = t.store.Bytes() - before
 	}
@@ -112,7 +112,7 @@ func (t *Txn) createPods(workload object.Typed, template *corev1.PodTemplateSpec
 
 func (t *Txn) deletePod(workload object.Typed, pod *state.Entry, why string) {
 	t.Delete(pod.Key, false)
-	t.note(workload, note{reason: "SuccessfulDelete", message: "Deleted pod: " + pod.Key.Name + why, pod: pod.Key.Name})
+	t.recordEvent(workload, pendingEvent{reason: "SuccessfulDelete", message: "Deleted pod: " + pod.Key.Name + why, pod: pod.Key.Name})
 }
 
 // sortForDeletion puts first the Pods that scaling in removes first.

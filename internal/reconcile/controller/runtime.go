@@ -28,7 +28,7 @@ func (t *Txn) UseRuntime(runtime bool) {
 	}
 }
 
-// Report stores the status that a runtime gives an object, unless that is gone or another by now.
+// Report stores the status that a runtime gives an object, unless the object has been deleted or replaced since.
 func (t *Txn) Report(observed object.Typed) {
 	entry := t.store.Get(object.KeyOf(observed))
 	if entry == nil || entry.UID != observed.GetUID() {
@@ -36,25 +36,25 @@ func (t *Txn) Report(observed object.Typed) {
 	}
 	live := entry.Decode()
 	if pod, ok := observed.(*corev1.Pod); ok {
-		t.noteTrouble(live.(*corev1.Pod), pod)
+		t.recordTrouble(live.(*corev1.Pod), pod)
 		t.Wake(entry.Key)
 	}
 	member(live, "Status").Set(member(observed, "Status"))
 	t.put(live)
 }
 
-func (t *Txn) noteTrouble(was, now *corev1.Pod) {
+func (t *Txn) recordTrouble(was, now *corev1.Pod) {
 	if trouble := object.PodTrouble(now); trouble != "" && trouble != object.PodTrouble(was) {
 		reason := object.PodStatus(now)
 		if reason == string(corev1.PodRunning) {
 			reason = "Unhealthy"
 		}
-		t.note(now, note{warning: reason != "ContainerCreating", reason: reason, message: trouble, pod: now.Name})
+		t.recordEvent(now, pendingEvent{warning: reason != "ContainerCreating", reason: reason, message: trouble, pod: now.Name})
 	}
 }
 
-// keepsEnv reports whether a runtime's Pod is bound to the env that it has. It is
-// not before its containers exist, nor while it crashes: new config may be the cure.
+// keepsEnv reports whether a runtime's Pod keeps the env that it started with. It takes
+// a new env until its containers exist, and while it crashes, since new config may fix that.
 func keepsEnv(pod *corev1.Pod) bool {
 	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 	return slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.ContainerID != "" }) &&

@@ -35,7 +35,7 @@ func (t *Txn) allocate(service *corev1.Service) error {
 	}
 	start := int(crc32.ChecksumIEEE([]byte(key.ID())) >> 1)
 	delete(t.announced, key)
-	rival := func(address string) *object.Key {
+	otherHolder := func(address string) *object.Key {
 		for _, holder := range t.store.Holders(address) {
 			if holder.Key != key && !t.announced[holder.Key] {
 				return &holder.Key
@@ -43,7 +43,7 @@ func (t *Txn) allocate(service *corev1.Service) error {
 		}
 		return nil
 	}
-	free := func(address string) bool { return !t.reserved[address] && rival(address) == nil }
+	free := func(address string) bool { return !t.reserved[address] && otherHolder(address) == nil }
 	for n := start; spec.ClusterIP == ""; n++ {
 		offset := 256 + n%(clusterIPs-257)
 		if ip := fmt.Sprintf("10.%d.%d.%d", 96+offset>>16, offset>>8&255, offset&255); free(ip) {
@@ -59,7 +59,7 @@ func (t *Txn) allocate(service *corev1.Service) error {
 	if spec.IPFamilyPolicy == nil {
 		spec.IPFamilyPolicy = new(corev1.IPFamilyPolicySingleStack)
 	}
-	if other := rival(spec.ClusterIP); other != nil {
+	if other := otherHolder(spec.ClusterIP); other != nil {
 		return &object.Refusal{Key: key, Message: fmt.Sprintf("spec.clusterIP: %s belongs to %s", spec.ClusterIP, other)}
 	}
 
@@ -81,7 +81,7 @@ func (t *Txn) allocate(service *corev1.Service) error {
 		if port.NodePort != 0 && (port.NodePort < firstNodePort || port.NodePort >= firstNodePort+nodePorts) {
 			return &object.Refusal{Key: key, Message: fmt.Sprintf("spec.ports[%d].nodePort: %d is not from %d to %d", i, port.NodePort, firstNodePort, firstNodePort+nodePorts-1)}
 		}
-		if other := rival(strconv.Itoa(int(port.NodePort))); other != nil {
+		if other := otherHolder(strconv.Itoa(int(port.NodePort))); other != nil {
 			return &object.Refusal{Key: key, Message: fmt.Sprintf("spec.ports[%d].nodePort: %d belongs to %s", i, port.NodePort, other)}
 		}
 	}

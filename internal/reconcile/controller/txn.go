@@ -18,7 +18,7 @@ import (
 )
 
 // maxRuns bounds how often one object's controller runs in a transaction. The
-// slowest honest case replaces the most replicas allowed, one by one.
+// slowest valid case replaces the most replicas allowed, one by one.
 const maxRuns = 4*object.MaxReplicas + 100
 
 // Txn is a write transaction that runs the controllers.
@@ -26,25 +26,25 @@ type Txn struct {
 	// OnRun, if set, is called as Settle turns to each object that is awake.
 	OnRun func()
 
-	store   *state.WriteTxn
-	now     metav1.Time
-	queue   []object.Key
-	awake   map[object.Key]bool
-	notes   []note
-	runtime bool // a runtime runs the Pods
+	store         *state.WriteTxn
+	now           metav1.Time
+	queue         []object.Key
+	awake         map[object.Key]bool
+	pendingEvents []pendingEvent
+	runtime       bool // a runtime runs the Pods
 
-	expected  int // replicas
-	decoded   decoded
-	ranks     map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
-	announced map[object.Key]bool
-	reserved  map[string]bool
+	expected    int // replicas
+	decodeCache decodeCache
+	ranks       map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
+	announced   map[object.Key]bool
+	reserved    map[string]bool
 }
 
 // Begin wraps a transaction, all of which happens at one instant.
 func Begin(store *state.WriteTxn, now time.Time) *Txn {
 	return &Txn{
 		store: store, now: metav1.NewTime(now.Truncate(time.Second)), awake: map[object.Key]bool{},
-		decoded: decoded{}, ranks: map[*state.Entry][]int64{}, announced: map[object.Key]bool{}, reserved: map[string]bool{},
+		decodeCache: decodeCache{}, ranks: map[*state.Entry][]int64{}, announced: map[object.Key]bool{}, reserved: map[string]bool{},
 	}
 }
 
@@ -70,7 +70,7 @@ func (t *Txn) Settle(ctx context.Context) error {
 		}
 		// A rollout is taken to its end before the next starts, so that its objects are decoded once and stay in the CPU's cache.
 		rest := t.queue
-		defer func() { t.queue = rest; clear(t.decoded) }()
+		defer func() { t.queue = rest; clear(t.decodeCache) }()
 		t.queue = nil
 		t.Wake(entry.Key)
 		return t.drain(ctx, t.run)
@@ -103,7 +103,7 @@ func (t *Txn) drain(ctx context.Context, run func(*state.Entry) error) error {
 	return ctx.Err()
 }
 
-// waitFor reports whether another object's controller is due, and if so has a key's run again after it.
+// waitFor reports whether the controller of other is still queued. If so, it queues key's controller to run after that.
 func (t *Txn) waitFor(other, key object.Key) bool {
 	if t.awake[other] {
 		t.queue = append(t.queue, other) // it may be in the queue that Settle has set aside
@@ -114,7 +114,7 @@ func (t *Txn) waitFor(other, key object.Key) bool {
 
 func (t *Txn) run(entry *state.Entry) error {
 	if c, ok := controllers[entry.Key.GroupKind()]; ok {
-		return c.sync(t, t.decoded.take(entry))
+		return c.sync(t, t.decodeCache.take(entry))
 	}
 	return nil
 }
@@ -123,13 +123,13 @@ func (t *Txn) run(entry *state.Entry) error {
 func (t *Txn) put(typed object.Typed) *state.Entry {
 	old, stored := t.store.Put(typed)
 	if old != stored {
-		t.wakeAround(old)
-		t.wakeAround(stored)
+		t.wakeDependents(old)
+		t.wakeDependents(stored)
 	}
 	return stored
 }
 
-func (t *Txn) wakeAround(entry *state.Entry) {
+func (t *Txn) wakeDependents(entry *state.Entry) {
 	switch {
 	case entry == nil:
 	case entry.Key.Is(object.ConfigMap), entry.Key.Is(object.Secret):

@@ -13,8 +13,8 @@ import (
 // mountsCounter is 1 once each started Pod's row has its mounts. The first release kept none.
 const mountsCounter = "mounts"
 
-// RecordMounts takes the files that Pods mount now for those that they started with,
-// once in a store's life, so that an upgrade rolls nothing and the next change does.
+// RecordMounts runs once for each store. It records the files that Pods mount now
+// as those that they started with, so that an upgrade rolls nothing and the next change does.
 // It must come before any write. A simulated Pod that lacks a mount goes back to waiting for it.
 func (t *Txn) RecordMounts() {
 	if state.Counters.Has(&t.store.ReadTxn, mountsCounter) {

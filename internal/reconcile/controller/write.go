@@ -22,12 +22,12 @@ func (t *Txn) Write(next object.Typed) error {
 	key := object.KeyOf(next)
 	if entry := t.store.Get(key); entry == nil {
 		t.EnsureNamespace(key.Namespace)
-		t.stampNew(next)
+		t.setCreationFields(next)
 		if job, ok := next.(*batchv1.Job); ok && !*job.Spec.ManualSelector {
 			generateSelector(job)
 		}
 	} else {
-		stampUpdate(next, entry.Decode())
+		setUpdateFields(next, entry.Decode())
 	}
 	if service, ok := next.(*corev1.Service); ok {
 		if err := t.allocate(service); err != nil {
@@ -35,7 +35,7 @@ func (t *Txn) Write(next object.Typed) error {
 		}
 	}
 	if key.Is(object.CRD) {
-		establish(next.(*unstructured.Unstructured))
+		setEstablished(next.(*unstructured.Unstructured))
 	}
 	size := t.store.Bytes()
 	t.put(next)
@@ -53,7 +53,7 @@ func (t *Txn) EnsureNamespace(name string) {
 	namespace := object.New(corev1.SchemeGroupVersion.WithKind(object.Namespace.Kind))
 	namespace.SetName(name)
 	object.Default(namespace)
-	t.stampNew(namespace)
+	t.setCreationFields(namespace)
 	t.put(namespace)
 }
 
@@ -65,8 +65,8 @@ func generateSelector(job *batchv1.Job) {
 	job.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{batchv1.ControllerUidLabel: uid}}
 }
 
-// establish gives a CRD the status that `kubectl wait` looks for. Its kind is served at once.
-func establish(crd *unstructured.Unstructured) {
+// setEstablished gives a CRD the status that `kubectl wait` looks for. Its kind is served at once.
+func setEstablished(crd *unstructured.Unstructured) {
 	names, _, _ := unstructured.NestedFieldCopy(crd.Object, "spec", "names")
 	since := crd.GetCreationTimestamp().UTC().Format(time.RFC3339)
 	crd.Object["status"] = object.Tree{"acceptedNames": names, "conditions": []any{
@@ -75,24 +75,24 @@ func establish(crd *unstructured.Unstructured) {
 	}}
 }
 
-func (t *Txn) stampNew(next object.Typed) {
+func (t *Txn) setCreationFields(next object.Typed) {
 	next.SetUID(uuid.NewUUID())
 	next.SetCreationTimestamp(t.now)
 	next.SetDeletionTimestamp(nil)
 	next.SetManagedFields(nil)
 	next.SetGeneration(0)
-	if intent(next) != nil {
+	if specOf(next) != nil {
 		next.SetGeneration(1)
 	}
 }
 
-func stampUpdate(next, old object.Typed) {
+func setUpdateFields(next, old object.Typed) {
 	next.SetUID(old.GetUID())
 	next.SetCreationTimestamp(old.GetCreationTimestamp())
 	next.SetDeletionTimestamp(nil)
 	next.SetManagedFields(nil)
 	next.SetGeneration(old.GetGeneration())
-	changed := !equality.Semantic.DeepEqual(intent(next), intent(old))
+	changed := !equality.Semantic.DeepEqual(specOf(next), specOf(old))
 	if _, ok := next.(*appsv1.Deployment); ok { // its annotations are copied to its ReplicaSets
 		changed = changed || !maps.Equal(next.GetAnnotations(), old.GetAnnotations())
 	}
@@ -104,8 +104,8 @@ func stampUpdate(next, old object.Typed) {
 	}
 }
 
-// intent returns the part of an object whose changes the generation counts, or nil.
-func intent(t object.Typed) any {
+// specOf returns the part of an object whose changes the generation counts, or nil.
+func specOf(t object.Typed) any {
 	if loose, ok := t.(*unstructured.Unstructured); ok {
 		content := maps.Clone(loose.Object)
 		delete(content, "metadata")

@@ -1,5 +1,5 @@
 // Package patch writes changes to objects back into the text of their manifest
-// files, and words the result as a patch for git. It does no I/O.
+// files, and formats the result as a patch for git. It does no I/O.
 //
 // An edit is first made to the object's values, which yields small steps. Each
 // step is then spliced into the text. The outcome is trusted only once it has

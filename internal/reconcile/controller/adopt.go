@@ -7,9 +7,9 @@ import (
 	"syncd/internal/state"
 )
 
-// claim releases what no longer matches a workload's selector, adopts what
+// adopt releases what no longer matches a workload's selector, adopts what
 // matches and has no controller, and returns all that the workload then controls.
-func (t *Txn) claim(workload object.Typed) (claimed []*state.Entry) {
+func (t *Txn) adopt(workload object.Typed) (claimed []*state.Entry) {
 	kind, selector, _ := object.Claims(workload)
 	for _, entry := range t.store.Owned(workload.GetUID()) {
 		switch {

@@ -6,7 +6,7 @@ import (
 	"syncd/internal/object"
 )
 
-// The most that the store takes. Both are far above what one machine runs, and keep a slip from filling its memory.
+// The most that the store takes. Both are far above what one machine runs, and keep a typo from filling its memory.
 const (
 	maxPods  = 200_000
 	maxBytes = 1 << 30
@@ -21,13 +21,13 @@ var (
 // too many. Settle would find that out too, but only by making them.
 func (t *Txn) Expect(next object.Typed) error {
 	if t.expected += object.Replicas(next); t.expected > maxPods {
-		return noRoom(object.KeyOf(next), "its replicas", podLimit)
+		return overLimit(object.KeyOf(next), "its replicas", podLimit)
 	}
 	return nil
 }
 
-// checkRoom refuses a workload's Pods that would not fit, given the size of one if that is known yet.
-func (t *Txn) checkRoom(workload object.Key, pods, each int) error {
+// checkCapacity refuses a workload's Pods that would not fit, given the size of one if that is known yet.
+func (t *Txn) checkCapacity(workload object.Key, pods, each int) error {
 	var limit string
 	switch {
 	case t.store.Count(object.Pod)+pods > maxPods:
@@ -37,17 +37,17 @@ func (t *Txn) checkRoom(workload object.Key, pods, each int) error {
 	default:
 		return nil
 	}
-	return noRoom(t.store.Root(t.store.Get(workload)).Key, "its replicas", limit)
+	return overLimit(t.store.Root(t.store.Get(workload)).Key, "its replicas", limit)
 }
 
 // checkGrowth refuses a write that grew the store past its limit. A full store may still shrink.
 func (t *Txn) checkGrowth(written object.Key, before int) error {
 	if t.store.Bytes() > max(before, maxBytes) {
-		return noRoom(written, "it", byteLimit)
+		return overLimit(written, "it", byteLimit)
 	}
 	return nil
 }
 
-func noRoom(key object.Key, subject, limit string) error {
+func overLimit(key object.Key, subject, limit string) error {
 	return &object.Refusal{Key: key, Message: subject + " would take the store past its limit of " + limit}
 }

@@ -14,26 +14,26 @@ import (
 	"syncd/internal/state"
 )
 
-// course is the life of one container of a Pod, across its runs.
-type course struct {
-	init     bool
-	policy   corev1.RestartPolicy
-	restarts int32
-	ran      bool // so its next start is a restart
-	last     *corev1.ContainerStateTerminated
-	handled  time.Time // the end of the run that backoff has counted
-	backoff  backoff
-	failure  string      // of the last try to start it
-	killed   atomic.Bool // by a probe, which makes this run a failure whatever its exit status
-	fresh    bool        // this daemon has just started it
-	probes   *probes
+// containerLifecycle is what is remembered of one container of a Pod across its restarts.
+type containerLifecycle struct {
+	init        bool
+	policy      corev1.RestartPolicy
+	restarts    int32
+	ran         bool // it has run before, so its next start is a restart
+	last        *corev1.ContainerStateTerminated
+	handled     time.Time // the end of the last run that was added to backoff
+	backoff     backoff
+	failure     string      // why the last try to start it failed
+	killed      atomic.Bool // by a probe, which makes this run a failure whatever its exit status
+	justStarted bool        // this daemon has just started it
+	probes      *probes
 }
 
-// coursesOf takes up where the stored status left off.
-func coursesOf(pod *corev1.Pod) map[string]*course {
-	courses := map[string]*course{}
+// lifecyclesOf rebuilds each container's lifecycle from the Pod's stored status.
+func lifecyclesOf(pod *corev1.Pod) map[string]*containerLifecycle {
+	lifecycles := map[string]*containerLifecycle{}
 	for i, spec := range containersOf(&pod.Spec) {
-		c := &course{init: i < len(pod.Spec.InitContainers), policy: pod.Spec.RestartPolicy}
+		c := &containerLifecycle{init: i < len(pod.Spec.InitContainers), policy: pod.Spec.RestartPolicy}
 		if c.init && c.policy == corev1.RestartPolicyAlways {
 			c.policy = corev1.RestartPolicyOnFailure
 		}
@@ -43,9 +43,9 @@ func coursesOf(pod *corev1.Pod) map[string]*course {
 		was := storedStatus(pod, spec.Name)
 		c.restarts, c.last = was.RestartCount, was.LastTerminationState.Terminated
 		c.ran = was.State.Running != nil || was.State.Terminated != nil || c.last != nil
-		courses[spec.Name] = c
+		lifecycles[spec.Name] = c
 	}
-	return courses
+	return lifecycles
 }
 
 func storedStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
@@ -57,21 +57,23 @@ func storedStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-func (c *course) isSidecar() bool { return c.init && c.policy == corev1.RestartPolicyAlways }
+func (c *containerLifecycle) isSidecar() bool {
+	return c.init && c.policy == corev1.RestartPolicyAlways
+}
 
 func (c container) ended() bool {
 	return !c.State.Running && !c.State.Paused && !c.State.StartedAt.IsZero()
 }
 
-// over reports whether a container has ended, and is not to run again.
-func (c *course) over(now container) bool {
+// finished reports whether a container has ended, and is not to run again.
+func (c *containerLifecycle) finished(now container) bool {
 	return now.ended() && (c.policy == corev1.RestartPolicyNever || c.policy == corev1.RestartPolicyOnFailure && now.State.ExitCode == 0 && !c.killed.Load())
 }
 
-// passed reports whether the containers that come after an init container may start. A
+// letsLaterOnesStart reports whether the containers that come after an init container may start. A
 // sidecar holds them back until it has started up, but not again once one of them has run.
-func (w *worker) passed(name string, after []corev1.Container) bool {
-	c, current := w.courses[name], w.containers[name]
+func (w *worker) letsLaterOnesStart(name string, after []corev1.Container) bool {
+	c, current := w.lifecycles[name], w.containers[name]
 	if !c.isSidecar() {
 		return current.ended() && current.State.ExitCode == 0
 	}
@@ -81,8 +83,8 @@ func (w *worker) passed(name string, after []corev1.Container) bool {
 
 const (
 	maxBackoff = 5 * time.Minute
-	// A run of this length clears a container's record.
-	goodRun = 10 * time.Minute
+	// After a run of this length, a container's restart delay starts from zero again.
+	backoffResetAfter = 10 * time.Minute
 )
 
 // backoff spaces out tries: the first again at once, then after 1 s, 2 s, 4 s and so on.
@@ -102,31 +104,31 @@ func (w *worker) runContainers(ctx context.Context, unmounted error) (wait time.
 	wait = never
 	specs := containersOf(&w.pod.Spec)
 	for i, spec := range specs {
-		c, current := w.courses[spec.Name], w.containers[spec.Name]
-		if w.watch(ctx, spec, c, current); current.ended() && !c.handled.Equal(current.State.FinishedAt) {
-			if c.handled = current.State.FinishedAt; c.handled.Sub(current.State.StartedAt) >= goodRun {
+		c, current := w.lifecycles[spec.Name], w.containers[spec.Name]
+		if w.syncProbes(ctx, spec, c, current); current.ended() && !c.handled.Equal(current.State.FinishedAt) {
+			if c.handled = current.State.FinishedAt; c.handled.Sub(current.State.StartedAt) >= backoffResetAfter {
 				c.backoff = backoff{}
 			}
 			c.backoff.fail()
 			w.log.Info("a container ended", zap.String("container", spec.Name), zap.Int32("exitCode", current.State.ExitCode))
 		}
 		switch {
-		case current.State.Running, current.State.Paused, c.over(current):
-		case !w.sandbox.up(): // all is over, and this is a sidecar
+		case current.State.Running, current.State.Paused, c.finished(current):
+		case !w.sandbox.up(): // the Pod has finished, and this is a sidecar
 		case c.backoff.left() > 0:
 			wait = min(wait, c.backoff.left())
 		default:
 			w.start(ctx, spec, c, unmounted)
 			return now, nil
 		}
-		if c.init && !w.passed(spec.Name, specs[i+1:]) {
+		if c.init && !w.letsLaterOnesStart(spec.Name, specs[i+1:]) {
 			break
 		}
 	}
 	return wait, w.report(ctx, w.pod, nil)
 }
 
-func (w *worker) start(ctx context.Context, spec corev1.Container, c *course, err error) {
+func (w *worker) start(ctx context.Context, spec corev1.Container, c *containerLifecycle, err error) {
 	defer w.outdated.Store(true)
 	for _, mount := range spec.VolumeMounts {
 		_, _, unsafe := w.volumes.source(w.pod, mount)
@@ -136,7 +138,7 @@ func (w *worker) start(ctx context.Context, spec corev1.Container, c *course, er
 	}
 	current := w.containers[spec.Name]
 	if err == nil {
-		err = do(ctx, "start", current.ID)
+		err = runCommand(ctx, "start", current.ID)
 	}
 	if err != nil {
 		started, _ := state.PodEnv.Get(w.runtime.store.Read(), w.key.ID())
@@ -154,23 +156,23 @@ func (w *worker) start(ctx context.Context, spec corev1.Container, c *course, er
 		c.restarts++
 	}
 	c.killed.Store(false)
-	c.ran, c.failure, c.fresh = true, "", true
+	c.ran, c.failure, c.justStarted = true, "", true
 	w.log.Info("started a container", zap.String("container", spec.Name))
 }
 
-// watch keeps probes on a container for as long as one run lasts.
-func (w *worker) watch(ctx context.Context, spec corev1.Container, c *course, current container) {
+// syncProbes starts a container's probes when it runs, and stops them when that run ends.
+func (w *worker) syncProbes(ctx context.Context, spec corev1.Container, c *containerLifecycle, current container) {
 	if c.probes != nil && (!current.State.Running || !c.probes.since.Equal(current.State.StartedAt)) {
 		c.probes.stop()
 		c.probes = nil
 	}
 	if c.probes == nil && current.State.Running {
-		c.probes, c.fresh = w.probe(ctx, spec, c, current), false
+		c.probes, c.justStarted = w.probe(ctx, spec, c, current), false
 	}
 }
 
 func (w *worker) stopProbes() {
-	for _, c := range w.courses {
+	for _, c := range w.lifecycles {
 		if c.probes != nil {
 			c.probes.stop()
 			c.probes = nil
@@ -178,7 +180,7 @@ func (w *worker) stopProbes() {
 	}
 }
 
-// allOver reports whether the Pod has run to its end, as it may have before a reboot, unseen.
-func (w *worker) allOver() bool {
-	return !slices.ContainsFunc(w.pod.Spec.Containers, func(spec corev1.Container) bool { return !w.courses[spec.Name].over(w.containers[spec.Name]) })
+// allFinished reports whether the Pod has run to its end. That may have happened before a reboot, and be missing from its status.
+func (w *worker) allFinished() bool {
+	return !slices.ContainsFunc(w.pod.Spec.Containers, func(spec corev1.Container) bool { return !w.lifecycles[spec.Name].finished(w.containers[spec.Name]) })
 }

@@ -10,11 +10,11 @@ import (
 	"syncd/internal/env"
 )
 
-// printed is all that a failed command printed. It is kept whole, since a secret that was cut could not be found in it.
-type printed string
+// commandError is a failed command's standard error. It is kept whole until secrets are hidden, since half a secret would not be recognized.
+type commandError string
 
 // Error gives Podman's own words, on one short line.
-func (p printed) Error() string {
+func (p commandError) Error() string {
 	message := string(p)
 	if at := strings.LastIndex("\n"+message, "\nError: "); at >= 0 { // warnings come before it
 		message = message[at+len("Error: "):]
@@ -22,13 +22,13 @@ func (p printed) Error() string {
 	return fmt.Sprintf("%.1000s", strings.Join(strings.Fields(message), " "))
 }
 
-// withoutSecrets covers a message that quotes a command or a variable.
+// withoutSecrets hides the secret values in an error that quotes a command or a variable.
 func withoutSecrets(err error, started []env.Container) error {
 	if err == nil {
 		return nil
 	}
-	if whole, ok := errors.AsType[printed](err); ok {
-		return printed(masker(started).Replace(string(whole)))
+	if whole, ok := errors.AsType[commandError](err); ok {
+		return commandError(masker(started).Replace(string(whole)))
 	}
 	return errors.New(masker(started).Replace(err.Error()))
 }
