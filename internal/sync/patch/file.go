@@ -99,11 +99,12 @@ func rewrite(content []byte, changes []*change, how method) (_ []byte, ok bool) 
 					taken[c]++
 				}
 			}
-			if errors.Is(err, errStale) {
+			switch {
+			case errors.Is(err, errStale):
 				again = true
-			} else if errors.Is(err, errShared) {
+			case errors.Is(err, errShared):
 				c.err, ok = err, false // the others go on, so that one round finds every such refusal
-			} else if err != nil {
+			case err != nil:
 				return nil, false
 			}
 		}
