@@ -123,26 +123,26 @@ func (d *daemon) storedVersion(revisions, overridden []string) int {
 	store, err := state.Open(d.state(""))
 	d.must(err)
 	defer store.Close()
-	books := store.Read()
-	source, _ := state.Sources.Get(books, "default")
+	snapshot := store.Read()
+	source, _ := state.Apps.Get(snapshot, "default")
 	versions := map[string]int{}
-	for entry := range books.List(object.ConfigMap, "") {
+	for entry := range snapshot.List(object.ConfigMap, "") {
 		versions[entry.Decode().(*corev1.ConfigMap).Data["version"]]++
 	}
-	for entry := range books.List(object.Pod, "") {
+	for entry := range snapshot.List(object.Pod, "") {
 		versions[entry.Decode().(*corev1.Pod).Spec.Containers[0].Image]++
 	}
-	if len(versions) != 1 || versions[source.Revision.Message] != parts+1+10 || state.Records.Len(books) != parts+3 {
-		d.Fatalf("at %s the store has %v, and %d records", source.Revision.Message, versions, state.Records.Len(books))
+	if len(versions) != 1 || versions[source.Revision.Message] != parts+1+10 || state.Records.Len(snapshot) != parts+3 {
+		d.Fatalf("at %s the store has %v, and %d records", source.Revision.Message, versions, state.Records.Len(snapshot))
 	}
-	pad, _ := books.Secret("default", "pad")
+	pad, _ := snapshot.Secret("default", "pad")
 	for _, key := range overridden {
 		if pad.Data[key] == nil {
 			d.Fatalf("the override of %s was lost", key)
 		}
 	}
-	if state.Overrides.Len(books) != len(pad.Data) {
-		d.Fatalf("%d overrides explain %d fields", state.Overrides.Len(books), len(pad.Data))
+	if state.Overrides.Len(snapshot) != len(pad.Data) {
+		d.Fatalf("%d overrides explain %d fields", state.Overrides.Len(snapshot), len(pad.Data))
 	}
 	return slices.Index(revisions, source.Revision.ID)
 }

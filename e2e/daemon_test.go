@@ -19,8 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"syncd/internal/api"
 	"syncd/internal/gittest"
-	engine "syncd/internal/sync"
 )
 
 var (
@@ -205,7 +205,7 @@ func (d *daemon) get(path string) string {
 	return d.call(http.StatusOK, http.MethodGet, path, "")
 }
 
-func (d *daemon) status() (status engine.Status) {
+func (d *daemon) status() (status api.Status) {
 	d.Helper()
 	d.must(json.Unmarshal([]byte(d.get("/v1/status")), &status))
 	return status

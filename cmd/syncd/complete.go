@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 const (
@@ -96,8 +96,8 @@ func (r *remote) sourceNames(ctx context.Context, _ string) (words []string, err
 func (r *remote) heldRevisions(ctx context.Context, _ string) (words []string, err error) {
 	status, err := r.Status(ctx)
 	for _, source := range status.Sources {
-		if source.State == sync.Held {
-			words = append(words, described(sync.Short(source.Rejected), "source "+source.Name))
+		if source.State == api.Held {
+			words = append(words, described(api.Short(source.Rejected), "source "+source.Name))
 		}
 	}
 	return words, err
@@ -124,7 +124,7 @@ func (r *remote) appliedRevisions(ctx context.Context, _ string) (words []string
 	seen := map[string]bool{}
 	for _, e := range history.Items {
 		if e.Outcome == state.Applied && !seen[e.Revision] {
-			words, seen[e.Revision] = append(words, described(sync.Short(e.Revision), strings.TrimSpace(ago(e.Time)+" "+e.Message))), true
+			words, seen[e.Revision] = append(words, described(api.Short(e.Revision), strings.TrimSpace(ago(e.Time)+" "+e.Message))), true
 		}
 	}
 	return words, err

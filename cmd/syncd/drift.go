@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
-	"syncd/internal/sync"
 )
 
 func (r *remote) driftCommand() *cobra.Command {
@@ -47,9 +47,9 @@ func (r *remote) driftCommand() *cobra.Command {
 }
 
 // scope selects the one object that the arguments name, or without any, all that the flags allow.
-func (r *remote) scope(ctx context.Context, args []string) (sync.Selection, error) {
+func (r *remote) scope(ctx context.Context, args []string) (api.Selection, error) {
 	if len(args) == 0 {
-		return sync.Selection{Source: r.source, Namespace: r.namespace}, nil
+		return api.Selection{Source: r.source, Namespace: r.namespace}, nil
 	}
 	selection, err := r.selection(args[0])
 	if err != nil {
@@ -58,8 +58,8 @@ func (r *remote) scope(ctx context.Context, args []string) (sync.Selection, erro
 	return r.Narrow(ctx, selection)
 }
 
-func (r *remote) reportDrift(ctx context.Context, selection sync.Selection, drift []sync.Drift) (err error) {
-	unmanaged := []sync.Listed{}
+func (r *remote) reportDrift(ctx context.Context, selection api.Selection, drift []api.Drift) (err error) {
+	unmanaged := []api.Listed{}
 	if selection.Source == "" {
 		if unmanaged, err = r.Unmanaged(ctx, selection); err != nil {
 			return err
@@ -76,7 +76,7 @@ func (r *remote) reportDrift(ctx context.Context, selection sync.Selection, drif
 	})
 }
 
-func printDrift(out io.Writer, drift []sync.Drift) {
+func printDrift(out io.Writer, drift []api.Drift) {
 	if len(drift) == 0 {
 		fmt.Fprintln(out, "No drift.")
 		return
@@ -96,7 +96,7 @@ func printDrift(out io.Writer, drift []sync.Drift) {
 }
 
 // export keeps standard output to the patch alone, so that it can be piped to git.
-func (r *remote) export(ctx context.Context, selection sync.Selection) error {
+func (r *remote) export(ctx context.Context, selection api.Selection) error {
 	export, err := r.Export(ctx, selection)
 	if err != nil {
 		return err

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"syncd/internal/api"
 	"syncd/internal/client"
 	"syncd/internal/object"
-	"syncd/internal/sync"
 )
 
 func (r *remote) createCommand() *cobra.Command {
@@ -30,7 +30,7 @@ func (r *remote) createCommand() *cobra.Command {
 	command.Flags().StringVarP(&file, "file", "f", "", "read one manifest from `FILE`, or from standard input for -")
 	cobra.CheckErr(command.MarkFlagRequired("file"))
 	return r.command(command, func(ctx context.Context, _ []string) error {
-		return r.submitFile(ctx, sync.Edit{Action: sync.Create}, file)
+		return r.submitFile(ctx, api.Edit{Action: api.Create}, file)
 	})
 }
 
@@ -48,7 +48,7 @@ func (r *remote) editCommand() *cobra.Command {
 		if err = cmp.Or(err, r.checkReason(), r.checkTTL()); err != nil {
 			return err
 		}
-		edit := sync.Edit{Action: sync.Replace, Kind: selection.Kind, Namespace: selection.Namespace, Name: selection.Name}
+		edit := api.Edit{Action: api.Replace, Kind: selection.Kind, Namespace: selection.Namespace, Name: selection.Name}
 		if file != "" {
 			return r.submitFile(ctx, edit, file)
 		}
@@ -60,7 +60,7 @@ func (r *remote) editCommand() *cobra.Command {
 	})
 }
 
-func (r *remote) submitFile(ctx context.Context, edit sync.Edit, file string) error {
+func (r *remote) submitFile(ctx context.Context, edit api.Edit, file string) error {
 	read := os.ReadFile
 	if file == "-" {
 		read = func(string) ([]byte, error) { return io.ReadAll(os.Stdin) }
@@ -74,7 +74,7 @@ func (r *remote) submitFile(ctx context.Context, edit sync.Edit, file string) er
 }
 
 // editLive removes its draft only if that holds no change, or the change was made.
-func (r *remote) editLive(ctx context.Context, edit sync.Edit, live client.Object) error {
+func (r *remote) editLive(ctx context.Context, edit api.Edit, live client.Object) error {
 	unstructured.RemoveNestedField(live.Object, "status")
 	unstructured.RemoveNestedField(live.Object, "metadata", "annotations", object.LastAppliedAnnotation)
 	if len(live.GetAnnotations()) == 0 {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"syncd/internal/api"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // consequencesShown keeps a change to a large workload on one screen.
@@ -25,11 +25,11 @@ var (
 )
 
 // sender sends a change. The digest is empty, or that of the preview that someone agreed to.
-type sender func(dryRun bool, digest string) (sync.Effect, error)
+type sender func(dryRun bool, digest string) (api.Effect, error)
 
 // change previews a change, asks, makes it, and prints what it did. Check may refuse the preview, and may be nil.
-func (r *remote) change(ctx context.Context, send sender, check func(sync.Effect) error) (err error) {
-	var effect sync.Effect
+func (r *remote) change(ctx context.Context, send sender, check func(api.Effect) error) (err error) {
+	var effect api.Effect
 	if r.dryRun {
 		effect, err = send(true, "")
 	} else {
@@ -42,8 +42,8 @@ func (r *remote) change(ctx context.Context, send sender, check func(sync.Effect
 }
 
 // approver passes a preview that needs no --confirm or has it, that check passes, and that the user, if asked, agrees to.
-func (r *remote) approver(ctx context.Context, check func(sync.Effect) error) func(sync.Effect) (seen bool, err error) {
-	return func(preview sync.Effect) (bool, error) {
+func (r *remote) approver(ctx context.Context, check func(api.Effect) error) func(api.Effect) (seen bool, err error) {
+	return func(preview api.Effect) (bool, error) {
 		if len(preview.Holds) > 0 && !r.confirm {
 			printEffect(os.Stderr, preview)
 			return false, errUnconfirmed
@@ -59,7 +59,7 @@ func (r *remote) approver(ctx context.Context, check func(sync.Effect) error) fu
 
 // applyPreviewed makes a change once approve has passed its preview. If someone
 // saw that preview and the change would now do anything else, it starts over.
-func applyPreviewed(send sender, notes io.Writer, approve func(sync.Effect) (seen bool, err error)) (sync.Effect, error) {
+func applyPreviewed(send sender, notes io.Writer, approve func(api.Effect) (seen bool, err error)) (api.Effect, error) {
 	for {
 		preview, err := send(true, "")
 		if err != nil {
@@ -70,7 +70,7 @@ func applyPreviewed(send sender, notes io.Writer, approve func(sync.Effect) (see
 		} else if !seen {
 			return send(false, "")
 		}
-		if effect, err := send(false, preview.Digest); !errors.Is(err, sync.ErrOutdated) {
+		if effect, err := send(false, preview.Digest); !errors.Is(err, api.ErrOutdated) {
 			return effect, err
 		}
 		fmt.Fprintln(notes, outdatedNote)
@@ -79,7 +79,7 @@ func applyPreviewed(send sender, notes io.Writer, approve func(sync.Effect) (see
 
 // plainChange is change for what touches no object by itself, so that a sentence is its whole preview.
 func (r *remote) plainChange(ctx context.Context, summary string, send func() error) error {
-	effect := sync.Effect{Summary: summary, DryRun: true, Changes: []sync.ObjectChange{}, Consequences: []sync.Consequence{}}
+	effect := api.Effect{Summary: summary, DryRun: true, Changes: []api.ObjectChange{}, Consequences: []api.Consequence{}}
 	preview := func(out io.Writer) { printEffect(out, effect) }
 	if r.dryRun {
 		return r.print(effect, preview)
@@ -90,7 +90,7 @@ func (r *remote) plainChange(ctx context.Context, summary string, send func() er
 	return send()
 }
 
-func printEffect(out io.Writer, effect sync.Effect) {
+func printEffect(out io.Writer, effect api.Effect) {
 	if effect.DryRun {
 		fmt.Fprint(out, "dry run: ")
 	}
@@ -120,7 +120,7 @@ func printEffect(out io.Writer, effect sync.Effect) {
 }
 
 // printEnd says when an override ends, and what returns then.
-func printEnd(out io.Writer, effect sync.Effect) {
+func printEnd(out io.Writer, effect api.Effect) {
 	printDetail(out, "ends", until(effect.Expires)+", at "+effect.Expires.Local().Format(time.DateTime))
 	loses := len(effect.Holds) > 0
 	for _, change := range effect.AtDeadline {
@@ -145,7 +145,7 @@ func printEnd(out io.Writer, effect sync.Effect) {
 	printDetail(out, "to keep", "syncd override export "+effect.ID+" | git apply")
 }
 
-func printChanges(out io.Writer, changes []sync.ObjectChange) {
+func printChanges(out io.Writer, changes []api.ObjectChange) {
 	for _, change := range changes {
 		printDetail(out, string(change.Action), change.Key().String())
 		for _, field := range change.Fields {

@@ -5,21 +5,21 @@ import (
 	"strings"
 	"testing"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 func TestAnOutdatedPreviewIsAskedAboutAgain(t *testing.T) {
 	now, notes := "first", new(strings.Builder)
 	var asked, applied []string
-	send := func(dryRun bool, digest string) (sync.Effect, error) {
+	send := func(dryRun bool, digest string) (api.Effect, error) {
 		if !dryRun && digest != "" && digest != now {
-			return sync.Effect{}, sync.ErrOutdated
+			return api.Effect{}, api.ErrOutdated
 		} else if !dryRun {
 			applied = append(applied, now)
 		}
-		return sync.Effect{Digest: now}, nil
+		return api.Effect{Digest: now}, nil
 	}
-	_, err := applyPreviewed(send, notes, func(preview sync.Effect) (bool, error) {
+	_, err := applyPreviewed(send, notes, func(preview api.Effect) (bool, error) {
 		asked, now = append(asked, preview.Digest), "second" // someone else acts while the question is open
 		return true, nil
 	})

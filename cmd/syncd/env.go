@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"syncd/internal/api"
 	"syncd/internal/env"
 	"syncd/internal/object"
-	"syncd/internal/sync"
 )
 
 func (r *remote) envCommand() *cobra.Command {
@@ -42,7 +42,7 @@ func (r *remote) envCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		containers = slices.DeleteFunc(containers, func(c sync.ContainerEnv) bool { return container != "" && c.Name != container })
+		containers = slices.DeleteFunc(containers, func(c api.ContainerEnv) bool { return container != "" && c.Name != container })
 		if len(containers) == 0 {
 			return fmt.Errorf("%s has no container %q; leave out -c to see them all", key, container)
 		}
@@ -57,7 +57,7 @@ func (r *remote) envCommand() *cobra.Command {
 	})
 }
 
-func printContainer(out io.Writer, pod object.Key, c sync.ContainerEnv) {
+func printContainer(out io.Writer, pod object.Key, c api.ContainerEnv) {
 	role := "container"
 	if c.Init {
 		role = "init container"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"syncd/internal/api"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 func (r *remote) historyCommand() *cobra.Command {
@@ -37,7 +37,7 @@ func (r *remote) historyCommand() *cobra.Command {
 		return r.print(history, func(out io.Writer) {
 			rows := table{{"ID", "WHEN", "TYPE", "SOURCE", "REVISION", "OUTCOME", "WHO", "WHY", "WHAT"}}
 			for _, e := range history.Items {
-				rows.add(strconv.FormatUint(e.ID, 10), ago(e.Time), string(e.Type), e.Source, sync.Short(e.Revision), string(e.Outcome),
+				rows.add(strconv.FormatUint(e.ID, 10), ago(e.Time), string(e.Type), e.Source, api.Short(e.Revision), string(e.Outcome),
 					who(e), clipped(cmp.Or(e.Reason, firstLine(e.Message))), e.Summary)
 			}
 			if rows.print(out); history.Before > 0 {
@@ -67,7 +67,7 @@ func (r *remote) showEntry(ctx context.Context, arg string) error {
 			}
 		}
 		for _, commit := range e.Commits {
-			printDetail(out, "commit", fmt.Sprintf("%s by %s: %s", sync.Short(commit.ID), commit.Author, firstLine(commit.Message)))
+			printDetail(out, "commit", fmt.Sprintf("%s by %s: %s", api.Short(commit.ID), commit.Author, firstLine(commit.Message)))
 		}
 		for _, problem := range e.Problems {
 			printDetail(out, "error", problem.String())
@@ -77,7 +77,7 @@ func (r *remote) showEntry(ctx context.Context, arg string) error {
 }
 
 // who is a revision's author, though someone else may have asked for the sync, and otherwise the actor.
-func who(e sync.HistoryEntry) string {
+func who(e api.HistoryEntry) string {
 	if e.Type == state.RevisionEntry {
 		return cmp.Or(e.Author, e.Actor)
 	}

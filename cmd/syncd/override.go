@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 func (r *remote) overrideCommand() *cobra.Command {
@@ -44,7 +44,7 @@ func (r *remote) listCommand() *cobra.Command {
 	})
 }
 
-func printOverrides(out io.Writer, overrides ...sync.OverrideStatus) {
+func printOverrides(out io.Writer, overrides ...api.OverrideStatus) {
 	if len(overrides) == 0 {
 		fmt.Fprintln(out, "No overrides.")
 		return
@@ -70,8 +70,8 @@ func (r *remote) extendCommand() *cobra.Command {
 			return err
 		}
 		for {
-			err := r.extend(ctx, args[0], sync.Extension{TTL: r.ttl, Shorten: shorten, DryRun: true})
-			if !errors.Is(err, sync.ErrOutdated) {
+			err := r.extend(ctx, args[0], api.Extension{TTL: r.ttl, Shorten: shorten, DryRun: true})
+			if !errors.Is(err, api.ErrOutdated) {
 				return err
 			}
 			fmt.Fprintln(os.Stderr, outdatedNote)
@@ -79,12 +79,12 @@ func (r *remote) extendCommand() *cobra.Command {
 	})
 }
 
-func (r *remote) extend(ctx context.Context, id string, request sync.Extension) error {
+func (r *remote) extend(ctx context.Context, id string, request api.Extension) error {
 	overrides, err := r.Overrides(ctx)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(overrides, func(o sync.OverrideStatus) bool { return o.ID == id })
+	i := slices.IndexFunc(overrides, func(o api.OverrideStatus) bool { return o.ID == id })
 	if i < 0 {
 		return fmt.Errorf("override %q not found; it may have ended", id)
 	}
@@ -114,7 +114,7 @@ func (r *remote) exportCommand() *cobra.Command {
 		if args[0] == "" {
 			return errEmptyID
 		}
-		return r.export(ctx, sync.Selection{Override: args[0]})
+		return r.export(ctx, api.Selection{Override: args[0]})
 	})
 }
 
@@ -135,7 +135,7 @@ func (r *remote) revertCommand() *cobra.Command {
 	command.Flags().BoolVar(&all, "all", false, "revert everything, or all within -n and --source")
 	command.Flags().StringVar(&field, "field", "", "revert only `FIELD` of KIND/NAME, as 'syncd drift' writes it")
 	return r.command(command, func(ctx context.Context, args []string) (err error) {
-		var selection sync.Selection
+		var selection api.Selection
 		switch named := len(args) == 1 && strings.Contains(args[0], "/"); {
 		case all == (len(args) == 1):
 			return errors.New("give exactly one of ID, KIND/NAME and --all")
@@ -152,8 +152,8 @@ func (r *remote) revertCommand() *cobra.Command {
 			return err
 		}
 		selection.Field = field
-		return r.change(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
-			return r.Revert(ctx, sync.Reversion{Selection: selection, DryRun: dryRun, Confirm: r.confirm, Digest: digest})
+		return r.change(ctx, func(dryRun bool, digest string) (api.Effect, error) {
+			return r.Revert(ctx, api.Reversion{Selection: selection, DryRun: dryRun, Confirm: r.confirm, Digest: digest})
 		}, nil)
 	})
 }

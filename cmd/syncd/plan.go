@@ -16,8 +16,6 @@ import (
 	"syncd/internal/object"
 	"syncd/internal/plan"
 	"syncd/internal/state"
-	"syncd/internal/sync"
-	"syncd/internal/target/embedded"
 )
 
 func planCommand() *cobra.Command {
@@ -61,6 +59,7 @@ declares no objects.`,
 	set.StringVar(&flags.BaseRef, "base-ref", "", "compare with `REF`, of the base or else of SOURCE")
 	set.StringVar(&flags.Ref, "ref", "", "plan `REF`: a branch, tag or commit (default a folder as it is, or a remote's HEAD)")
 	set.StringVar(&flags.Path, "path", "", "read only the folder `DIR` within both")
+	set.StringArrayVar(&flags.Apps, "apps", nil, "make an app of each folder that matches `GLOB`, from the path; may be repeated")
 	set.StringVarP(&output, "output", "o", "text", "print `FORMAT`: text, markdown or json")
 	set.BoolVar(&exitCode, "exit-code", false, "exit 2 if an object changes or, without a base, if there is a warning")
 	set.StringVar(&flags.Config, "config", "", "read prune limits and ignore rules from `FILE` (default ./config.toml, if it exists)")
@@ -89,7 +88,8 @@ func makePlan(ctx context.Context, flags config.PlanFlags) (*plan.Report, error)
 	if err != nil {
 		return nil, err
 	}
-	rehearsal, err := sync.Rehearse(ctx, *settings, store, embedded.Hurried{Target: target}, base, head)
+	target.Preview = true
+	rehearsal, err := plan.Rehearse(ctx, *settings, target, base, head)
 	if err != nil {
 		return nil, err
 	}

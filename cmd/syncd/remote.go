@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"syncd/internal/api"
 	"syncd/internal/client"
 	"syncd/internal/config"
-	"syncd/internal/sync"
 )
 
 // remote is the flags of a command against the running daemon, and once it runs, that daemon.
@@ -113,12 +113,12 @@ func (r *remote) checkReason() error {
 }
 
 // selection reads KIND/NAME.
-func (r *remote) selection(arg string) (sync.Selection, error) {
+func (r *remote) selection(arg string) (api.Selection, error) {
 	kind, name, _ := strings.Cut(arg, "/")
 	if kind == "" || name == "" || strings.Contains(name, "/") {
-		return sync.Selection{}, fmt.Errorf("%q is not KIND/NAME, such as deploy/web; a namespace goes after -n", arg)
+		return api.Selection{}, fmt.Errorf("%q is not KIND/NAME, such as deploy/web; a namespace goes after -n", arg)
 	}
-	return sync.Selection{Source: r.source, Kind: kind, Namespace: r.namespace, Name: name}, nil
+	return api.Selection{Source: r.source, Kind: kind, Namespace: r.namespace, Name: name}, nil
 }
 
 // print writes a value as JSON, or has it written for people.

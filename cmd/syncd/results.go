@@ -5,27 +5,27 @@ import (
 	"io"
 	"strings"
 
+	"syncd/internal/api"
 	"syncd/internal/reconcile"
-	"syncd/internal/sync"
 )
 
 // notApplied reports whether a sync left a source short of its newest revision.
-func notApplied(result sync.Result) bool {
-	return len(result.Errors) > 0 || result.Pause != nil || result.Pin != nil || result.State == sync.Waiting
+func notApplied(result api.Result) bool {
+	return len(result.Errors) > 0 || result.Pause != nil || result.Pin != nil || result.State == api.Waiting
 }
 
 // printResults says what a sync did.
-func printResults(out io.Writer, results []sync.Result) {
+func printResults(out io.Writer, results []api.Result) {
 	for _, result := range results {
 		switch {
-		case result.State == sync.Partial:
-			fmt.Fprintf(out, "%s: partial %s; it stopped after %s, and the next sync carries on\n", result.Name, sync.Short(result.Rejected),
+		case result.State == api.Partial:
+			fmt.Fprintf(out, "%s: partial %s; it stopped after %s, and the next sync carries on\n", result.Name, api.Short(result.Rejected),
 				reconcile.Count(len(result.Landed), "object"))
-		case len(result.Errors) == 0 && result.State != sync.Waiting:
-			fmt.Fprintf(out, "%s: %s at %s with %s: %s\n", result.Name, result.State, sync.Short(result.Revision),
-				reconcile.Count(result.Objects, "object"), sync.Summarize(result.Changes))
+		case len(result.Errors) == 0 && result.State != api.Waiting:
+			fmt.Fprintf(out, "%s: %s at %s with %s: %s\n", result.Name, result.State, api.Short(result.Revision),
+				reconcile.Count(result.Objects, "object"), api.Summarize(result.Changes))
 		case result.Rejected != "":
-			fmt.Fprintf(out, "%s: %s %s; nothing was changed\n", result.Name, result.State, sync.Short(result.Rejected))
+			fmt.Fprintf(out, "%s: %s %s; nothing was changed\n", result.Name, result.State, api.Short(result.Rejected))
 		default:
 			fmt.Fprintf(out, "%s: %s; nothing was changed\n", result.Name, result.State)
 		}
@@ -36,7 +36,7 @@ func printResults(out io.Writer, results []sync.Result) {
 	}
 }
 
-func printNotices(out io.Writer, source sync.SourceStatus) {
+func printNotices(out io.Writer, source api.SourceStatus) {
 	for _, notice := range source.Errors {
 		printDetail(out, "error", notice.String())
 	}
@@ -50,17 +50,17 @@ func printNotices(out io.Writer, source sync.SourceStatus) {
 	for _, name := range source.Prunes {
 		printDetail(out, "to delete", name)
 	}
-	if source.State == sync.Held {
-		printDetail(out, "to confirm", fmt.Sprintf("syncd sync --source %s --confirm %s", source.Name, sync.Short(source.Rejected)))
+	if source.State == api.Held {
+		printDetail(out, "to confirm", fmt.Sprintf("syncd sync --source %s --confirm %s", source.Name, api.Short(source.Rejected)))
 	}
 	if pause := source.Pause; pause != nil {
 		printDetail(out, "paused", fmt.Sprintf("by %s, ends %s", because(pause.Actor, pause.Reason), until(pause.Expires)))
 		printDetail(out, "to resume", "syncd override resume --source "+source.Name)
 	}
 	if pin := source.Pin; pin != nil {
-		printDetail(out, "pinned", fmt.Sprintf("rolled back from %s by %s, %s", sync.Short(pin.From), because(pin.Actor, pin.Reason), ago(pin.Since)))
+		printDetail(out, "pinned", fmt.Sprintf("rolled back from %s by %s, %s", api.Short(pin.From), because(pin.Actor, pin.Reason), ago(pin.Since)))
 		if pin.Waiting != "" {
-			printDetail(out, "waiting", "revision "+sync.Short(pin.Waiting))
+			printDetail(out, "waiting", "revision "+api.Short(pin.Waiting))
 		}
 		printDetail(out, "to release", "syncd rollback --release --source "+source.Name)
 	}
@@ -75,7 +75,7 @@ func printNotices(out io.Writer, source sync.SourceStatus) {
 // unhealthyShown bounds a source's list, since just after a first sync every workload is on it.
 const unhealthyShown = 10
 
-func printUnhealthy(out io.Writer, source sync.SourceStatus) {
+func printUnhealthy(out io.Writer, source api.SourceStatus) {
 	listed := source.Unhealthy[:min(len(source.Unhealthy), unhealthyShown)] // what has failed comes first
 	for _, health := range listed {
 		printDetail(out, "unhealthy", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", health.Key(), health.Status, health.Message), ": "))

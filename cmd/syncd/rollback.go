@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 func (r *remote) rollbackCommand() *cobra.Command {
@@ -30,8 +30,8 @@ func (r *remote) rollbackCommand() *cobra.Command {
 		if release {
 			return r.release(ctx)
 		}
-		return r.change(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
-			return r.Rollback(ctx, sync.Rollback{Source: r.source, Revision: args[0], Reason: r.reason, Confirm: r.confirm, DryRun: dryRun, Digest: digest})
+		return r.change(ctx, func(dryRun bool, digest string) (api.Effect, error) {
+			return r.Rollback(ctx, api.Rollback{Source: r.source, Revision: args[0], Reason: r.reason, Confirm: r.confirm, DryRun: dryRun, Digest: digest})
 		}, nil)
 	})
 }
@@ -41,9 +41,9 @@ func (r *remote) release(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var preview sync.Effect
-	var results []sync.Result
-	send := func(dryRun bool, _ string) (_ sync.Effect, err error) {
+	var preview api.Effect
+	var results []api.Result
+	send := func(dryRun bool, _ string) (_ api.Effect, err error) {
 		if dryRun {
 			preview, err = r.PreviewRelease(ctx, source)
 		} else { // with the digest even if no one saw it, since a confirmation is of one effect

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 func runCommand() *cobra.Command {
@@ -50,6 +50,7 @@ takes its sources from ./config.toml.`,
 	set.StringVar(&flags.Config, "config", "", "read settings from `FILE` (default ./config.toml, if it exists)")
 	set.StringVar(&flags.Ref, "ref", "", "follow `REF`: a branch, tag or commit (default the remote's HEAD)")
 	set.StringVar(&flags.Path, "path", "", "read only the folder `DIR` within the source")
+	set.StringArrayVar(&flags.Apps, "apps", nil, "make an app of each folder that matches `GLOB`, from the path; may be repeated")
 	set.StringVar(&flags.State, "state", "", "keep the store, the token and the git cache in `DIR` (default .syncd)")
 	set.StringVar(&flags.Listen, "listen", "", "serve the page and the API on `ADDR` (default 127.0.0.1:7070)")
 	set.StringVar(&flags.KubeListen, "kube-listen", "", "serve the Kubernetes API, for kubectl, on `ADDR` (default "+config.DefaultKubeListen+")")
@@ -67,22 +68,25 @@ func run(ctx context.Context, settings *config.Config, once bool, reload *reload
 		return err
 	}
 	defer store.Close()
-	target, err := targetOf(settings, store)
+	d, err := assemble(settings, store, log)
 	if err != nil {
 		return err
 	}
-	engine := sync.New(settings, store, target, log)
-	defer engine.Close()
+	defer d.engine.Close()
 	if !once {
-		return serve(ctx, settings, store, engine, runtimeOf(settings, store, engine, target, log), reload, log)
+		return d.serve(ctx, settings, reload, log)
 	}
-	results, err := engine.Sync(ctx, sync.Request{})
+	outcomes, err := d.engine.Sync(ctx, api.SyncRequest{})
+	if err == nil && settings.Target.Runtime != config.PodmanRuntime { // no Pod starts without the daemon, so nothing would become healthy
+		err = d.engine.Settle(ctx, outcomes)
+	}
 	if err != nil {
 		return err
 	}
-	engine.RequireObjects(results)
+	results := d.reporter.Results(outcomes)
+	d.reporter.RequireObjects(results)
 	printResults(out, results)
-	printPods(out, engine.Status().Pods)
+	printPods(out, d.reporter.Status().Pods)
 	if slices.ContainsFunc(results, notApplied) {
 		return errReported
 	}

@@ -21,13 +21,12 @@ import (
 	"syncd/internal/metrics"
 	"syncd/internal/notify"
 	"syncd/internal/podman"
-	"syncd/internal/state"
-	"syncd/internal/sync"
 	"syncd/internal/web"
 )
 
 // serve runs the daemon until the context ends.
-func serve(ctx context.Context, settings *config.Config, store *state.Store, engine *sync.Engine, runtime *podman.Runtime, reload *reloader, log *zap.Logger) error {
+func (d *daemon) serve(ctx context.Context, settings *config.Config, reload *reloader, log *zap.Logger) error {
+	engine, runtime := d.engine, d.startRuntime(settings, log)
 	tokens, err := access.Load(settings)
 	if err != nil {
 		return err
@@ -42,16 +41,16 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 	}
 	defer listener.Close()
 	var kubeListener net.Listener
-	if !store.Read().Mirrors() { // a cluster has an API of its own
+	if d.embedded != nil { // a cluster has an API of its own
 		if kubeListener, err = listenForKubectl(settings, tokens, log); err != nil {
 			return err
 		}
 		defer kubeListener.Close()
 		log.Info("for kubectl: export KUBECONFIG=" + filepath.Join(settings.State, kubeapi.KubeconfigFile))
 	}
-	notifier := notify.New(settings.Notify, engine, store, log)
-	routes := routesOf(settings, engine, runtime, log, web.Options{
-		Tokens: tokens, Metrics: metrics.New(engine, notifier), Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
+	notifier := notify.New(settings.Notify, engine, d.reporter, log)
+	routes := d.routes(settings, runtime, log, web.Options{
+		Tokens: tokens, Metrics: metrics.New(engine, d.reporter, notifier), Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
 	})
 	address := "http://" + reachable(listener)
 	if secure != nil {
@@ -62,6 +61,7 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { startRoomy(ctx, engine.Starting); return nil })
 	group.Go(func() error { engine.Run(ctx); return nil })
+	group.Go(func() error { d.overrides.Run(ctx); return nil })
 	group.Go(func() error { notifier.Run(ctx); return nil })
 	group.Go(func() error { reload.run(ctx, settings, engine, log); return nil })
 	group.Go(func() error { return serveHTTP(ctx, listener, routes, log) })
@@ -69,20 +69,23 @@ func serve(ctx context.Context, settings *config.Config, store *state.Store, eng
 		group.Go(func() error { runtime.Run(ctx); return nil })
 	}
 	if kubeListener != nil {
-		group.Go(func() error { return serveHTTP(ctx, kubeListener, kubeapi.New(engine, store, tokens), log) })
+		group.Go(func() error {
+			return serveHTTP(ctx, kubeListener, kubeapi.New(d.overrides, d.reporter, d.store, tokens), log)
+		})
 	}
 	err = group.Wait()
 	log.Info("stopped")
 	return err
 }
 
-func routesOf(settings *config.Config, engine *sync.Engine, runtime *podman.Runtime, log *zap.Logger, options web.Options) http.Handler {
-	options.Engine, options.Images = engine, image.NewResolver(settings.Images.Env, settings.Images.Lookup)
+func (d *daemon) routes(settings *config.Config, runtime *podman.Runtime, log *zap.Logger, options web.Options) http.Handler {
+	options.Engine, options.Reporter, options.Overrides, options.Backup = d.engine, d.reporter, d.overrides, d.backup
+	options.Images = image.NewResolver(settings.Images.Env, settings.Images.Lookup)
 	if runtime != nil {
 		options.Images.Local = runtime.ImageEnv
 	}
 	routes := http.NewServeMux()
-	routes.Handle(hook.Route, hook.New(engine, log)) // its signature stands for a token, and a push can be large
+	routes.Handle(hook.Route, hook.New(d.engine, log)) // its signature stands for a token, and a push can be large
 	routes.Handle("/", web.New(options))
 	return routes
 }

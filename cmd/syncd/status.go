@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"syncd/internal/api"
 	"syncd/internal/reconcile"
-	"syncd/internal/sync"
 )
 
 func (r *remote) statusCommand() *cobra.Command {
@@ -26,7 +26,7 @@ func (r *remote) statusCommand() *cobra.Command {
 	})
 }
 
-func (r *remote) printStatus(status sync.Status) error {
+func (r *remote) printStatus(status api.Status) error {
 	return r.print(status, func(out io.Writer) {
 		when := "APPLIED"
 		if status.Observe {
@@ -35,7 +35,7 @@ func (r *remote) printStatus(status sync.Status) error {
 		}
 		sources := table{{"SOURCE", "STATE", "REVISION", when, "OBJECTS", "DRIFT", "MESSAGE"}}
 		for _, s := range status.Sources {
-			sources.add(s.Name, string(s.State), sync.Short(s.Revision), ago(s.AppliedAt), strconv.Itoa(s.Objects), strconv.Itoa(s.Drift), firstLine(s.Message))
+			sources.add(s.Name, string(s.State), api.Short(s.Revision), ago(s.AppliedAt), strconv.Itoa(s.Objects), strconv.Itoa(s.Drift), firstLine(s.Message))
 		}
 		sources.print(out)
 		for _, s := range status.Sources {
@@ -44,7 +44,7 @@ func (r *remote) printStatus(status sync.Status) error {
 				printDetail(&notices, "now", s.Activity)
 			}
 			if s.Rejected != "" {
-				printDetail(&notices, string(s.State), "revision "+sync.Short(s.Rejected))
+				printDetail(&notices, string(s.State), "revision "+api.Short(s.Rejected))
 			}
 			if printNotices(&notices, s); notices.Len() > 0 {
 				fmt.Fprintf(out, "\n%s:\n%s", s.Name, &notices)
@@ -61,6 +61,6 @@ func (r *remote) printStatus(status sync.Status) error {
 	})
 }
 
-func printPods(out io.Writer, pods sync.PodCounts) {
+func printPods(out io.Writer, pods api.PodCounts) {
 	fmt.Fprintf(out, "Pods: %d, of which %d ready and %d stale\n", pods.Total, pods.Ready, pods.Stale)
 }

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 func (r *remote) syncCommand() *cobra.Command {
-	var request sync.Request
+	var request api.SyncRequest
 	var wait bool
 	var timeout time.Duration
 	command := &cobra.Command{
@@ -49,13 +49,13 @@ func (r *remote) syncCommand() *cobra.Command {
 }
 
 // selectedStatus is the status with only the sources that --source allows.
-func (r *remote) selectedStatus(ctx context.Context) (sync.Status, error) {
+func (r *remote) selectedStatus(ctx context.Context) (api.Status, error) {
 	status, err := r.Status(ctx)
-	status.Sources = slices.DeleteFunc(status.Sources, func(s sync.SourceStatus) bool { return r.source != "" && s.Name != r.source })
+	status.Sources = slices.DeleteFunc(status.Sources, func(s api.SourceStatus) bool { return r.source != "" && s.Name != r.source })
 	return status, err
 }
 
-func (r *remote) reportResults(results []sync.Result) error {
+func (r *remote) reportResults(results []api.Result) error {
 	err := r.print(map[string]any{"sources": results}, func(out io.Writer) { printResults(out, results) })
 	if err == nil && slices.ContainsFunc(results, notApplied) {
 		return errReported

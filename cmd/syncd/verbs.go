@@ -10,16 +10,16 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 // verb makes a command that edits the object named by its first argument. Fill, which may be nil, reads the others.
-func (r *remote) verb(command *cobra.Command, edit *sync.Edit, fill func(args []string) error) *cobra.Command {
+func (r *remote) verb(command *cobra.Command, edit *api.Edit, fill func(args []string) error) *cobra.Command {
 	r.objectFlags(command)
-	if edit.Action != sync.Restart {
+	if edit.Action != api.Restart {
 		r.ttlFlag(command)
 	}
-	if edit.Action == sync.SetImage || edit.Action == sync.SetEnv {
+	if edit.Action == api.SetImage || edit.Action == api.SetEnv {
 		command.Flags().StringVarP(&edit.Container, "container", "c", "", "change the container `NAME`, if there are several")
 	}
 	return r.command(command, func(ctx context.Context, args []string) error {
@@ -44,12 +44,12 @@ func (r *remote) objectFlags(command *cobra.Command) {
 }
 
 // submit makes an edit. Only the preview tells whether it has a deadline, and so needs a reason.
-func (r *remote) submit(ctx context.Context, edit sync.Edit) error {
+func (r *remote) submit(ctx context.Context, edit api.Edit) error {
 	edit.Reason, edit.TTL, edit.Confirm = r.reason, r.ttl, r.confirm
-	return r.change(ctx, func(dryRun bool, digest string) (sync.Effect, error) {
+	return r.change(ctx, func(dryRun bool, digest string) (api.Effect, error) {
 		edit.DryRun, edit.Digest = dryRun, digest
 		return r.Override(ctx, edit)
-	}, func(preview sync.Effect) error {
+	}, func(preview api.Effect) error {
 		if preview.Expires.IsZero() {
 			return nil
 		}
@@ -58,7 +58,7 @@ func (r *remote) submit(ctx context.Context, edit sync.Edit) error {
 }
 
 func (r *remote) scaleCommand() *cobra.Command {
-	edit := &sync.Edit{Action: sync.Scale}
+	edit := &api.Edit{Action: api.Scale}
 	return r.verb(&cobra.Command{
 		Use: "scale KIND/NAME REPLICAS", Short: "Set the number of replicas", Args: takes(2, 2),
 		Example: `  syncd override scale deploy/web 5 --ttl 30m --reason "traffic spike"`,
@@ -73,7 +73,7 @@ func (r *remote) scaleCommand() *cobra.Command {
 }
 
 func (r *remote) imageCommand() *cobra.Command {
-	edit := &sync.Edit{Action: sync.SetImage}
+	edit := &api.Edit{Action: api.SetImage}
 	return r.verb(&cobra.Command{
 		Use: "image KIND/NAME IMAGE", Short: "Set a container's image", Args: takes(2, 2),
 		Example: `  syncd override image deploy/web nginx:1.27 --reason "try the fix"`,
@@ -81,7 +81,7 @@ func (r *remote) imageCommand() *cobra.Command {
 }
 
 func (r *remote) setEnvCommand() *cobra.Command {
-	edit := &sync.Edit{Action: sync.SetEnv, Set: map[string]string{}}
+	edit := &api.Edit{Action: api.SetEnv, Set: map[string]string{}}
 	return r.verb(&cobra.Command{
 		Use: "env KIND/NAME NAME=VALUE|NAME-...", Short: "Set or unset a container's variables", Args: takes(2, 1000),
 		Example: `  syncd override env deploy/web DEBUG=1 CACHE- --reason "trace the timeouts"`,
@@ -101,7 +101,7 @@ func (r *remote) setEnvCommand() *cobra.Command {
 }
 
 func (r *remote) patchCommand() *cobra.Command {
-	edit := &sync.Edit{Action: sync.Patch}
+	edit := &api.Edit{Action: api.Patch}
 	return r.verb(&cobra.Command{
 		Use: "patch KIND/NAME PATCH", Short: "Merge a patch, in JSON or YAML, into an object", Args: takes(2, 2),
 		Example: `  syncd override patch cm/settings '{"data":{"MODE":"safe"}}' --reason "shed load"`,
@@ -116,11 +116,11 @@ func (r *remote) patchCommand() *cobra.Command {
 func (r *remote) restartCommand() *cobra.Command {
 	return r.verb(&cobra.Command{
 		Use: "restart KIND/NAME", Short: "Replace a workload's Pods, once", Args: takes(1, 1), Example: "  syncd override restart deploy/web",
-	}, &sync.Edit{Action: sync.Restart}, nil)
+	}, &api.Edit{Action: api.Restart}, nil)
 }
 
 func (r *remote) deleteCommand() *cobra.Command {
-	edit := &sync.Edit{Action: sync.Delete}
+	edit := &api.Edit{Action: api.Delete}
 	command := &cobra.Command{
 		Use: "delete KIND/NAME", Short: "Delete an object; a declared one is created again at the deadline", Args: takes(1, 1),
 		Example: "  syncd override delete pod/web-5d8c7-x2x9k\n  syncd override delete deploy/web --orphan --reason \"keep its Pods to debug\"",

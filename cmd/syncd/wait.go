@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"syncd/internal/api"
 	"syncd/internal/reconcile"
-	"syncd/internal/sync"
 )
 
 const healthInterval = 250 * time.Millisecond
 
 // awaitHealth looks at sources until all their objects are healthy, and writes to out whenever that moves.
-func awaitHealth(ctx context.Context, look func(context.Context) (sync.Status, error), timeout time.Duration, out io.Writer) error {
+func awaitHealth(ctx context.Context, look func(context.Context) (api.Status, error), timeout time.Duration, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var shown string
@@ -37,7 +37,7 @@ func awaitHealth(ctx context.Context, look func(context.Context) (sync.Status, e
 		case progress == "":
 			fmt.Fprintln(out, "Every object is healthy.")
 			return nil
-		case slices.ContainsFunc(sources, func(s sync.SourceStatus) bool { return slices.ContainsFunc(s.Unhealthy, sync.Health.Failed) }):
+		case slices.ContainsFunc(sources, func(s api.SourceStatus) bool { return slices.ContainsFunc(s.Unhealthy, api.Health.Failed) }):
 			return fmt.Errorf("an object has failed\n%s", progress)
 		case progress != shown:
 			shown = progress
@@ -55,16 +55,16 @@ func awaitHealth(ctx context.Context, look func(context.Context) (sync.Status, e
 }
 
 // stopped reports whether a source stays short of its newest revision until someone acts.
-func stopped(source sync.SourceStatus) bool {
-	return slices.Contains([]sync.State{sync.Refused, sync.Held, sync.Paused, sync.Pinned}, source.State)
+func stopped(source api.SourceStatus) bool {
+	return slices.Contains([]api.State{api.Refused, api.Held, api.Paused, api.Pinned}, source.State)
 }
 
 // outstanding describes what is still waited for, and is empty if nothing is.
-func outstanding(sources []sync.SourceStatus) string {
+func outstanding(sources []api.SourceStatus) string {
 	var text strings.Builder
 	for _, source := range sources {
 		switch {
-		case source.State != sync.Synced && source.State != sync.Drifted && source.State != sync.Deleting: // its objects' health says nothing of its newest revision
+		case source.State != api.Synced && source.State != api.Drifted && source.State != api.Deleting: // its objects' health says nothing of its newest revision
 			fmt.Fprintf(&text, "%s: %s\n", source.Name, source.State)
 			for _, notice := range source.Errors {
 				printDetail(&text, "error", notice.String())

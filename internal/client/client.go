@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"syscall"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 // Client calls one daemon.
@@ -77,7 +77,7 @@ func (c *Client) refusal(response *http.Response, content []byte) error {
 	case response.StatusCode == http.StatusBadRequest && bytes.HasPrefix(content, []byte("Client sent an HTTP request to an HTTPS server")):
 		return fmt.Errorf("%s serves TLS; write https:// before its address", c.server)
 	case response.StatusCode == http.StatusPreconditionFailed && body.Error != "":
-		return sync.ErrOutdated
+		return api.ErrOutdated
 	case body.Error != "":
 		return errors.New(body.Error)
 	case body.Sources != nil: // a sync that didn't apply still has results

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
-	"syncd/internal/sync"
 )
 
 // Object is a live object, with Secret values hidden.
@@ -25,8 +25,8 @@ func (c *Client) Search(ctx context.Context, kind, namespace, text string) ([]Ob
 }
 
 // Object returns the one object that a selection names. No namespace means the default one.
-func (c *Client) Object(ctx context.Context, s sync.Selection) (Object, error) {
-	found, err := everyPage[Object](ctx, c, "/v1/objects", sync.Selection{Kind: s.Kind, Name: s.Name})
+func (c *Client) Object(ctx context.Context, s api.Selection) (Object, error) {
+	found, err := everyPage[Object](ctx, c, "/v1/objects", api.Selection{Kind: s.Kind, Name: s.Name})
 	if err != nil {
 		return nil, err
 	}
@@ -40,25 +40,25 @@ func (c *Client) Object(ctx context.Context, s sync.Selection) (Object, error) {
 	})
 	switch len(found) {
 	case 0:
-		return nil, fmt.Errorf("%s %w%s", object.Key{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}, sync.ErrNotFound, elsewhere)
+		return nil, fmt.Errorf("%s %w%s", object.Key{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}, api.ErrNotFound, elsewhere)
 	case 1:
 		return found[0], nil
 	}
 	return nil, fmt.Errorf("the kind %s is ambiguous; write %s", s.Kind, found[0].GroupVersionKind().GroupKind())
 }
 
-func within(s sync.Selection, namespace string) bool {
+func within(s api.Selection, namespace string) bool {
 	return namespace == "" || namespace == cmp.Or(s.Namespace, object.DefaultNamespace)
 }
 
 // Narrow gives a selection the namespace of the one object, live or missing, that
 // it names. Without one it would match that name in every namespace.
-func (c *Client) Narrow(ctx context.Context, s sync.Selection) (sync.Selection, error) {
-	drift, err := c.Drift(ctx, sync.Selection{Kind: s.Kind, Name: s.Name})
+func (c *Client) Narrow(ctx context.Context, s api.Selection) (api.Selection, error) {
+	drift, err := c.Drift(ctx, api.Selection{Kind: s.Kind, Name: s.Name})
 	if err != nil {
 		return s, err
 	}
-	if i := slices.IndexFunc(drift, func(d sync.Drift) bool { return within(s, d.Namespace) }); i >= 0 {
+	if i := slices.IndexFunc(drift, func(d api.Drift) bool { return within(s, d.Namespace) }); i >= 0 {
 		s.Namespace = drift[i].Namespace
 		return s, nil
 	}
@@ -70,7 +70,7 @@ func (c *Client) Narrow(ctx context.Context, s sync.Selection) (sync.Selection, 
 }
 
 // PodOf returns the selected Pod, or the newest Pod of the selected workload.
-func (c *Client) PodOf(ctx context.Context, s sync.Selection) (Object, error) {
+func (c *Client) PodOf(ctx context.Context, s api.Selection) (Object, error) {
 	workload, err := c.Object(ctx, s)
 	if err != nil || workload.GetKind() == object.Pod.Kind {
 		return workload, err
@@ -78,7 +78,7 @@ func (c *Client) PodOf(ctx context.Context, s sync.Selection) (Object, error) {
 	owners := map[types.UID]bool{workload.GetUID(): true}
 	var pods []Object
 	for _, kind := range []string{object.ReplicaSet.Kind, object.Pod.Kind} {
-		all, err := everyPage[Object](ctx, c, "/v1/objects", sync.Selection{Kind: kind, Namespace: workload.GetNamespace()})
+		all, err := everyPage[Object](ctx, c, "/v1/objects", api.Selection{Kind: kind, Namespace: workload.GetNamespace()})
 		if err != nil {
 			return nil, err
 		}

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 type page[T any] struct {
@@ -15,31 +15,31 @@ type page[T any] struct {
 }
 
 // Status returns how the sources and the Pods stand.
-func (c *Client) Status(ctx context.Context) (sync.Status, error) {
-	return call[sync.Status](ctx, c, http.MethodGet, "/v1/status", nil)
+func (c *Client) Status(ctx context.Context) (api.Status, error) {
+	return call[api.Status](ctx, c, http.MethodGet, "/v1/status", nil)
 }
 
 // Drift returns the selected drift.
-func (c *Client) Drift(ctx context.Context, s sync.Selection) ([]sync.Drift, error) {
-	answer, err := call[page[sync.Drift]](ctx, c, http.MethodGet, selected("/v1/drift", s), nil)
+func (c *Client) Drift(ctx context.Context, s api.Selection) ([]api.Drift, error) {
+	answer, err := call[page[api.Drift]](ctx, c, http.MethodGet, selected("/v1/drift", s), nil)
 	return answer.Items, err
 }
 
 // Export returns the patch that makes a source declare the selected drift.
-func (c *Client) Export(ctx context.Context, s sync.Selection) (sync.Export, error) {
-	return call[sync.Export](ctx, c, http.MethodGet, selected("/v1/patch", s), nil)
+func (c *Client) Export(ctx context.Context, s api.Selection) (api.Export, error) {
+	return call[api.Export](ctx, c, http.MethodGet, selected("/v1/patch", s), nil)
 }
 
-func selected(path string, s sync.Selection) string {
+func selected(path string, s api.Selection) string {
 	return withQuery(path, "source", s.Source, "kind", s.Kind, "namespace", s.Namespace, "name", s.Name, "field", s.Field, "override", s.Override)
 }
 
 // Unmanaged returns the objects of a kind, namespace and name that were made by hand.
-func (c *Client) Unmanaged(ctx context.Context, s sync.Selection) ([]sync.Listed, error) {
-	return everyPage[sync.Listed](ctx, c, "/v1/unmanaged", s)
+func (c *Client) Unmanaged(ctx context.Context, s api.Selection) ([]api.Listed, error) {
+	return everyPage[api.Listed](ctx, c, "/v1/unmanaged", s)
 }
 
-func everyPage[T any](ctx context.Context, c *Client, path string, s sync.Selection) ([]T, error) {
+func everyPage[T any](ctx context.Context, c *Client, path string, s api.Selection) ([]T, error) {
 	items, next := []T{}, ""
 	for {
 		answer, err := call[page[T]](ctx, c, http.MethodGet, withQuery(path, "kind", s.Kind, "namespace", s.Namespace, "name", s.Name, "continue", next), nil)
@@ -50,27 +50,27 @@ func everyPage[T any](ctx context.Context, c *Client, path string, s sync.Select
 }
 
 // Overrides returns the overrides in force, the first to end first.
-func (c *Client) Overrides(ctx context.Context) ([]sync.OverrideStatus, error) {
-	answer, err := call[page[sync.OverrideStatus]](ctx, c, http.MethodGet, "/v1/overrides", nil)
+func (c *Client) Overrides(ctx context.Context) ([]api.OverrideStatus, error) {
+	answer, err := call[page[api.OverrideStatus]](ctx, c, http.MethodGet, "/v1/overrides", nil)
 	return answer.Items, err
 }
 
 // Env returns the env of each container of a Pod.
-func (c *Client) Env(ctx context.Context, namespace, pod string) ([]sync.ContainerEnv, error) {
-	answer, err := call[struct{ Containers []sync.ContainerEnv }](ctx, c, http.MethodGet, "/v1/env/"+url.PathEscape(namespace)+"/"+url.PathEscape(pod), nil)
+func (c *Client) Env(ctx context.Context, namespace, pod string) ([]api.ContainerEnv, error) {
+	answer, err := call[struct{ Containers []api.ContainerEnv }](ctx, c, http.MethodGet, "/v1/env/"+url.PathEscape(namespace)+"/"+url.PathEscape(pod), nil)
 	return answer.Containers, err
 }
 
 // History returns the entries before an ID, or the newest for zero. Source may be empty for all.
-func (c *Client) History(ctx context.Context, source string, before uint64, limit int) (sync.History, error) {
+func (c *Client) History(ctx context.Context, source string, before uint64, limit int) (api.History, error) {
 	var from string
 	if before > 0 {
 		from = strconv.FormatUint(before, 10)
 	}
-	return call[sync.History](ctx, c, http.MethodGet, withQuery("/v1/history", "source", source, "before", from, "limit", strconv.Itoa(limit)), nil)
+	return call[api.History](ctx, c, http.MethodGet, withQuery("/v1/history", "source", source, "before", from, "limit", strconv.Itoa(limit)), nil)
 }
 
 // HistoryEntry returns one entry with what it changed.
-func (c *Client) HistoryEntry(ctx context.Context, id uint64) (sync.HistoryEntry, error) {
-	return call[sync.HistoryEntry](ctx, c, http.MethodGet, "/v1/history/"+strconv.FormatUint(id, 10), nil)
+func (c *Client) HistoryEntry(ctx context.Context, id uint64) (api.HistoryEntry, error) {
+	return call[api.HistoryEntry](ctx, c, http.MethodGet, "/v1/history/"+strconv.FormatUint(id, 10), nil)
 }

@@ -6,55 +6,55 @@ import (
 	"net/url"
 	"strconv"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
-type results struct{ Sources []sync.Result }
+type results struct{ Sources []api.Result }
 
 // Sync takes a fresh look at the sources. One that didn't apply is a result, not an error.
-func (c *Client) Sync(ctx context.Context, r sync.Request) ([]sync.Result, error) {
+func (c *Client) Sync(ctx context.Context, r api.SyncRequest) ([]api.Result, error) {
 	path := withQuery("/v1/sync", "source", r.Source, "revision", r.Revision, "confirm", strconv.FormatBool(r.Confirm), "revert", strconv.FormatBool(r.Revert))
 	answer, err := call[results](ctx, c, http.MethodPost, path, nil)
 	return answer.Sources, err
 }
 
 // Override makes an imperative change.
-func (c *Client) Override(ctx context.Context, edit sync.Edit) (sync.Effect, error) {
-	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/overrides", edit)
+func (c *Client) Override(ctx context.Context, edit api.Edit) (api.Effect, error) {
+	return call[api.Effect](ctx, c, http.MethodPost, "/v1/overrides", edit)
 }
 
 // Extend moves an override's deadline.
-func (c *Client) Extend(ctx context.Context, id string, request sync.Extension) (sync.OverrideStatus, error) {
-	return call[sync.OverrideStatus](ctx, c, http.MethodPatch, "/v1/overrides/"+url.PathEscape(id), request)
+func (c *Client) Extend(ctx context.Context, id string, request api.Extension) (api.OverrideStatus, error) {
+	return call[api.OverrideStatus](ctx, c, http.MethodPatch, "/v1/overrides/"+url.PathEscape(id), request)
 }
 
 // Revert ends the selected overrides and undoes the selected drift.
-func (c *Client) Revert(ctx context.Context, request sync.Reversion) (sync.Effect, error) {
-	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/revert", request)
+func (c *Client) Revert(ctx context.Context, request api.Reversion) (api.Effect, error) {
+	return call[api.Effect](ctx, c, http.MethodPost, "/v1/revert", request)
 }
 
 // Pause stops a source's revisions and its healing.
-func (c *Client) Pause(ctx context.Context, source, reason, ttl string) (sync.Status, error) {
-	return call[sync.Status](ctx, c, http.MethodPost, "/v1/pause", sync.Pause{Source: source, Reason: reason, TTL: ttl})
+func (c *Client) Pause(ctx context.Context, source, reason, ttl string) (api.Status, error) {
+	return call[api.Status](ctx, c, http.MethodPost, "/v1/pause", api.Pause{Source: source, Reason: reason, TTL: ttl})
 }
 
 // Resume ends a source's pause.
-func (c *Client) Resume(ctx context.Context, source string) (sync.Status, error) {
-	return call[sync.Status](ctx, c, http.MethodDelete, withQuery("/v1/pause", "source", source), nil)
+func (c *Client) Resume(ctx context.Context, source string) (api.Status, error) {
+	return call[api.Status](ctx, c, http.MethodDelete, withQuery("/v1/pause", "source", source), nil)
 }
 
 // Rollback pins a source to an earlier revision.
-func (c *Client) Rollback(ctx context.Context, request sync.Rollback) (sync.Effect, error) {
-	return call[sync.Effect](ctx, c, http.MethodPost, "/v1/rollback", request)
+func (c *Client) Rollback(ctx context.Context, request api.Rollback) (api.Effect, error) {
+	return call[api.Effect](ctx, c, http.MethodPost, "/v1/rollback", request)
 }
 
 // PreviewRelease returns what releasing a source's rollback would do.
-func (c *Client) PreviewRelease(ctx context.Context, source string) (sync.Effect, error) {
-	return call[sync.Effect](ctx, c, http.MethodDelete, withQuery("/v1/rollback", "source", source, "dryRun", "true"), nil)
+func (c *Client) PreviewRelease(ctx context.Context, source string) (api.Effect, error) {
+	return call[api.Effect](ctx, c, http.MethodDelete, withQuery("/v1/rollback", "source", source, "dryRun", "true"), nil)
 }
 
 // Release ends a source's rollback, and syncs it. The digest is a preview's, or empty.
-func (c *Client) Release(ctx context.Context, source, digest string, confirm bool) ([]sync.Result, error) {
+func (c *Client) Release(ctx context.Context, source, digest string, confirm bool) ([]api.Result, error) {
 	path := withQuery("/v1/rollback", "source", source, "digest", digest, "confirm", strconv.FormatBool(confirm))
 	answer, err := call[results](ctx, c, http.MethodDelete, path, nil)
 	return answer.Sources, err

@@ -23,6 +23,7 @@ import (
 	"syncd/internal/config"
 	"syncd/internal/gittest"
 	"syncd/internal/hook"
+	"syncd/internal/report"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/target/embedded"
@@ -122,7 +123,7 @@ func runEngine(t *testing.T, source config.Source) *sync.Engine {
 	must(t, err)
 	target, err := embedded.New(store)
 	must(t, err)
-	engine, done := sync.New(settings, store, target, zap.NewNop()), make(chan struct{})
+	engine, done := sync.New(settings, target, zap.NewNop(), sync.Options{}), make(chan struct{})
 	ctx, stop := context.WithCancel(t.Context())
 	go func() { engine.Run(ctx); close(done) }()
 	t.Cleanup(func() {
@@ -158,7 +159,7 @@ func TestPushToGiteaLands(t *testing.T) {
 	engine := runEngine(t, config.Source{
 		Name: "prod", URL: url, Interval: time.Hour, Webhook: webhook, Remote: config.Remote{Token: secretFile(t, forge.token)},
 	})
-	applied := func() string { return engine.Status().Sources[0].Revision }
+	applied := func() string { return report.New(engine).Status().Sources[0].Revision }
 	eventually(t, "the first revision lands", func() bool { return applied() == first })
 
 	core, logged := observer.New(zap.WarnLevel)

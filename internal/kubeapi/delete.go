@@ -10,9 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
+	"syncd/internal/override"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // delete takes one object, or all that the selectors match. Foreground and
@@ -26,11 +27,11 @@ func (s *server) delete(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	write := sync.Write{Orphan: orphan, DryRun: len(options.DryRun) > 0}
-	var remove sync.Mutation = func(live *state.Entry) (object.Typed, error) {
+	write := override.Write{Orphan: orphan, DryRun: len(options.DryRun) > 0}
+	var remove override.Mutation = func(live *state.Entry) (object.Typed, error) {
 		if p := options.Preconditions; p != nil &&
 			(p.UID != nil && *p.UID != live.UID || p.ResourceVersion != nil && *p.ResourceVersion != strconv.FormatUint(live.ResourceVersion, 10)) {
-			return nil, sync.ErrConflict
+			return nil, api.ErrConflict
 		}
 		return nil, nil
 	}

@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 func (s *server) logs(w http.ResponseWriter, r *request) error {
@@ -22,10 +22,10 @@ func (s *server) logs(w http.ResponseWriter, r *request) error {
 	defer cancel()
 	out := &logStream{w: w, limit: options.LimitBytes, full: cancel}
 	w.Header().Set("Content-Type", "text/plain")
-	switch err := s.engine.Logs(ctx, r.key(), options, out); {
-	case errors.Is(err, sync.ErrNotFound):
+	switch err := s.reporter.Logs(ctx, r.key(), options, out); {
+	case errors.Is(err, api.ErrNotFound):
 		return apierrors.NewNotFound(r.resource(), r.name)
-	case errors.Is(err, sync.ErrBadRequest):
+	case errors.Is(err, api.ErrBadRequest):
 		return apierrors.NewBadRequest(err.Error())
 	case out.written > 0:
 		return nil // it is too late for a status

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"syncd/internal/object"
+	"syncd/internal/override"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 var scaleKind = autoscalingv1.SchemeGroupVersion.WithKind("Scale")
@@ -35,7 +35,7 @@ func (s *server) scale(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	scaled, err := s.change(r, sync.Write{}, func(live *state.Entry) (object.Typed, error) {
+	scaled, err := s.change(r, override.Write{}, func(live *state.Entry) (object.Typed, error) {
 		if patch != nil {
 			patched, err := patch(scaleOf(&live.Object))
 			if err != nil {

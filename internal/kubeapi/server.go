@@ -18,23 +18,25 @@ import (
 	"syncd/internal/access"
 	"syncd/internal/config"
 	"syncd/internal/object"
+	"syncd/internal/override"
+	"syncd/internal/report"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // MaxBody is the size limit of a request's body, as in Kubernetes.
 const MaxBody = object.MaxSize
 
 type server struct {
-	engine *sync.Engine
-	store  *state.Store
-	tokens access.Tokens
-	pages  snapshots
+	writer   *override.Service
+	reporter *report.Reporter
+	store    *state.Store
+	tokens   access.Tokens
+	pages    snapshots
 }
 
 // New returns the handler of every route.
-func New(engine *sync.Engine, store *state.Store, tokens access.Tokens) http.Handler {
-	s := &server{engine: engine, store: store, tokens: tokens}
+func New(writer *override.Service, reporter *report.Reporter, store *state.Store, tokens access.Tokens) http.Handler {
+	s := &server{writer: writer, reporter: reporter, store: store, tokens: tokens}
 	return http.MaxBytesHandler(s, MaxBody)
 }
 

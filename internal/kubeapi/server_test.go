@@ -25,6 +25,8 @@ import (
 	"syncd/internal/access"
 	"syncd/internal/config"
 	"syncd/internal/kubeapi"
+	"syncd/internal/override"
+	"syncd/internal/report"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/target/embedded"
@@ -44,8 +46,9 @@ func newAPI(t *testing.T) *api {
 	a, store, folder := &api{T: t, ended: make(chan struct{}, 100)}, state.InMemory(), t.TempDir()
 	target, err := embedded.New(store)
 	a.must(err)
-	engine := sync.New(&config.Config{History: config.History{Limit: 10}}, store, target, zap.NewNop())
-	handler := kubeapi.New(engine, store, access.Tokens{{Name: "ops", Token: "right"}, {Name: "watcher", Token: "reader", ReadOnly: true}})
+	engine := sync.New(&config.Config{History: config.History{Limit: 10}}, target, zap.NewNop(), sync.Options{})
+	reporter := report.New(engine)
+	handler := kubeapi.New(override.New(engine, reporter), reporter, store, access.Tokens{{Name: "ops", Token: "right"}, {Name: "watcher", Token: "reader", ReadOnly: true}})
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if handler.ServeHTTP(w, r); r.URL.Query().Has("watch") {
 			a.ended <- struct{}{}

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 var (
@@ -44,8 +44,8 @@ func statusOf(err error) metav1.Status {
 
 // translate words the engine's errors as Kubernetes does.
 func (r *request) translate(err error) error {
-	invalid, isInvalid := errors.AsType[*sync.Invalid](err)
-	if errors.Is(err, sync.ErrConflict) {
+	invalid, isInvalid := errors.AsType[*api.Invalid](err)
+	if errors.Is(err, api.ErrConflict) {
 		return apierrors.NewConflict(r.resource(), r.name, errors.New("the object has been modified; please apply your changes to the latest version and try again"))
 	} else if !isInvalid {
 		return err

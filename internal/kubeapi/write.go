@@ -10,25 +10,26 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
+	"syncd/internal/override"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // write sends a change down the engine's write path, as the request's actor.
-func (s *server) write(r *request, write sync.Write) (*object.Object, error) {
+func (s *server) write(r *request, write override.Write) (*object.Object, error) {
 	dryRun := r.parameter("dryRun")
 	if dryRun != "" && dryRun != metav1.DryRunAll {
 		return nil, apierrors.NewBadRequest(`dryRun must be "All"`)
 	}
 	write.Key, write.Actor, write.DryRun = r.key(), r.actor, write.DryRun || dryRun != ""
 	write.Reason = fmt.Sprintf("%.100s", r.Header.Get("Kubectl-Command"))
-	result, err := s.engine.Write(r.Context(), write)
+	result, err := s.writer.Write(r.Context(), write)
 	return result, r.translate(err)
 }
 
 // change is write for an object that must exist.
-func (s *server) change(r *request, write sync.Write, mutate sync.Mutation) (*object.Object, error) {
+func (s *server) change(r *request, write override.Write, mutate override.Mutation) (*object.Object, error) {
 	write.Mutate = func(live *state.Entry) (object.Typed, error) {
 		if live == nil {
 			return nil, apierrors.NewNotFound(r.resource(), r.name)
@@ -55,7 +56,7 @@ func (s *server) create(w http.ResponseWriter, r *request) error {
 		next.SetName(object.GenerateName(prefix))
 	}
 	r.name = next.GetName()
-	created, err := s.write(r, sync.Write{Mutate: func(live *state.Entry) (object.Typed, error) {
+	created, err := s.write(r, override.Write{Mutate: func(live *state.Entry) (object.Typed, error) {
 		if r.kind.Namespaced && s.store.Read().Get(object.Namespace.Key("", r.namespace)) == nil {
 			return nil, apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, r.namespace)
 		} else if live != nil {
@@ -89,14 +90,14 @@ func (s *server) patch(w http.ResponseWriter, r *request) error {
 		}
 		next, problems := object.FromTree(tree)
 		if problems != nil {
-			return nil, &sync.Invalid{Problems: problems}
+			return nil, &api.Invalid{Problems: problems}
 		}
 		return next, nil
 	})
 }
 
-func (s *server) replyChanged(w http.ResponseWriter, r *request, mutate sync.Mutation) error {
-	changed, err := s.change(r, sync.Write{}, mutate)
+func (s *server) replyChanged(w http.ResponseWriter, r *request, mutate override.Mutation) error {
+	changed, err := s.change(r, override.Write{}, mutate)
 	if err != nil {
 		return err
 	}
@@ -120,7 +121,7 @@ func (r *request) readPatch() (func(object.Typed) (object.Tree, error), error) {
 		}
 		tree, err := object.Patched(target, patchType, patch)
 		if err != nil {
-			return nil, &sync.Invalid{Problems: object.Problems{{Field: "patch", Message: err.Error()}}}
+			return nil, &api.Invalid{Problems: object.Problems{{Field: "patch", Message: err.Error()}}}
 		}
 		return tree, nil
 	}, err

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"syncd/internal/notify"
+	"syncd/internal/report"
 	"syncd/internal/sync"
 )
 
@@ -30,16 +31,16 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 // New returns the handler of /metrics. It sets the engine's OnAttempt, so call it before the engine runs.
-func New(engine *sync.Engine, notifier *notify.Notifier) http.Handler {
+func New(engine *sync.Engine, reporter *report.Reporter, notifier *notify.Notifier) http.Handler {
 	sources := &sources{engine: engine, byName: map[string]*source{}}
 	engine.OnAttempt = sources.count
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collector{engine, notifier, sources})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collector{reporter, notifier, sources})
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
 type collector struct {
-	engine   *sync.Engine
+	reporter *report.Reporter
 	notifier *notify.Notifier
 	sources  *sources
 }
@@ -48,7 +49,7 @@ type collector struct {
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	status := c.engine.Status()
+	status := c.reporter.Status()
 	c.sources.collect(out, status.Sources)
 	out <- gauge(overrides, status.Overrides)
 	out <- gauge(pods, status.Pods.Total)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/state"
 	"syncd/internal/sync"
@@ -18,8 +19,7 @@ var (
 	objects     = describe("source_objects", "Objects that the applied revision declares.", "source")
 	drift       = describe("source_drifted_fields", "Fields that differ from the source, overridden ones included.", "source")
 
-	states   = []sync.State{sync.Pending, sync.Synced, sync.Drifted, sync.Deleting, sync.Pinned, sync.Waiting, sync.Paused, sync.Refused, sync.Partial, sync.Held, sync.Unreachable}
-	outcomes = []string{string(state.Applied), string(sync.Refused), string(sync.Held), string(sync.Partial), string(sync.Unreachable)}
+	outcomes = []string{string(state.Applied), string(api.Refused), string(api.Held), string(api.Failed), string(api.Partial), string(api.Unreachable)}
 )
 
 // sources holds what the engine doesn't keep of each source.
@@ -63,7 +63,7 @@ func (s *sources) count(attempt sync.Attempt) {
 	series.durations.Observe(attempt.Took.Seconds())
 }
 
-func (s *sources) collect(out chan<- prometheus.Metric, statuses []sync.SourceStatus) {
+func (s *sources) collect(out chan<- prometheus.Metric, statuses []api.SourceStatus) {
 	s.forgetDeparted()
 	for _, status := range statuses {
 		series := s.refresh(status)
@@ -72,7 +72,7 @@ func (s *sources) collect(out chan<- prometheus.Metric, statuses []sync.SourceSt
 		out <- gauge(lastSuccess, series.lastSuccess, status.Name)
 		out <- gauge(objects, status.Objects, status.Name)
 		out <- gauge(drift, status.Drift, status.Name)
-		for _, each := range states {
+		for _, each := range api.States {
 			var is int
 			if each == status.State {
 				is = 1
@@ -85,8 +85,8 @@ func (s *sources) collect(out chan<- prometheus.Metric, statuses []sync.SourceSt
 // refresh returns a copy of a source's series. A look that finds nothing new is a
 // success too, or a quiet repository would raise alarms. Such looks are not stored,
 // so a restart falls back on the last apply, and never makes a failing source look well.
-func (s *sources) refresh(status sync.SourceStatus) source {
-	known, _ := state.Sources.Get(s.engine.View().Store, status.Name)
+func (s *sources) refresh(status api.SourceStatus) source {
+	known, _ := state.Apps.Get(s.engine.View().Store, status.Name)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	series := s.named(status.Name)

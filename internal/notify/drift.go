@@ -7,10 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/reconcile"
+	"syncd/internal/report"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // drifted identifies drift. The value is no part of it, so an autoscaler's every step is not news.
@@ -18,18 +19,18 @@ type drifted struct{ object, field, override string }
 
 // driftWatch gathers the fields that begin to drift. It keeps those that heal before they are told of.
 type driftWatch struct {
-	engine   *sync.Engine
+	reporter *report.Reporter
 	standing map[drifted]bool
-	gathered map[drifted]sync.Drift
+	gathered map[drifted]api.Drift
 }
 
-func watchDrift(engine *sync.Engine, books *state.ReadTxn) *driftWatch {
-	return &driftWatch{engine: engine, standing: driftIn(books), gathered: map[drifted]sync.Drift{}}
+func watchDrift(reporter *report.Reporter, snapshot *state.ReadTxn) *driftWatch {
+	return &driftWatch{reporter: reporter, standing: driftIn(snapshot), gathered: map[drifted]api.Drift{}}
 }
 
-func driftIn(books *state.ReadTxn) map[drifted]bool {
+func driftIn(snapshot *state.ReadTxn) map[drifted]bool {
 	found := map[drifted]bool{}
-	for id, rows := range state.Drifts.All(books, "") {
+	for id, rows := range state.Drifts.All(snapshot, "") {
 		for _, row := range rows {
 			found[drifted{id, row.Path.String(), row.Override}] = true
 		}
@@ -38,14 +39,14 @@ func driftIn(books *state.ReadTxn) map[drifted]bool {
 }
 
 // gather takes in a commit, and reports whether there is anything to flush.
-func (w *driftWatch) gather(books *state.ReadTxn) bool {
+func (w *driftWatch) gather(snapshot *state.ReadTxn) bool {
 	before := w.standing
-	w.standing = driftIn(books)
+	w.standing = driftIn(snapshot)
 	fresh := maps.Clone(w.standing)
 	maps.DeleteFunc(fresh, func(key drifted, _ bool) bool { return before[key] })
 	if len(fresh) > 0 { // the engine's report applies the ignore rules, but parses files to find lines
-		report, _ := w.engine.Drift(sync.Selection{}, "") // only a selection can be wrong
-		for _, d := range report {
+		drift, _ := w.reporter.Drift(api.Selection{}, "") // only a selection can be wrong
+		for _, d := range drift {
 			if key := (drifted{d.Key().ID(), d.Field, d.Override}); fresh[key] {
 				w.gathered[key] = d
 			}
@@ -56,7 +57,7 @@ func (w *driftWatch) gather(books *state.ReadTxn) bool {
 
 // flush returns one message for each source that has gathered drift.
 func (w *driftWatch) flush() (messages []message) {
-	bySource := map[string][]sync.Drift{}
+	bySource := map[string][]api.Drift{}
 	for _, d := range w.gathered {
 		bySource[d.SourceName] = append(bySource[d.SourceName], d)
 	}
@@ -67,8 +68,8 @@ func (w *driftWatch) flush() (messages []message) {
 	return messages
 }
 
-func driftOf(source string, drift []sync.Drift) message {
-	slices.SortFunc(drift, func(a, b sync.Drift) int {
+func driftOf(source string, drift []api.Drift) message {
+	slices.SortFunc(drift, func(a, b api.Drift) int {
 		if a.Reference != b.Reference {
 			return a.Key().Compare(b.Key())
 		}

@@ -5,37 +5,38 @@ import (
 	"slices"
 	"strings"
 
+	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/config"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // journalWatch follows the journal, which has one entry for a refusal or a hold
 // however often the source is polled or syncd is restarted.
 type journalWatch struct {
 	seen uint64
-	// partial has each source's partial revision, which gets an entry for every try that lands more of it.
-	partial map[string]string
+	// partial has each app's partial revision, which gets an entry for every try that lands more of it.
+	partial map[app.ID]string
 }
 
-func watchJournal(books *state.ReadTxn) *journalWatch {
-	j := &journalWatch{partial: map[string]string{}}
-	for newest := range books.JournalBefore(0) {
+func watchJournal(snapshot *state.ReadTxn) *journalWatch {
+	j := &journalWatch{partial: map[app.ID]string{}}
+	for newest := range snapshot.JournalBefore(0) {
 		j.seen = newest.ID
 		break
 	}
-	for name, known := range state.Sources.All(books, "") {
+	for name, known := range state.Apps.All(snapshot, "") {
 		if known.Rejected != nil && known.Rejected.Outcome == state.Partial {
-			j.partial[name] = known.Rejected.Revision.ID
+			j.partial[app.ID(name)] = known.Rejected.Revision.ID
 		}
 	}
 	return j
 }
 
 // news returns the messages of the entries since the last call, oldest first.
-func (j *journalWatch) news(books *state.ReadTxn) (messages []message) {
+func (j *journalWatch) news(snapshot *state.ReadTxn) (messages []message) {
 	var entries []state.JournalEntry
-	for entry := range books.JournalBefore(0) {
+	for entry := range snapshot.JournalBefore(0) {
 		if entry.ID <= j.seen {
 			break
 		}
@@ -45,14 +46,14 @@ func (j *journalWatch) news(books *state.ReadTxn) (messages []message) {
 		j.seen = entry.ID
 		switch {
 		case entry.Type == state.ExpiryEntry:
-			messages = append(messages, expiry(books, entry))
-		case entry.Type != state.RevisionEntry:
+			messages = append(messages, expiry(snapshot, entry))
+		case entry.Type != state.RevisionEntry, entry.Outcome == state.Stepped:
 		case entry.Outcome == state.Applied:
-			delete(j.partial, entry.Source)
+			delete(j.partial, entry.App)
 		case entry.Outcome != state.Partial:
 			messages = append(messages, rejection(entry))
-		case j.partial[entry.Source] != entry.Revision.ID:
-			j.partial[entry.Source] = entry.Revision.ID
+		case j.partial[entry.App] != entry.Revision.ID:
+			j.partial[entry.App] = entry.Revision.ID
 			messages = append(messages, rejection(entry))
 		}
 	}
@@ -61,9 +62,9 @@ func (j *journalWatch) news(books *state.ReadTxn) (messages []message) {
 
 func rejection(entry state.JournalEntry) message {
 	m := message{
-		Event: config.Refusal, Time: entry.Time, History: entry.ID, Source: entry.Source,
+		Event: config.Refusal, Time: entry.Time, History: entry.ID, Source: entry.App.Source(),
 		Revision: entry.Revision.ID, Author: entry.Revision.Author, Outcome: entry.Outcome,
-		Count: len(entry.Problems), Problems: sync.Notices(listed(entry.Problems)),
+		Count: len(entry.Problems), Problems: api.Notices(listed(entry.Problems)),
 	}
 	verdict := "was refused"
 	switch entry.Outcome {
@@ -72,7 +73,7 @@ func rejection(entry state.JournalEntry) message {
 	case state.Partial:
 		verdict = "landed only in part"
 	}
-	revision := strings.TrimSpace("revision " + sync.Short(m.Revision))
+	revision := strings.TrimSpace("revision " + api.Short(m.Revision))
 	if m.Author != "" {
 		revision += " by " + m.Author
 	}
@@ -83,14 +84,14 @@ func rejection(entry state.JournalEntry) message {
 	return m
 }
 
-func expiry(books *state.ReadTxn, entry state.JournalEntry) message {
-	details, _ := state.Details.Get(books, state.JournalKey(entry.ID))
+func expiry(snapshot *state.ReadTxn, entry state.JournalEntry) message {
+	details, _ := state.Details.Get(snapshot, state.JournalKey(entry.ID))
 	m := message{
 		Event: config.Expiration, Time: entry.Time, History: entry.ID, Summary: entry.Summary,
-		Count: len(details), Problems: sync.Notices(listed(entry.Problems)),
+		Count: len(details), Problems: api.Notices(listed(entry.Problems)),
 	}
 	for _, change := range listed(details) {
-		m.Objects = append(m.Objects, sync.Reference(change.Key))
+		m.Objects = append(m.Objects, api.Reference(change.Key))
 		m.lines = append(m.lines, change.Key.String()+" "+string(change.Action))
 	}
 	return m

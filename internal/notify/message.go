@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 const (
@@ -22,25 +22,25 @@ const (
 
 // message is one event. It has no place for a field's value, so none can leak.
 type message struct {
-	ID       string           `json:"id"` // the same in every try
-	Event    config.Event     `json:"event"`
-	Time     time.Time        `json:"time"`
-	Summary  string           `json:"summary"`
-	History  uint64           `json:"history,omitempty"`
-	Source   string           `json:"source,omitempty"`
-	Revision string           `json:"revision,omitempty"`
-	Author   string           `json:"author,omitempty"`
-	Outcome  state.Outcome    `json:"outcome,omitempty"`
-	Count    int              `json:"count"` // of problems, fields or objects, listed or not
-	Problems []sync.Notice    `json:"problems,omitempty"`
-	Drift    []field          `json:"drift,omitempty"`
-	Objects  []sync.Reference `json:"objects,omitempty"`
+	ID       string          `json:"id"` // the same in every try
+	Event    config.Event    `json:"event"`
+	Time     time.Time       `json:"time"`
+	Summary  string          `json:"summary"`
+	History  uint64          `json:"history,omitempty"`
+	Source   string          `json:"source,omitempty"`
+	Revision string          `json:"revision,omitempty"`
+	Author   string          `json:"author,omitempty"`
+	Outcome  state.Outcome   `json:"outcome,omitempty"`
+	Count    int             `json:"count"` // of problems, fields or objects, listed or not
+	Problems []api.Notice    `json:"problems,omitempty"`
+	Drift    []field         `json:"drift,omitempty"`
+	Objects  []api.Reference `json:"objects,omitempty"`
 
 	lines []string // the listed items, in words
 }
 
 type field struct {
-	sync.Reference
+	api.Reference
 	Field    string            `json:"field"`
 	Change   state.DriftChange `json:"change"`
 	Actor    string            `json:"actor"`

@@ -41,7 +41,7 @@ func TestPartialRevisionIsToldOnce(t *testing.T) {
 		want    int
 	}{{state.Partial, 1}, {state.Partial, 0}, {state.Applied, 0}, {state.Partial, 1}} {
 		if err := store.Write(func(txn *state.WriteTxn) error {
-			txn.Append(state.JournalEntry{Type: state.RevisionEntry, Source: "a", Revision: state.Revision{ID: "1"}, Outcome: step.outcome}, nil, 10)
+			txn.Append(state.JournalEntry{Type: state.RevisionEntry, App: "a", Revision: state.Revision{ID: "1"}, Outcome: step.outcome}, nil, 10)
 			return nil
 		}); err != nil {
 			t.Fatal(err)

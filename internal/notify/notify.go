@@ -11,13 +11,13 @@ import (
 	"go.uber.org/zap"
 
 	"syncd/internal/config"
-	"syncd/internal/state"
+	"syncd/internal/report"
 	"syncd/internal/sync"
 )
 
 // Notifier turns commits into messages, and delivers them.
 type Notifier struct {
-	store    *state.Store
+	engine   *sync.Engine
 	webhooks []*webhook
 	journal  *journalWatch
 	drift    *driftWatch
@@ -25,13 +25,13 @@ type Notifier struct {
 
 // New returns a notifier of what happens from now on. Call it before the engine
 // runs: what the store holds by then was an earlier run's to tell.
-func New(settings []config.Notify, engine *sync.Engine, store *state.Store, log *zap.Logger) *Notifier {
-	n := &Notifier{store: store}
+func New(settings []config.Notify, engine *sync.Engine, reporter *report.Reporter, log *zap.Logger) *Notifier {
+	n := &Notifier{engine: engine}
 	for i, s := range settings {
 		n.webhooks = append(n.webhooks, newWebhook(s, log.With(zap.Int("webhook", i+1))))
 	}
 	if len(settings) > 0 {
-		n.journal, n.drift = watchJournal(store.Read()), watchDrift(engine, store.Read())
+		n.journal, n.drift = watchJournal(engine.View().Store), watchDrift(reporter, engine.View().Store)
 	}
 	return n
 }
@@ -53,10 +53,10 @@ func (n *Notifier) watch(ctx context.Context) {
 	var gathered <-chan time.Time
 	var pace pace
 	for {
-		committed := n.store.NextCommit() // before the snapshot, so that no commit falls between the two
-		books := n.store.Read()
-		n.post(n.journal.news(books))
-		if n.drift.gather(books) && gathered == nil {
+		committed := n.engine.Changed() // before the snapshot, so that no commit falls between the two
+		snapshot := n.engine.View().Store
+		n.post(n.journal.news(snapshot))
+		if n.drift.gather(snapshot) && gathered == nil {
 			gathered = time.After(pace.next(time.Now()))
 		}
 		select {

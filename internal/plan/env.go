@@ -7,15 +7,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"syncd/internal/api"
 	"syncd/internal/env"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
-	"syncd/internal/sync"
 )
 
 // EnvEffect is how the env, command and arguments of one container of a workload change.
 type EnvEffect struct {
-	sync.Reference
+	api.Reference
 	Container string       `json:"container"`
 	Changes   []env.Change `json:"changes"`
 	// NeedsRestart says that nothing in the revision replaces the running Pods, which keep the old values.
@@ -37,7 +37,7 @@ func envEffects(before, after reconcile.View) []EnvEffect {
 			if at < 0 {
 				continue
 			}
-			effect := EnvEffect{Reference: sync.Reference(key), Container: container.Name, NeedsRestart: keepsPods(was, now)}
+			effect := EnvEffect{Reference: api.Reference(key), Container: container.Name, NeedsRestart: keepsPods(was, now)}
 			for _, change := range env.Changes(old[at], container) {
 				effect.Changes = append(effect.Changes, change.Masked())
 			}

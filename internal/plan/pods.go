@@ -6,14 +6,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // PodEffect counts what the controllers do to the Pods of one workload, or to one bare Pod.
 type PodEffect struct {
-	sync.Reference
+	api.Reference
 	Created  int `json:"created"`
 	Deleted  int `json:"deleted"`
 	Replaced int `json:"replaced"`
@@ -27,10 +27,10 @@ type PodEffect struct {
 
 func podEffects(before, after *state.ReadTxn) []PodEffect {
 	effects := map[object.Key]*PodEffect{}
-	of := func(books *state.ReadTxn, pod *state.Entry) *PodEffect {
-		key := workloadOf(books, pod)
+	of := func(snapshot *state.ReadTxn, pod *state.Entry) *PodEffect {
+		key := workloadOf(snapshot, pod)
 		if effects[key] == nil {
-			effects[key] = &PodEffect{Reference: sync.Reference(key)}
+			effects[key] = &PodEffect{Reference: api.Reference(key)}
 		}
 		return effects[key]
 	}
@@ -70,10 +70,10 @@ func podEffects(before, after *state.ReadTxn) []PodEffect {
 }
 
 // workloadOf returns the topmost controller of a Pod, or the Pod itself.
-func workloadOf(books *state.ReadTxn, entry *state.Entry) object.Key {
+func workloadOf(snapshot *state.ReadTxn, entry *state.Entry) object.Key {
 	for range 2 { // a ReplicaSet, then a Deployment
-		if entry.Controller != nil && books.Get(entry.ControllerKey()) != nil {
-			entry = books.Get(entry.ControllerKey())
+		if entry.Controller != nil && snapshot.Get(entry.ControllerKey()) != nil {
+			entry = snapshot.Get(entry.ControllerKey())
 		}
 	}
 	return entry.Key

@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"slices"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // Outcome is what a daemon would do with the revision.
@@ -30,15 +30,15 @@ type Report struct {
 	Base    string `json:"base,omitempty"`
 	Objects int    `json:"objects"`
 
-	Errors   []sync.Notice `json:"errors"`
-	Holds    []sync.Notice `json:"holds"`
-	Changes  []Change      `json:"changes"`
-	Pods     []PodEffect   `json:"pods"`
-	Env      []EnvEffect   `json:"env"`
-	Warnings []sync.Notice `json:"warnings"`
+	Errors   []api.Notice `json:"errors"`
+	Holds    []api.Notice `json:"holds"`
+	Changes  []Change     `json:"changes"`
+	Pods     []PodEffect  `json:"pods"`
+	Env      []EnvEffect  `json:"env"`
+	Warnings []api.Notice `json:"warnings"`
 	// OldWarnings counts those that the base has too, which are not listed.
-	OldWarnings int                `json:"oldWarnings"`
-	Skipped     []sync.SkippedFile `json:"skipped"`
+	OldWarnings int               `json:"oldWarnings"`
+	Skipped     []api.SkippedFile `json:"skipped"`
 	// Encrypted lists the files whose values were taken as opaque.
 	Encrypted []string `json:"encrypted"`
 	// Reencrypted lists those of them that are new or changed, with effects that may not show.
@@ -49,7 +49,7 @@ type Report struct {
 
 // Change is what happens to one declared object.
 type Change struct {
-	sync.ObjectChange
+	api.ObjectChange
 	File string `json:"file"`
 	Line int    `json:"line,omitempty"`
 	// Succeeds names the pruned object that a created one differs from by the hash in its name. Fields then compares the two.
@@ -57,13 +57,13 @@ type Change struct {
 }
 
 // New reads a rehearsal. Compared says whether a base was asked for.
-func New(r *sync.Rehearsal, compared bool) *Report {
+func New(r *Rehearsal, compared bool) *Report {
 	report := &Report{
-		Outcome: Applies, Revision: cmp.Or(r.Head.Rejected, r.Head.Revision), Errors: r.Head.Errors, Holds: append([]sync.Notice{}, r.Holds...),
-		Changes: []Change{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []sync.Notice{}, Skipped: []sync.SkippedFile{},
+		Outcome: Applies, Revision: cmp.Or(r.Head.Rejected, r.Head.Revision), Errors: r.Head.Errors, Holds: append([]api.Notice{}, r.Holds...),
+		Changes: []Change{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []api.Notice{}, Skipped: []api.SkippedFile{},
 		Encrypted: append([]string{}, r.Encrypted...), Reencrypted: append([]string{}, r.Reencrypted...),
 	}
-	var base sync.SourceStatus
+	var base api.SourceStatus
 	if r.Base != nil {
 		base = *r.Base
 	}
@@ -107,11 +107,11 @@ func New(r *sync.Rehearsal, compared bool) *Report {
 	}
 	switch {
 	case r.Gone != nil:
-		report.Outcome, report.Revision, report.Holds = Refused, r.Gone.Revision.ID, []sync.Notice{}
-		report.Errors = []sync.Notice{{File: r.Gone.Path, Message: "is gone, so a daemon reports its source as unreachable, keeps the last good revision and prunes nothing; " +
+		report.Outcome, report.Revision, report.Holds = Refused, r.Gone.Revision.ID, []api.Notice{}
+		report.Errors = []api.Notice{{File: r.Gone.Path, Message: "is gone, so a daemon reports its source as unreachable, keeps the last good revision and prunes nothing; " +
 			"to prune its objects, keep the folder with only a .gitkeep in it, and confirm that revision"}}
 	case r.Empty != nil:
-		if report.Errors = []sync.Notice{*r.Empty}; len(report.Changes) == 0 {
+		if report.Errors = []api.Notice{*r.Empty}; len(report.Changes) == 0 {
 			report.Outcome = Refused
 		}
 	}
@@ -132,17 +132,17 @@ func (r *Report) Differs() bool {
 func (r *Report) isCheck() bool { return r.Base == "" && r.BaseFault == "" }
 
 // declared calls visit with each object that the source declares.
-func declared(books *state.ReadTxn, visit func(key object.Key, live object.Typed)) {
-	for id := range state.Records.Keys(books, "") {
+func declared(snapshot *state.ReadTxn, visit func(key object.Key, live object.Typed)) {
+	for id := range state.Records.Keys(snapshot, "") {
 		key, _ := object.ParseID(id)
-		if entry := books.Get(key); entry != nil {
+		if entry := snapshot.Get(key); entry != nil {
 			visit(key, entry.Decode())
 		}
 	}
 }
 
 // pairGenerated shows what changed in a ConfigMap or Secret that Kustomize names by its content.
-func pairGenerated(changes []Change, r *sync.Rehearsal) {
+func pairGenerated(changes []Change, r *Rehearsal) {
 	pruned := map[object.Key]*state.Entry{}
 	for _, change := range changes {
 		if key := change.Key(); reconcile.IsGenerated(key) && (change.Action == state.Deleted || change.Action == state.Deferred) {

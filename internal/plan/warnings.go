@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"syncd/internal/api"
 	"syncd/internal/env"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
-	"syncd/internal/sync"
 )
 
 // maker is something declared that makes Pods, or is one.
@@ -23,7 +23,7 @@ type maker struct {
 }
 
 // warnings finds what is valid, and still unlikely to work.
-func warnings(view reconcile.View) []sync.Notice {
+func warnings(view reconcile.View) []api.Notice {
 	var found object.Problems
 	warn := func(key object.Key, format string, args ...any) {
 		record := view.Record(key)
@@ -61,7 +61,7 @@ func warnings(view reconcile.View) []sync.Notice {
 		}
 	}
 	found.Sort()
-	return sync.Notices(found)
+	return api.Notices(found)
 }
 
 func selectorOf(workload object.Typed) labels.Selector {

@@ -9,11 +9,11 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
+	"syncd/internal/api"
 	"syncd/internal/env"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // section is a part of a report in words, which text and Markdown lay out each in their way.
@@ -123,7 +123,7 @@ func (r *Report) sections() []section {
 	return all
 }
 
-func notices(title string, all []sync.Notice) section {
+func notices(title string, all []api.Notice) section {
 	s := section{title: title}
 	for _, notice := range all {
 		s.add('!', 0, notice.String())
@@ -236,7 +236,7 @@ func (r *Report) notes() (notes []string) {
 // subject names the revisions.
 func (r *Report) subject() string {
 	if r.Base == "" {
-		return sync.Short(r.Revision)
+		return api.Short(r.Revision)
 	}
-	return sync.Short(r.Revision) + " against " + sync.Short(r.Base)
+	return api.Short(r.Revision) + " against " + api.Short(r.Base)
 }

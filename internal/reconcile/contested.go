@@ -3,19 +3,18 @@ package reconcile
 import (
 	"fmt"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
 
-// Contested warns of each Pod that a source declares and a workload's selector
-// matches. The workload adopts it, and may delete it as one too many.
-func Contested(view View, source string) (warnings object.Problems) {
+// Contested warns, by app, of each declared Pod that a workload's selector matches.
+// The workload adopts it, and may delete it as one too many.
+func Contested(view View) map[app.ID]object.Problems {
+	warnings := map[app.ID]object.Problems{}
 	for _, record := range state.Records.All(view.Store, object.Pod.Kind+"//") {
-		if record.Source != source {
-			continue
-		}
 		if pod, claimant := claimantOf(view, &record); claimant != nil {
-			warnings = append(warnings, object.Problem{
+			warnings[record.App] = append(warnings[record.App], object.Problem{
 				File: record.File, Line: record.Line, Object: pod.String(),
 				Message: fmt.Sprintf("its labels match the selector of %s, which counts it as a replica and may delete it; change its labels", claimant.Key),
 			})

@@ -29,13 +29,11 @@ func DataLoss(live *state.ReadTxn, change Change) string {
 		if claimPolicy(change.Before.Decode()).WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
 			return "deleting it also deletes its claims (whenDeleted: Delete), and may delete their data"
 		}
-	case change.After != nil && change.Key.Is(statefulSet) && dropsClaims(change.Before.Decode(), change.After.Decode()):
+	case change.After != nil && change.Key.Is(object.StatefulSet) && dropsClaims(change.Before.Decode(), change.After.Decode()):
 		return "it loses Pods, and their claims go with them (whenScaled: Delete), which may delete their data"
 	}
 	return ""
 }
-
-var statefulSet = object.GroupKind{Group: appsv1.GroupName, Kind: "StatefulSet"}
 
 func isVolume(key object.Key) bool {
 	return key.Is(object.PersistentVolume) || key.Is(object.PersistentVolumeClaim)

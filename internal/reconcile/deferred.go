@@ -10,6 +10,16 @@ import (
 	"syncd/internal/state"
 )
 
+// deferUsed puts off the deletion of each ConfigMap or Secret that Pods use. Whether
+// old Pods still need it shows only once the rest has landed: see PlanDeferred.
+func (p *planner) deferUsed() {
+	for i, change := range p.plan.Changes {
+		if change.Prunes() && len(p.Store.Users(change.Key)) > 0 {
+			p.plan.Changes[i].Action = state.Deferred
+		}
+	}
+}
+
 // OldUsers returns the controllers of the Pods that use a ConfigMap or a Secret though their
 // workload's template no longer does. Until a rollout has replaced them, they must be able to restart.
 func OldUsers(live *state.ReadTxn, config object.Key) (controllers []object.Key) {
@@ -53,7 +63,7 @@ func PlanDeferred(view View, key object.Key, deferred state.DeferredPrune) Chang
 	change := Change{Key: key, Action: state.Deleted, Before: view.Store.Get(key)}
 	switch {
 	case change.Before == nil || change.Before.UID != deferred.UID || state.Records.Has(view.Store, key.ID()) ||
-		marksOf(change.Before, nil).keep() || writtenByAnother(view.Store, change.Before, deferred.Source) != "":
+		marksOf(change.Before, nil).keep() || writtenByAnother(view.Store, change.Before, deferred.App.Source()) != "":
 		change.Action = state.Unchanged
 	case len(OldUsers(view.Store, key)) > 0,
 		slices.ContainsFunc(deferred.Users, func(user object.Key) bool { return makesOldPods(view.Store, view.Store.Get(user), key) }):

@@ -1,11 +1,15 @@
 package reconcile
 
 import (
+	"reflect"
+	"slices"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"syncd/internal/object"
 	"syncd/internal/object/fields"
+	"syncd/internal/state"
 )
 
 // desired is a manifest in the forms that merges and comparisons need.
@@ -72,4 +76,40 @@ func maskValue(key object.Key, path fields.Path, value any) any {
 	}
 	schema := fields.Untyped()
 	return schema.Get(object.Mask(key, schema.Set(nil, path, value, nil)), path)
+}
+
+// Details describes changes for the journal.
+func Details(changes []Change) []state.ObjectChange {
+	details := make([]state.ObjectChange, len(changes))
+	for i, change := range changes {
+		details[i] = state.ObjectChange{Key: change.Key, Action: change.Action}
+		if change.Record != change.Previous {
+			details[i].Previous = change.Previous
+		}
+		if change.Before == nil || change.After == nil {
+			continue
+		}
+		for _, d := range Differences(&change.Before.Object, change.After) {
+			details[i].Fields = append(details[i].Fields, state.FieldChange{Field: d.Path.String(), Before: state.JSON(d.Before), After: state.JSON(d.After)})
+		}
+	}
+	return details
+}
+
+// HasLanded reports whether a live object shows the change from before to after. Each is nil for an object that is absent.
+func HasLanded(before, after, live *state.Entry) bool {
+	switch {
+	case after == nil:
+		return live == nil || live.UID != before.UID
+	case live == nil:
+		return false
+	case before == nil || live.UID != before.UID:
+		return true
+	}
+	schema, now := fields.SchemaOf(after.GroupVersionKind()), Editable(live)
+	// The cluster may have filled in defaults, so a field need not equal what was sent.
+	return slices.ContainsFunc(schema.Diff(Editable(before), Editable(after)), func(d fields.Difference) bool {
+		value := schema.Get(now, d.Path)
+		return d.After == nil && value == nil || d.After != nil && covers(value, d.After) && !reflect.DeepEqual(value, d.Before)
+	})
 }

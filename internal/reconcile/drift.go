@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"syncd/internal/object"
 	"syncd/internal/object/fields"
@@ -34,12 +35,15 @@ func (d desired) deviations(key object.Key, live object.Tree) (found []deviation
 	if live == nil {
 		return []deviation{{declared: true}}
 	}
+	known := sync.OnceValues(func() (object.Tree, object.Tree) {
+		return object.WithoutUnknown(live), object.WithoutUnknown(d.defaulted)
+	})
 	for _, difference := range d.schema.Diff(d.defaulted, live) {
 		declaration := d.schema.Get(d.declared, difference.Path)
 		switch {
 		case bookkeeping(key, difference.Path) && (declaration == nil || reflect.ValueOf(declaration).IsZero()):
 		case d.aggregatesRules() && fields.Members("rules").Contains(difference.Path):
-		case d.onlyAddsUnknown(live, difference):
+		case d.onlyAddsUnknown(known, difference):
 		case declaration != nil:
 			if difference.Before == nil {
 				difference.Before = declaration // a zero, which the encoding leaves out
@@ -56,6 +60,9 @@ func (d desired) deviations(key object.Key, live object.Tree) (found []deviation
 // isDefault reports whether a live value is only the default that follows from other live values.
 func (d desired) isDefault(live object.Tree, difference fields.Difference) bool {
 	path := difference.Path
+	if !d.schema.MayBeDefault(path) {
+		return false
+	}
 	if last := len(path) - 1; last >= 0 && path[last].Name == "serviceAccountName" { // or it and its old alias would each be the other's default
 		live = d.schema.Set(live, slices.Concat(path[:last], fields.Members("serviceAccount")), nil, nil)
 	}

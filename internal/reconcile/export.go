@@ -8,18 +8,29 @@ import (
 	"syncd/internal/state"
 )
 
-// LiveValue returns a field's live value as a person would write it, without
-// the defaults within it. For a list element it also names the one before it.
-func LiveValue(live *state.Entry, path fields.Path) (value any, after string) {
+// LiveValues reads the fields of one live object.
+type LiveValues struct {
+	schema *fields.Schema
+	tree   object.Tree // nil if the object doesn't exist
+}
+
+// ValuesOf takes an object, which may be nil.
+func ValuesOf(live *state.Entry) *LiveValues {
 	if live == nil {
+		return &LiveValues{}
+	}
+	return &LiveValues{fields.SchemaOf(live.GroupVersionKind()), Editable(live)}
+}
+
+// At returns a field's value as a person would write it, without the defaults
+// within it. For a list element it also names the one before it.
+func (v *LiveValues) At(path fields.Path) (value any, after string) {
+	if v.tree == nil {
 		return nil, ""
 	}
-	d, tree := desired{schema: fields.SchemaOf(live.GroupVersionKind())}, Editable(live)
+	d, tree := desired{schema: v.schema}, v.tree
 	if lastStep(path) == fields.Element {
-		order, _ := d.schema.Get(tree, append(slices.Clone(path[:len(path)-1]), fields.Step{Kind: fields.Order})).([]any)
-		if i := slices.Index(order, any(path[len(path)-1].Name)); i > 0 {
-			after, _ = order[i-1].(string)
-		}
+		after = d.schema.Previous(tree, path)
 	}
 	var trim func(fields.Path)
 	trim = func(path fields.Path) {

@@ -13,10 +13,10 @@ import (
 // PruneWindow is how long a deletion counts towards the limit on deletions.
 const PruneWindow = 10 * time.Minute
 
-// RecentPrunes is what a source's revisions deleted within the PruneWindow.
+// RecentPrunes is what an app's revisions deleted within the PruneWindow.
 type RecentPrunes struct {
 	Keys []object.Key
-	// Of is how many objects the source had before the first of them.
+	// Of is how many objects the app had before the first of them.
 	Of int
 }
 
@@ -29,21 +29,46 @@ func (p *planner) guard() {
 	p.holdEmptiedFiles()
 	earlier := slices.DeleteFunc(slices.Clone(p.Recent.Keys), func(key object.Key) bool { return p.declared[key] != nil || p.Managed(key) })
 	counted := slices.DeleteFunc(slices.Clone(prunes), IsGenerated)
-	switch {
+	switch noun := p.App.Noun(); {
 	case p.MovedFrom != "":
 		p.hold(nil, fmt.Sprintf("it would delete %s that came from %s, and the source now points elsewhere", Count(len(prunes), "object"), p.MovedFrom))
-	case p.plan.Objects == 0:
-		p.hold(nil, fmt.Sprintf("it would delete %s and leave the source with none", Count(len(prunes), "object")))
+	case p.plan.Objects == 0 && !p.Removed:
+		p.hold(nil, fmt.Sprintf("it would delete %s and leave the %s with none", Count(len(prunes), "object"), noun))
 	case p.tooMany(len(prunes), p.Objects):
-		p.hold(nil, fmt.Sprintf("it would delete %d of the source's %d objects", len(prunes), p.Objects))
+		p.hold(nil, fmt.Sprintf("it would delete %d of the %s's %d objects", len(prunes), noun, p.Objects))
 	case len(earlier) > 0 && len(counted) > 0 && p.tooMany(len(earlier)+len(counted), p.Recent.Of):
-		p.hold(nil, fmt.Sprintf("it would delete %s, after %d that went in the %.0f minutes before, of the %d that the source had",
-			Count(len(counted), "object"), len(earlier), PruneWindow.Minutes(), p.Recent.Of))
+		p.hold(nil, fmt.Sprintf("it would delete %s, after %d that went in the %.0f minutes before, of the %d that the %s had",
+			Count(len(counted), "object"), len(earlier), PruneWindow.Minutes(), p.Recent.Of, noun))
+	case p.SourceHold != "" && len(counted) > 0:
+		p.hold(nil, p.SourceHold)
 	}
 }
 
 func (p Policy) tooMany(prunes, of int) bool {
 	return prunes > p.MaxPrunes && float64(prunes) > p.MaxPruneFraction*float64(of)
+}
+
+// SourcePrunes counts what a revision does to all apps of a source together.
+type SourcePrunes struct {
+	// Prunes is how many objects it deletes, and Recent how many went within the PruneWindow before.
+	Prunes, Recent int
+	// Objects is how many the source has now, and Remaining how many afterwards.
+	Objects, Remaining int
+}
+
+// GuardSource says why a revision's deletions look like an accident though each app's are few, or is empty.
+func (p Policy) GuardSource(s SourcePrunes) string {
+	switch {
+	case s.Prunes == 0:
+	case s.Remaining <= 0:
+		return fmt.Sprintf("across all apps it would delete %s and leave the source with none", Count(s.Prunes, "object"))
+	case p.tooMany(s.Prunes, s.Objects):
+		return fmt.Sprintf("across all apps it would delete %d of the source's %d objects", s.Prunes, s.Objects)
+	case p.tooMany(s.Prunes+s.Recent, s.Objects+s.Recent):
+		return fmt.Sprintf("across all apps it would delete %s, after %d that went in the %.0f minutes before, of the %d that the source had",
+			Count(s.Prunes, "object"), s.Recent, PruneWindow.Minutes(), s.Objects+s.Recent)
+	}
+	return ""
 }
 
 // holdEmptiedFiles holds the deletions that come of a file being emptied, as by a generator that failed.
@@ -64,12 +89,12 @@ func (p *planner) holdEmptiedFiles() {
 func (p *planner) holdDataLoss() {
 	for _, change := range p.plan.Changes {
 		if change.Action != state.Replaced {
-			p.holdIfVolume(change)
+			p.holdForData(change)
 		}
 	}
 }
 
-func (p *planner) holdIfVolume(change Change) {
+func (p *planner) holdForData(change Change) {
 	if reason := DataLoss(p.Store, change); reason != "" {
 		p.hold(&change, reason)
 	}

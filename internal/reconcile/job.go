@@ -1,19 +1,14 @@
 package reconcile
 
 import (
-	batchv1 "k8s.io/api/batch/v1"
-
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
 
-// Job is the kind that a cluster may remove by itself, through ttlSecondsAfterFinished.
-var Job = object.GroupKind{Group: batchv1.GroupName, Kind: "Job"}
-
 // ExpiredJob reports whether a declared Job is gone and has run, or may have.
 // It is then not missing: creating it again would run it again.
 func ExpiredJob(live *state.ReadTxn, key object.Key) (run state.JobRun, expired bool) {
-	if !key.Is(Job) || live.Get(key) != nil {
+	if !key.Is(object.Job) || live.Get(key) != nil {
 		return run, false
 	}
 	run, _ = state.JobRuns.Get(live, key.ID())

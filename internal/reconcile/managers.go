@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,8 +60,7 @@ func isTracking(manager string, path fields.Path, observing bool) bool {
 // ownerOf returns the field manager that set a field last, preferring any other to syncd. It is empty for a field that nobody owns.
 func (entries managedFields) ownerOf(path fields.Path) (owner metav1.ManagedFieldsEntry) {
 	for _, m := range entries {
-		var owned map[string]any
-		if m.FieldsV1 == nil || m.Subresource == "status" || json.Unmarshal(m.FieldsV1.GetRawBytes(), &owned) != nil || !fields.Owns(owned, path) {
+		if m.Subresource == "status" || !fields.ParseManaged(m.FieldsV1).Owns(path) {
 			continue
 		}
 		if owner.Manager == "" || owner.Manager == object.FieldManager || m.Manager != object.FieldManager && owner.Time.Before(m.Time) {

@@ -71,4 +71,9 @@ func (marks pruneMarks) hasSyncOption(wanted string) bool {
 	return false
 }
 
+// SkipsDryRunIfUnserved reports whether an object, which may be nil, says that an earlier wave makes the cluster serve its kind.
+func SkipsDryRunIfUnserved(o *object.Object) bool {
+	return o != nil && pruneMarks{o.Decode()}.hasSyncOption("SkipDryRunOnMissingResource=true")
+}
+
 func sameWord(typed, word string) bool { return strings.EqualFold(strings.TrimSpace(typed), word) }

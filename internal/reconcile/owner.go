@@ -34,13 +34,13 @@ func (o Owner) String() string { return fmt.Sprintf("the source %q of another sy
 
 // TakenOver reports whether another syncd has applied an object, which may be nil, after a source of this one did.
 func TakenOver(live *state.ReadTxn, entry *state.Entry, source string) (by Owner, taken bool) {
-	if entry == nil || !live.Mirrors() {
+	if entry == nil || !live.Shared {
 		return by, false
 	}
 	by = OwnerOf(entry.Decode())
 	otherInstance := by.Instance != "" && by.Instance != live.Instance()
 	// Earlier releases left the old name on an object that moved unchanged between two sources.
-	otherSource := by.Source != "" && by.Source != source && !state.Sources.Has(live, by.Source)
+	otherSource := by.Source != "" && by.Source != source && !state.Apps.Has(live, by.Source)
 	return by, otherInstance || otherSource
 }
 
@@ -49,19 +49,19 @@ func (v View) takenOver(entry *state.Entry, record *state.Record) (by Owner, tak
 	if record == nil || record.Observed {
 		return by, false
 	}
-	return TakenOver(v.Store, entry, record.Source)
+	return TakenOver(v.Store, entry, record.App.Source())
 }
 
 // ownerPath is the field under which a takeover is listed as drift.
 var ownerPath = fields.Members("metadata", "annotations", object.SourceAnnotation)
 
-const takeoverRemedy = "remove it from this source, or take it back with `syncd revert`"
+const takeoverRemedy = "remove it from this source, or take it back with `syncd override revert`"
 
 // takeoverDrift is the only drift of an object that another syncd has taken over. It
 // counts as added, so it stays listed and never heals: two daemons must not undo each other.
 func takeoverDrift(by Owner, record *state.Record, old Ledger, cause Cause) state.Drift {
 	drift := state.Drift{
-		Path: ownerPath, Change: state.Added, Source: state.JSON(record.Source), Live: state.JSON(by.Source),
+		Path: ownerPath, Change: state.Added, Source: state.JSON(record.App.Source()), Live: state.JSON(by.Source),
 		Actor: "another syncd", Reason: fmt.Sprintf("%s has taken it over; %s", by, takeoverRemedy), Since: cause.Time,
 	}
 	if len(old.Drift) == 1 && old.Drift[0].Path.Contains(ownerPath) {

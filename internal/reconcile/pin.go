@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/object/fields"
 	"syncd/internal/state"
@@ -25,14 +26,14 @@ type Pinned struct {
 	stems map[object.Key]bool
 }
 
-// PinnedOf reads what a source's pin is about.
-func PinnedOf(view View, source string) Pinned {
-	p, prefix := Pinned{Manifests{}, Manifests{}, Manifests{}, map[object.Key]bool{}}, state.FileKey(source, "")
+// PinnedOf reads what an app's pin is about.
+func PinnedOf(view View, id app.ID) Pinned {
+	p, prefix := Pinned{Manifests{}, Manifests{}, Manifests{}, map[object.Key]bool{}}, id.Row("")
 	for row, was := range state.RolledBack.All(view.Store, prefix) {
 		key, _ := object.ParseID(strings.TrimPrefix(row, prefix))
 		record := view.Record(key)
-		if record != nil && record.Source != source {
-			continue // another source has taken it over
+		if record != nil && record.App != id {
+			continue // another app has taken it over
 		}
 		if p.Now[key], p.From[key], p.Head[key], p.stems[Stem(key)] = nil, was.From, was.Head, true; record != nil {
 			p.Now[key] = record.Manifest

@@ -5,7 +5,6 @@ package reconcile
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -24,29 +23,26 @@ type View struct {
 
 // Record returns what syncd last applied to an object, or nil if it is unmanaged.
 func (v View) Record(key object.Key) *state.Record {
-	if record, ok := state.Records.Get(v.Store, key.ID()); ok && v.Sources[record.Source] {
+	if record, ok := state.Records.Get(v.Store, key.ID()); ok && v.Sources[record.App.Source()] {
 		return &record
 	}
 	return nil
 }
 
-// Managed reports whether an object has a record. It is quick enough to ask of every object.
+// Managed reports whether an object has a record of a configured source.
 func (v View) Managed(key object.Key) bool {
-	for name := range state.Sources.Keys(v.Store, "") {
-		if !v.Sources[name] {
-			return v.Record(key) != nil
-		}
-	}
-	return state.Records.Has(v.Store, key.ID())
+	return state.Records.Has(v.Store, key.ID()) && v.Record(key) != nil
 }
 
 // Plan is what a revision would do.
 type Plan struct {
 	Changes []Change
-	// Objects is how many the source has afterwards.
+	// Objects is how many the app has afterwards.
 	Objects int
-	// Passing says that the source keeps, for now, an object that another is about to take over.
-	Passing bool
+	// Kept has the objects that left the app and stay in it for now, since they may be moving to another.
+	Kept []object.Key
+	// HasWaves says that one of the revision's changed manifests is in another wave than 0.
+	HasWaves bool
 	// Problems refuse the revision. Holds make it wait for confirmation.
 	Problems, Holds, Warnings object.Problems
 }
@@ -113,32 +109,4 @@ func withAnnotations(manifest []byte) []byte {
 			return slices.Concat(head, []byte(`"annotations":{},`), rest)
 		}
 	}
-}
-
-// ErrUnreachable is wrapped by an error that is the target's own, and no fault of a change.
-var ErrUnreachable = errors.New("the cluster can't be reached")
-
-// Failure is a target's answer to changes that it didn't make in full.
-type Failure struct {
-	Refusals []*object.Refusal
-	// Partial says that writing had begun, and Unwritten then has what didn't land. Otherwise nothing did.
-	Partial   bool
-	Unwritten map[object.Key]bool
-}
-
-func (f *Failure) Error() string { return f.Problems().Error() }
-
-// Problems words the refusals.
-func (f *Failure) Problems() (problems object.Problems) {
-	for _, refusal := range f.Refusals {
-		problems = append(problems, refusal.Problem())
-	}
-	return problems
-}
-
-// Landed returns the changes that were made. What leaves its source stays in it until all else has landed.
-func (f *Failure) Landed(changes []Change) []Change {
-	return slices.DeleteFunc(slices.Clone(changes), func(c Change) bool {
-		return !f.Partial || f.Unwritten[c.Key] || c.Record == nil && c.After == nil && c.Action != state.Deleted
-	})
 }

@@ -5,13 +5,6 @@ import (
 	"sync/atomic"
 )
 
-// Run says how a target is to make changes.
-type Run struct {
-	// Dry says that the transaction will be dropped.
-	Dry      bool
-	Progress *Progress // may be nil
-}
-
 // Progress says how far a long sync is. It is safe for concurrent use, and a nil one takes no notice.
 type Progress struct{ current atomic.Pointer[phase] }
 

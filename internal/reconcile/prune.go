@@ -9,12 +9,12 @@ import (
 	"syncd/internal/state"
 )
 
-// prune deletes what the source declared and no longer does.
+// prune deletes what the app declared and no longer does.
 func (p *planner) prune() {
 	leaving := map[object.Key]*state.Record{}
 	for _, key := range p.Touched {
 		if p.declared[key] == nil {
-			if record := p.Record(key); record != nil && record.Source == p.Source {
+			if record := p.Record(key); record != nil && record.App == p.App {
 				leaving[key] = record
 			}
 		}
@@ -22,8 +22,8 @@ func (p *planner) prune() {
 
 	for _, key := range slices.SortedFunc(maps.Keys(leaving), object.Key.Compare) {
 		change := Change{Key: key, Action: state.Released, Before: p.Store.Get(key), Previous: leaving[key]}
-		if p.Elsewhere(key) {
-			p.plan.Passing = true
+		if p.Others.mayTake(key) {
+			p.plan.Kept = append(p.plan.Kept, key)
 			continue
 		}
 		p.plan.Objects--
@@ -38,11 +38,17 @@ func (p *planner) prune() {
 
 	for _, key := range p.Intended {
 		stray := Change{Key: key, Action: state.Deleted, Before: p.Store.Get(key)}
-		if !p.Observe && !p.Elsewhere(key) && stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil &&
-			stray.Before.Decode().GetAnnotations()[object.SourceAnnotation] == p.Source && !p.keeps(stray, leaving) {
+		if !p.Observe && !p.Others.mayTake(key) && stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil &&
+			stray.Before.Decode().GetAnnotations()[object.SourceAnnotation] == p.App.Source() && !p.keeps(stray, leaving) {
 			p.plan.Changes = append(p.plan.Changes, stray)
 		}
 	}
+}
+
+// WouldPrune reports whether an object is deleted if it leaves its app, as far as the object itself says.
+func WouldPrune(view View, key object.Key) bool {
+	live := view.Store.Get(key)
+	return live != nil && !marksOf(live, view.Record(key)).keep()
 }
 
 // keeps reports whether an object stays though it left the source. If it goes
@@ -52,7 +58,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 	if marks.keep() || key == object.Namespace.Key("", object.DefaultNamespace) {
 		return true
 	}
-	if why := writtenByAnother(p.Store, change.Before, p.Source); why != "" {
+	if why := writtenByAnother(p.Store, change.Before, p.App.Source()); why != "" {
 		p.plan.Warnings = append(p.plan.Warnings, change.problem("left the source but is kept, because "+why))
 		return true
 	}
@@ -69,7 +75,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 func writtenByAnother(live *state.ReadTxn, entry *state.Entry, source string) string {
 	if by, taken := TakenOver(live, entry, source); taken {
 		return fmt.Sprintf("%s has taken it over", by)
-	} else if live.Mirrors() && by.Source == "" {
+	} else if live.Shared && by.Source == "" {
 		return "the live object is not one that syncd wrote"
 	}
 	return ""
@@ -87,7 +93,7 @@ func (p *planner) keepsForContents(change Change, leaving map[object.Key]*state.
 	}
 	for _, entry := range p.Store.Contents(change.Before) {
 		switch managed := p.Record(entry.Key) != nil; {
-		case managed && (leaving[entry.Key] == nil || p.Elsewhere(entry.Key)):
+		case managed && (leaving[entry.Key] == nil || p.Others.mayTake(entry.Key)):
 			staying = append(staying, entry.Key)
 		case managed && marksOf(entry, leaving[entry.Key]).keep():
 			staying = append(staying, entry.Key)
@@ -102,7 +108,7 @@ func (p *planner) keepsForContents(change Change, leaving map[object.Key]*state.
 	if len(unmanaged) > 0 {
 		p.hold(&change, fmt.Sprintf("deleting it also deletes %s that no source declares, such as %s",
 			Count(len(unmanaged), "object"), slices.MinFunc(unmanaged, object.Key.Compare)))
-	} else if p.Store.Mirrors() {
+	} else if p.Store.Partial {
 		p.hold(&change, "deleting it also deletes whatever it holds of the kinds that syncd doesn't watch")
 	}
 	return false

@@ -12,10 +12,10 @@ import (
 )
 
 // Restore plans putting fields of an object back. It plans nothing for an object that is gone for good.
-func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, object.Problems) {
+func Restore(view View, key object.Key, owned []state.OverrideField) ([]Change, object.Problems) {
 	record, live := view.Record(key), view.Store.Get(key)
 	_, takenOver := view.takenOver(live, record)
-	takesBack := takenOver && slices.ContainsFunc(held, func(f state.OverrideField) bool { return f.Path.Overlaps(ownerPath) })
+	takesBack := takenOver && slices.ContainsFunc(owned, func(f state.OverrideField) bool { return f.Path.Overlaps(ownerPath) })
 	if _, expired := ExpiredJob(view.Store, key); expired || takenOver && !takesBack {
 		record = nil // the source has no say in it
 	}
@@ -27,15 +27,15 @@ func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, o
 	var result object.Typed
 	var invalid, immutable object.Problems
 	switch {
-	case len(held) == 0 || live == nil && source == nil:
+	case len(owned) == 0 || live == nil && source == nil:
 		return nil, nil
 	case live == nil:
-		change.Action, change.Body = state.Created, state.JSON(undo(source.schema, source, object.Manifest{JSON: record.Manifest}.Tree(), added(held)))
-		result, invalid, _ = admit(view.Store.Release(), undo(source.schema, source, source.defaulted, added(held)), nil)
+		change.Action, change.Body = state.Created, state.JSON(undo(source.schema, source, object.Manifest{JSON: record.Manifest}.Tree(), added(owned)))
+		result, invalid, _ = admit(view.Store.Release(), undo(source.schema, source, source.defaulted, added(owned)), nil)
 	case takesBack:
 		result, invalid, immutable = admit(view.Store.Release(), source.schema.Merge(desire(annotatedManifest(live)).declared, source.declared, Editable(live)), live.Decode())
 	default:
-		result, invalid, immutable = admit(view.Store.Release(), undo(fields.SchemaOf(live.GroupVersionKind()), source, Editable(live), held), live.Decode())
+		result, invalid, immutable = admit(view.Store.Release(), undo(fields.SchemaOf(live.GroupVersionKind()), source, Editable(live), owned), live.Decode())
 	}
 	immutable, _ = view.Store.Release().Enforced(key, immutable)
 	if problems := slices.Concat(invalid, immutable); len(problems) > 0 {
@@ -46,8 +46,8 @@ func Restore(view View, key object.Key, held []state.OverrideField) ([]Change, o
 }
 
 // added returns what had been added by hand to an object that an override deleted.
-func added(held []state.OverrideField) (all []state.OverrideField) {
-	for _, field := range held {
+func added(owned []state.OverrideField) (all []state.OverrideField) {
+	for _, field := range owned {
 		all = append(all, field.Added...)
 	}
 	return all
@@ -55,44 +55,44 @@ func added(held []state.OverrideField) (all []state.OverrideField) {
 
 // ToSource names drifted fields in the form that Restore takes.
 func ToSource(drift []state.Drift) []state.OverrideField {
-	held := make([]state.OverrideField, len(drift))
+	owned := make([]state.OverrideField, len(drift))
 	for i, d := range drift {
-		held[i] = state.OverrideField{Path: d.Path, Declared: true}
+		owned[i] = state.OverrideField{Path: d.Path, Declared: true}
 	}
-	return held
+	return owned
 }
 
 // undo returns tree with each field as the source, which may be nil, or else its history has it.
-func undo(schema *fields.Schema, source *desired, tree object.Tree, held []state.OverrideField) object.Tree {
+func undo(schema *fields.Schema, source *desired, tree object.Tree, owned []state.OverrideField) object.Tree {
 	var model object.Tree
 	if source != nil {
 		model = source.defaulted
 	}
 	// An order is restored last, once the elements are back.
-	held = slices.SortedStableFunc(slices.Values(held), func(a, b state.OverrideField) int { return cmp.Compare(lastStep(a.Path), lastStep(b.Path)) })
-	for _, field := range held {
+	owned = slices.SortedStableFunc(slices.Values(owned), func(a, b state.OverrideField) int { return cmp.Compare(lastStep(a.Path), lastStep(b.Path)) })
+	var removed fields.PathSet // what an earlier override added; whatever lies in it goes with it
+	for _, field := range owned {
+		if !field.Declared && field.Before == nil {
+			removed.Add(field.Path)
+		}
+	}
+	editor := schema.Edit(tree)
+	for _, field := range owned {
 		switch {
-		case len(field.Path) == 0 || field.Declared && source == nil || withinRemoved(field, held):
+		case len(field.Path) == 0 || field.Declared && source == nil || removed.Contains(field.Path[:len(field.Path)-1]):
 			continue
 		case field.Declared:
-			tree = schema.Set(tree, field.Path, schema.Get(model, field.Path), model)
+			editor.Set(field.Path, schema.Get(model, field.Path), model)
 		default:
 			var value any
 			_ = json.Unmarshal(field.Before, &value) // it was stored as JSON, or is absent
-			tree = schema.Set(tree, field.Path, value, model)
+			editor.Set(field.Path, value, model)
 		}
-		tree = undo(schema, source, tree, slices.DeleteFunc(slices.Clone(field.Added), func(f state.OverrideField) bool {
+		editor.Tree = undo(schema, source, editor.Tree, slices.DeleteFunc(slices.Clone(field.Added), func(f state.OverrideField) bool {
 			return schema.Get(source.declared, f.Path) != nil // a commit has taken it since
 		}))
 	}
-	return tree
-}
-
-// withinRemoved reports whether a field lies in something that an earlier override added, and so goes with that.
-func withinRemoved(field state.OverrideField, held []state.OverrideField) bool {
-	return slices.ContainsFunc(held, func(outer state.OverrideField) bool {
-		return !outer.Declared && outer.Before == nil && len(outer.Path) < len(field.Path) && outer.Path.Contains(field.Path)
-	})
+	return editor.Tree
 }
 
 func lastStep(path fields.Path) fields.StepKind {

@@ -4,32 +4,46 @@ import (
 	"bytes"
 	"fmt"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
 
-// Revision is how a new revision of a source differs from the applied one.
+// Revision is how a new revision of an app differs from the applied one.
 type Revision struct {
-	Source string
-	ID     string
+	App app.ID
+	ID  string
 	// Manifests are those of the files that changed.
 	Manifests []object.Manifest
 	// Touched holds what the changed and the removed files declared before.
 	Touched []object.Key
 	// Intended is what an earlier try may have written without leaving a record.
 	Intended []object.Key
-	// Objects is how many the source has now.
+	// Objects is how many the app has now.
 	Objects int
 	// Emptied has the files that are still there, but hold neither manifests nor comments.
 	Emptied map[string]bool
 	Recent  RecentPrunes
-	// MovedFrom is where the source's records came from, if it now points elsewhere.
+	// MovedFrom is where the app's records came from, if its source now points elsewhere.
 	MovedFrom string
-	// Elsewhere reports whether the newest revision of another source declares
-	// an object, and Dropped whether that of the named source no longer does.
-	Elsewhere func(object.Key) bool
-	Dropped   func(source string, key object.Key) bool
+	// Removed says that the app's folder is gone, which is no sign of an accident, unlike a folder that declares nothing.
+	Removed bool
+	// SourceHold, if set, says why the deletions of all the source's apps together look like an accident.
+	SourceHold string
+	Others     Others
 }
+
+// Others is what the newest revisions of the other apps do. An object that moves between
+// two apps in one commit is handed over, whichever of them is applied first.
+type Others struct {
+	// Declares and Drops name the app that is about to declare an object, and the one that no longer does.
+	Declares, Drops map[object.Key]app.ID
+	// Unreadable has the apps that can't be read, and so may declare anything.
+	Unreadable []app.ID
+}
+
+// mayTake reports whether another app may be about to take over an object.
+func (o Others) mayTake(key object.Key) bool { return o.Declares[key] != "" || len(o.Unreadable) > 0 }
 
 // Policy is the settings that plans follow.
 type Policy struct {
@@ -50,7 +64,7 @@ type planner struct {
 	intended map[object.Key]bool
 }
 
-// PlanRevision plans a revision. It costs what the revision changes, not what the source holds.
+// PlanRevision plans a revision. It costs what the revision changes, not what the app holds.
 func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 	p := &planner{View: view, Revision: revision, Policy: policy, declared: make(map[object.Key]*object.Manifest, len(revision.Manifests))}
 	p.plan = &Plan{Objects: revision.Objects, Changes: make([]Change, 0, len(revision.Manifests))}
@@ -68,11 +82,10 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 		switch twin := p.declared[m.Key]; {
 		case twin != nil:
 			p.refuseTwin(m, twin.File, twin.Line)
-		case previous != nil && previous.Source == p.Source && !touched[m.Key]:
+		case previous != nil && previous.App == p.App && !touched[m.Key]:
 			p.refuseTwin(m, previous.File, previous.Line)
-		case previous != nil && previous.Source != p.Source && !p.Dropped(previous.Source, m.Key):
-			p.refuse(m, object.Problem{Message: fmt.Sprintf("sources %q and %q (%s) both declare it; keep it in one",
-				p.Source, previous.Source, object.Place(previous.File, previous.Line))})
+		case previous != nil && previous.App != p.App && p.Others.Drops[m.Key] != previous.App:
+			p.refuse(m, object.Problem{Message: fmt.Sprintf("%s (%s) both declare it; keep it in one", both(p.App, previous.App), object.Place(previous.File, previous.Line))})
 		default:
 			p.apply(m, previous)
 		}
@@ -81,6 +94,8 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 	p.prune()
 	p.holdDataLoss()
 	p.guard()
+	p.deferUsed()
+	p.checkWaves()
 	p.plan.Problems.Sort()
 	return p.plan
 }
@@ -88,27 +103,42 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 	change := Change{
 		Key: m.Key, Action: state.Unchanged, Before: p.Store.Get(m.Key), Previous: previous,
-		Record: &state.Record{Source: p.Source, File: m.File, Line: m.Line, Revision: p.ID, Manifest: m.JSON, Observed: p.Observe},
+		Record: &state.Record{App: p.App, File: m.File, Line: m.Line, Revision: p.ID, Manifest: m.JSON, Observed: p.Observe},
 	}
-	if previous == nil || previous.Source != p.Source {
+	if previous == nil || previous.App != p.App {
 		p.plan.Objects++
 	}
 	last := p.lastApplied(change)
 	_, expired := ExpiredJob(p.Store, m.Key)
+	sameManifest := previous != nil && bytes.Equal(previous.Manifest, m.JSON)
+	// The record alone doesn't prove it: it may only have been observed, or a crash may have left another revision's write unrecorded.
+	maybePruned := p.intended[m.Key] && change.Before == nil
+	alreadyApplied := sameManifest && !previous.Observed && bytes.Equal(last, m.JSON) && !maybePruned
 	switch {
-	case previous != nil && bytes.Equal(previous.Manifest, m.JSON) && (p.Observe || !previous.Observed && bytes.Equal(last, m.JSON)):
-		if previous.Source == p.Source && previous.File == m.File && previous.Line == m.Line {
+	case alreadyApplied || sameManifest && p.Observe:
+		if previous.App == p.App && previous.File == m.File && previous.Line == m.Line {
 			return
 		}
 		change.Record.Revision = previous.Revision
 	case p.Observe:
-	case expired && previous != nil && bytes.Equal(previous.Manifest, m.JSON): // it ran while syncd only observed
+	case expired && sameManifest: // it ran while syncd only observed
 	case change.Before == nil:
 		change.Action, change.After = state.Created, m.Object
 	default:
 		p.update(m, last, &change)
 	}
 	p.plan.Changes = append(p.plan.Changes, change)
+}
+
+// both names two apps in a sentence.
+func both(a, b app.ID) string {
+	switch {
+	case a.IsRoot() && b.IsRoot():
+		return fmt.Sprintf("sources %q and %q", a, b)
+	case a.Source() != b.Source() && !b.IsRoot():
+		return fmt.Sprintf("%s and %s of source %s", a.Label(), b.Label(), b.Source())
+	}
+	return a.Label() + " and " + b.Label()
 }
 
 func (p *planner) refuseTwin(m *object.Manifest, file string, line int) {

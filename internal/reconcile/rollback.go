@@ -6,23 +6,24 @@ import (
 	"maps"
 	"slices"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
 
-// Rewind returns the revision that undoes journal entries of a source, given their details from newest to oldest.
-func Rewind(view View, source string, undone [][]state.ObjectChange) (revision Revision, problems object.Problems) {
+// Rewind returns the revision that undoes journal entries of an app, given their details from newest to oldest.
+func Rewind(view View, id app.ID, undone [][]state.ObjectChange) (revision Revision, problems object.Problems) {
 	earliest := map[object.Key]*state.Record{}
 	for _, details := range undone {
 		for _, change := range details {
 			earliest[change.Key] = change.Previous
 		}
 	}
-	revision = Revision{Source: source, Elsewhere: func(object.Key) bool { return false }}
+	revision = Revision{App: id}
 	for _, key := range slices.SortedFunc(maps.Keys(earliest), object.Key.Compare) {
 		then, now := earliest[key], view.Record(key)
-		if then != nil && then.Source != source || now != nil && now.Source != source {
-			continue // it moved between sources, and stays where it is
+		if then != nil && then.App != id || now != nil && now.App != id {
+			continue // it moved between apps, and stays where it is
 		}
 		revision.Touched = append(revision.Touched, key)
 		if then != nil {

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"slices"
 	"sync"
 	"time"
 
@@ -28,22 +27,33 @@ func (v View) Ledger(key object.Key) (ledger Ledger) {
 // Empty reports whether nothing is on the ledger.
 func (l Ledger) Empty() bool { return len(l.Drift)+len(l.Overrides) == 0 }
 
+// Origin is where a write comes from.
+type Origin int
+
+// The origins.
+const (
+	ByHand     Origin = iota // through syncd: an override, or kubectl on the embedded store
+	FromSource               // it brings the source's own values, and so adds no drift
+	Takeover                 // from the source, to an object that was there before syncd managed it
+	External                 // someone else's write to a cluster
+	Relisted                 // any number of those, made while syncd wasn't watching
+)
+
+func (o Origin) fromSource() bool { return o == FromSource || o == Takeover }
+func (o Origin) external() bool   { return o == External || o == Relisted }
+
 // Cause is who or what made a write.
 type Cause struct {
-	Time   time.Time
-	Actor  string
-	Reason string
-	// Source marks a write that brings the source's own values, and so adds no drift.
-	Source bool
-	// Takeover marks the first apply to an object that was already there.
-	Takeover bool
-	// Observed marks someone else's write to a cluster, and Unseen an object that
-	// may have had any number of them. Observing says that syncd itself never writes.
-	Observed, Unseen, Observing bool
+	Origin Origin
+	// ReadOnly says that syncd is in observe mode, and never writes.
+	ReadOnly bool
+	Time     time.Time
+	Actor    string
+	Reason   string
 	// Override is the override that the write makes, still without its fields.
 	Override *state.Override
-	// Restored is the fields that the write puts back.
-	Restored []state.OverrideField
+	// Restored is the fields that the write puts back, by object.
+	Restored map[object.Key][]state.OverrideField
 }
 
 // Unknown is the actor of what was there before syncd managed an object.
@@ -51,16 +61,16 @@ const Unknown = "unknown"
 
 type tracker struct {
 	Cause
-	key          object.Key
-	schema       *fields.Schema
-	source       *desired // nil if the object is unmanaged
-	before, live object.Tree
-	changed      []fields.Path
-	deviations   []deviation
-	mirrored     bool
-	managers     managedFields
-	untracked    bool   // its managed fields were cleared, and the cluster keeps them no longer
-	writer       string // of an observed change, if it can be told
+	key                object.Key
+	schema             *fields.Schema
+	source             *desired // nil if the object is unmanaged
+	before, live       object.Tree
+	changed, deviating *fields.PathSet
+	deviations         []deviation
+	shared             bool // others write the object too
+	managers           managedFields
+	untracked          bool   // its managed fields were cleared, and the cluster keeps them no longer
+	writer             string // of an observed change, if it can be told
 	// These two are costly, and seldom needed.
 	defaults      func() []serverDefault
 	otherManifest func() *desired
@@ -68,20 +78,20 @@ type tracker struct {
 
 // Track returns an object's ledger after a write, given a view that has the
 // write and the entry from before it. The newest intent wins: a write takes each
-// field that it changes from whoever held it. An override that is left with no
+// field that it changes from the override that owned it. An override that is left with no
 // field is over, and is returned with none.
 func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	old, now := view.Ledger(key), view.Store.Get(key)
-	t := tracker{Cause: cause, key: key, before: Editable(before), live: Editable(now), changed: []fields.Path{nil}}
+	t := tracker{Cause: cause, key: key, before: Editable(before), live: Editable(now), changed: &fields.PathSet{}, deviating: &fields.PathSet{}}
 	if before != nil && now != nil && before.UID == now.UID {
-		t.schema, t.changed = fields.SchemaOf(now.GroupVersionKind()), nil
+		t.schema = fields.SchemaOf(now.GroupVersionKind())
 		for _, difference := range t.schema.Diff(t.before, t.live) {
-			t.changed = append(t.changed, difference.Path)
+			t.changed.Add(difference.Path)
 		}
-	} else if before == nil && now == nil {
-		t.changed = nil
+	} else if before != nil || now != nil {
+		t.changed.Add(nil) // the whole object
 	}
-	if t.mirrored = view.Store.Mirrors(); t.mirrored && now != nil {
+	if t.shared = view.Store.Shared; t.shared && now != nil {
 		t.managers = now.Decode().GetManagedFields()
 		t.untracked = len(t.managers) == 0 && now.Controller == nil // the mirror leaves out those of a controller's objects
 		if before != nil {
@@ -95,12 +105,15 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	} else if _, expired := ExpiredJob(view.Store, key); record != nil && !expired {
 		t.source = new(desire(record.Manifest))
 		t.deviations = t.source.deviations(key, t.live)
+		for _, d := range t.deviations {
+			t.deviating.Add(d.Path)
+		}
 		t.defaults = sync.OnceValue(func() []serverDefault { return serverDefaults(view.Store, now) })
 		t.otherManifest = sync.OnceValue(func() *desired { return otherManifestIn(now, record) })
 	}
 
 	for _, override := range old.Overrides {
-		override.Fields = t.stillHeld(override.Fields)
+		override.Fields = t.stillOwned(override.Fields)
 		next.Overrides = append(next.Overrides, override)
 	}
 	if t.Override != nil && t.Override.Object == key {
@@ -108,8 +121,14 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 		override.Fields = t.taken(old.Overrides)
 		next.Overrides = append(next.Overrides, override)
 	}
+	owned := make([]fields.PathSet, len(next.Overrides))
+	for i, override := range next.Overrides {
+		for _, field := range override.Fields {
+			owned[i].Add(field.Path)
+		}
+	}
 	for _, d := range t.deviations {
-		if drift, ok := t.attribute(d, old, next.Overrides); ok {
+		if drift, ok := t.attribute(d, old, next.Overrides, owned); ok {
 			next.Drift = append(next.Drift, drift)
 		}
 	}
@@ -117,11 +136,11 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 }
 
 func (t *tracker) touches(path fields.Path) bool {
-	return slices.ContainsFunc(t.changed, path.Overlaps)
+	return t.changed.Overlaps(path)
 }
 
 func (t *tracker) deviates(path fields.Path) bool {
-	return slices.ContainsFunc(t.deviations, func(d deviation) bool { return d.Path.Overlaps(path) })
+	return t.deviating.Overlaps(path)
 }
 
 func (t *tracker) declares(path fields.Path) bool {

@@ -9,9 +9,13 @@ import (
 
 // onlyAddsUnknown reports whether a live value differs from its manifest's only by fields that are newer
 // than syncd and that the manifest doesn't declare. Those can't be told from the cluster's own defaults.
-func (d desired) onlyAddsUnknown(live object.Tree, difference fields.Difference) bool {
-	return covers(difference.After, difference.Before) &&
-		reflect.DeepEqual(d.schema.Get(object.WithoutUnknown(live), difference.Path), d.schema.Get(object.WithoutUnknown(d.defaulted), difference.Path))
+// The function known returns the live and the defaulted object without such fields.
+func (d desired) onlyAddsUnknown(known func() (live, defaulted object.Tree), difference fields.Difference) bool {
+	if !covers(difference.After, difference.Before) {
+		return false
+	}
+	live, defaulted := known()
+	return reflect.DeepEqual(d.schema.Get(live, difference.Path), d.schema.Get(defaulted, difference.Path))
 }
 
 // covers reports whether a value has all that another has, whatever its maps hold besides.

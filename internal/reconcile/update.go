@@ -43,7 +43,7 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 	switch {
 	case replace:
 		change.Action, change.After = state.Replaced, m.Object
-		p.holdIfVolume(*change)
+		p.holdForData(*change)
 		if contents := p.Store.Contents(change.Before); len(contents) > 0 {
 			p.refuse(m, object.Problem{Message: "replacing it would delete " + contents[0].Key.String() + "; remove what it holds first"})
 		}
@@ -56,7 +56,7 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 		return
 	}
 	change.Action, change.After = state.Configured, object.Encode(result)
-	if !p.Store.Mirrors() { // a cluster is about to judge them
+	if !p.Store.Shared { // a cluster is about to judge them
 		for _, warning := range p.Store.Release().Unchecked(unjudged) {
 			p.plan.Warnings = append(p.plan.Warnings, about(m, warning))
 		}

@@ -103,6 +103,3 @@ func (d *disk) number(key string) (uint64, bool) {
 	n, err := strconv.ParseUint(string(text), 10, 64)
 	return n, err == nil
 }
-
-// InMemory reports whether the store keeps nothing on disk.
-func (s *Store) InMemory() bool { return s.Read().disk == nil }

@@ -104,3 +104,6 @@ func (l Labels) Get(name string) string {
 	value, _ := l.Lookup(name)
 	return value
 }
+
+// NewEntry returns the entry of an object that is not stored.
+func NewEntry(t object.Typed) *Entry { return newEntry(object.Encode(t), t, 0) }

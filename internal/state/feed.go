@@ -65,8 +65,10 @@ func (s *Store) Since(version uint64) ([]Event, <-chan struct{}, error) {
 }
 
 // NextCommit returns a channel that closes at the next commit.
-func (s *Store) NextCommit() <-chan struct{} {
-	s.feed.mu.Lock()
-	defer s.feed.mu.Unlock()
-	return s.feed.next
+func (s *Store) NextCommit() <-chan struct{} { return s.feed.nextCommit() }
+
+func (f *feed) nextCommit() <-chan struct{} {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.next
 }

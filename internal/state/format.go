@@ -9,8 +9,8 @@ import (
 )
 
 // FormatVersion is the version of the layout that docs/store.md describes. A
-// release must open every earlier version.
-const FormatVersion = 1
+// release must open every earlier version: see migrate.
+const FormatVersion = 2
 
 // The buckets that are not tables, and the keys of the first.
 const (

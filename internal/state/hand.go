@@ -74,7 +74,7 @@ func (o Override) Key() string { return OverridesOf(o.Object) + o.ID }
 // OverridesOf is the prefix of the keys of an object's overrides.
 func OverridesOf(key object.Key) string { return key.ID() + "/" }
 
-// Pause stops a source's revisions and its healing.
+// Pause stops an app's revisions and its healing. A root's pause stops its children too.
 type Pause struct {
 	Actor   string    `json:"actor"`
 	Reason  string    `json:"reason,omitempty"`

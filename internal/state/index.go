@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -67,7 +66,7 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 	for _, owner := range t.GetOwnerReferences() {
 		terms = append(terms, ownedBy(owner.UID))
 	}
-	if e.Controller == nil && (e.Key.Is(object.Pod) || e.Key.Is(object.ReplicaSet)) {
+	if e.Controller == nil && object.IsAdoptable(e.Key.GroupKind()) {
 		terms = append(terms, orphan(e.Key.Kind, namespace, label{}))
 		for _, l := range e.Labels {
 			terms = append(terms, orphan(e.Key.Kind, namespace, l.Value()))
@@ -97,25 +96,10 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 	if event, ok := t.(*corev1.Event); ok {
 		terms = append(terms, eventTerm(event.Type == corev1.EventTypeWarning))
 	}
-	if waitsOnClock(t) {
+	if object.WaitsOnClock(t) {
 		terms = append(terms, unsettled)
 	}
 	return slices.Clip(terms)
-}
-
-// waitsOnClock reports whether minReadySeconds or a progress deadline may yet change the object's status.
-func waitsOnClock(t object.Typed) bool {
-	switch t := t.(type) {
-	case *appsv1.ReplicaSet:
-		return t.Status.AvailableReplicas < t.Status.ReadyReplicas
-	case *corev1.ReplicationController:
-		return t.Status.AvailableReplicas < t.Status.ReadyReplicas
-	case *appsv1.Deployment:
-		return slices.ContainsFunc(t.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
-			return c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionTrue && c.Reason != object.RolloutComplete
-		})
-	}
-	return false
 }
 
 // requiredLabel returns one label that every match of the selector has, or the empty label.
@@ -150,9 +134,6 @@ func (r *ReadTxn) Owned(uid types.UID) []*Entry { return r.find(ownedBy(uid)) }
 // volumes, or to pull their images, by themselves or through their service account.
 func (r *ReadTxn) Users(config object.Key) []*Entry {
 	users := r.find(uses(config))
-	if r.mirrors {
-		return users // a cluster copies an account's imagePullSecrets into its Pods
-	}
 	for _, account := range r.find(pullsWith(config)) {
 		for entry := range r.List(object.Pod, config.Namespace) {
 			spec := &entry.Decode().(*corev1.Pod).Spec

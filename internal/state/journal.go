@@ -4,8 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 )
 
@@ -15,8 +19,10 @@ var (
 	// Details is keyed by JournalKey, and holds what each entry changed.
 	Details = Table[[]ObjectChange]{name: "details", onDisk: true}
 
-	appliedEntries = Table[bool]{name: "journal-applied"}
-	otherEntries   = Table[bool]{name: "journal-other"}
+	// journalIndex is keyed by the app's Row of an entry's class, a slash and its JournalKey.
+	journalIndex = Table[bool]{name: "journal-index"}
+	// journalFloor is keyed by the app's ID, and holds the number of the newest entry that changed its records and was dropped.
+	journalFloor = Table[uint64]{name: "journal-floor"}
 )
 
 // Outcome is what became of a revision.
@@ -28,6 +34,8 @@ const (
 	Refused Outcome = "refused"
 	Held    Outcome = "held"
 	Partial Outcome = "partial" // a cluster took some of it
+	Stepped Outcome = "wave"    // one of its waves landed, and more follow
+	Failed  Outcome = "failed"  // what it waited for failed, or took too long
 )
 
 // EntryType says what a journal entry is about.
@@ -52,7 +60,7 @@ type JournalEntry struct {
 	ID       uint64    `json:"id"`
 	Time     time.Time `json:"time"`
 	Type     EntryType `json:"type"`
-	Source   string    `json:"source,omitempty"`
+	App      app.ID    `json:"source,omitempty"` // empty if it is about no one app
 	Revision Revision  `json:"revision,omitzero"`
 	// Commits are those of a push of several that made its changes, newest first. Revision then has their authors, and the first one's message.
 	Commits  []Revision      `json:"commits,omitempty"`
@@ -99,27 +107,90 @@ type FieldChange struct {
 // JournalKey is the key of an entry and of its details.
 func JournalKey(id uint64) string { return fmt.Sprintf("%016d", id) }
 
-// Append numbers an entry and adds it to the journal. The journal keeps limit
-// applied revisions and as many other entries, so that a busy night doesn't push
-// out the revisions that a rollback needs.
+// entryClass is what an entry counts against. Each app keeps the same number of each class, so
+// that neither a busy night nor commits that change nothing push out what a rollback needs.
+type entryClass string
+
+const (
+	changingRevisions entryClass = "changed"
+	idleRevisions     entryClass = "unchanged"
+	otherEntries      entryClass = "other"
+)
+
+func classOf(entry JournalEntry) entryClass {
+	switch {
+	case entry.ChangedRecords():
+		return changingRevisions
+	case entry.Outcome == Applied:
+		return idleRevisions
+	}
+	return otherEntries
+}
+
+func (c entryClass) prefix(id app.ID) string { return id.Row(string(c) + "/") }
+
+// ChangedRecords reports whether the entry is of a revision or a rollback that a later rollback must undo.
+func (e JournalEntry) ChangedRecords() bool {
+	return e.Detailed && (e.Outcome == Applied || e.Outcome == Partial || e.Outcome == Stepped)
+}
+
+// Append numbers an entry and adds it to the journal. It drops the oldest of its app and class beyond limit.
 func (w *WriteTxn) Append(entry JournalEntry, details []ObjectChange, limit int) {
 	entry.ID, entry.Detailed = w.Next("journal"), len(details) > 0
-	key, class := JournalKey(entry.ID), otherEntries
-	if entry.Outcome == Applied || entry.Outcome == Partial && entry.Detailed {
-		class = appliedEntries
-	}
+	key, class := JournalKey(entry.ID), classOf(entry)
 	Journal.Put(w, key, entry)
-	class.Put(w, key, true)
+	journalIndex.Put(w, class.prefix(entry.App)+key, true)
 	if entry.Detailed {
 		Details.Put(w, key, details)
 	}
-	for class.Len(&w.ReadTxn) > limit {
-		for key = range class.Keys(&w.ReadTxn, "") {
-			break // at the oldest
+	kept := slices.Collect(journalIndex.Keys(&w.ReadTxn, class.prefix(entry.App)))
+	for _, row := range kept[:max(0, len(kept)-limit)] {
+		dropped := entryIn(row)
+		journalIndex.Delete(w, row)
+		Journal.Delete(w, JournalKey(dropped))
+		Details.Delete(w, JournalKey(dropped))
+		if class == changingRevisions {
+			journalFloor.Put(w, string(entry.App), dropped)
 		}
-		class.Delete(w, key)
-		Journal.Delete(w, key)
-		Details.Delete(w, key)
+	}
+}
+
+func entryIn(indexRow string) uint64 {
+	id, _ := strconv.ParseUint(indexRow[strings.LastIndexByte(indexRow, '/')+1:], 10, 64) // JournalKey wrote it
+	return id
+}
+
+// JournalFloor returns the number of an app's newest change that can't be undone, since its entry was dropped.
+func (r *ReadTxn) JournalFloor(id app.ID) uint64 {
+	floor, _ := journalFloor.Get(r, string(id))
+	return floor
+}
+
+// RetireJournal has the entries of an app that is gone count against its source, so that they are dropped in time.
+func (w *WriteTxn) RetireJournal(id app.ID) {
+	for _, row := range slices.Collect(journalIndex.Keys(&w.ReadTxn, id.Row(""))) {
+		journalIndex.Delete(w, row)
+		journalIndex.Put(w, otherEntries.prefix(app.Root(id.Source()))+JournalKey(entryIn(row)), true)
+	}
+	last, _ := Counters.Get(&w.ReadTxn, "journal")
+	journalFloor.Put(w, string(id), last)
+}
+
+// JournalOf is JournalBefore for the entries of one app.
+func (r *ReadTxn) JournalOf(id app.ID, before uint64) iter.Seq[JournalEntry] {
+	var ids []uint64
+	for row := range journalIndex.Keys(r, id.Row("")) {
+		if entry := entryIn(row); before == 0 || entry < before {
+			ids = append(ids, entry)
+		}
+	}
+	slices.Sort(ids)
+	return func(yield func(JournalEntry) bool) {
+		for _, number := range slices.Backward(ids) {
+			if entry, _ := Journal.Get(r, JournalKey(number)); entry.App == id && !yield(entry) {
+				return
+			}
+		}
 	}
 }
 

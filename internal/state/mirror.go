@@ -1,107 +1,74 @@
 package state
 
 import (
-	"cmp"
-	"crypto/rand"
-	"fmt"
-
-	"k8s.io/apimachinery/pkg/types"
+	"sync/atomic"
 
 	"syncd/internal/object"
 )
 
-var (
-	// Intents is keyed by the object's ID, and names the source that is about to
-	// write it to a cluster. After a crash it tells what may have landed without a record.
-	Intents = Table[Intent]{name: "intents"}
-	// PodEnvUID is keyed like PodEnv, and tells a cluster's Pod from an earlier one of its name.
-	PodEnvUID = Table[types.UID]{name: "env-uid"}
-	// Unhealthy is keyed by FileKey, with the object's ID as the path.
-	Unhealthy = Table[Health]{name: "unhealthy"}
-	// ClusterScoped is keyed by KindKey, and has the kinds beyond syncd's own table that a cluster serves without a namespace.
-	ClusterScoped = Table[bool]{name: "cluster-scoped"}
-
-	bindings = Table[string]{name: "binding"}
-)
-
-// KindKey is the key of a row about a kind.
-func KindKey(kind object.GroupKind) string { return kind.Kind + "/" + kind.Group }
-
-// Intent is a source's intent to write an object, in an API version.
-type Intent struct {
-	Source  string `json:"source"`
-	Version string `json:"version"`
+// Traits say how a target's objects differ from those of the embedded store, whose traits are the zero value.
+type Traits struct {
+	// Shared says that others write the objects too, and that the target has the last word on
+	// a write: it may change it, refuse it, or accept later what it refused.
+	Shared bool
+	// Partial says that only the watched kinds are here.
+	Partial bool
+	// AllControlled says that any kind may have a controller, not only those that syncd has one for.
+	AllControlled bool
 }
 
-// Health is why an object is not as its spec asks.
-type Health struct {
-	Status  string `json:"status"`
-	Message string `json:"message"`
+// Controlled reports whether a controller may give the objects of a kind a status.
+func (t Traits) Controlled(kind object.GroupKind) bool {
+	return t.AllControlled || object.HasController(kind)
 }
 
-// Embedded is the binding of a store that holds its objects itself.
-const Embedded = "the embedded store"
+// Mirror holds a copy of a cluster's objects in memory. Its snapshots and transactions
+// have those objects and a store's tables, so that a reader sees the two change together.
+type Mirror struct {
+	store   *Store
+	current atomic.Pointer[ReadTxn]
+	feed    feed
+}
 
-// Binding names the target that the books are about, or is empty for a new store.
-func (r *ReadTxn) Binding() string {
-	name, _ := bindings.Get(r, "target")
-	if name == "" && !r.mirrors && len(r.kinds) > 0 {
-		return Embedded
+// NewMirror returns an empty mirror.
+func NewMirror(store *Store, traits Traits) *Mirror {
+	m, initial := &Mirror{store: store}, newReadTxn()
+	initial.tables, initial.Traits = store.Read().tables, traits
+	m.current.Store(initial)
+	m.feed.start(0)
+	return m
+}
+
+// Read returns a snapshot of the last commit.
+func (m *Mirror) Read() *ReadTxn { return m.current.Load() }
+
+// NextCommit returns a channel that closes at the next commit.
+func (m *Mirror) NextCommit() <-chan struct{} { return m.feed.nextCommit() }
+
+// Write is Store.Write, but changes to objects reach only the mirror.
+func (m *Mirror) Write(change func(*WriteTxn) error) error {
+	s := m.store
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	txn := (&ReadTxn{m.Read().liveObjects, s.Read().tables}).begin()
+	if err := change(txn); err != nil {
+		return unlessDropped(err)
 	}
-	return name
-}
-
-// Bind says which cluster the store is about, and gives the store its Instance.
-func (w *WriteTxn) Bind(target string) {
-	bindings.Put(w, "target", target)
-	if !bindings.Has(&w.ReadTxn, "instance") {
-		bindings.Put(w, "instance", rand.Text())
+	if err := s.persist(txn, nil); err != nil {
+		return err
 	}
-}
-
-// Instance is a random name that tells this state folder from any other that writes to the same cluster.
-func (r *ReadTxn) Instance() string {
-	name, _ := bindings.Get(r, "instance")
-	return name
-}
-
-// CheckBinding refuses a target other than the bound one, where the records would prune the wrong objects.
-func CheckBinding(bound, target string) error {
-	if bound != "" && bound != target {
-		return fmt.Errorf("the state folder belongs to %s, and this is %s: choose another folder with --state", bound, target)
+	if len(txn.Events()) > 0 || txn.wroteRows() {
+		committed := txn.ReadTxn
+		s.current.Store(&ReadTxn{s.Read().liveObjects, committed.tables})
+		m.current.Store(&committed)
+		m.feed.publish(nil)
 	}
 	return nil
 }
 
-// Mirror makes the store's objects a copy of a cluster's, held in memory only. It must precede any other use.
-func (s *Store) Mirror() error {
-	r := s.Read()
-	if r.Binding() == Embedded {
-		return CheckBinding(Embedded, "a cluster")
-	}
-	r.mirrors = true
-	return nil
-}
-
-// Mirrors reports whether the objects are a copy of a cluster's.
-func (r *ReadTxn) Mirrors() bool { return r.mirrors }
-
-// PutMirrored stores a cluster's object under the resource version that it has there.
-func (w *WriteTxn) PutMirrored(t object.Typed) {
+// PutAsIs stores a cluster's object under the resource version that it has there.
+func (w *WriteTxn) PutAsIs(t object.Typed) {
 	encoded := object.Encode(t)
 	w.version++
 	w.replace(w.Get(encoded.Key), encoded, t)
-}
-
-// OnCommit has a function called, with the write lock still held, unless the transaction is dropped.
-func (w *WriteTxn) OnCommit(do func()) { w.onCommit = append(w.onCommit, do) }
-
-// Root returns the topmost controller of an object that is stored, or the object itself.
-func (r *ReadTxn) Root(entry *Entry) *Entry {
-	for range 4 { // owner references may form a ring
-		if entry.Controller != nil {
-			entry = cmp.Or(r.Get(entry.ControllerKey()), entry)
-		}
-	}
-	return entry
 }

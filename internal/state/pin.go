@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"time"
 
-	"syncd/internal/object"
+	"syncd/internal/app"
 )
 
-// RolledBack is keyed by FileKey, with the object's ID as the path. It has the objects that a source's pin is about.
+// RolledBack is keyed by the app's Row of an object's ID. It has the objects that an app's pin is about.
 var RolledBack = Table[RolledBackObject]{name: "rolled-back"}
 
-// Pin keeps a source at an earlier revision.
+// Pin keeps an app at an earlier revision.
 type Pin struct {
 	Actor  string    `json:"actor"`
 	Reason string    `json:"reason,omitempty"`
@@ -20,12 +20,23 @@ type Pin struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Head is the source's newest revision at the time of the last rollback. It is empty until the source has been read since.
 	Head string `json:"head,omitempty"`
-	// Objects is set only in a pin of release f895862, which has no rows in RolledBack until it is migrated.
-	Objects map[object.Key]string `json:"objects,omitempty"`
 }
 
 // RolledBackObject has an object's manifest in a pin's From and Head. Each is nil if that revision lacks the object.
 type RolledBackObject struct {
 	From json.RawMessage `json:"from,omitempty"`
 	Head json.RawMessage `json:"head,omitempty"`
+}
+
+// KeepUndone stores the manifests that a rollback replaced, unless an earlier one has stored older ones.
+func (w *WriteTxn) KeepUndone(id app.ID, details []ObjectChange) {
+	for _, change := range details {
+		if row := id.Row(change.Key.ID()); !RolledBack.Has(&w.ReadTxn, row) {
+			var was RolledBackObject
+			if change.Previous != nil {
+				was.From = change.Previous.Manifest
+			}
+			RolledBack.Put(w, row, was)
+		}
+	}
 }

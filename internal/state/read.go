@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -14,27 +15,39 @@ import (
 
 // ReadTxn is a consistent view of the store. It may be kept as long as needed.
 type ReadTxn struct {
-	objects  *btree.BTreeG[*Entry]
-	postings *btree.BTreeG[posting]
+	liveObjects
+	tables
+}
+
+// liveObjects is a target's objects, with their indexes.
+type liveObjects struct {
+	Traits
+	objects     *btree.BTreeG[*Entry]
+	postings    *btree.BTreeG[posting]
+	kinds       map[object.GroupKind]int
+	ready       int // Pods
+	objectBytes int
+	version     uint64
+}
+
+// tables is what syncd knows besides.
+type tables struct {
 	rows     *btree.BTreeG[row]
-	kinds    map[object.GroupKind]int
 	rowCount map[string]int
-	ready    int // Pods
-	bytes    int // of all objects and rows
-	version  uint64
+	rowBytes int
 	disk     *disk
-	mirrors  bool
 }
 
 const treeDegree = 16
 
 func newReadTxn() *ReadTxn {
 	return &ReadTxn{
-		objects:  btree.NewG(treeDegree, func(a, b *Entry) bool { return a.Key.Compare(b.Key) < 0 }),
-		postings: btree.NewG(treeDegree, posting.less),
-		rows:     btree.NewG(treeDegree, row.less),
-		kinds:    map[object.GroupKind]int{},
-		rowCount: map[string]int{},
+		liveObjects{
+			objects:  btree.NewG(treeDegree, func(a, b *Entry) bool { return a.Key.Compare(b.Key) < 0 }),
+			postings: btree.NewG(treeDegree, posting.less),
+			kinds:    map[object.GroupKind]int{},
+		},
+		tables{rows: btree.NewG(treeDegree, row.less), rowCount: map[string]int{}},
 	}
 }
 
@@ -78,7 +91,7 @@ func (r *ReadTxn) Kinds() map[object.GroupKind]int { return maps.Clone(r.kinds) 
 func (r *ReadTxn) Count(kind object.GroupKind) int { return r.kinds[kind] }
 
 // Bytes returns the size of all that is held in memory, as it is encoded.
-func (r *ReadTxn) Bytes() int { return r.bytes }
+func (r *ReadTxn) Bytes() int { return r.objectBytes + r.rowBytes }
 
 // ReadyPods returns how many Pods are ready. Of a runtime's, only those count that it has seen since syncd started.
 func (r *ReadTxn) ReadyPods() (ready int) {
@@ -132,7 +145,7 @@ func (r *ReadTxn) count(entry *Entry, by int) {
 	if r.kinds[kind] += by; r.kinds[kind] == 0 {
 		delete(r.kinds, kind)
 	}
-	if r.bytes += by * len(entry.Data); entry.Ready {
+	if r.objectBytes += by * len(entry.Data); entry.Ready {
 		r.ready += by
 	}
 }
@@ -163,4 +176,33 @@ func (r *ReadTxn) Contents(container *Entry) []*Entry {
 		return slices.Collect(r.List(object.Defines(container.Tree()).GroupKind, ""))
 	}
 	return nil
+}
+
+// Root returns the topmost controller of an object that is stored, or the object itself.
+func (r *ReadTxn) Root(entry *Entry) *Entry {
+	for range 4 { // owner references may form a ring
+		if entry.Controller != nil {
+			entry = cmp.Or(r.Get(entry.ControllerKey()), entry)
+		}
+	}
+	return entry
+}
+
+// Pods returns the Pods that an object owns, directly or not. A Pod has itself.
+func (r *ReadTxn) Pods(entry *Entry) (pods []*Entry) {
+	if entry.Key.Is(object.Pod) {
+		return []*Entry{entry}
+	}
+	for _, owned := range r.Owned(entry.UID) {
+		if owned.ControlledBy(entry.UID) {
+			pods = append(pods, r.Pods(owned)...)
+		}
+	}
+	return pods
+}
+
+// KindsNamed returns, in key order, the stored kinds that go by a name, or all of them for no name.
+func (r *ReadTxn) KindsNamed(name string) []object.GroupKind {
+	kinds := slices.SortedFunc(maps.Keys(r.kinds), func(a, b object.GroupKind) int { return a.Key("", "").Compare(b.Key("", "")) })
+	return slices.DeleteFunc(kinds, func(kind object.GroupKind) bool { return name != "" && !kind.GoesBy(name) })
 }

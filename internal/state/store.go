@@ -1,5 +1,5 @@
-// Package state is the embedded store: objects, and the tables in which syncd
-// keeps its own books, in one bbolt file.
+// Package state is the store: the tables of what syncd knows, and the objects of
+// the embedded target, in one bbolt file. A Mirror puts a cluster's objects beside the tables.
 //
 // Everything but journal details is also held in memory, in copy-on-write
 // trees. A ReadTxn is a snapshot of those trees: it takes no lock and never
@@ -9,6 +9,7 @@ package state
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 )
@@ -30,7 +31,11 @@ func Open(folder string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newStore(d, loaded), nil
+	s := newStore(d, loaded)
+	if err := s.migrate(); err != nil {
+		return nil, errors.Join(fmt.Errorf("upgrading the store: %w", err), s.Close())
+	}
+	return s, nil
 }
 
 func newStore(d *disk, initial *ReadTxn) *Store {
@@ -65,28 +70,31 @@ func (s *Store) Write(change func(*WriteTxn) error) error {
 	defer s.writer.Unlock()
 	txn := s.Read().begin()
 	if err := change(txn); err != nil {
-		if errors.Is(err, ErrDrop) {
-			return nil
-		}
-		return err
+		return unlessDropped(err)
 	}
 	events := txn.Events()
-	stored := events
-	if txn.mirrors {
-		stored = nil
+	if err := s.persist(txn, events); err != nil {
+		return err
 	}
-	if s.disk != nil && len(stored)+len(txn.rowWrites) > 0 {
-		if err := s.disk.commit(txn, stored); err != nil {
-			return err
-		}
-	}
-	if len(events)+len(txn.rowWrites) > 0 || txn.wroteMemory {
+	if len(events) > 0 || txn.wroteRows() {
 		committed := txn.ReadTxn
 		s.current.Store(&committed)
 		s.feed.publish(events)
 	}
-	for _, do := range txn.onCommit {
-		do()
-	}
 	return nil
+}
+
+func unlessDropped(err error) error {
+	if errors.Is(err, ErrDrop) {
+		return nil
+	}
+	return err
+}
+
+// persist writes a transaction's rows to disk, with some of its changes to objects.
+func (s *Store) persist(txn *WriteTxn, events []Event) error {
+	if s.disk == nil || len(events)+len(txn.rowWrites) == 0 {
+		return nil
+	}
+	return s.disk.commit(txn, events)
 }

@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 )
 
-// Table is a set of values by name. Values are held as JSON, so each read
-// returns a private copy.
+// Table is a set of values by name. Values are held as JSON, so each read returns a private copy.
+// A table's name and the JSON of its rows are part of the store's format: add to them, but rename nothing.
 type Table[V any] struct {
 	name string
 	// onDisk keeps the values out of memory. Such a table is read by Get only,
@@ -122,7 +123,7 @@ func (t Table[V]) Delete(w *WriteTxn, key string) {
 	old, found := w.rows.Delete(row{rowKey: rowKey{t.name, key}})
 	if found {
 		w.rowCount[t.name]--
-		w.bytes -= len(old.value)
+		w.rowBytes -= len(old.value)
 	}
 	if found || t.onDisk {
 		t.wrote(w, row{rowKey: rowKey{t.name, key}})
@@ -132,9 +133,16 @@ func (t Table[V]) Delete(w *WriteTxn, key string) {
 	}
 }
 
+// DeleteAll removes the values whose key starts with prefix.
+func (t Table[V]) DeleteAll(w *WriteTxn, prefix string) {
+	for _, key := range slices.Collect(t.Keys(&w.ReadTxn, prefix)) {
+		t.Delete(w, key)
+	}
+}
+
 func (r *ReadTxn) putRow(next row) {
 	old, replaced := r.rows.ReplaceOrInsert(next)
-	if r.bytes += len(next.value) - len(old.value); !replaced {
+	if r.rowBytes += len(next.value) - len(old.value); !replaced {
 		r.rowCount[next.table]++
 	}
 }

@@ -17,8 +17,6 @@ type WriteTxn struct {
 	written   map[object.Key]*written
 	untaken   []*written // those written since TakeWritten
 	rowWrites []rowWrite
-	onCommit  []func()
-	trial     *[]func() // while Try runs, what undoes its changes to written
 	// wroteMemory says that a table changed which is not kept on disk.
 	wroteMemory bool
 }
@@ -47,28 +45,11 @@ func (r *ReadTxn) clone() ReadTxn {
 	return c
 }
 
-// Try runs a part of the transaction, and undoes that part if it fails. It does not nest, and does not take back an OnCommit.
-func (w *WriteTxn) Try(part func() error) error {
-	saved, rows, untaken := w.clone(), w.rowWrites, w.untaken
-	w.trial = new([]func())
-	err := part()
-	if err != nil {
-		w.ReadTxn, w.rowWrites, w.untaken = saved, rows, untaken
-		for _, undo := range slices.Backward(*w.trial) {
-			undo()
-		}
-	}
-	w.trial = nil
-	return err
-}
+// Scratch starts a second transaction from the store as this one found it. It is
+// never committed, so a change can be tried out while no one else can write.
+func (w *WriteTxn) Scratch() *WriteTxn { return w.Before.begin() }
 
-// willChange lets Try put a change back as it is now.
-func (w *WriteTxn) willChange(change *written) {
-	if w.trial != nil {
-		was := *change
-		*w.trial = append(*w.trial, func() { *change = was })
-	}
-}
+func (w *WriteTxn) wroteRows() bool { return len(w.rowWrites) > 0 || w.wroteMemory }
 
 func (w *WriteTxn) wroteRow(r row) { w.rowWrites = append(w.rowWrites, rowWrite{r, len(w.rowWrites)}) }
 
@@ -78,7 +59,6 @@ func (w *WriteTxn) wrote(key object.Key, old, stored *Entry) {
 		change = &written{Event: Event{Old: old, New: old}}
 		w.written[key] = change
 	}
-	w.willChange(change)
 	if !change.untaken {
 		change.untaken, change.taken, w.untaken = true, old, append(w.untaken, change)
 	}
@@ -91,7 +71,6 @@ func (w *WriteTxn) TakeWritten() (events []Event) {
 		if change.taken != change.New {
 			events = append(events, Event{change.ResourceVersion, change.taken, change.New})
 		}
-		w.willChange(change)
 		change.untaken, change.taken = false, nil
 	}
 	w.untaken = nil

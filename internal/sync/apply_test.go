@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"syncd/internal/api"
 	"syncd/internal/image"
 	"syncd/internal/object"
-	"syncd/internal/sync"
 )
 
-func (w *world) env() sync.ContainerEnv {
+func (w *world) env() api.ContainerEnv {
 	w.Helper()
 	containers, err := w.Env(w.Context(), image.NewResolver(nil, false), "default", strings.Fields(w.get("Pod", names))[0])
 	w.must(err)
@@ -107,7 +107,7 @@ func TestAnImmutableFieldNeedsTheReplaceAnnotation(t *testing.T) {
 	w.push(deployment("", "image: a"))
 	first := w.get("Deployment", uid)
 	renamed := strings.ReplaceAll(deployment("", "image: a"), "app: web", "app: shop")
-	w.mentions(w.pushTo(sync.Refused, renamed).Errors, "app.yaml:6: Deployment web: spec.selector", "syncd/replace")
+	w.mentions(w.pushTo(api.Refused, renamed).Errors, "app.yaml:6: Deployment web: spec.selector", "syncd/replace")
 	result := w.push(strings.Replace(renamed, "{name: web}", `{name: web, annotations: {syncd/replace: "true"}}`, 1))
 	w.mentions(result.Changes, "replaced")
 	w.expect("Pod", ".metadata.labels.app", "shop")
@@ -127,14 +127,14 @@ func TestARefusedRevisionChangesNothing(t *testing.T) {
 		deployment("replicas: two", "image: a"): `spec.replicas: "two" is not a number`,
 		service("type: NodePort, ports: [{port: 1, nodePort: 30001}]") + "\n---\n" + strings.Replace(service("type: NodePort, ports: [{port: 1, nodePort: 30001}]"), "web", "api", 1): "belongs to Service web",
 	} {
-		result := w.pushTo(sync.Refused, configMap("a", "k: changed"), content)
+		result := w.pushTo(api.Refused, configMap("a", "k: changed"), content)
 		w.mentions(result.Errors, cause)
 		if result.Revision != good || w.View().Store.ResourceVersion() != version {
 			t.Fatalf("%q changed the store", content)
 		}
 	}
 	w.restart()
-	w.sync(sync.Request{}, sync.Refused)
+	w.sync(api.SyncRequest{}, api.Refused)
 	w.push(configMap("a", "k: v"), configMap("b", "k: v"))
 }
 
@@ -142,7 +142,7 @@ func TestAnObjectInAnUnchangedFileCannotBeDeclaredAgain(t *testing.T) {
 	w := newWorld(t)
 	w.push(configMap("a", "k: v"))
 	w.commit("copy.yaml", configMap("a", "k: w"))
-	w.mentions(w.sync(sync.Request{}, sync.Refused).Errors, "copy.yaml:1", "app.yaml:2")
+	w.mentions(w.sync(api.SyncRequest{}, api.Refused).Errors, "copy.yaml:1", "app.yaml:2")
 }
 
 func TestACustomKindIsStoredAsItIs(t *testing.T) {
@@ -155,7 +155,7 @@ func TestACustomKindIsStoredAsItIs(t *testing.T) {
 	w.expect("Widget", ".spec", `{"big":9007199254740993,"list":[3]}`)
 	w.commit("crd.yaml", `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
   spec: {group: example.com, scope: Cluster, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("Widget", ".metadata.namespace", "")
 }
 
@@ -165,13 +165,13 @@ func TestARestartWritesNothingAndMissesNothing(t *testing.T) {
 	w.mentions(w.push(deployment("", "image: a")).Skipped, "values.yaml")
 	pod := w.get("Pod", uid)
 	w.restart()
-	before := w.store.Read()
-	if w.sync(sync.Request{}, sync.Synced); w.store.Read() != before {
+	before := w.View().Store
+	if w.sync(api.SyncRequest{}, api.Synced); w.View().Store != before {
 		t.Error("the first sync after a restart wrote to the store")
 	}
 	w.commit("gone.yaml", "", "new.yaml", configMap("new", ""))
 	w.restart()
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("ConfigMap", names, "new")
 	w.expect("Pod", uid, pod)
 }
@@ -190,5 +190,5 @@ func TestAllErrorsAreReportedTogether(t *testing.T) {
 	w := newWorld(t)
 	w.mentions(w.push(configMap("a", "EMPTY: ")).Warnings, "no value")
 	w.commit("bad.yaml", "a: [", "copy.yaml", configMap("a", ""))
-	w.mentions(w.sync(sync.Request{}, sync.Refused).Errors, "bad.yaml", "also declared")
+	w.mentions(w.sync(api.SyncRequest{}, api.Refused).Errors, "bad.yaml", "also declared")
 }

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
-	"syncd/internal/sync"
 )
 
 // expectUnhealthy compares with the name and the status of each unhealthy object, and returns them all.
-func (w *world) expectUnhealthy(want string) []sync.Health {
+func (w *world) expectUnhealthy(want string) []api.Health {
 	w.Helper()
 	var got []string
 	if !w.eventually(func() bool {
@@ -64,7 +64,7 @@ func (p *controlPlane) expiredJob(t *testing.T) {
 	w.mentions(w.expectUnhealthy("bad Failed"), "too many tries")
 	w.restart()
 	w.push(configMap("unrelated", ""), good, bad)
-	w.sync(sync.Request{Revert: true}, sync.Synced)
+	w.sync(api.SyncRequest{Revert: true}, api.Synced)
 	w.pass(2 * time.Hour)
 	w.expectUnhealthy("bad Failed")
 	p.expectJobs(w, "")
@@ -82,7 +82,7 @@ func (p *controlPlane) jobExpiredWhileObserving(t *testing.T) {
 	w.expectUnhealthy("")
 	w.settings.Target.Observe = false
 	w.restart()
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	p.expectJobs(w, "")
 }
 
@@ -95,7 +95,7 @@ func (p *controlPlane) jobDeletedOrUnseen(t *testing.T) {
 	p.kubectl(t, "", "delete", "job/deleted-early")
 	p.finishJob(t, "unseen", true)
 	w.start()
-	w.sync(sync.Request{}, sync.Drifted)
+	w.sync(api.SyncRequest{}, api.Drifted)
 	w.expectUnhealthy("deleted NotFound, deleted-early NotFound, unseen Unknown")
 	w.pass(2 * time.Hour)
 	p.expectJobs(w, "deleted deleted-early")
@@ -110,22 +110,22 @@ func (p *controlPlane) finalizer(t *testing.T) {
 		p.kubectl(t, "", "patch", "sa", name, "--type", "merge", "-p", `{"metadata":{"finalizers":null}}`)
 	}
 	w.push(configMap("a", ""), configMap("b", ""), held("one"), held("two"))
-	result := w.pushTo(sync.Deleting, configMap("a", ""))
-	if got := sync.Summarize(result.Changes); got != "1 deleted, 2 deleting" {
+	result := w.pushTo(api.Deleting, configMap("a", ""))
+	if got := api.Summarize(result.Changes); got != "1 deleted, 2 deleting" {
 		t.Errorf("the sync reports %s", got)
 	}
 	w.mentions(result.Unhealthy, "Terminating", "example.com/hold")
 	w.restart()
-	w.sync(sync.Request{}, sync.Deleting)
+	w.sync(api.SyncRequest{}, api.Deleting)
 	w.expectUnhealthy("one Terminating, two Terminating")
-	w.mentions(w.pushTo(sync.Refused, configMap("a", ""), held("one")).Errors, "example.com/hold")
-	w.pushTo(sync.Deleting, configMap("a", ""))
+	w.mentions(w.pushTo(api.Refused, configMap("a", ""), held("one")).Errors, "example.com/hold")
+	w.pushTo(api.Deleting, configMap("a", ""))
 	release("one")
 	w.expectUnhealthy("two Terminating")
 	w.stop()
 	release("two")
 	w.start()
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.expectUnhealthy("")
 }
 
@@ -144,5 +144,5 @@ func (p *controlPlane) claimsOfOtherKinds(t *testing.T) {
 	p.removeAfter(t, "statefulset/db")
 	p.removeClaimAfter(t, "db-0")
 	w.expect("PersistentVolumeClaim", names, "db-0")
-	w.mentions(w.pushTo(sync.Held, crd).Errors, "PersistentVolumeClaim db-0")
+	w.mentions(w.pushTo(api.Held, crd).Errors, "PersistentVolumeClaim db-0")
 }

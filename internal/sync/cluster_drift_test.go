@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 // removeAfter deletes, when the test ends, kinds that the control plane doesn't clear by itself.
@@ -81,9 +81,9 @@ func (p *controlPlane) leftoversOfATakeover(t *testing.T) {
 			if manager == "unknown" {
 				p.kubectl(t, "", "patch", "deploy/web", "--type", "merge", "-p", `{"metadata":{"managedFields":[{}]}}`)
 			}
-			w.pushTo(sync.Drifted, deployment("replicas: 0", "image: a"))
+			w.pushTo(api.Drifted, deployment("replicas: 0", "image: a"))
 			w.restart()
-			w.sync(sync.Request{}, sync.Drifted)
+			w.sync(api.SyncRequest{}, api.Drifted)
 			w.expectDrift(`added securityContext {"privileged":true} ` + manager)
 		})
 	}
@@ -127,7 +127,7 @@ func (p *controlPlane) defaultsAreNoLeftovers(t *testing.T) {
 	p.removeAfter(t, "daemonset/plain")
 	p.kubectl(t, "", "wait", "--for", "condition=Established", "crd/gears.example.com")
 	p.kubectl(t, "---\n"+custom("Gear", "debug: true, parts: [{}]"), "create", "-f", "-")
-	w.pushTo(sync.Drifted, append(objects, custom("Gear", "parts: [{}]"))...)
+	w.pushTo(api.Drifted, append(objects, custom("Gear", "parts: [{}]"))...)
 	w.expectDrift("added spec.debug true kubectl-create")
 }
 
@@ -153,6 +153,6 @@ func (p *controlPlane) restoredEtcd(t *testing.T) {
 		t.Errorf("after healing the cluster has %q", got)
 	}
 	stopped.start()
-	stopped.sync(sync.Request{}, sync.Drifted)
+	stopped.sync(api.SyncRequest{}, api.Drifted)
 	stopped.expectDrift(`changed data.k "new" "old" unknown`, `added data.dropped "x" unknown`)
 }

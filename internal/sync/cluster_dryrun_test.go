@@ -9,21 +9,21 @@ import (
 	"strings"
 	"testing"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 // refuses pushes a revision of which nothing may be written, and checks the words of its errors.
 func (w *world) refuses(documents []string, words ...string) {
 	w.Helper()
-	w.mentions(w.pushTo(sync.Refused, documents...).Errors, words...)
+	w.mentions(w.pushTo(api.Refused, documents...).Errors, words...)
 }
 
 // landsOnly pushes a revision that stops after some objects, and returns its errors.
-func (w *world) landsOnly(landed []string, documents ...string) []sync.Notice {
+func (w *world) landsOnly(landed []string, documents ...string) []api.Notice {
 	w.Helper()
 	w.commit("app.yaml", "# app\n"+strings.Join(documents, "\n---\n"))
-	results, err := w.Sync(w.Context(), sync.Request{})
-	if w.must(err); results[0].State != sync.Partial || !slices.Equal(results[0].Landed, landed) {
+	results, err := w.Sync(w.Context(), api.SyncRequest{})
+	if w.must(err); results[0].State != api.Partial || !slices.Equal(results[0].Landed, landed) {
 		w.Fatalf("%s after %v, want partial after %v; errors: %v", results[0].State, results[0].Landed, landed, results[0].Errors)
 	}
 	return results[0].Errors

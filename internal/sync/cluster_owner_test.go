@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 func (p *controlPlane) expectField(w *world, what, path, want string) {
@@ -24,20 +24,20 @@ func (p *controlPlane) anotherDaemon(t *testing.T) {
 	p.kubectl(t, "", "annotate", "cm", "--all", "syncd/instance-") // as an earlier release left them
 	version := p.kubectl(t, "", "get", "cm/own", "-o", "jsonpath={.metadata.resourceVersion}")
 	first.restart()
-	first.sync(sync.Request{}, sync.Synced)
+	first.sync(api.SyncRequest{}, api.Synced)
 	p.expectField(first, "cm/own", ".metadata.resourceVersion", version)
 
 	second.push(configMap("a", "k: second"), configMap("b", "k: second, extra: x"))
 	const taken = `added metadata.annotations[syncd/source] "default" "default" another syncd`
 	first.expectDrift(taken, taken)
 	first.pass(2 * time.Hour)
-	first.sync(sync.Request{Revert: true}, sync.Drifted)
+	first.sync(api.SyncRequest{Revert: true}, api.Drifted)
 	first.refuses([]string{own, configMap("a", "k: changed"), configMap("b", "k: first")}, "another syncd has taken it over")
-	first.mentions(first.pushTo(sync.Drifted, own, configMap("b", "k: first")).Warnings, "ConfigMap a", "another syncd")
+	first.mentions(first.pushTo(api.Drifted, own, configMap("b", "k: first")).Warnings, "ConfigMap a", "another syncd")
 	p.expectField(first, "cm/a", ".data.k", "second")
 	p.expectField(first, "cm/b", ".data.k", "second")
 
-	_, err := first.Revert(t.Context(), "ana", sync.Reversion{Selection: sync.Selection{Kind: "ConfigMap", Name: "b"}})
+	_, err := first.Revert(t.Context(), "ana", api.Reversion{Selection: api.Selection{Kind: "ConfigMap", Name: "b"}})
 	first.must(err)
 	p.expectField(first, "cm/b", ".data", `{"k":"first"}`)
 	first.expectDrift()
@@ -49,10 +49,10 @@ func (p *controlPlane) anotherDaemon(t *testing.T) {
 func (p *controlPlane) handOver(t *testing.T) {
 	w := newWorld(t, twoSources)
 	w.commit("a/x.yaml", configMap("x", ""), "a/a.yaml", configMap("a", ""), "b/b.yaml", configMap("b", ""))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.commit("a/x.yaml", "", "b/x.yaml", configMap("x", ""))
-	w.sync(sync.Request{Source: "b"}, sync.Synced)
+	w.sync(api.SyncRequest{Source: "b"}, api.Synced)
 	p.expectField(w, "cm/x", ".metadata.annotations.syncd/source", "b")
-	w.override(sync.Edit{Action: sync.Replace, Kind: "cm", Name: "x", Manifest: configMap("x", "k: v")})
+	w.override(api.Edit{Action: api.Replace, Kind: "cm", Name: "x", Manifest: configMap("x", "k: v")})
 	p.expectField(w, "cm/x", ".metadata.annotations.syncd/source", "b")
 }

@@ -17,10 +17,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 	"syncd/internal/target/embedded"
 )
 
@@ -60,7 +60,7 @@ func TestOnACluster(t *testing.T) {
 func (p *controlPlane) definitionWithItsResources(t *testing.T) {
 	w := newWorld(t)
 	widget := "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: shop}, spec: {parts: [{}]}}"
-	w.mentions(w.pushTo(sync.Refused, widget).Errors, "app.yaml:2", "add its CRD")
+	w.mentions(w.pushTo(api.Refused, widget).Errors, "app.yaml:2", "add its CRD")
 	w.push(widget, "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}",
 		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, spec: {group: example.com,
   scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object,
@@ -72,7 +72,7 @@ func (p *controlPlane) definitionWithItsResources(t *testing.T) {
 
 func (p *controlPlane) refusalWritesNothing(t *testing.T) {
 	w := newWorld(t)
-	w.mentions(w.pushTo(sync.Refused, configMap("a", ""), configMap("b, namespace: absent", "")).Errors, "app.yaml:4", `"absent" not found`)
+	w.mentions(w.pushTo(api.Refused, configMap("a", ""), configMap("b, namespace: absent", "")).Errors, "app.yaml:4", `"absent" not found`)
 	if got := p.kubectl(t, "", "get", "cm", "-o", "name"); got != "" {
 		t.Errorf("the cluster has %s", got)
 	}
@@ -86,15 +86,15 @@ func (p *controlPlane) failureMidway(t *testing.T) {
 	p.kubectl(t, "", "patch", "quota/q", "--subresource", "status", "-p", `{"status":{"hard":{"configmaps":"2"},"used":{"configmaps":"1"}}}`)
 	w.eventually(func() bool { return strings.Contains(p.kubectl(t, "", "get", "quota"), "1/2") })
 	w.commit("app.yaml", strings.Join(configMaps(3), "\n---\n"))
-	results, err := w.Sync(w.Context(), sync.Request{})
-	if w.must(err); results[0].State != sync.Partial || len(results[0].Landed) != 1 {
+	results, err := w.Sync(w.Context(), api.SyncRequest{})
+	if w.must(err); results[0].State != api.Partial || len(results[0].Landed) != 1 {
 		t.Fatalf("got %+v", results[0])
 	}
 	w.mentions(results[0].Errors, "exceeded quota")
 	w.expect("ConfigMap", names, strings.TrimPrefix(results[0].Landed[0], "ConfigMap ")+" old")
 	p.kubectl(t, "", "delete", "quota", "q")
 	w.restart()
-	if result := w.sync(sync.Request{}, sync.Synced); result.Objects != 3 {
+	if result := w.sync(api.SyncRequest{}, api.Synced); result.Objects != 3 {
 		t.Errorf("it counts %d objects", result.Objects)
 	}
 	w.expect("ConfigMap", names, "c0 c1 c2")
@@ -106,12 +106,12 @@ func (p *controlPlane) crashMidway(t *testing.T) {
 	w.push(configMap("a", "k: old"))
 	w.commit("app.yaml", strings.Join(append(configMaps(9), configMap("a", "k: new")), "\n---\n"))
 	file, done := filepath.Join(w.settings.State, state.FileName), make(chan struct{})
-	go func() { _, _ = w.Sync(w.Context(), sync.Request{}); close(done) }()
-	for deadline := time.Now().Add(30 * time.Second); state.Intents.Len(w.store.Read()) == 0 && time.Now().Before(deadline); {
+	go func() { _, _ = w.Sync(w.Context(), api.SyncRequest{}); close(done) }()
+	for deadline := time.Now().Add(30 * time.Second); state.Intents.Len(w.View().Store) == 0 && time.Now().Before(deadline); {
 		runtime.Gosched()
 	}
 	crashed, err := os.ReadFile(file)
-	if w.must(err); state.Intents.Len(w.store.Read()) != 10 {
+	if w.must(err); state.Intents.Len(w.View().Store) != 10 {
 		t.Fatal("the copy is not from the middle of the sync")
 	}
 	<-done
@@ -127,7 +127,7 @@ func (p *controlPlane) admissionIsNoDrift(t *testing.T) {
 	w.push("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {tolerations: [{key: a, operator: Exists}], containers: [{name: c, image: a}]}}")
 	w.expect("Pod", ".spec.tolerations[*].key", "a node.kubernetes.io/not-ready node.kubernetes.io/unreachable")
 	w.restart()
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	if !w.eventually(func() bool { return w.Status().Sources[0].UnhealthyCount == 0 }) {
 		t.Errorf("unhealthy: %v", w.Status().Sources[0].Unhealthy)
 	}
@@ -140,9 +140,9 @@ func (p *controlPlane) driftWhileStopped(t *testing.T) {
 	p.kubectl(t, "", "patch", "cm/a", "-p", `{"data":{"k":"w"}}`)
 	p.kubectl(t, "", "delete", "cm/b")
 	w.start()
-	w.mentions(w.sync(sync.Request{}, sync.Drifted).Unhealthy, "NotFound")
+	w.mentions(w.sync(api.SyncRequest{}, api.Drifted).Unhealthy, "NotFound")
 	w.expectDrift(`changed data.k "v" "w" kubectl-patch`, "missing unknown")
-	w.sync(sync.Request{Revert: true}, sync.Synced)
+	w.sync(api.SyncRequest{Revert: true}, api.Synced)
 }
 
 func (p *controlPlane) restartOnConfigChange(t *testing.T) {
@@ -153,7 +153,7 @@ func (p *controlPlane) restartOnConfigChange(t *testing.T) {
 	}
 	stale := func(want int) {
 		t.Helper()
-		if !w.eventually(func() bool { return w.Status().Pods == sync.PodCounts{Total: 1, Ready: 1, Stale: want} }) {
+		if !w.eventually(func() bool { return w.Status().Pods == api.PodCounts{Total: 1, Ready: 1, Stale: want} }) {
 			t.Fatalf("Pods: %+v", w.Status().Pods)
 		}
 		w.pass(0)
@@ -199,7 +199,7 @@ func (p *controlPlane) observeMode(t *testing.T) {
 	p.kubectl(t, strings.Replace(deployment("replicas: 2", "image: a"), "{name: web}", "{name: web, labels: {tracked: by-argo}}", 1),
 		"apply", "--field-manager", "argocd-controller", "-f", "-")
 	w.push(deployment("replicas: 2", "image: a"))
-	w.pushTo(sync.Drifted, deployment("replicas: 3", "image: a"), configMap("new", ""))
+	w.pushTo(api.Drifted, deployment("replicas: 3", "image: a"), configMap("new", ""))
 	w.kubectl(inMain(`"args":["x"]`))
 	w.pass(time.Hour)
 	w.expectDrift("missing unknown", "changed spec.replicas 3 2 argocd-controller", `added args ["x"] kubectl`)
@@ -209,7 +209,7 @@ func (p *controlPlane) observeMode(t *testing.T) {
 
 	w.settings.Target.Kubeconfig, w.settings.Target.Observe = p.kubeconfig, false
 	w.restart()
-	w.sync(sync.Request{}, sync.Drifted)
+	w.sync(api.SyncRequest{}, api.Drifted)
 	w.expectDrift(`added args ["x"] kubectl`)
 }
 
@@ -219,7 +219,7 @@ func (p *controlPlane) lostState(t *testing.T) {
 	first := w.get("ConfigMap/a", uid)
 	w.settings.State = t.TempDir()
 	w.restart()
-	w.pushTo(sync.Refused, configMap("a", "k: v"), configMap("b", ""), configMap("c, namespace: absent", ""))
+	w.pushTo(api.Refused, configMap("a", "k: v"), configMap("b", ""), configMap("c, namespace: absent", ""))
 	w.push(configMap("a", "k: v"))
 	w.expect("ConfigMap/a", "['metadata.uid','data']", first+` {"k":"v"}`)
 	w.expect("ConfigMap", names, "a b")
@@ -237,7 +237,7 @@ func (p *controlPlane) someoneElsesObject(t *testing.T) {
 
 func (p *controlPlane) refusedSecret(t *testing.T) {
 	w := newWorld(t)
-	w.mentions(w.pushTo(sync.Refused, "{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: absent}}").Errors, `"absent" not found`)
+	w.mentions(w.pushTo(api.Refused, "{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: absent}}").Errors, `"absent" not found`)
 }
 
 func (p *controlPlane) healingTriesAgain(t *testing.T) {
@@ -258,10 +258,10 @@ func (p *controlPlane) credentials(t *testing.T) {
 	good, err := os.ReadFile(limited)
 	w := newWorld(t, func(c *config.Config) { c.Target.Kubeconfig = p.withToken(t, limited, "expired") })
 	w.must(err)
-	w.mentions(w.pushTo(sync.Unreachable, configMap("a", "")).Errors, "refuses the credential")
+	w.mentions(w.pushTo(api.Unreachable, configMap("a", "")).Errors, "refuses the credential")
 	w.must(os.WriteFile(limited, good, 0o600))
-	w.sync(sync.Request{}, sync.Synced)
-	w.mentions(w.pushTo(sync.Refused, configMap("a", ""), service("ports: [{port: 80}]")).Errors, "app.yaml:4", "forbidden")
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.mentions(w.pushTo(api.Refused, configMap("a", ""), service("ports: [{port: 80}]")).Errors, "app.yaml:4", "forbidden")
 }
 
 func (p *controlPlane) otherCluster(t *testing.T) {
@@ -272,7 +272,7 @@ func (p *controlPlane) otherCluster(t *testing.T) {
 	}
 	w.settings.Target.Kubeconfig = startControlPlane(t).kubeconfig
 	w.restart()
-	w.mentions(w.pushTo(sync.Unreachable, configMap("a", "")).Errors, "the state folder belongs to")
+	w.mentions(w.pushTo(api.Unreachable, configMap("a", "")).Errors, "the state folder belongs to")
 }
 
 func (p *controlPlane) restartInMidSync(t *testing.T) {
@@ -281,7 +281,7 @@ func (p *controlPlane) restartInMidSync(t *testing.T) {
 	w.commit("app.yaml", strings.Join(configMaps(600), "\n---\n"))
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
-	go func() { w.Run(ctx); close(stopped) }()
+	go func() { w.Engine.Run(ctx); close(stopped) }()
 	defer func() { stop(); <-stopped }()
 
 	configMaps := p.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace("default")
@@ -291,11 +291,11 @@ func (p *controlPlane) restartInMidSync(t *testing.T) {
 		}
 	}
 	output(t, "", refcluster, "stop-api", p.folder)
-	if !w.eventually(func() bool { return w.Status().Sources[0].State == sync.Partial }) || w.View().Record(object.ConfigMap.Key("default", "old")) == nil {
+	if !w.eventually(func() bool { return w.Status().Sources[0].State == api.Partial }) || w.View().Record(object.ConfigMap.Key("default", "old")) == nil {
 		t.Fatalf("got %+v", w.Status().Sources[0])
 	}
 	output(t, "", refcluster, "start-api", p.folder)
-	if !w.eventually(func() bool { return w.Status().Sources[0].State == sync.Synced }) {
+	if !w.eventually(func() bool { return w.Status().Sources[0].State == api.Synced }) {
 		t.Fatalf("got %+v", w.Status().Sources[0].Errors)
 	}
 	if got := strings.Fields(p.kubectl(t, "", "get", "cm", "-o", "name")); len(got) != 600 || w.Status().Sources[0].Objects != 600 {

@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -27,23 +29,28 @@ type push struct {
 }
 
 // followed is the last revision that the source itself gave, which a rollback doesn't change.
-func followed(known state.Source) state.Revision {
-	return cmp.Or(known.BeforeRollback, known.Revision)
+func followed(stored state.App) state.Revision { return cmp.Or(stored.BeforeRollback, stored.Revision) }
+
+// span compares two commits, once for all the apps that ask.
+func (s *sourceSyncer) span(earlier, newer string) source.Span {
+	compare, _ := s.spans.LoadOrStore([2]string{earlier, newer}, sync.OnceValue(func() source.Span { return s.git.Between(earlier, newer) }))
+	return compare.(func() source.Span)()
 }
 
-// readPush returns nil for a directory and for a first revision.
-func (l loader) readPush(d *delta, known state.Source) *push {
-	git, ok := l.source.Files.(*source.Git)
-	if last := followed(known).ID; !ok || last == "" || last == d.revision.ID {
+// readPush returns nil for a directory and for a source's first revision.
+func (l loader) readPush(d *delta) *push {
+	s := l.app.source
+	last := cmp.Or(l.app.status().current, followed(l.stored), followed(*s.engine.stored(l.view.Store, s.root.id))).ID
+	if s.git == nil || last == "" || last == d.revision.ID {
 		return nil
 	}
-	p := &push{Span: git.Between(followed(known).ID, d.revision.ID), targets: map[string]string{}}
+	p := &push{Span: s.span(last, d.revision.ID), targets: map[string]string{}}
 	if len(p.Commits) < 2 {
 		return p
 	}
-	if inputs := l.source.Inputs(); inputs != nil {
+	if inputs := l.app.renderer.Inputs(); inputs != nil {
 		p.rendered = inputs.Covers()
-	} else if tree, err := git.Tree(d.snapshot); err == nil { // otherwise links are taken for files
+	} else if tree, err := s.git.Tree(d.snapshot); err == nil { // otherwise links are taken for files
 		for _, file := range d.files {
 			p.targets[file.Path] = tree.Resolve(file.Path)
 		}
@@ -103,14 +110,18 @@ func filesOfProblems(problems object.Problems) map[string]bool {
 	return files
 }
 
-// replayHolds holds a signed revision that is older than the last one. Whoever can move the
-// branch can move it to any commit that was ever signed. The dates count too, since they
+// replayHolds holds a signed revision that is older than the source's last one. Whoever can move
+// the branch can move it to any commit that was ever signed. The dates count too, since they
 // are signed, and since the history that links two commits may not be at hand.
-func (l *loop) replayHolds(d *delta, known state.Source) object.Problems {
-	last := followed(known)
-	if len(l.settings.SignedBy) == 0 || d.push == nil || d.push.Descends || !d.push.Precedes && d.revision.Time.After(last.Time) {
+func (l loader) replayHolds(d *delta) object.Problems {
+	s := l.app.source
+	last := followed(*s.engine.stored(l.view.Store, s.root.id))
+	if len(s.settings.SignedBy) == 0 || last.ID == "" || last.ID == d.revision.ID {
+		return nil
+	}
+	if span := s.span(last.ID, d.revision.ID); span.Descends || !span.Precedes && d.revision.Time.After(last.Time) {
 		return nil
 	}
 	return object.Problems{{Message: fmt.Sprintf("the commit is signed, but it is older than the applied %s and not built on it (%s against %s); confirm it only if you meant to move the branch back",
-		Short(last.ID), d.revision.Time.UTC().Format(time.DateTime), last.Time.UTC().Format(time.DateTime))}}
+		api.Short(last.ID), d.revision.Time.UTC().Format(time.DateTime), last.Time.UTC().Format(time.DateTime))}}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
-	"syncd/internal/sync"
 )
 
 func (w *world) commitAs(author string, files ...string) {
@@ -23,10 +23,10 @@ func (w *world) commitAs(author string, files ...string) {
 	w.repo.Git("commit", "--quiet", "--amend", "--allow-empty", "--author", author+" <a@example.com>", "--message", "by "+author)
 }
 
-func (w *world) expectAuthor(state sync.State, author, message string) {
+func (w *world) expectAuthor(state api.State, author, message string) {
 	w.Helper()
-	w.sync(sync.Request{}, state)
-	history, err := w.History("", 0, 1)
+	w.sync(api.SyncRequest{}, state)
+	history, err := w.History(api.Selection{}, 0, 1)
 	if w.must(err); history.Items[0].Author != author || history.Items[0].Message != message {
 		w.Errorf("the history has %+v, want %q by %s", history.Items[0], message, author)
 	}
@@ -35,32 +35,32 @@ func (w *world) expectAuthor(state sync.State, author, message string) {
 func TestHistoryNamesWhoMadeTheChange(t *testing.T) {
 	w := newWorld(t)
 	w.commit("a.yaml", configMap("a", "k: a"), "b.yaml", configMap("b", "k: a"))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 
 	w.commitAs("changer", "a.yaml", configMap("a", "k: b"))
 	w.commitAs("commenter", "b.yaml", configMap("b", "k: a")+" # a remark")
 	w.commitAs("writer", "README.md", "words")
-	w.expectAuthor(sync.Synced, "changer", "by changer")
+	w.expectAuthor(api.Synced, "changer", "by changer")
 
 	w.repo.Git("checkout", "--quiet", "-b", "feature", "HEAD~3")
 	w.commitAs("first", "c.yaml", configMap("c", ""))
 	w.commitAs("second", "d.yaml", configMap("d", ""))
 	w.repo.Git("checkout", "--quiet", "main")
 	w.repo.Git("merge", "--quiet", "--no-ff", "--message", "merge", "feature")
-	w.expectAuthor(sync.Synced, "second, first", "by second")
+	w.expectAuthor(api.Synced, "second, first", "by second")
 
 	w.commitAs("breaker", "a.yaml", "a: [")
 	w.commitAs("writer", "README.md", "more words")
-	w.expectAuthor(sync.Refused, "breaker", "by breaker")
+	w.expectAuthor(api.Refused, "breaker", "by breaker")
 }
 
 func TestHistoryNamesWhoChangedARenderingsInput(t *testing.T) {
 	w := newWorld(t)
 	w.commit("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}", "values.yaml", "k: a", "templates/a.yaml", configMap("a", "k: {{ .Values.k }} "))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.commitAs("changer", "values.yaml", "k: b")
 	w.commitAs("writer", "README.md", "words")
-	w.expectAuthor(sync.Synced, "changer", "by changer")
+	w.expectAuthor(api.Synced, "changer", "by changer")
 }
 
 type sshSigner struct{ ssh.Signer }
@@ -93,28 +93,28 @@ func TestAnOlderSignedCommitIsHeld(t *testing.T) {
 	moveTo := func(commit string) { w.repo.Git("reset", "--quiet", "--hard", commit) }
 
 	first := sign("first", 10)
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	aside := sign("aside", 15)
 	moveTo(first)
 	second := sign("second", 10)
 	third := sign("third", 20)
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	for _, replayed := range []string{first, second, aside} {
 		moveTo(replayed)
-		w.mentions(w.sync(sync.Request{}, sync.Held).Errors, "older than the applied "+third[:7])
+		w.mentions(w.sync(api.SyncRequest{}, api.Held).Errors, "older than the applied "+third[:7])
 		w.expect("ConfigMap", ".data.k", "third")
 	}
 
 	moveTo(third)
 	w.rollBack(first)
 	moveTo(second) // newer than the rollback's target, and still a replay
-	w.mentions(w.sync(sync.Request{}, sync.Held).Errors, "older than the applied "+third[:7])
-	w.sync(sync.Request{Confirm: true}, sync.Synced)
+	w.mentions(w.sync(api.SyncRequest{}, api.Held).Errors, "older than the applied "+third[:7])
+	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
 
 	sign("slow-clock", 5)
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	moveTo(second)
 	sign("amended", 30)
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("ConfigMap", ".data.k", "amended")
 }

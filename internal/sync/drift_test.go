@@ -9,10 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/object"
+	"syncd/internal/override"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // pass does what would be due after some time.
@@ -28,7 +29,7 @@ func (w *world) kubectl(patch string) {
 		w.cluster.patch(w, patch)
 		return
 	}
-	_, err := w.Write(w.Context(), sync.Write{Key: object.Deployment.Key("default", "web"), Actor: "kubectl", Mutate: func(live *state.Entry) (object.Typed, error) {
+	_, err := w.Write(w.Context(), override.Write{Key: object.Deployment.Key("default", "web"), Actor: "kubectl", Mutate: func(live *state.Entry) (object.Typed, error) {
 		tree, err := object.Patched(live.Decode(), types.StrategicMergePatchType, []byte(patch))
 		w.must(err)
 		typed, _ := object.FromTree(tree)
@@ -46,7 +47,7 @@ func (w *world) expectDrift(want ...string) {
 	w.Helper()
 	var got []string
 	if !w.eventually(func() bool {
-		drift, err := w.Drift(sync.Selection{}, "")
+		drift, err := w.Drift(api.Selection{}, "")
 		w.must(err)
 		got = nil
 		for _, d := range drift {
@@ -64,18 +65,18 @@ func TestDeclaredDriftHealsAfterTheHoldAndAddedDriftStays(t *testing.T) {
 	w.push(deployment("replicas: 2", "image: a, args: [x]"))
 	w.kubectl(`{"spec":{"replicas":5}}`)
 	w.kubectl(inMain(`"args":null,"env":[{"name":"DEBUG","value":"1"}]`))
-	w.pushTo(sync.Drifted, deployment("replicas: 2", "image: b, args: [x]"))
+	w.pushTo(api.Drifted, deployment("replicas: 2", "image: b, args: [x]"))
 	w.pass(59 * time.Minute)
 	const debug = `added env[name=DEBUG] {"name":"DEBUG","value":"1"} kubectl`
 	w.expectDrift("changed spec.replicas 2 5 kubectl", `removed args ["x"] kubectl`, debug)
-	if drift, _ := w.Drift(sync.Selection{Field: "spec.replicas"}, ""); drift[0].File != "app.yaml" || drift[0].Line != 11 {
+	if drift, _ := w.Drift(api.Selection{Field: "spec.replicas"}, ""); drift[0].File != "app.yaml" || drift[0].Line != 11 {
 		t.Errorf("the field is placed at %s:%d", drift[0].File, drift[0].Line)
 	}
 	w.pass(61 * time.Minute)
 	w.expectDrift(debug)
 	w.expect("Pod", ".spec.containers[0].image", "b b")
-	w.sync(sync.Request{Revert: true}, sync.Drifted)
-	_, err := w.Revert(w.Context(), "ana", sync.Reversion{})
+	w.sync(api.SyncRequest{Revert: true}, api.Drifted)
+	_, err := w.Revert(w.Context(), "ana", api.Reversion{})
 	w.must(err)
 	w.expectDrift()
 }
@@ -94,9 +95,9 @@ func TestAlternativesAreOneField(t *testing.T) {
 	w := newWorld(t)
 	w.push(deployment("", "image: a, env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: B}]"))
 	source := w.get("Deployment", main0+".env")
-	w.override(sync.Edit{Action: sync.SetEnv, Set: map[string]string{"A": "x"}})
+	w.override(api.Edit{Action: api.SetEnv, Set: map[string]string{"A": "x"}})
 	w.expect("Deployment", main0+".env[0]", `{"name":"A","value":"x"}`)
-	w.sync(sync.Request{Revert: true}, sync.Synced)
+	w.sync(api.SyncRequest{Revert: true}, api.Synced)
 	w.expect("Deployment", main0+".env", source)
 
 	w.kubectl(inMain(`"$setElementOrder/env":[{"name":"B"},{"name":"A"}]`))
@@ -105,7 +106,7 @@ func TestAlternativesAreOneField(t *testing.T) {
 		actor = "unknown" // no field manager owns an order
 	}
 	w.expectDrift(`changed env[order] ["name=A","name=B"] ["name=B","name=A"] ` + actor)
-	w.sync(sync.Request{Revert: true}, sync.Synced)
+	w.sync(api.SyncRequest{Revert: true}, api.Synced)
 }
 
 func TestAnIgnoredFieldIsGivenAway(t *testing.T) {
@@ -113,7 +114,7 @@ func TestAnIgnoredFieldIsGivenAway(t *testing.T) {
 	w.push(deployment("replicas: 2", "image: a"))
 	w.kubectl(`{"spec":{"replicas":5}}`)
 	w.push(deployment("replicas: 3", "image: b"))
-	w.sync(sync.Request{Revert: true}, sync.Synced)
+	w.sync(api.SyncRequest{Revert: true}, api.Synced)
 	w.expect("Deployment", ".spec.replicas", "5")
 }
 
@@ -122,7 +123,7 @@ func TestAJobsGeneratedSelectorIsNoDrift(t *testing.T) {
 	job := "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: a}]}}}}"
 	w.push(job)
 	w.push(strings.Replace(job, "spec: {", "spec: {suspend: true, ", 1))
-	w.override(sync.Edit{Kind: "Job", Name: "j", Patch: []byte(`{"spec":{"suspend":false}}`)})
+	w.override(api.Edit{Kind: "Job", Name: "j", Patch: []byte(`{"spec":{"suspend":false}}`)})
 	w.expectDrift("changed spec.suspend true false ana")
 }
 
@@ -138,7 +139,7 @@ func TestAnAddedFieldThatAnOverrideRemovedIsListedOnItsReturn(t *testing.T) {
 	w := newWorld(t)
 	w.push(deployment("", "image: a"))
 	w.kubectl(inMain(`"args":["x"]`))
-	w.override(sync.Edit{Patch: []byte(inMain(`"args":null`))})
+	w.override(api.Edit{Patch: []byte(inMain(`"args":null`))})
 	w.expectDrift()
 	w.pass(2 * time.Hour)
 	w.expectDrift(`added args ["x"] unknown`)
@@ -148,7 +149,7 @@ func TestAnAddedFieldReturnsWithItsObject(t *testing.T) {
 	w := newWorld(t)
 	w.push(deployment("", "image: a"))
 	w.kubectl(inMain(`"args":["x"]`))
-	w.override(sync.Edit{Action: sync.Delete})
+	w.override(api.Edit{Action: api.Delete})
 	w.pass(2 * time.Hour)
 	w.expectDrift(`added args ["x"] unknown`)
 }
@@ -158,7 +159,7 @@ func TestAServiceAccountSetByHandIsDrift(t *testing.T) {
 	w.push(deployment("", "image: a"))
 	w.kubectl(`{"spec":{"template":{"spec":{"serviceAccountName":"root"}}}}`)
 	w.expectDrift(`added spec.template.spec.serviceAccountName "root" kubectl`)
-	_, err := w.Revert(w.Context(), "ana", sync.Reversion{})
+	_, err := w.Revert(w.Context(), "ana", api.Reversion{})
 	w.must(err)
 	w.expectDrift()
 	w.expect("Deployment", ".spec.template.spec.serviceAccount", "")

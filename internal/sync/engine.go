@@ -1,11 +1,16 @@
-// Package sync keeps a target equal to its sources. Each source has a loop that
-// notices a revision, loads it, plans it, applies it and records it.
+// Package sync keeps a target equal to its sources.
+//
+//   - The scheduler (scheduler.go) wakes each source, and runs a round.
+//   - A round (round.go) fetches the source once, loads the apps that have changed, and tries each.
+//   - A try (try.go) applies the next step of one app's revision, or records why it can't.
+//   - The write path (write.go) is how steps, and all changes by hand, reach the target.
+//
+// docs/architecture.md has the glossary and the lock order.
 package sync
 
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,84 +18,87 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/config"
-	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/sops"
 )
 
-// Target is what holds the objects.
-type Target interface {
-	// Prepare makes the store hold the target's objects of some kinds, from the next Observe on.
-	Prepare(ctx context.Context, kinds []schema.GroupVersionKind) error
-	// Observe brings in what others did, and returns the kinds of which anything may have changed.
-	Observe(txn *state.WriteTxn) []object.GroupKind
-	// Fault says why the target can't be reached, and Blind why its objects of one kind aren't known.
-	Fault() error
-	Blind(kind object.GroupKind) error
-	// Apply makes changes, and leaves their results in the transaction, which the
-	// caller drops after a dry run. A *reconcile.Failure says what was not made.
-	Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, run reconcile.Run) error
-	Close()
-	// Tick does the work that falls due as time passes.
-	Tick(ctx context.Context, txn *state.WriteTxn) error
-}
-
-// tickEvery is how late a deadline may be met.
+// tickEvery is how late a deadline may be met, or someone else's change to a cluster noticed.
 const tickEvery = 250 * time.Millisecond
 
 // Engine syncs the configured sources. Its methods are safe for concurrent use.
 type Engine struct {
-	config *config.Config
-	store  *state.Store
-	target Target
-	log    *zap.Logger
-	open   sops.Opener
-	roster atomic.Pointer[roster]
-	// reloading guards running, which is set while Run runs.
-	reloading sync.Mutex
-	running   context.Context
-
-	// Runtime, if set before Run, runs the Pods.
-	Runtime Runtime
-	// OnAttempt, if set before Run, is told of each look that had work to do or failed. It must not block.
+	// OnAttempt, if set before Run, is told of each round that had work to do or failed. It must not block.
 	OnAttempt func(Attempt)
 
+	config  *config.Config
+	options Options
+	target  Target
+	remote  Remote // the target, if it is one
+	log     *zap.Logger
+	apps    state.Cache[state.App]
+	sources atomic.Pointer[sourceSet]
+	// reloading guards running, which is set while Run runs.
+	reloading     sync.Mutex
+	running       context.Context
 	recordedKinds func() []schema.GroupVersionKind
-	lastReport    atomic.Pointer[report]
+}
+
+// Options is what varies between a daemon, whose options are the zero value, and a plan.
+type Options struct {
+	// Open decrypts files. Nil runs sops.
+	Open sops.Opener
+	// Preview says that nothing real is at stake, so that nothing is waited for.
+	Preview bool
 }
 
 // New returns an engine.
-func New(settings *config.Config, store *state.Store, target Target, log *zap.Logger) *Engine {
-	e := &Engine{config: settings, store: store, target: target, log: log, open: sops.Program{}}
+func New(settings *config.Config, target Target, log *zap.Logger, options Options) *Engine {
+	if options.Open == nil {
+		options.Open = sops.Program{}
+	}
+	e := &Engine{config: settings, options: options, target: target, log: log, apps: state.Cache[state.App]{Table: state.Apps}}
+	e.remote, _ = target.(Remote)
 	e.recordedKinds = sync.OnceValue(e.kindsAtStart)
-	e.roster.Store(new(roster))
+	e.sources.Store(new(sourceSet))
 	e.Reload(settings.Sources)
 	return e
 }
 
 // Close releases the sources and the target. Run must have returned.
 func (e *Engine) Close() (err error) {
-	e.target.Close()
-	for _, l := range e.loops() {
-		err = errors.Join(err, l.retire())
+	if e.remote != nil {
+		e.remote.Close()
+	}
+	for _, s := range e.sources.Load().all {
+		err = errors.Join(err, s.retire())
 	}
 	return err
 }
 
-// Run syncs until the context ends, and returns once every loop has stopped.
+// Run syncs until the context ends, and returns once every source has stopped.
 func (e *Engine) Run(ctx context.Context) {
-	defer e.startLoops(ctx)()
-	clock := time.NewTicker(tickEvery)
-	defer clock.Stop()
+	defer e.startSources(ctx)()
+	var running sync.WaitGroup
+	if e.remote != nil { // apart from the rest, which may wait for the cluster
+		running.Go(func() { e.Repeat(ctx, e.Observe) })
+	}
+	e.Repeat(ctx, func() error { return e.Tick(ctx, time.Now()) })
+	running.Wait()
+}
+
+// Repeat does timed work until the context ends, and logs when it starts to fail.
+func (e *Engine) Repeat(ctx context.Context, work func() error) {
 	var failing bool
-	for {
+	for ticks := time.Tick(tickEvery); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-clock.C:
-			err := e.Tick(ctx, time.Now())
+		case <-ticks:
+			err := work()
 			if err != nil && !failing && ctx.Err() == nil {
 				e.log.Error("timed work failed; trying again", zap.Error(err))
 			}
@@ -99,80 +107,60 @@ func (e *Engine) Run(ctx context.Context) {
 	}
 }
 
-// Attempt is a look at a source that had a revision to land, or failed.
-type Attempt struct {
-	Source  string
-	Outcome string // applied, refused, held, partial or unreachable
-	Took    time.Duration
+// Tick does what has fallen due by now: it ends pauses, lets the target do its timed work, and finishes deferred prunes.
+func (e *Engine) Tick(ctx context.Context, now time.Time) error {
+	return errors.Join(e.endPauses(now), e.tickTarget(ctx), e.finishDeferred(ctx))
 }
 
-// Request asks for a sync.
-type Request struct {
-	Source string // empty is every source
-	Actor  string
-	// Confirm lets through a revision that was already reported as held, and
-	// with Revision set only that one.
-	Confirm  bool
-	Revision string
-	// Revert also ends overrides, and restores declared fields and missing objects.
-	Revert bool
-
-	confirmed bool // in a preview, which showed all that would hold the revision
-}
-
-// Result is how one source stands after a sync, and what that sync changed.
-type Result struct {
-	SourceStatus
-	Changes []Outcome `json:"changes"`
-}
-
-// Sync takes a fresh look at the sources, after any look that is under way.
-func (e *Engine) Sync(ctx context.Context, request Request) ([]Result, error) {
-	loops := e.loops()
-	if request.Source != "" {
-		l, err := e.loop(request.Source)
+// Sync runs a round of the requested sources, after any that is under way. It returns what it changed, by source.
+func (e *Engine) Sync(ctx context.Context, request api.SyncRequest) (map[string][]api.Outcome, error) {
+	sources := e.sources.Load().all
+	if request.Source != "" || request.App != "" {
+		a, err := e.findApp(request.Source, request.App)
 		if err != nil {
 			return nil, err
 		}
-		loops = []*loop{l}
+		sources = []*sourceSyncer{a.source}
 	}
-	results := make([]Result, len(loops))
+	outcomes := make([][]api.Outcome, len(sources))
 	var running sync.WaitGroup
-	for i, l := range loops {
-		results[i].Name = l.settings.Name
-		running.Go(func() { results[i].Changes = l.look(ctx, &request) })
+	for i, s := range sources {
+		running.Go(func() { outcomes[i] = s.syncOnce(ctx, &request) })
 	}
 	running.Wait()
-	err := ctx.Err()
-	if err == nil {
-		err = e.finishDeferred(ctx)
+	bySource := map[string][]api.Outcome{}
+	for i, s := range sources {
+		bySource[s.settings.Name] = outcomes[i]
 	}
-	if err == nil && request.Revert {
-		err = e.revertAsApplyWould(ctx, request, results)
+	if err := ctx.Err(); err != nil {
+		return bySource, err
 	}
-	for i, l := range loops {
-		results[i].SourceStatus = l.status(e.View())
-	}
-	return results, err
+	return bySource, e.finishDeferred(ctx)
 }
 
-// Backup copies the store to a new file in the state folder, and returns its name.
-func (e *Engine) Backup() (string, error) {
-	name := "backup-" + time.Now().UTC().Format("20060102T150405.000000") + ".db"
-	return name, e.store.Backup(filepath.Join(e.config.State, name))
+// View returns a snapshot of the live objects and of syncd's tables.
+func (e *Engine) View() reconcile.View { return e.view(e.target.Read()) }
+
+func (e *Engine) view(snapshot *state.ReadTxn) reconcile.View {
+	return reconcile.View{Store: snapshot, Sources: e.sources.Load().names}
 }
 
-// View returns a snapshot of the live objects and of syncd's books.
-func (e *Engine) View() reconcile.View { return e.view(e.store.Read()) }
+// Changed returns a channel that closes when View next gives another snapshot.
+func (e *Engine) Changed() <-chan struct{} { return e.target.Changed() }
 
-func (e *Engine) view(books *state.ReadTxn) reconcile.View {
-	return reconcile.View{Store: books, Sources: e.roster.Load().names}
-}
+// Config returns the settings, which must not be changed. Its sources are those of the start: see Sources.
+func (e *Engine) Config() *config.Config { return e.config }
 
-func (e *Engine) policy() reconcile.Policy {
+// Policy returns the settings that plans follow.
+func (e *Engine) Policy() reconcile.Policy {
 	policy := reconcile.Policy{MaxPrunes: e.config.Prune.MaxObjects, MaxPruneFraction: e.config.Prune.MaxFraction, Observe: e.config.Target.Observe}
 	for _, rule := range e.config.Drift.Ignore {
 		policy.Ignore = append(policy.Ignore, reconcile.Ignore(rule))
 	}
 	return policy
+}
+
+// stored returns what is stored of an app, without decoding it again. It must not be changed.
+func (e *Engine) stored(snapshot *state.ReadTxn, id app.ID) *state.App {
+	return e.apps.Get(snapshot, string(id))
 }

@@ -3,29 +3,34 @@ package sync
 import (
 	"bytes"
 	"cmp"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/manifest"
+	"syncd/internal/sync/source"
 )
 
 // This file gathers what the guards against accidental deletion go by.
 
-// recentPrunes returns what a source deleted within the window. The window
-// stands still while revisions are held, so that waiting doesn't let one through.
-func recentPrunes(snapshot *state.ReadTxn, source string, known state.Source) (recent reconcile.RecentPrunes) {
-	end, prefix := time.Now(), state.FileKey(source, "")
-	if known.Rejected != nil {
-		end = cmp.Or(known.Rejected.HeldSince, end)
+// recentPrunes returns the deletions within the window whose rows have a prefix. The window stands
+// still while revisions are held, so that waiting doesn't let one through. The rejection may be nil.
+func recentPrunes(snapshot *state.ReadTxn, prefix string, rejected *state.Rejection) (recent reconcile.RecentPrunes) {
+	end := time.Now()
+	if rejected != nil {
+		end = cmp.Or(rejected.HeldSince, end)
 	}
 	var first time.Time
 	for row, prune := range state.RecentPrunes.All(snapshot, prefix) {
 		if end.Sub(prune.Time) < reconcile.PruneWindow {
-			key, _ := object.ParseID(strings.TrimPrefix(row, prefix))
+			_, id := app.SplitRow(row)
+			key, _ := object.ParseID(id)
 			if recent.Keys = append(recent.Keys, key); first.IsZero() || prune.Time.Before(first) {
 				first, recent.Of = prune.Time, prune.Of
 			}
@@ -34,20 +39,79 @@ func recentPrunes(snapshot *state.ReadTxn, source string, known state.Source) (r
 	return recent
 }
 
-// recordPrunes adds an applied revision's deletions to the window. One that was confirmed empties it.
-func (w *writer) recordPrunes(source string, plan *reconcile.Plan, objectsBefore int) {
+// recordPrunes adds an applied revision's deletions to the window. One that was confirmed empties the app's.
+func (t *Txn) recordPrunes(id app.ID, plan *reconcile.Plan, objectsBefore int) {
 	prunes, confirmed := slices.DeleteFunc(plan.Prunes(), reconcile.IsGenerated), len(plan.Holds) > 0
 	if len(prunes) == 0 {
 		return
 	}
-	for _, row := range slices.Collect(state.RecentPrunes.Keys(w.view.Store, state.FileKey(source, ""))) {
-		if prune, _ := state.RecentPrunes.Get(w.view.Store, row); confirmed || w.now.Sub(prune.Time) >= reconcile.PruneWindow {
-			state.RecentPrunes.Delete(w.txn, row)
+	for row, prune := range state.RecentPrunes.All(t.Before, "") {
+		owner, _ := app.SplitRow(row)
+		expired := t.Now.Sub(prune.Time) >= reconcile.PruneWindow
+		if owner == id && (confirmed || expired) || expired && !state.Apps.Has(t.Before, string(owner)) {
+			state.RecentPrunes.Delete(t.WriteTxn, row)
 		}
 	}
 	for _, key := range prunes {
-		state.RecentPrunes.PutIf(w.txn, !confirmed, state.FileKey(source, key.ID()), state.RecentPrune{Time: w.now, Of: objectsBefore})
+		state.RecentPrunes.PutIf(t.WriteTxn, !confirmed, id.Row(key.ID()), state.RecentPrune{Time: t.Now, Of: objectsBefore})
 	}
+}
+
+// guardSource says why the deletions of all the source's apps together look like an accident, or is empty.
+func (r *round) guardSource() string {
+	s, view := r.source, r.source.engine.View()
+	if len(r.others.drops) == 0 || len(*s.children.Load()) == 0 {
+		return ""
+	}
+	var count reconcile.SourcePrunes
+	for _, a := range s.allApps() {
+		count.Objects += s.engine.stored(view.Store, a.id).Objects
+	}
+	count.Remaining = count.Objects
+	for _, d := range r.others.deltas {
+		rejected := s.engine.stored(view.Store, d.app.id).Rejected
+		// What is already held doesn't count against the deletions of a later commit.
+		if d.app.source != s || len(d.problems) > 0 || rejected != nil && rejected.Outcome == state.Held && d.isOf(rejected) {
+			continue
+		}
+		count.Remaining += d.growth()
+		for _, key := range d.leaving() {
+			if r.others.drops[key] == d.app.id && r.others.declares[key] == "" && !reconcile.IsGenerated(key) && reconcile.WouldPrune(view, key) {
+				count.Prunes++
+			}
+		}
+	}
+	count.Recent = len(slices.DeleteFunc(recentPrunes(view.Store, app.ChildPrefix(s.settings.Name), nil).Keys, view.Managed))
+	return s.engine.Policy().GuardSource(count)
+}
+
+// sourceHold returns why the source as a whole holds the app's deletions. Once it has, it does until
+// they are confirmed: confirming some apps must not let the others through as too few to count.
+func (t *try) sourceHold(stored state.App) string {
+	if stored.Rejected != nil && t.delta.isOf(stored.Rejected) && stored.Rejected.SourceHold != "" {
+		return stored.Rejected.SourceHold
+	}
+	return t.round.sourceHold
+}
+
+// setOrigin stores where an app's records come from.
+func (s *sourceSyncer) setOrigin(stored *state.App) {
+	stored.URL, stored.Path, stored.Globs = source.Redact(s.settings.URL), s.settings.Path, s.settings.Apps
+}
+
+// movedFrom says where an app's records came from, if the source's settings now point elsewhere.
+func (s *sourceSyncer) movedFrom(stored state.App) string {
+	if stored.URL == "" || stored.URL == source.Redact(s.settings.URL) && stored.Path == s.settings.Path && slices.Equal(stored.Globs, s.settings.Apps) {
+		return ""
+	}
+	origin := stored.URL
+	if stored.Path != "" {
+		origin += fmt.Sprintf(" (path %s)", path.Clean(stored.Path))
+	}
+	if stored.Globs != nil {
+		origin += fmt.Sprintf(" (apps %s)", strings.Join(stored.Globs, ", "))
+	}
+	return origin
 }
 
 // emptiedFiles returns the files that are still there, but hold neither manifests nor comments.
@@ -66,7 +130,7 @@ func (l loader) emptiedFiles(d *delta) (map[string]bool, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	tree, err := l.source.Tree(l.snapshot)
+	tree, err := l.app.renderer.Tree(l.snapshot)
 	if err != nil {
 		return nil, err
 	}

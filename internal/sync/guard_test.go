@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/object"
-	"syncd/internal/sync"
 )
 
 func TestPruneObeysTheMarksOfOtherTools(t *testing.T) {
@@ -22,7 +22,7 @@ func TestPruneObeysTheMarksOfOtherTools(t *testing.T) {
 		configMap("helm, annotations: {helm.sh/resource-policy: keep}", ""),
 		configMap("goes, annotations: {kustomize.toolkit.fluxcd.io/prune: enabled, argocd.argoproj.io/sync-options: PruneLast=true}", ""),
 	)
-	w.override(sync.Edit{Kind: "cm", Name: "flux", Patch: []byte(`{"metadata":{"annotations":null}}`)})
+	w.override(api.Edit{Kind: "cm", Name: "flux", Patch: []byte(`{"metadata":{"annotations":null}}`)})
 	w.push(configMap("a", ""))
 	w.expect("ConfigMap", names, "a argo flux flux-label flux-paused helm")
 }
@@ -30,9 +30,9 @@ func TestPruneObeysTheMarksOfOtherTools(t *testing.T) {
 func TestPruneConfirmIsHeld(t *testing.T) {
 	w := newWorld(t)
 	w.push(configMap("a", ""), configMap("b, annotations: {argocd.argoproj.io/sync-options: Prune=confirm}", ""))
-	w.mentions(w.pushTo(sync.Held, configMap("a", "")).Errors, "ConfigMap b", "Prune=confirm")
+	w.mentions(w.pushTo(api.Held, configMap("a", "")).Errors, "ConfigMap b", "Prune=confirm")
 	w.expect("ConfigMap", names, "a b")
-	w.sync(sync.Request{Confirm: true}, sync.Synced)
+	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
 	w.expect("ConfigMap", names, "a")
 }
 
@@ -41,28 +41,28 @@ func TestAnEmptiedFileIsHeld(t *testing.T) {
 	for name, c := range map[string]struct {
 		extra   []string
 		content string
-		want    sync.State
+		want    api.State
 	}{
-		"blank":              {nil, "\n", sync.Held},
-		"separators":         {nil, "---\n---\n", sync.Held},
-		"list":               {nil, "# generated\n- " + configMap("b", ""), sync.Held},
-		"an error's text":    {nil, "Error: chart not found\n", sync.Held},
-		"commented out":      {nil, "# " + configMap("b", ""), sync.Synced},
-		"removed":            {nil, "", sync.Synced},
-		"blank resource":     {[]string{"kustomization.yaml", kustomization}, "\n", sync.Held},
-		"commented resource": {[]string{"kustomization.yaml", kustomization}, "# gone\n", sync.Synced},
-		"blank template":     {[]string{"Chart.yaml", chart}, "\n", sync.Held},
-		"switched off":       {[]string{"Chart.yaml", chart}, "{{ if false }}" + configMap("b", "") + "{{ end }}", sync.Synced},
+		"blank":              {nil, "\n", api.Held},
+		"separators":         {nil, "---\n---\n", api.Held},
+		"list":               {nil, "# generated\n- " + configMap("b", ""), api.Held},
+		"an error's text":    {nil, "Error: chart not found\n", api.Held},
+		"commented out":      {nil, "# " + configMap("b", ""), api.Synced},
+		"removed":            {nil, "", api.Synced},
+		"blank resource":     {[]string{"kustomization.yaml", kustomization}, "\n", api.Held},
+		"commented resource": {[]string{"kustomization.yaml", kustomization}, "# gone\n", api.Synced},
+		"blank template":     {[]string{"Chart.yaml", chart}, "\n", api.Held},
+		"switched off":       {[]string{"Chart.yaml", chart}, "{{ if false }}" + configMap("b", "") + "{{ end }}", api.Synced},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.commit(append(c.extra, "templates/a.yaml", configMap("a", ""), "templates/b.yaml", configMap("b", ""))...)
-			w.sync(sync.Request{}, sync.Synced)
+			w.sync(api.SyncRequest{}, api.Synced)
 			w.commit("templates/b.yaml", c.content)
-			if result := w.sync(sync.Request{}, c.want); c.want == sync.Held {
+			if result := w.sync(api.SyncRequest{}, c.want); c.want == api.Held {
 				w.mentions(result.Errors, "templates/b.yaml", "holds no manifest")
 				w.expect("ConfigMap", names, "a b")
-				w.sync(sync.Request{Confirm: true}, sync.Synced)
+				w.sync(api.SyncRequest{Confirm: true}, api.Synced)
 			}
 			w.expect("ConfigMap", names, "a")
 		})
@@ -73,7 +73,7 @@ func TestAFileThatIsEmptiedIntoAnotherIsNotHeld(t *testing.T) {
 	w := newWorld(t)
 	w.push(configMap("a", ""))
 	w.commit("app.yaml", "\n", "moved.yaml", configMap("a", ""))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 }
 
 func TestDeletionsAddUpOverTheWindow(t *testing.T) {
@@ -82,8 +82,8 @@ func TestDeletionsAddUpOverTheWindow(t *testing.T) {
 		w.push(configMaps(n)...)
 	}
 	w.restart()
-	w.mentions(w.pushTo(sync.Held, configMaps(11)...).Errors, "after 12", "of the 24")
-	w.sync(sync.Request{Confirm: true}, sync.Synced)
+	w.mentions(w.pushTo(api.Held, configMaps(11)...).Errors, "after 12", "of the 24")
+	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
 	w.push(configMaps(10)...)
 }
 
@@ -103,20 +103,20 @@ func TestWhatTakesClaimsWithItIsHeld(t *testing.T) {
 	const replace = `annotations: {syncd/replace: "true"}`
 	for name, c := range map[string]struct {
 		before, after string
-		want          sync.State
+		want          api.State
 	}{
-		"pruned":             {statefulSet("", deletes), "", sync.Held},
-		"pruned, retained":   {statefulSet("", scales), "", sync.Synced},
-		"replaced":           {statefulSet(replace, deletes+"; serviceName: a"), statefulSet(replace, "serviceName: b"), sync.Held},
-		"scaled down":        {statefulSet("", scales+"; replicas: 3"), statefulSet("", scales+"; replicas: 2"), sync.Held},
-		"scaled up":          {statefulSet("", scales+"; replicas: 3"), statefulSet("", scales+"; replicas: 4"), sync.Synced},
-		"scaled, retained":   {statefulSet("", deletes+"; replicas: 3"), statefulSet("", deletes+"; replicas: 2"), sync.Synced},
-		"its ordinals moved": {statefulSet("", scales), statefulSet("", scales+"; ordinals: {start: 1}"), sync.Held},
+		"pruned":             {statefulSet("", deletes), "", api.Held},
+		"pruned, retained":   {statefulSet("", scales), "", api.Synced},
+		"replaced":           {statefulSet(replace, deletes+"; serviceName: a"), statefulSet(replace, "serviceName: b"), api.Held},
+		"scaled down":        {statefulSet("", scales+"; replicas: 3"), statefulSet("", scales+"; replicas: 2"), api.Held},
+		"scaled up":          {statefulSet("", scales+"; replicas: 3"), statefulSet("", scales+"; replicas: 4"), api.Synced},
+		"scaled, retained":   {statefulSet("", deletes+"; replicas: 3"), statefulSet("", deletes+"; replicas: 2"), api.Synced},
+		"its ordinals moved": {statefulSet("", scales), statefulSet("", scales+"; ordinals: {start: 1}"), api.Held},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.push(configMap("a", ""), c.before)
-			if result := w.pushTo(c.want, configMap("a", ""), c.after); c.want == sync.Held {
+			if result := w.pushTo(c.want, configMap("a", ""), c.after); c.want == api.Held {
 				w.mentions(result.Errors, "StatefulSet db", "claims")
 			}
 		})
@@ -126,10 +126,10 @@ func TestWhatTakesClaimsWithItIsHeld(t *testing.T) {
 func TestPruningTheOwnerOfAClaimIsHeld(t *testing.T) {
 	w := newWorld(t)
 	w.push(configMap("a", ""), "{apiVersion: example.com/v1, kind: Database, metadata: {name: db}}")
-	w.override(sync.Edit{Action: sync.Create, Manifest: `{apiVersion: v1, kind: PersistentVolumeClaim,
+	w.override(api.Edit{Action: api.Create, Manifest: `{apiVersion: v1, kind: PersistentVolumeClaim,
   metadata: {name: data, ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: db, uid: ` + w.get("Database", uid) + `}]},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`})
-	w.mentions(w.pushTo(sync.Held, configMap("a", "")).Errors, "Database db", "PersistentVolumeClaim data")
+	w.mentions(w.pushTo(api.Held, configMap("a", "")).Errors, "Database db", "PersistentVolumeClaim data")
 }
 
 // generated commits a Deployment that reads MODE from a generated ConfigMap.
@@ -141,17 +141,17 @@ func (w *world) generated(literals ...string) string {
 func TestConfigIsPrunedOnceItsOldPodsAreGone(t *testing.T) {
 	w := newWorld(t)
 	w.generated("MODE=a")
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.generated("MOOD=b")
-	stalled := w.sync(sync.Request{}, sync.Synced)
+	stalled := w.sync(api.SyncRequest{}, api.Synced)
 	w.mentions(stalled.Changes, "deferred")
 	w.mentions(stalled.Warnings, "deleted once the old Pods of ReplicaSet web-")
 	w.restart()
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.mentions(w.get("ConfigMap", ".data"), `{"MODE":"a"}`, `{"MOOD":"b"}`)
 
 	w.generated("MODE=c")
-	if result := w.sync(sync.Request{}, sync.Synced); len(result.Warnings) > 0 || sync.Summarize(result.Changes) != "1 created, 1 configured, 1 deleted" {
+	if result := w.sync(api.SyncRequest{}, api.Synced); len(result.Warnings) > 0 || api.Summarize(result.Changes) != "1 created, 1 configured, 1 deleted" {
 		t.Errorf("it did %v, and warns of %v", result.Changes, result.Warnings)
 	}
 	w.expect("ConfigMap", ".data.MODE", "c")
@@ -160,11 +160,11 @@ func TestConfigIsPrunedOnceItsOldPodsAreGone(t *testing.T) {
 func TestDeferredConfigThatReturnsStays(t *testing.T) {
 	w := newWorld(t)
 	w.generated("MODE=a")
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	first := w.get("ConfigMap", uid)
 	for _, literal := range []string{"MOOD=b", "MODE=a"} {
 		w.generated(literal)
-		w.sync(sync.Request{}, sync.Synced)
+		w.sync(api.SyncRequest{}, api.Synced)
 	}
 	w.expect("ConfigMap", uid, first)
 }
@@ -173,7 +173,7 @@ func TestDeferredConfigThatReturnsStays(t *testing.T) {
 func watchedWorld(t *testing.T) *world {
 	w := newWorld(t, func(c *config.Config) { c.Sources[0].URL = strings.TrimPrefix(c.Sources[0].URL, "file://") })
 	w.commit("a.yaml", configMap("a", ""), "b.yaml", configMap("b", ""))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	return w
 }
 
@@ -188,7 +188,7 @@ func TestADeletionWaitsUntilTheDirectoryIsStill(t *testing.T) {
 	w.expect("ConfigMap/b", uid, first)
 
 	w.must(os.Remove(b))
-	w.await("the wait", func() bool { return w.Status().Sources[0].State == sync.Waiting })
+	w.await("the wait", func() bool { return w.Status().Sources[0].State == api.Waiting })
 	w.await("the deletion", func() bool { return w.View().Store.Get(object.ConfigMap.Key("default", "b")) == nil })
 }
 
@@ -198,12 +198,12 @@ func TestADeletionWaitsForGitEvenOnRequest(t *testing.T) {
 			w := watchedWorld(t)
 			w.must(os.WriteFile(filepath.Join(w.repo.Dir, ".git", marker), nil, 0o644))
 			w.must(os.WriteFile(filepath.Join(w.repo.Dir, "a.yaml"), []byte(configMap("a", "k: edited")), 0o644))
-			w.sync(sync.Request{}, sync.Synced)
+			w.sync(api.SyncRequest{}, api.Synced)
 			w.must(os.Remove(filepath.Join(w.repo.Dir, "b.yaml")))
-			w.mentions(w.sync(sync.Request{Confirm: true}, sync.Waiting).WaitingFor, "git is in the middle of")
+			w.mentions(w.sync(api.SyncRequest{Confirm: true}, api.Waiting).WaitingFor, "git is in the middle of")
 			w.expect("ConfigMap", names, "a b")
 			w.must(os.Remove(filepath.Join(w.repo.Dir, ".git", marker)))
-			w.sync(sync.Request{}, sync.Synced)
+			w.sync(api.SyncRequest{}, api.Synced)
 			w.expect("ConfigMap", names, "a")
 		})
 	}

@@ -3,18 +3,23 @@ package sync_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	gosync "sync"
 	"testing"
 	"time"
 
 	"go.uber.org/zap"
 	"k8s.io/client-go/util/jsonpath"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/gittest"
+	"syncd/internal/override"
+	"syncd/internal/report"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/target/cluster"
@@ -36,6 +41,8 @@ type tester interface {
 type world struct {
 	tester
 	*sync.Engine
+	*report.Reporter
+	*override.Service
 	repo     *gittest.Repo
 	settings *config.Config
 	store    *state.Store
@@ -91,7 +98,24 @@ func (w *world) start() {
 		target, err = cluster.New(w.settings.Target, w.store)
 	}
 	w.must(err)
-	w.Engine = sync.New(w.settings, w.store, target, zap.NewNop())
+	w.Engine = sync.New(w.settings, target, zap.NewNop(), sync.Options{})
+	w.Reporter = report.New(w.Engine)
+	w.Service = override.New(w.Engine, w.Reporter)
+}
+
+// These are the user's calls, where the engine has one of the same name.
+
+func (w *world) Sync(ctx context.Context, request api.SyncRequest) ([]api.Result, error) {
+	return w.Service.Sync(ctx, request)
+}
+
+func (w *world) Rollback(ctx context.Context, actor string, request api.Rollback) (api.Effect, error) {
+	return w.Service.Rollback(ctx, actor, request)
+}
+
+// Tick does all the timed work of a running daemon.
+func (w *world) Tick(ctx context.Context, now time.Time) error {
+	return errors.Join(w.Observe(), w.Engine.Tick(ctx, now), w.Service.Tick(ctx, now))
 }
 
 // eventually reports whether a condition holds: at once in the embedded store, and in a cluster once its controllers have acted.
@@ -108,9 +132,10 @@ func (w *world) eventually(holds func() bool) bool {
 // runInBackground has the engine watch and poll by itself until the test ends.
 func (w *world) runInBackground() {
 	ctx, cancel := context.WithCancel(w.Context())
-	done := make(chan struct{})
-	go func() { defer close(done); w.Run(ctx) }()
-	w.Cleanup(func() { cancel(); <-done })
+	var running gosync.WaitGroup
+	running.Go(func() { w.Engine.Run(ctx) })
+	running.Go(func() { w.Service.Run(ctx) })
+	w.Cleanup(func() { cancel(); running.Wait() })
 }
 
 // await waits for something that a running engine does by itself.
@@ -125,9 +150,9 @@ func (w *world) await(what string, happened func() bool) {
 
 // wrote returns what tells whether anything has been written since. A cluster's controllers write by themselves, so there only the journal counts.
 func (w *world) wrote() func() bool {
-	before := w.store.Read()
+	before := w.View().Store
 	return func() bool {
-		after := w.store.Read()
+		after := w.View().Store
 		return w.cluster == nil && after != before || state.Journal.Len(after) != state.Journal.Len(before)
 	}
 }
@@ -164,7 +189,7 @@ func (w *world) commit(files ...string) string {
 }
 
 // sync syncs, and checks the state of the first source and that a second sync writes nothing.
-func (w *world) sync(request sync.Request, want sync.State) sync.Result {
+func (w *world) sync(request api.SyncRequest, want api.State) api.Result {
 	w.Helper()
 	results, err := w.Sync(w.Context(), request)
 	w.must(err)
@@ -172,7 +197,7 @@ func (w *world) sync(request sync.Request, want sync.State) sync.Result {
 		w.Fatalf("state is %s, want %s; errors: %v", results[0].State, want, results[0].Errors)
 	}
 	wrote := w.wrote()
-	_, err = w.Sync(w.Context(), sync.Request{Source: request.Source})
+	_, err = w.Sync(w.Context(), api.SyncRequest{Source: request.Source})
 	w.must(err)
 	if wrote() {
 		w.Fatal("a second sync wrote to the store")
@@ -181,22 +206,22 @@ func (w *world) sync(request sync.Request, want sync.State) sync.Result {
 }
 
 // push makes documents the content of app.yaml, which must apply.
-func (w *world) push(documents ...string) sync.Result {
+func (w *world) push(documents ...string) api.Result {
 	w.Helper()
-	return w.pushTo(sync.Synced, documents...)
+	return w.pushTo(api.Synced, documents...)
 }
 
-func (w *world) pushTo(want sync.State, documents ...string) sync.Result {
+func (w *world) pushTo(want api.State, documents ...string) api.Result {
 	w.Helper()
 	w.commit("app.yaml", "# app\n"+strings.Join(documents, "\n---\n")+"\n")
-	return w.sync(sync.Request{}, want)
+	return w.sync(api.SyncRequest{}, want)
 }
 
 // get evaluates a JSONPath on each object that "Kind" or "Kind/name" selects.
 func (w *world) get(what, path string) string {
 	w.Helper()
 	kind, name, _ := strings.Cut(what, "/")
-	list, err := w.Objects(sync.Query{Kind: kind, Name: name, Limit: sync.MaxLimit})
+	list, err := w.Objects(api.Query{Kind: kind, Name: name, Limit: api.MaxLimit})
 	w.must(err)
 	query := jsonpath.New("").AllowMissingKeys(true)
 	w.must(query.Parse("{" + path + "}"))

@@ -1,24 +1,26 @@
 package sync
 
 import (
-	"encoding/json"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-
-	"syncd/internal/env"
 	"syncd/internal/object"
+	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
 
 // This file hides what SOPS decrypted outside Secrets.
 
 // hideDecrypted stores the values to hide of some manifests.
-func hideDecrypted(txn *state.WriteTxn, manifests []object.Manifest) {
-	for _, m := range manifests {
-		txn.Hide(m.Key, m.Decrypted)
+func (e *Engine) hideDecrypted(manifests []object.Manifest) error {
+	if !slices.ContainsFunc(manifests, func(m object.Manifest) bool { return len(m.Decrypted) > 0 }) {
+		return nil
 	}
+	return e.Update(func(txn *Txn) error {
+		for _, m := range manifests {
+			txn.Hide(m.Key, m.Decrypted)
+		}
+		return nil
+	})
 }
 
 // hideInProblems takes each manifest's decrypted values out of what is said about it.
@@ -34,72 +36,12 @@ func hideInProblems(problems object.Problems, manifests []object.Manifest) {
 	}
 }
 
-// hidePair hides a field's two values. If one is hidden whole so is the other, which is most likely its successor.
-func hidePair(hidden object.HiddenValues, a, b json.RawMessage) (json.RawMessage, json.RawMessage) {
-	if len(hidden) == 0 {
-		return a, b
-	}
-	var values [2]any
-	for i, text := range []json.RawMessage{a, b} {
-		_ = utiljson.Unmarshal(text, &values[i]) // it was stored as JSON, or is absent
-		values[i] = hidden.Value(values[i])
-	}
-	for i, value := range values {
-		if value != nil && values[1-i] == object.Hidden {
-			values[i] = object.Hidden
-		}
-	}
-	return state.JSON(values[0]), state.JSON(values[1])
-}
-
-func hideEach(hidden object.HiddenValues, texts []string) []string {
-	for i, text := range texts {
-		if hidden.Hides(text) {
-			texts[i] = object.Hidden
-		}
-	}
-	return texts
-}
-
-// hideInEnv hides each value that is or holds a decrypted one, of the Pod's own spec or of a ConfigMap that it reads.
-func hideInEnv(live *state.ReadTxn, pod *corev1.Pod, containers []ContainerEnv) {
-	hidden := live.Hidden(object.KeyOf(pod))
-	for _, reference := range env.References(&pod.Spec) {
-		hidden = append(hidden, live.Hidden(reference.Kind.Key(pod.Namespace, reference.Name))...)
-	}
-	if len(hidden) == 0 {
+// hideInRefusals takes decrypted values out of what the target said. The failure may be nil.
+func hideInRefusals(snapshot *state.ReadTxn, failure *reconcile.Failure) {
+	if failure == nil {
 		return
 	}
-	hide := func(v *env.Value) {
-		if v != nil && hidden.HidesExpanded(v.Value) {
-			v.Value, v.Secret = object.Hidden, true
-		}
-		if v != nil {
-			v.From = hidden.Text(v.From)
-		}
-	}
-	for i := range containers {
-		c := &containers[i]
-		c.Image, c.Error, c.ImageError = hideEach(hidden, []string{c.Image})[0], hidden.Text(c.Error), hidden.Text(c.ImageError)
-		for j := range c.Variables {
-			hide((*env.Value)(&c.Variables[j].Value))
-			for k := range c.Variables[j].Shadows {
-				hide((*env.Value)(&c.Variables[j].Shadows[k]))
-			}
-		}
-		for _, words := range [][]env.Value{c.Command, c.Args} {
-			for j := range words {
-				hide(&words[j])
-			}
-		}
-		for _, change := range c.Changes {
-			hide(change.Old)
-			hide(change.New)
-		}
-		for j, file := range c.Files {
-			if slices.Contains(hidden, file.Content) {
-				c.Files[j].Content, c.Files[j].Secret = "", true
-			}
-		}
+	for _, refusal := range failure.Refusals {
+		refusal.Message = snapshot.Hidden(refusal.Key).Text(refusal.Message)
 	}
 }

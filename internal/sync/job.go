@@ -7,7 +7,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
@@ -33,55 +32,46 @@ func runOf(o *object.Object) (run state.JobRun, expires bool) {
 	return run, true
 }
 
-// noteJobRun remembers how far a managed Job in a cluster has come. The entry may be nil, or of any kind.
-func (w *writer) noteJobRun(entry *state.Entry) {
-	if entry != nil && entry.Key.Is(reconcile.Job) && w.view.Store.Mirrors() {
+// noteJobRun remembers how far a managed Job has come. The entry may be nil, or of any kind.
+func (t *Txn) noteJobRun(entry *state.Entry) {
+	if entry != nil && entry.Key.Is(object.Job) && t.Controlled(object.Job) {
 		run, expires := runOf(&entry.Object)
-		state.JobRuns.PutIf(w.txn, expires, entry.Key.ID(), run)
+		state.JobRuns.PutIf(t.WriteTxn, expires, entry.Key.ID(), run)
 	}
 }
 
 // endJobRun settles the run of a managed Job that has left the cluster, or begun to.
-func (w *writer) endJobRun(departure state.Departure) {
-	if !departure.Key.Is(reconcile.Job) {
+func (t *Txn) endJobRun(departure reconcile.Departure) {
+	if !departure.Key.Is(object.Job) {
 		return
 	}
 	id := departure.Key.ID()
-	run, expires := state.JobRuns.Get(w.view.Store, id)
+	run, expires := state.JobRuns.Get(t.View.Store, id)
 	switch {
 	case expires && run.Outcome != state.JobRunning:
 		return
 	case departure.Last != nil:
 		run, expires = runOf(departure.Last)
-	case w.now.After(run.EarliestExpiry):
+	case t.Now.After(run.EarliestExpiry):
 		run.Outcome = state.JobUnseen
 	}
 	if run.Outcome == state.JobRunning {
 		run.Outcome = state.JobDeleted
 	}
-	state.JobRuns.PutIf(w.txn, expires, id, run)
+	state.JobRuns.PutIf(t.WriteTxn, expires, id, run)
 }
 
 // endUnlistedJobRun settles the run of a managed Job that was already gone when syncd started.
-func (w *writer) endUnlistedJobRun(key object.Key) {
-	record := w.view.Record(key)
-	if record == nil || !key.Is(reconcile.Job) || w.view.Store.Get(key) != nil {
+func (t *Txn) endUnlistedJobRun(key object.Key) {
+	record := t.View.Record(key)
+	if record == nil || !key.Is(object.Job) || t.Get(key) != nil {
 		return
 	}
 	var declared batchv1.Job
 	_ = json.Unmarshal(record.Manifest, &declared) // it was stored as JSON
-	if state.JobRuns.Has(w.view.Store, key.ID()) {
-		w.endJobRun(state.Departure{Key: key})
+	if state.JobRuns.Has(t.View.Store, key.ID()) {
+		t.endJobRun(reconcile.Departure{Key: key})
 	} else if declared.Spec.TTLSecondsAfterFinished != nil && !record.Observed { // an earlier release applied it, and kept no runs
-		state.JobRuns.Put(w.txn, key.ID(), state.JobRun{Outcome: state.JobUnseen})
+		state.JobRuns.Put(t.WriteTxn, key.ID(), state.JobRun{Outcome: state.JobUnseen})
 	}
-}
-
-// expiredJobHealth is the health of an expired Job that is not known to have succeeded.
-func expiredJobHealth(run state.JobRun) state.Health {
-	const remedy = "; change its manifest to run it again"
-	if run.Outcome == state.JobFailed {
-		return newHealth(status.FailedStatus, "it failed ("+run.Message+"), and has since been removed"+remedy)
-	}
-	return newHealth(status.UnknownStatus, "it was removed while syncd wasn't watching, and may have run to its end"+remedy)
 }

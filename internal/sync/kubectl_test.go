@@ -18,8 +18,8 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
-	"syncd/internal/sync"
 )
 
 // editsMergeAsUnderKubectl gives one history of revisions and changes by hand to the embedded store and to the control plane.
@@ -34,7 +34,7 @@ func (p *controlPlane) editsMergeAsUnderKubectl(t *testing.T) {
 		paused.manifest = strings.Replace(paused.manifest, "selector: {matchLabels", "paused: true, selector: {matchLabels", 1)
 		d.mould, d.plain = &paused, true
 		w.publishDraft(d)
-		w.land(sync.Request{})
+		w.land(api.SyncRequest{})
 		peer := p.create(w, d)
 		peer.expectSame("after the first apply")
 
@@ -48,7 +48,7 @@ func (p *controlPlane) editsMergeAsUnderKubectl(t *testing.T) {
 			}
 			d = d.edited(t)
 			w.publishDraft(d)
-			w.land(sync.Request{Revert: true})
+			w.land(api.SyncRequest{Revert: true})
 			if err := peer.apply(d); apierrors.IsInvalid(err) {
 				t.Logf("kubectl is refused: %v", err) // what was done by hand blocks kubectl, but never a source
 				return
@@ -119,7 +119,7 @@ func (a *applied) apply(d draft) error {
 
 func (a *applied) expectSame(when string) {
 	a.w.Helper()
-	ours, theirs := a.w.store.Read().Get(a.w.key(a.draft)).Tree(), a.live.DeepCopy().Object
+	ours, theirs := a.w.View().Store.Get(a.w.key(a.draft)).Tree(), a.live.DeepCopy().Object
 	unstructured.RemoveNestedField(theirs, "spec", "healthCheckNodePort") // the embedded store allocates none
 	sortElements(ours, a.draft.String())
 	sortElements(theirs, a.draft.String())

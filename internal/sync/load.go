@@ -3,9 +3,11 @@ package sync
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -13,130 +15,127 @@ import (
 	"syncd/internal/sync/source"
 )
 
-// delta is how a source's newest revision differs from the applied one.
-type delta struct {
-	revision  state.Revision
-	snapshot  *source.Snapshot
-	files     []manifest.File   // new or changed
-	removed   []string          // paths
-	manifests []object.Manifest // of files, in the same order
-	touched   []object.Key      // what the changed and removed files declared before
-	bytes     int               // of the source's files afterwards
-	emptied   map[string]bool   // files that hold neither manifests nor comments
-	directory *directoryState   // nil unless deletions may have to wait
-	problems  object.Problems
-	locked    bool  // a file could not be decrypted, and may be next time
-	whole     bool  // every file was read
-	push      *push // nil unless it follows an earlier git revision
-	// pin is the source's from before the revision was read, and pinVerdict what the revision means for it.
-	pin        *state.Pin
-	pinVerdict reconcile.PinVerdict
+// loadOptions says how to load a revision. The zero value reads what changed.
+type loadOptions struct {
+	progress *reconcile.Progress
+	whole    bool             // read every file
+	skip     *source.Snapshot // one that needs no try
 }
 
-// loader reads one snapshot against the books as they stood.
+// loader reads one app's snapshot against the store as it stood.
 type loader struct {
-	*loop
+	app      *appSyncer
 	view     reconcile.View
+	stored   state.App
 	snapshot *source.Snapshot
 	options  loadOptions
 }
 
-// loadOptions says how to load a revision. The zero value reads what changed.
-type loadOptions struct {
-	progress *reconcile.Progress
-	whole    bool // read every file
-	// skip, if set, says that a snapshot needs no look.
-	skip func(*source.Snapshot) bool
-}
-
-// load looks at the source and parses the files that changed. It returns nil if there is nothing to do.
-func (l *loop) load(ctx context.Context, options loadOptions) (*delta, error) {
-	if err := l.learnRelease(ctx); err != nil {
+// load renders the app if need be, and parses the files that changed. It returns nil
+// for the snapshot that it was told to skip. The caller holds the source's reading lock.
+func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, err error) {
+	view, version := a.source.engine.View(), a.version.Load()
+	l := loader{app: a, view: view, stored: view.Store.App(a.id), options: options}
+	l.snapshot, err = a.renderer.Snapshot(ctx)
+	a.updateStatus(func(status *appStatus) { status.kind = appKinds[a.renderer.Tool()] })
+	if err == nil && l.snapshot == options.skip {
+		a.handled.Store(version)
+		return nil, nil
+	} else if err == nil {
+		d, err = l.read(ctx)
+	}
+	if bad, ok := errors.AsType[*source.ContentError](err); ok {
+		d = &delta{revision: state.Revision(bad.Revision), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}
+		d.content, d.provisional = a.contentDespite(bad), a.renderer.Provisional()
+	} else if err != nil {
 		return nil, err
 	}
-	l.reading.Lock()
-	defer l.reading.Unlock()
-	if release := l.store.Read().Release(); options.skip != nil && l.readFor != release {
-		l.readFor, options.skip = release, nil // an upgraded cluster may take what was refused
-	}
-	for tries := 1; ; tries++ {
-		before, _ := state.Sources.Get(l.store.Read(), l.settings.Name)
-		snapshot, err := l.source.Snapshot(ctx)
-		var d *delta
-		if err == nil {
-			d, err = loader{l, l.View(), snapshot, options}.read(ctx, before.Pin)
-		}
-		if bad, ok := errors.AsType[*source.ContentError](err); ok {
-			d, err = &delta{revision: state.Revision(bad.Revision), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}, nil
-		}
-		if d != nil {
-			d.pin = before.Pin
-		}
-		if !errors.Is(err, source.ErrChanged) || tries == 3 {
-			return d, err
+	if len(d.problems) == 0 {
+		if inherited, err := a.generated.settle(view, d.manifests); err != nil {
+			return nil, err
+		} else if inherited {
+			a.renderer.Forget()
+			return a.load(ctx, options)
 		}
 	}
+	d.app, d.version, d.pin, d.appRemoved = a, version, l.stored.Pin, a.folder.removed
+	return d, nil
 }
 
-func (l loader) read(ctx context.Context, pin *state.Pin) (*delta, error) {
-	known, _ := state.Sources.Get(l.view.Store, l.settings.Name)
-	upgraded, takesOver := known.Revision.ID != "" && known.Reader < state.ReaderVersion, known.Observed && !l.config.Target.Observe
-	whole := l.options.whole || known.Reload || upgraded || takesOver || len(intended(l.view.Store, l.settings.Name)) > 0
-	settled := known.Rejected == nil && !whole && (pin == nil || pin.Waiting == "" && !awaitsHead(pin))
-	if l.snapshot == l.applied && settled || l.options.skip != nil && l.options.skip(l.snapshot) {
-		return nil, nil
+var appKinds = map[source.Tool]api.AppKind{"": api.PlainApp, source.Kustomize: api.KustomizeApp, source.Helm: api.HelmApp}
+
+// contentDespite identifies the files of an app that could not be listed or rendered.
+func (a *appSyncer) contentDespite(bad *source.ContentError) string {
+	content := bad.Error() + a.renderer.Inputs().Sum()
+	if a.folder.files != nil {
+		content += a.folder.files.Content()
 	}
-	changed, removed := l.changes(l.view.Store, l.snapshot)
+	return reconcile.Fingerprint([]byte(content))
+}
+
+func (l loader) read(ctx context.Context) (*delta, error) {
+	changed, removed := l.changes()
+	var d *delta
+	var err error
+	whole := l.options.whole || l.filesTableIsOutdated()
+	if !whole {
+		d, err = l.parse(ctx, changed, removed)
+		// After a rollback the records are not those of the files, so a revision that ends it is planned whole.
+		whole = err == nil && (l.comparePin(d).Ends || l.stored.Pin == nil && l.changesScope(d.manifests))
+	}
 	if whole {
-		changed = nil // parseAll is about to read them with the rest
-	}
-	d, err := l.parse(ctx, changed, removed)
-	// After a rollback the records are not those of the files, so a revision that ends it is planned whole.
-	if err == nil && (whole || l.comparePin(d, pin).Ends || pin == nil && rescopes(l.view.Store, d.manifests)) {
 		d, err = l.parseAll(ctx, removed)
 	}
 	if err != nil {
 		return nil, err
 	}
-	d.pinVerdict, d.push, d.directory = l.comparePin(d, pin), l.readPush(d, known), l.inspectDirectory(d)
+	d.pinVerdict, d.push, d.directory = l.comparePin(d), l.readPush(d), l.inspectDirectory(d)
+	d.holds = l.replayHolds(d)
 	d.emptied, err = l.emptiedFiles(d)
 	return d, err
 }
 
-// changes compares a snapshot with the applied one or, after a start, with the hashes in the store.
-func (l *loop) changes(books *state.ReadTxn, snapshot *source.Snapshot) (changed []source.File, removed []string) {
-	changed, removed = snapshot.Changes(l.applied)
-	if l.applied != nil {
+// filesTableIsOutdated reports whether an unchanged file may no longer mean an unchanged object.
+func (l loader) filesTableIsOutdated() bool {
+	readByOlderRelease := l.stored.Revision.ID != "" && l.stored.Reader < state.ReaderVersion
+	leavesObserveMode := l.stored.Observed && !l.app.source.engine.config.Target.Observe
+	interrupted := len(l.view.Store.IntendedBy(l.app.id)) > 0
+	return l.stored.Reload || readByOlderRelease || leavesObserveMode || interrupted
+}
+
+// changes compares the snapshot with the applied one or, after a start, with the hashes in the store.
+func (l loader) changes() (changed []source.File, removed []string) {
+	changed, removed = l.snapshot.Changes(l.app.applied)
+	if l.app.applied != nil {
 		return changed, removed
 	}
-	prefix, hashes := state.FileKey(l.settings.Name, ""), map[string]string{}
-	for key, file := range state.Files.All(books, prefix) {
+	prefix, hashes := l.app.id.Row(""), map[string]string{}
+	for key, file := range state.Files.All(l.view.Store, prefix) {
 		hashes[strings.TrimPrefix(key, prefix)] = file.Hash
 	}
 	changed = slices.DeleteFunc(changed, func(file source.File) bool {
 		defer delete(hashes, file.Path)
 		return hashes[file.Path] == file.Hash
 	})
-	for path := range hashes {
-		removed = append(removed, path)
-	}
-	return changed, removed
+	return changed, slices.Collect(maps.Keys(hashes))
 }
 
 func (l loader) parse(ctx context.Context, changed []source.File, removed []string) (*delta, error) {
-	view, snapshot := l.view, l.snapshot
 	l.options.progress.Begin("Reading", len(changed), "file")
-	files, err := manifest.LoadFor(ctx, view.Store.Release(), snapshot, changed, l.open, l.options.progress.Step)
+	d := &delta{revision: state.Revision(l.snapshot.Revision), content: l.snapshot.Content(), snapshot: l.snapshot, removed: removed, bytes: l.stored.Bytes}
+	files, err := manifest.LoadFor(ctx, l.view.Store.Release(), l.snapshot, changed, l.app.source.engine.options.Open, l.options.progress.Step)
 	if excess, ok := errors.AsType[object.Problem](err); ok {
-		return pastLimit(snapshot, excess), nil
+		return d.pastLimit(excess), nil
 	} else if err != nil {
 		return nil, err
 	}
-	d := &delta{revision: state.Revision(snapshot.Revision), snapshot: snapshot, files: files, removed: removed}
-	known, _ := state.Sources.Get(view.Store, l.settings.Name)
-	d.bytes = known.Bytes
+	replaced := map[string]bool{} // a path is both removed and changed when a folder starts or stops being rendered
 	replace := func(path string) []object.Key {
-		was, _ := state.Files.Get(view.Store, state.FileKey(l.settings.Name, path))
+		if replaced[path] {
+			return nil
+		}
+		replaced[path] = true
+		was, _ := state.Files.Get(l.view.Store, l.app.id.Row(path))
 		d.bytes -= was.Bytes
 		return was.Objects
 	}
@@ -152,22 +151,22 @@ func (l loader) parse(ctx context.Context, changed []source.File, removed []stri
 			}
 		}
 		d.manifests, d.bytes = append(d.manifests, file.Manifests...), d.bytes+file.Bytes
-		d.problems, d.locked = append(d.problems, file.Problems...), d.locked || file.Locked
+		d.problems, d.provisional = append(d.problems, file.Problems...), d.provisional || file.Locked
 	}
-	d.problems = manifest.WithoutEchoes(d.problems)
-	switch {
-	case known.Objects-len(d.touched)+len(d.manifests) > manifest.MaxObjects:
-		return pastLimit(snapshot, manifest.ErrTooManyObjects), nil
-	case d.bytes > manifest.MaxBytes:
-		return pastLimit(snapshot, manifest.ErrTooManyBytes), nil
+	d.files, d.problems = files, manifest.WithoutEchoes(d.problems)
+	if excess, past := exceeds(l.stored.Objects+d.growth(), d.bytes); past {
+		return d.pastLimit(excess), nil
 	}
-	reconcile.Scope(view.Store, d.manifests)
+	reconcile.Scope(l.view.Store, d.manifests)
 	return d, nil
 }
 
-// pastLimit is a revision that is too large. It holds no objects, so that none is planned.
-func pastLimit(snapshot *source.Snapshot, excess object.Problem) *delta {
-	return &delta{revision: state.Revision(snapshot.Revision), snapshot: snapshot, problems: object.Problems{excess}}
+// exceeds says which limit of a source so many objects and bytes are past, if any.
+func exceeds(objects, bytes int) (excess object.Problem, past bool) {
+	if objects > manifest.MaxObjects {
+		return manifest.ErrTooManyObjects, true
+	}
+	return manifest.ErrTooManyBytes, bytes > manifest.MaxBytes
 }
 
 // parseAll is parse as if every file had changed, and any record might be out of date.
@@ -177,51 +176,11 @@ func (l loader) parseAll(ctx context.Context, removed []string) (*delta, error) 
 	if err != nil || d.files == nil && len(d.problems) > 0 { // past a limit, nothing is taken to be gone
 		return d, err
 	}
-	d.whole, d.touched = true, nil
-	for id, record := range state.Records.All(l.view.Store, "") {
-		if key, _ := object.ParseID(id); record.Source == l.settings.Name {
-			d.touched = append(d.touched, key)
-		}
-	}
+	d.whole, d.touched = true, l.view.Store.KeysOf(l.app.id)
 	return d, nil
 }
 
-// rescopes reports whether a CRD says that a kind has no namespace, where
-// unchanged files were read as if it had. They must then be read again.
-func rescopes(books *state.ReadTxn, manifests []object.Manifest) bool {
-	return slices.ContainsFunc(manifests, func(m object.Manifest) bool {
-		if !m.Key.Is(object.CRD) {
-			return false
-		}
-		kind := object.Defines(m.Tree())
-		for id := range state.Records.Keys(books, kind.Kind+"/"+kind.Group+"/") {
-			if key, _ := object.ParseID(id); key.Namespace != "" {
-				return !kind.Namespaced
-			}
-		}
-		return false
-	})
-}
-
-// locate moves each problem from its object's line to its field's, for as many as are kept.
-func (l *loop) locate(d *delta, problems object.Problems) {
-	l.reading.Lock()
-	defer l.reading.Unlock()
-	byFile := map[string][]*object.Problem{}
-	for i, problem := range problems[:min(len(problems), maxProblems)] {
-		if problem.Field != "" {
-			byFile[problem.File] = append(byFile[problem.File], &problems[i])
-		}
-	}
-	for _, file := range d.files {
-		if byFile[file.Path] == nil {
-			continue
-		}
-		if content, err := d.snapshot.Read(file.File); err == nil {
-			locate := manifest.Locator(content)
-			for _, problem := range byFile[file.Path] {
-				problem.Line = locate(problem.Line, problem.Field)
-			}
-		}
-	}
+// changesScope reports whether a CRD says that a kind has no namespace, where unchanged files were read as if it had.
+func (l loader) changesScope(manifests []object.Manifest) bool {
+	return slices.ContainsFunc(manifests, func(m object.Manifest) bool { return m.Key.Is(object.CRD) && misscoped(l.view.Store, m.Tree()) != nil })
 }

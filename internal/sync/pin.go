@@ -1,75 +1,42 @@
 package sync
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
 
-// A rollback pins its source. This file keeps what the pin is about, and decides when it ends.
+// A rollback pins its app. This file keeps what the pin is about, and decides when it ends.
 
 // headTimeout is how long a rollback that has landed waits to learn its source's newest revision.
 const headTimeout = 5 * time.Second
 
-// pin returns a source's pin after a rollback that made these changes.
-func (w *writer) pin(source string, known state.Source, details []state.ObjectChange) *state.Pin {
-	pin := known.Pin
-	if pin == nil {
-		pin = &state.Pin{From: known.Revision.ID}
-	}
-	w.migratePin(source, pin)
-	w.keepUndone(source, details)
-	pin.Since, pin.Head = w.now, ""
-	return pin
+// pin records a rollback from a revision, with its entry for the journal.
+func (t *Txn) pin(entry state.JournalEntry, changes []reconcile.Change, from state.Revision) {
+	details := reconcile.Details(changes)
+	t.KeepUndone(entry.App, details)
+	t.UpdateApp(entry.App, func(stored *state.App) {
+		pin := cmp.Or(stored.Pin, &state.Pin{From: from.ID})
+		pin.Actor, pin.Reason, pin.Since, pin.Head = entry.Actor, entry.Reason, t.Now, ""
+		stored.Pin, stored.BeforeRollback = pin, followed(*stored)
+		stored.Revision, stored.AppliedAt, stored.Objects = entry.Revision, t.Now, stored.Objects+growth(changes)
+		stored.Rollback, stored.Rejected, stored.Wait, stored.PruneWaitsFor, stored.Warnings = nil, nil, nil, nil, nil
+	})
+	t.Journal(entry, details)
 }
 
-// keepUndone stores the manifests that a rollback replaced, unless an earlier one has stored older ones.
-func (w *writer) keepUndone(source string, details []state.ObjectChange) {
-	for _, change := range details {
-		if row := state.FileKey(source, change.Key.ID()); !state.RolledBack.Has(w.view.Store, row) {
-			var was state.RolledBackObject
-			if change.Previous != nil {
-				was.From = change.Previous.Manifest
-			}
-			state.RolledBack.Put(w.txn, row, was)
-		}
-	}
-}
-
-// migratePin gives a pin of release f895862 its rows, from the history of its rollbacks.
-// If the history has lost them there are none, and any new revision is held.
-func (w *writer) migratePin(source string, pin *state.Pin) {
-	if pin.Objects == nil {
-		return
-	}
-	var rollbacks [][]state.ObjectChange
-	for entry := range w.view.Store.JournalBefore(0) {
-		if entry.Source == source && entry.Type == state.RevisionEntry && entry.Outcome == state.Applied {
-			break
-		} else if entry.Source == source && entry.Type == state.RollbackEntry {
-			details, _ := state.Details.Get(w.view.Store, state.JournalKey(entry.ID))
-			rollbacks = append(rollbacks, details)
-		}
-	}
-	for _, details := range slices.Backward(rollbacks) {
-		w.keepUndone(source, details)
-	}
-	pin.Objects = nil
-}
-
-// unpin ends a source's pin, and says in the history why.
-func (w *writer) unpin(source, actor, summary string) {
-	for _, row := range slices.Collect(state.RolledBack.Keys(w.view.Store, state.FileKey(source, ""))) {
-		state.RolledBack.Delete(w.txn, row)
-	}
-	w.updateSource(source, func(known *state.Source) { known.Pin, known.Reload = nil, true })
-	w.journal(state.JournalEntry{Type: state.RollbackEntry, Source: source, Actor: actor, Summary: summary}, nil)
+// unpin ends an app's pin, and says in the history why.
+func (t *Txn) unpin(id app.ID, actor, summary string) {
+	state.RolledBack.DeleteAll(t.WriteTxn, id.Row(""))
+	t.UpdateApp(id, func(stored *state.App) { stored.Pin, stored.Reload = nil, true })
+	t.Journal(state.JournalEntry{Type: state.RollbackEntry, App: id, Actor: actor, Summary: summary}, nil)
 }
 
 // samePin reports whether two pins, which may be nil, are of the same rollback.
@@ -79,47 +46,57 @@ func samePin(a, b *state.Pin) bool {
 
 func awaitsHead(pin *state.Pin) bool { return pin != nil && pin.Head == "" }
 
-// readHead has a source that was just rolled back read at once. If a look is under way, or the
-// source doesn't answer in time, whatever is read next counts as older than the rollback.
-func (l *loop) readHead(ctx context.Context) {
-	defer l.nudge()
-	if !l.looking.TryLock() {
+// readHead has a source read at once, after one of its apps was rolled back. If a round is under way,
+// or the source doesn't answer in time, whatever is read next counts as older than the rollback.
+func (s *sourceSyncer) readHead(ctx context.Context) {
+	defer s.nudge()
+	if !s.syncing.TryLock() {
 		return
 	}
-	defer l.looking.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, headTimeout)
+	defer s.syncing.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), headTimeout)
 	defer cancel()
-	l.lookLocked(ctx, nil)
+	r := newRound(s, nil)
+	s.reading.Lock()
+	err := s.fetch(ctx)
+	deltas, _ := r.load(ctx, func(_ *appSyncer, stored *state.App) (load, retry bool) {
+		return err == nil && awaitsHead(stored.Pin), true
+	})
+	s.reading.Unlock()
+	for _, d := range deltas {
+		t := &try{round: r, app: d.app, delta: d}
+		r.finish(ctx, t, t.run(ctx))
+	}
+	s.progress.End()
 }
 
 // recordHead stores the first revision that is read after a rollback. Only what changes from there on can end the rollback.
-func (l *loop) recordHead(ctx context.Context, d *delta) error {
-	name := l.settings.Name
-	return l.write(ctx, func(w *writer) error {
-		known, _ := state.Sources.Get(w.view.Store, name)
-		if !samePin(known.Pin, d.pin) {
-			return nil
+func (t *Txn) recordHead(d *delta) {
+	id := d.app.id
+	if !samePin(t.App(id).Pin, d.pin) {
+		return
+	}
+	pinned := reconcile.PinnedOf(t.View, id)
+	for key, manifest := range d.pinnedManifests(pinned) {
+		from, rolledBack := pinned.From[key]
+		if record := t.View.Record(key); !rolledBack && record != nil {
+			from = record.Manifest
 		}
-		w.migratePin(name, known.Pin)
-		pinned := reconcile.PinnedOf(w.view, name)
-		for key, manifest := range d.pinnedManifests(pinned) {
-			from, rolledBack := pinned.From[key]
-			if record := w.view.Record(key); !rolledBack && record != nil {
-				from = record.Manifest
-			}
-			state.RolledBack.Put(w.txn, state.FileKey(name, key.ID()), state.RolledBackObject{From: from, Head: manifest})
-		}
-		known.Pin.Head = d.revision.ID
-		state.Sources.Put(w.txn, name, known)
-		if w.keepOut(name, d.revision.ID); d.revision.ID == known.Revision.ID {
-			w.unpin(name, System, fmt.Sprintf("source %s is back at its newest revision, so its rollback ended", name))
-		}
-		return nil
-	})
+		state.RolledBack.Put(t.WriteTxn, id.Row(key.ID()), state.RolledBackObject{From: from, Head: manifest})
+	}
+	t.UpdateApp(id, func(stored *state.App) { stored.Pin.Head = d.revision.ID })
+	if t.keepOut(d); d.revision.ID == t.App(id).Revision.ID || d.leavesChildAlone() && pinned.Empty() {
+		t.unpin(id, System, id.Label()+" is back at its newest revision, so its rollback ended")
+	}
+}
+
+// leavesChildAlone reports whether the revision is of a child, and has the files that the child last applied.
+func (d *delta) leavesChildAlone() bool {
+	return !d.app.id.IsRoot() && len(d.files)+len(d.removed)+len(d.problems) == 0
 }
 
 // pinnedManifests returns what the revision declares of the objects that a pin is about.
-// While a source is pinned, its files are compared with those of the revision that was rolled back.
+// While an app is pinned, its files are compared with those of the revision that was rolled back.
 func (d *delta) pinnedManifests(pinned reconcile.Pinned) reconcile.Manifests {
 	declared := maps.Clone(pinned.From)
 	if len(d.problems) == 0 { // otherwise what is missing may only be unreadable
@@ -141,12 +118,13 @@ func (d *delta) pinnedManifests(pinned reconcile.Pinned) reconcile.Manifests {
 	return declared
 }
 
-// comparePin says what a revision means for the source's pin, if it has one.
-func (l loader) comparePin(d *delta, pin *state.Pin) (verdict reconcile.PinVerdict) {
+// comparePin says what a revision means for the app's pin, if it has one.
+func (l loader) comparePin(d *delta) (verdict reconcile.PinVerdict) {
+	pin := l.stored.Pin
 	if pin == nil || awaitsHead(pin) || d.revision.ID == pin.Head || len(d.problems) > 0 {
 		return verdict
 	}
-	switch pinned := reconcile.PinnedOf(l.view, l.settings.Name); {
+	switch pinned := reconcile.PinnedOf(l.view, l.app.id); {
 	case len(pinned.From) == 0:
 		return reconcile.PinVerdict{Ends: true, Holds: object.Problems{{Message: "it would end the rollback, and the history no longer says what that undid"}}}
 	case pinned.Empty():
@@ -157,11 +135,11 @@ func (l loader) comparePin(d *delta, pin *state.Pin) (verdict reconcile.PinVerdi
 }
 
 // keepOut notes a revision that waits behind a rollback.
-func (w *writer) keepOut(source, revision string) {
-	w.updateSource(source, func(known *state.Source) {
-		if known.Pin != nil {
-			if known.Rejected, known.Pin.Waiting = nil, revision; revision == known.Pin.From {
-				known.Pin.Waiting = ""
+func (t *Txn) keepOut(d *delta) {
+	t.UpdateApp(d.app.id, func(stored *state.App) {
+		if stored.Pin != nil {
+			if stored.Rejected, stored.Pin.Waiting = nil, d.revision.ID; d.revision.ID == stored.Pin.From || d.leavesChildAlone() {
+				stored.Pin.Waiting = ""
 			}
 		}
 	})

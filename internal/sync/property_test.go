@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"syncd/internal/api"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 func TestASecondApplyChangesNothing(t *testing.T) {
@@ -18,18 +18,18 @@ func TestASecondApplyChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w, d := newTrial(t), drawDraft(t, "web")
 		w.publishDraft(d)
-		w.land(sync.Request{})
+		w.land(api.SyncRequest{})
 		for range rapid.IntRange(0, 3).Draw(t, "patches") {
 			_ = w.patch(d, d.drawPatch(t)) // a refused one is as good as none
 		}
 		d = d.edited(t)
 		w.publishDraft(d)
-		request := sync.Request{Revert: rapid.Bool().Draw(t, "revert")}
+		request := api.SyncRequest{Revert: rapid.Bool().Draw(t, "revert")}
 		w.land(request)
 
-		summary, version := w.summary(), w.store.Read().ResourceVersion()
+		summary, version := w.summary(), w.View().Store.ResourceVersion()
 		again := func(when string) {
-			if changes := w.land(request).Changes; len(changes) > 0 || w.store.Read().ResourceVersion() != version {
+			if changes := w.land(request).Changes; len(changes) > 0 || w.View().Store.ResourceVersion() != version {
 				t.Fatalf("%s, a second apply wrote objects: %v", when, changes)
 			}
 			w.same(when, w.summary(), summary)
@@ -44,9 +44,9 @@ func TestASecondApplyChangesNothing(t *testing.T) {
 			t.Fatal("a second apply wrote to the store after a restart")
 		}
 		w.must(w.store.Write(func(txn *state.WriteTxn) error {
-			known, _ := state.Sources.Get(&txn.ReadTxn, "default")
+			known, _ := state.Apps.Get(&txn.ReadTxn, "default")
 			known.Reload = true
-			state.Sources.Put(txn, "default", known)
+			state.Apps.Put(txn, "default", known)
 			return nil
 		}))
 		again("with every file read again")
@@ -108,8 +108,8 @@ func TestAnIncrementalSyncEqualsAColdOne(t *testing.T) {
 			case "refused":
 				files[anyFile.Draw(t, "file")] += "---\n" + anyMistake.Draw(t, "mistake")
 				w.publish(files)
-				version := w.store.Read().ResourceVersion()
-				if w.sync(sync.Request{}, sync.Refused); w.store.Read().ResourceVersion() != version {
+				version := w.View().Store.ResourceVersion()
+				if w.sync(api.SyncRequest{}, api.Refused); w.View().Store.ResourceVersion() != version {
 					t.Fatal("a refused revision wrote objects")
 				}
 				continue
@@ -123,34 +123,34 @@ func TestAnIncrementalSyncEqualsAColdOne(t *testing.T) {
 				if files[file] == "" {
 					files[file] = "replicas: 3\n"
 					w.publish(files)
-					w.look(sync.Request{}) // held, if the file had objects that are now gone
-					w.sync(sync.Request{Confirm: true}, sync.Synced)
+					w.look(api.SyncRequest{}) // held, if the file had objects that are now gone
+					w.sync(api.SyncRequest{Confirm: true}, api.Synced)
 					continue
 				}
 			}
 			w.publish(files)
-			w.sync(sync.Request{}, sync.Synced)
+			w.sync(api.SyncRequest{}, api.Synced)
 		}
 		w.publish(filesOf(drawCommit(t, objects)))
-		w.sync(sync.Request{}, sync.Synced)
+		w.sync(api.SyncRequest{}, api.Synced)
 
 		incremental := w.summary()
 		w.settings.State += "-cold"
 		w.restart()
-		w.sync(sync.Request{}, sync.Synced)
+		w.sync(api.SyncRequest{}, api.Synced)
 		w.same("incremental against cold", incremental, w.summary())
 	})
 }
 
-func drawOverride(t *rapid.T, d draft) sync.Edit {
-	edit := sync.Edit{Patch: d.drawPatch(t)}
+func drawOverride(t *rapid.T, d draft) api.Edit {
+	edit := api.Edit{Patch: d.drawPatch(t)}
 	if rapid.IntRange(0, 3).Draw(t, "verb") == 3 { // those for containers are refused for other kinds
-		edit = rapid.SampledFrom([]sync.Edit{
-			{Action: sync.SetEnv, Container: "main", Set: map[string]string{"A": "x", "HAND": "x"}},
-			{Action: sync.SetEnv, Container: "main", Unset: []string{"A"}},
-			{Action: sync.SetEnv, Container: "main", Unset: []string{"HAND"}},
-			{Action: sync.SetImage, Container: "main", Image: "b"},
-			{Action: sync.Delete},
+		edit = rapid.SampledFrom([]api.Edit{
+			{Action: api.SetEnv, Container: "main", Set: map[string]string{"A": "x", "HAND": "x"}},
+			{Action: api.SetEnv, Container: "main", Unset: []string{"A"}},
+			{Action: api.SetEnv, Container: "main", Unset: []string{"HAND"}},
+			{Action: api.SetImage, Container: "main", Image: "b"},
+			{Action: api.Delete},
 		}).Draw(t, "edit")
 	}
 	edit.Kind, edit.Name, edit.TTL = d.kind, d.name, fmt.Sprint(rapid.IntRange(1, 3).Draw(t, "hours"), "h")
@@ -162,12 +162,12 @@ func TestEndingOverridesInAnyOrderRestoresTheObject(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w, d := newTrial(t), drawDraft(t, "web")
 		w.publishDraft(d)
-		w.land(sync.Request{})
+		w.land(api.SyncRequest{})
 		for range rapid.IntRange(0, 2).Draw(t, "patches") {
 			_ = w.patch(d, d.drawPatch(t)) // a refused one is as good as none
 		}
-		w.land(sync.Request{Revert: true})
-		added, err := w.Drift(sync.Selection{}, "")
+		w.land(api.SyncRequest{Revert: true})
+		added, err := w.Drift(api.Selection{}, "")
 		w.must(err)
 		w.unordered = len(added) > 0
 		original := w.summary()
@@ -184,7 +184,7 @@ func TestEndingOverridesInAnyOrderRestoresTheObject(t *testing.T) {
 				w.must(w.Tick(w.Context(), left[0].Expires.Add(time.Minute)))
 				continue
 			}
-			_, err := w.Revert(w.Context(), "ana", sync.Reversion{Selection: sync.Selection{Override: left[rapid.IntRange(0, len(left)-1).Draw(t, "revert")].ID}})
+			_, err := w.Revert(w.Context(), "ana", api.Reversion{Selection: api.Selection{Override: left[rapid.IntRange(0, len(left)-1).Draw(t, "revert")].ID}})
 			w.must(err)
 		}
 		w.same("after the last override", w.summary(), original)

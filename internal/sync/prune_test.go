@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/object"
-	"syncd/internal/sync"
 )
 
 func TestPruneTakesDependentsAndSparesTheAnnotated(t *testing.T) {
@@ -22,23 +22,23 @@ func TestAnEmptiedSourceIsHeldUntilConfirmed(t *testing.T) {
 	w := newWorld(t)
 	w.push(configMap("a", ""))
 	held := w.commit("app.yaml", "# nothing but a comment\n")
-	w.mentions(w.sync(sync.Request{Confirm: true}, sync.Held).Prunes, "ConfigMap a") // it had not been reported yet
-	w.sync(sync.Request{Confirm: true, Revision: "0000000"}, sync.Held)
+	w.mentions(w.sync(api.SyncRequest{Confirm: true}, api.Held).Prunes, "ConfigMap a") // it had not been reported yet
+	w.sync(api.SyncRequest{Confirm: true, Revision: "0000000"}, api.Held)
 	w.expect("ConfigMap", names, "a")
 	w.restart()
-	w.sync(sync.Request{Confirm: true, Revision: held}, sync.Synced)
+	w.sync(api.SyncRequest{Confirm: true, Revision: held}, api.Synced)
 	w.expect("ConfigMap", names, "")
 }
 
 func TestAMassPruneIsHeld(t *testing.T) {
 	for _, c := range []struct {
 		from, to int
-		want     sync.State
-	}{{20, 2, sync.Held}, {12, 2, sync.Synced}, {22, 11, sync.Synced}, {21, 10, sync.Held}} {
+		want     api.State
+	}{{20, 2, api.Held}, {12, 2, api.Synced}, {22, 11, api.Synced}, {21, 10, api.Held}} {
 		t.Run(fmt.Sprint(c.from, " to ", c.to), func(t *testing.T) {
 			w := newWorld(t)
 			w.push(configMaps(c.from)...)
-			if result := w.pushTo(c.want, configMaps(c.to)...); c.want == sync.Held && len(result.Prunes) != c.from-c.to {
+			if result := w.pushTo(c.want, configMaps(c.to)...); c.want == api.Held && len(result.Prunes) != c.from-c.to {
 				t.Errorf("it lists %v", result.Prunes)
 			}
 		})
@@ -48,7 +48,7 @@ func TestAMassPruneIsHeld(t *testing.T) {
 func TestPruningAClaimIsHeld(t *testing.T) {
 	w := newWorld(t)
 	w.push(configMap("a", ""), "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
-	w.mentions(w.pushTo(sync.Held, configMap("a", "")).Errors, "PersistentVolumeClaim data")
+	w.mentions(w.pushTo(api.Held, configMap("a", "")).Errors, "PersistentVolumeClaim data")
 }
 
 func TestANamespaceStaysWhileItHoldsSomething(t *testing.T) {
@@ -60,30 +60,30 @@ func TestANamespaceStaysWhileItHoldsSomething(t *testing.T) {
 
 	w.push(namespace, configMap(`b, namespace: shop, annotations: {syncd/prune: "false"}`, ""), configMap("c", ""))
 	w.push(namespace, configMap("c", ""))
-	w.mentions(w.pushTo(sync.Held, configMap("c", "")).Errors, "ConfigMap shop/b")
+	w.mentions(w.pushTo(api.Held, configMap("c", "")).Errors, "ConfigMap shop/b")
 }
 
 func TestAMissingPathIsAnErrorEvenWithConfirmation(t *testing.T) {
 	w := newWorld(t, func(c *config.Config) { c.Sources[0].Path = "prod" })
 	w.commit("prod/a.yaml", configMap("a", ""), "README", "x")
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.commit("prod", "")
-	w.sync(sync.Request{}, sync.Unreachable)
-	w.mentions(w.sync(sync.Request{Confirm: true}, sync.Unreachable).Errors, "prod")
+	w.sync(api.SyncRequest{}, api.Unreachable)
+	w.mentions(w.sync(api.SyncRequest{Confirm: true}, api.Unreachable).Errors, "prod")
 	w.expect("ConfigMap", names, "a")
 }
 
 func TestASourceThatPointsElsewherePrunesNothingUnasked(t *testing.T) {
 	w := newWorld(t)
 	w.commit("prod/a.yaml", configMap("a", ""), "scratch/b.yaml", configMap("b", ""))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.settings.Sources[0].Path = "scratch"
 	w.restart()
-	w.mentions(w.sync(sync.Request{}, sync.Held).Errors, "points elsewhere")
+	w.mentions(w.sync(api.SyncRequest{}, api.Held).Errors, "points elsewhere")
 
 	w.settings.Sources[0].Name = "other"
 	w.restart()
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("ConfigMap", names, "a b")
 	if w.View().Record(object.ConfigMap.Key("default", "a")) != nil {
 		t.Error("the departed source still has a record")
@@ -99,7 +99,7 @@ func TestIdentityIsNeitherFileNorVersion(t *testing.T) {
 	w.push(scaler("v1", "", "targetCPUUtilizationPercentage: 50"))
 	first := w.get("hpa", uid)
 	w.commit("app.yaml", "", "moved/h.yaml", scaler("v2", ", namespace: default", "minReplicas: 2"))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("hpa", uid, first)
 	w.expect("hpa", ".apiVersion", "autoscaling/v2")
 }
@@ -109,11 +109,11 @@ func TestABarePodThatASelectorMatchesIsReported(t *testing.T) {
 	replicaSet := strings.Replace(deployment("", "image: a"), "Deployment", "ReplicaSet", 1)
 	w.push(replicaSet)
 	w.commit("pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: bare, labels: {app: web}}, spec: {containers: [{name: c, image: b}]}}")
-	w.mentions(w.sync(sync.Request{}, sync.Drifted).Warnings, "Pod bare", "ReplicaSet web")
+	w.mentions(w.sync(api.SyncRequest{}, api.Drifted).Warnings, "Pod bare", "ReplicaSet web")
 	w.pass(2 * time.Hour)
-	before := w.store.Read()
+	before := w.View().Store
 	w.pass(4 * time.Hour)
-	if w.sync(sync.Request{Revert: true}, sync.Drifted); w.store.Read() != before {
+	if w.sync(api.SyncRequest{Revert: true}, api.Drifted); w.View().Store != before {
 		t.Error("syncd keeps creating the Pod")
 	}
 	w.expect("Pod", ".spec.containers[0].image", "a")
@@ -130,11 +130,11 @@ func TestAnObjectMovesBetweenSources(t *testing.T) {
 		t.Run(order[0]+" first", func(t *testing.T) {
 			w := newWorld(t, twoSources)
 			w.commit("a/x.yaml", configMap("x", "old: v"), "a/a.yaml", configMap("a", ""), "b/b.yaml", configMap("b", ""))
-			w.sync(sync.Request{}, sync.Synced)
+			w.sync(api.SyncRequest{}, api.Synced)
 			first := w.get("ConfigMap/x", uid)
 			w.commit("a/x.yaml", "", "b/x.yaml", configMap("x", "new: v"))
 			for _, name := range order {
-				w.sync(sync.Request{Source: name}, sync.Synced)
+				w.sync(api.SyncRequest{Source: name}, api.Synced)
 			}
 			w.expect("ConfigMap/x", uid, first)
 			w.expect("ConfigMap/x", ".data", `{"new":"v"}`)
@@ -148,33 +148,33 @@ func TestAnObjectMovesBetweenSources(t *testing.T) {
 func TestTwoSourcesCannotDeclareOneObject(t *testing.T) {
 	w := newWorld(t, twoSources)
 	w.commit("a/x.yaml", configMap("x", "k: a"), "b/b.yaml", configMap("b", ""))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.commit("b/x.yaml", configMap("x", "k: b"), "a/y.yaml", configMap("'y'", ""))
-	w.mentions(w.sync(sync.Request{Source: "b"}, sync.Refused).Errors, "b/x.yaml:1", "a/x.yaml:1")
-	w.sync(sync.Request{Source: "a"}, sync.Synced)
+	w.mentions(w.sync(api.SyncRequest{Source: "b"}, api.Refused).Errors, "b/x.yaml:1", "a/x.yaml:1")
+	w.sync(api.SyncRequest{Source: "a"}, api.Synced)
 	w.expect("ConfigMap", names, "b x y")
 }
 
 func TestAnObjectThatNoSourceTakesOverIsPruned(t *testing.T) {
 	w := newWorld(t, twoSources)
 	w.commit("a/x.yaml", configMap("x", ""), "a/a.yaml", configMap("a", ""), "b/b.yaml", configMap("b", ""))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.commit("a/x.yaml", "", "b/x.yaml", configMap("x", ""), "b/bad.yaml", "a: [")
-	w.sync(sync.Request{}, sync.Synced)
+	w.mentions(w.sync(api.SyncRequest{}, api.Waiting).WaitingFor, "until source b can be read")
 	w.expect("ConfigMap", names, "a b x")
 	w.commit("b/x.yaml", "", "b/bad.yaml", "")
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("ConfigMap", names, "a b")
 }
 
 func TestASourceNoticesThatItLostAnObject(t *testing.T) {
 	w := newWorld(t, twoSources)
 	w.commit("a/x.yaml", configMap("x", ""), "a/a.yaml", configMap("a", ""), "b/b.yaml", configMap("b", ""))
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.commit("a/x.yaml", "", "b/x.yaml", configMap("x", ""))
-	w.sync(sync.Request{Source: "b"}, sync.Synced)
+	w.sync(api.SyncRequest{Source: "b"}, api.Synced)
 	w.commit("a/x.yaml", configMap("x", ""))
-	w.mentions(w.sync(sync.Request{Source: "a"}, sync.Refused).Errors, "both declare it")
+	w.mentions(w.sync(api.SyncRequest{Source: "a"}, api.Refused).Errors, "both declare it")
 }
 
 func TestASourceThatReturnsPrunesAsBefore(t *testing.T) {
@@ -193,5 +193,5 @@ func TestReplacingAClaimIsHeld(t *testing.T) {
 	const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {syncd/replace: "true"}},
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
 	w.push(claim)
-	w.mentions(w.pushTo(sync.Held, strings.Replace(claim, "Once", "Many", 1)).Errors, "its data")
+	w.mentions(w.pushTo(api.Held, strings.Replace(claim, "Once", "Many", 1)).Errors, "its data")
 }

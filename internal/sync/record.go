@@ -1,203 +1,222 @@
 package sync
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
+	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
-	"syncd/internal/sync/source"
 )
 
 const (
 	maxProblems = 1000 // kept of one revision
-	maxLogged   = 20   // objects or problems of one sync that get a line in the log
+	maxLogged   = 20   // objects or problems of one step that get a line in the log
 )
 
-// Outcome is what a sync did to one object.
-type Outcome struct {
-	Object string       `json:"object"`
-	Action state.Action `json:"action"`
+// record stores what became of the try's step, in the transaction that applies it.
+func (t *try) record(txn *Txn, result reconcile.Result) error {
+	id := t.app.id
+	if err := t.checkRelease(txn, result); err != nil {
+		return err
+	}
+	if txn.App(id).Pin != nil {
+		txn.unpin(id, cmp.Or(t.actor(), System), t.whyUnpinned())
+	}
+	stored, reported := txn.App(id), txn.asReported(result.Changes)
+	t.outcomes, t.state = outcomesOf(id, reported), api.Synced
+	t.progress.Begin("Saving", len(t.outcomes), "change")
+	stored.Objects, stored.HasWaves = stored.Objects+growth(result.Changes), stored.HasWaves || t.plan.HasWaves
+	if stored.URL == "" {
+		t.app.source.setOrigin(&stored)
+	}
+	switch {
+	case t.wait != nil:
+		t.state = ""
+		t.recordWait(txn, &stored)
+	case result.Failure != nil:
+		t.recordPartial(txn, &stored, reported, t.delta.place(result.Failure))
+	case t.hasLater:
+		t.recordWave(txn, &stored, reported)
+	default:
+		t.recordRevision(txn, &stored, reported)
+	}
+	if t.complete && t.delta.appRemoved && len(t.plan.Kept) == 0 {
+		state.Apps.Delete(txn.WriteTxn, string(id))
+		txn.RetireJournal(id)
+	} else {
+		state.Apps.Put(txn.WriteTxn, string(id), stored)
+	}
+	return nil
 }
 
-func outcomesOf(changes []reconcile.Change) []Outcome {
-	var outcomes []Outcome
-	for _, change := range changes {
-		if change.Action != state.Unchanged {
-			outcomes = append(outcomes, Outcome{change.Key.String(), change.Action})
+// recordWave stores a step that more waves follow. The files table stays as it is until the last, so the next try reads every file.
+func (t *try) recordWave(txn *Txn, stored *state.App, changes []reconcile.Change) {
+	stored.Wait = t.nextWait(txn, state.Wait{Wave: t.wave, Started: true}, stored.Wait)
+	stored.Rejected, stored.Reload, t.advanced = nil, true, true
+	summary := fmt.Sprintf("wave %d: %s", t.wave, api.Summarize(t.outcomes))
+	t.message = fmt.Sprintf("applied %s, %s", api.Short(t.delta.revision.ID), summary)
+	t.journal(txn, state.JournalEntry{Outcome: state.Stepped, Summary: summary}, changes)
+}
+
+// recordRevision stores the last step of a revision, which for most is the only one.
+func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Change) {
+	s, d := t.app.source, t.delta
+	t.recordFiles(txn)
+	for _, key := range txn.IntendedBy(t.app.id) {
+		if t.round.others.declares[key] == "" && len(t.round.others.of(t.app.id, *stored).Unreadable) == 0 {
+			state.Intents.Delete(txn.WriteTxn, key.ID())
 		}
 	}
-	return outcomes
-}
-
-// Summarize reads "3 created, 1 deleted".
-func Summarize(outcomes []Outcome) string {
-	counts := map[state.Action]int{}
-	for _, outcome := range outcomes {
-		counts[outcome.Action]++
+	txn.recordPrunes(t.app.id, t.plan, stored.Objects-growth(changes))
+	isNewRevision, endsWaves := stored.Revision.ID != d.revision.ID, stored.Wait != nil && stored.Wait.Started
+	if isNewRevision || len(changes) > 0 {
+		stored.Revision, stored.AppliedAt, stored.Warnings = d.revision, txn.Now, t.plan.Warnings
 	}
-	var parts []string
-	for _, action := range []state.Action{state.Created, state.Configured, state.Replaced, state.Deleted, state.Deleting, state.Deferred, state.Released} {
-		if counts[action] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
+	// A commit that changes no object is in the history of its source, once, and in that of no child.
+	if len(changes) > 0 || isNewRevision && (endsWaves || t.app.id.IsRoot() && !t.round.hasNews()) {
+		summary := api.Summarize(t.outcomes)
+		if endsWaves && len(changes) > 0 {
+			summary = "last wave: " + summary
+		}
+		t.journal(txn, state.JournalEntry{Outcome: state.Applied, Summary: summary, Problems: t.plan.Warnings}, changes)
+		if isNewRevision || len(t.outcomes) > 0 {
+			t.message = fmt.Sprintf("applied %s: %s", api.Short(d.revision.ID), summary)
 		}
 	}
-	if parts == nil {
-		return "no object changed"
+	newlyKept := len(t.plan.Kept) > 0 && !stored.Reload
+	t.complete, t.advanced = true, len(changes) > 0 || newlyKept
+	s.setOrigin(stored)
+	stored.Reader, stored.Bytes, stored.Observed = state.ReaderVersion, d.bytes, s.engine.config.Target.Observe
+	stored.BeforeRollback, stored.Rejected, stored.Wait, stored.PruneWaitsFor = state.Revision{}, nil, nil, t.unreadable
+	if stored.Reload = len(t.plan.Kept) > 0 || stored.Reload && !d.whole; d.whole {
+		stored.HasWaves = t.plan.HasWaves
 	}
-	return strings.Join(parts, ", ")
+	if t.release == nil {
+		t.releaseManifests(changes)
+	}
 }
 
-// record writes the books of an applied revision, in the transaction that applies it.
-func (l *loop) record(w *writer, d *delta, plan *reconcile.Plan, known state.Source, news bool, actor string) {
-	name := l.settings.Name
-	l.recordFiles(w.txn, d)
-	for _, key := range intended(w.view.Store, name) {
-		state.Intents.Delete(w.txn, key.ID())
+// releaseManifests lets go of what is no longer needed. The commit that follows is the peak of a large sync's memory.
+func (t *try) releaseManifests(reported []reconcile.Change) {
+	clear(t.plan.Changes)
+	clear(reported)
+	t.delta.manifests = nil
+	for i := range t.delta.files {
+		t.delta.files[i].Manifests = nil
 	}
-	w.recordPrunes(name, plan, known.Objects)
-	known.URL, known.Path, known.Objects = source.Redact(l.settings.URL), l.settings.Path, plan.Objects
-	known.Reader = state.ReaderVersion
-	known.Bytes, known.Observed, known.BeforeRollback = d.bytes, l.config.Target.Observe, state.Revision{}
-	known.Rejected, known.Pin, known.Reload = nil, nil, plan.Passing || known.Reload && !d.whole
-	if news || len(plan.Changes) > 0 {
-		known.Revision, known.AppliedAt, known.Warnings = d.revision, w.now, plan.Warnings
-		reported := w.asReported(plan.Changes)
-		entry := state.JournalEntry{
-			Type: state.RevisionEntry, Source: name, Revision: d.revision, Outcome: state.Applied,
-			Actor: actor, Summary: Summarize(outcomesOf(reported)), Problems: plan.Warnings,
-		}
-		w.journal(d.push.credit(entry, filesOfChanges(plan.Changes)), detailsOf(reported))
-	}
-	state.Sources.Put(w.txn, name, known)
 }
 
-// recordPartial writes the books of a revision that a cluster took only in part.
+// recordPartial stores a step that a cluster took only in part.
 // The next try reads every file, and finds that what landed is already recorded.
-func (l *loop) recordPartial(w *writer, d *delta, landed []reconcile.Change, problems object.Problems, actor string) {
-	w.updateSource(l.settings.Name, func(known *state.Source) {
-		rejection := state.Rejection{Revision: d.revision, Outcome: state.Partial, Problems: problems}
-		again := known.Rejected != nil && known.Rejected.Outcome == state.Partial && known.Rejected.Revision.ID == d.revision.ID
-		if again {
-			rejection.Landed = known.Rejected.Landed
+func (t *try) recordPartial(txn *Txn, stored *state.App, landed []reconcile.Change, problems object.Problems) {
+	rejection := t.describe(txn, state.Rejection{Outcome: state.Partial, Problems: problems}, stored.Rejected)
+	again := stored.Rejected != nil && stored.Rejected.Outcome == state.Partial && t.delta.isOf(stored.Rejected)
+	if again {
+		rejection.Landed = stored.Rejected.Landed
+	}
+	for _, change := range landed {
+		if change.Action != state.Unchanged {
+			rejection.Landed = append(rejection.Landed, change.Key)
 		}
-		for _, change := range landed {
-			if change.Action != state.Unchanged {
-				rejection.Landed = append(rejection.Landed, change.Key)
-			}
-		}
-		known.Rejected, known.Reload, known.Objects = &rejection, true, known.Objects+growth(landed)
-		if known.URL == "" {
-			known.URL, known.Path = source.Redact(l.settings.URL), l.settings.Path
-		}
-		if !again || len(landed) > 0 {
-			summary := Summarize(outcomesOf(landed)) + ", and then a write failed"
-			w.journal(d.push.credit(state.JournalEntry{
-				Type: state.RevisionEntry, Source: l.settings.Name, Revision: d.revision, Outcome: state.Partial, Actor: actor, Summary: summary, Problems: problems,
-			}, filesOfChanges(landed)), detailsOf(landed))
-			l.log.Warn(fmt.Sprintf("partial %s: %s", Short(d.revision.ID), summary), zap.String("revision", d.revision.ID))
-			l.logProblems(problems)
-		}
-	})
+	}
+	stored.Rejected, stored.Wait, stored.Reload, t.state = &rejection, nil, true, api.Partial
+	if !again || len(landed) > 0 {
+		summary := api.Summarize(t.outcomes) + ", and then a write failed"
+		t.message, t.plan.Warnings = fmt.Sprintf("partial %s: %s", api.Short(t.delta.revision.ID), summary), problems
+		t.journal(txn, state.JournalEntry{Outcome: state.Partial, Summary: summary, Problems: problems}, landed)
+	}
 }
 
-// growth is how many objects changes add to their source.
+// journal adds an entry about the try's revision, credited to the commits behind its changes or else its problems.
+func (t *try) journal(txn *Txn, entry state.JournalEntry, changes []reconcile.Change) {
+	entry.Type, entry.App, entry.Revision, t.journaled = state.RevisionEntry, t.app.id, t.delta.revision, true
+	files := filesOfChanges(changes)
+	if entry.Outcome == state.Refused || entry.Outcome == state.Held {
+		files = filesOfProblems(entry.Problems)
+	} else {
+		entry.Actor = t.actor()
+	}
+	txn.Journal(t.delta.push.credit(entry, files), reconcile.Details(changes))
+}
+
+func (t *try) recordFiles(txn *Txn) {
+	id, d, w := t.app.id, t.delta, txn.WriteTxn
+	for _, path := range d.removed {
+		state.Files.Delete(w, id.Row(path))
+		state.SkippedFiles.Delete(w, id.Row(path))
+		state.Warnings.Delete(w, id.Row(path))
+	}
+	manifests := d.manifests // these have their scope, and the files' own may not
+	for _, file := range d.files {
+		key, row := id.Row(file.Path), state.File{Hash: file.Hash, Bytes: file.Bytes}
+		for _, m := range manifests[:len(file.Manifests)] {
+			row.Objects = append(row.Objects, m.Key)
+		}
+		manifests = manifests[len(file.Manifests):]
+		state.Files.Put(w, key, row)
+		state.SkippedFiles.PutIf(w, file.Skipped != "", key, file.Skipped)
+		state.Warnings.PutIf(w, len(file.Warnings) > 0, key, file.Warnings)
+	}
+}
+
+// growth is how many objects changes add to their app.
 func growth(changes []reconcile.Change) (n int) {
 	for _, change := range changes {
 		if change.Record == nil && change.Previous != nil {
 			n--
-		} else if change.Record != nil && (change.Previous == nil || change.Previous.Source != change.Record.Source) {
+		} else if change.Record != nil && (change.Previous == nil || change.Previous.App != change.Record.App) {
 			n++
 		}
 	}
 	return n
 }
 
-func (l *loop) recordFiles(txn *state.WriteTxn, d *delta) {
-	for _, path := range d.removed {
-		forgetFile(txn, state.FileKey(l.settings.Name, path))
-	}
-	manifests := d.manifests
-	for _, file := range d.files {
-		key, row := state.FileKey(l.settings.Name, file.Path), state.File{Hash: file.Hash, Bytes: file.Bytes}
-		for _, m := range manifests[:len(file.Manifests)] {
-			row.Objects = append(row.Objects, m.Key)
+func outcomesOf(id app.ID, changes []reconcile.Change) (outcomes []api.Outcome) {
+	name := id.ChildName()
+	for _, change := range changes {
+		if change.Action != state.Unchanged {
+			outcomes = append(outcomes, api.Outcome{App: name, Object: change.Key.String(), Action: change.Action})
 		}
-		manifests = manifests[len(file.Manifests):]
-		state.Files.Put(txn, key, row)
-		state.SkippedFiles.PutIf(txn, file.Skipped != "", key, file.Skipped)
-		state.Warnings.PutIf(txn, len(file.Warnings) > 0, key, file.Warnings)
+	}
+	return outcomes
+}
+
+func (t *try) logStep() {
+	log, revision := t.app.log, zap.String("revision", t.delta.revision.ID)
+	switch {
+	case t.message == "":
+		return
+	case t.state == api.Partial || t.state == api.Failed:
+		log.Warn(t.message, revision)
+	default:
+		log.Info(t.message, revision, zap.Int("objects", t.plan.Objects), zap.Duration("took", time.Since(t.round.start).Round(100*time.Microsecond)))
+	}
+	if len(t.outcomes) <= maxLogged {
+		for _, outcome := range t.outcomes {
+			log.Info(outcome.Object + " " + string(outcome.Action))
+		}
+	}
+	if t.complete || t.state == api.Partial {
+		warnings := slices.Clip(t.plan.Warnings)
+		for _, file := range t.delta.files {
+			warnings = append(warnings, file.Warnings...)
+		}
+		logProblems(log, warnings)
 	}
 }
 
-func forgetFile(txn *state.WriteTxn, key string) {
-	state.Files.Delete(txn, key)
-	state.SkippedFiles.Delete(txn, key)
-	state.Warnings.Delete(txn, key)
-}
-
-// reject records why a revision did not land. Rejecting it again for the same reasons writes nothing.
-func (l *loop) reject(d *delta, rejection state.Rejection) error {
-	if extra := len(rejection.Problems) - maxProblems; extra > 0 {
-		rejection.Problems = append(rejection.Problems[:maxProblems:maxProblems], object.Problem{Message: fmt.Sprintf("and %d more", extra)})
-	}
-	var news bool
-	err := l.store.Write(func(txn *state.WriteTxn) error {
-		known, _ := state.Sources.Get(&txn.ReadTxn, l.settings.Name)
-		last := known.Rejected
-		if last != nil && last.Outcome == state.Partial && last.Revision.ID == rejection.Revision.ID && rejection.Outcome == state.Refused {
-			rejection.Outcome, rejection.Landed = state.Partial, last.Landed // what landed is still there
-		}
-		if last != nil {
-			rejection.HeldSince = last.HeldSince
-		}
-		if rejection.HeldSince.IsZero() && rejection.Outcome == state.Held {
-			rejection.HeldSince = time.Now()
-		}
-		if news = last == nil || last.Revision.ID != rejection.Revision.ID || last.Outcome != rejection.Outcome; news {
-			txn.Append(d.push.credit(state.JournalEntry{
-				Time: time.Now(), Type: state.RevisionEntry, Source: l.settings.Name, Revision: rejection.Revision,
-				Outcome: rejection.Outcome, Summary: "nothing was changed", Problems: rejection.Problems,
-			}, filesOfProblems(rejection.Problems)), nil, l.config.History.Limit)
-		}
-		known.Rejected = &rejection
-		state.Sources.Put(txn, l.settings.Name, known)
-		return nil
-	})
-	if err == nil && news {
-		l.log.Warn(fmt.Sprintf("%s %s; nothing was changed", rejection.Outcome, Short(rejection.Revision.ID)), zap.String("revision", rejection.Revision.ID))
-		l.logProblems(rejection.Problems)
-	}
-	return err
-}
-
-func (l *loop) logApplied(d *delta, plan *reconcile.Plan, outcomes []Outcome, took time.Duration) {
-	l.log.Info(fmt.Sprintf("applied %s: %s", Short(d.revision.ID), Summarize(outcomes)),
-		zap.String("revision", d.revision.ID), zap.Int("objects", plan.Objects), zap.Duration("took", took.Round(100*time.Microsecond)))
-	if len(outcomes) <= maxLogged {
-		for _, outcome := range outcomes {
-			l.log.Info(outcome.Object + " " + string(outcome.Action))
-		}
-	}
-	warnings := plan.Warnings
-	for _, file := range d.files {
-		warnings = append(warnings, file.Warnings...)
-	}
-	l.logProblems(warnings)
-}
-
-func (l *loop) logProblems(problems object.Problems) {
+func logProblems(log *zap.Logger, problems object.Problems) {
 	for _, problem := range problems[:min(len(problems), maxLogged)] {
-		l.log.Warn(problem.Error())
+		log.Warn(problem.Error())
 	}
 	if len(problems) > maxLogged {
-		l.log.Warn(fmt.Sprintf("and %d more, on the status page", len(problems)-maxLogged))
+		log.Warn(fmt.Sprintf("and %d more, on the status page", len(problems)-maxLogged))
 	}
 }
-
-// Short abbreviates a revision as git does.
-func Short(revision string) string { return revision[:min(7, len(revision))] }

@@ -1,131 +1,133 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"time"
 
+	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/reconcile"
-	"syncd/internal/state"
 )
 
-// Release ends a source's rollback, and syncs it.
-func (e *Engine) Release(ctx context.Context, actor, source string) ([]Result, error) {
-	l, err := e.loop(source)
-	if err != nil {
-		return nil, err
-	}
-	if err := e.write(ctx, func(w *writer) error { w.release(l.settings.Name, actor); return nil }); err != nil {
-		return nil, err
-	}
-	return e.Sync(ctx, Request{Source: l.settings.Name, Actor: actor})
+// Release asks to end an app's rollback as it was previewed, or for that preview.
+type Release struct {
+	App   app.ID
+	Actor string
+	// Confirm allows what would hold the newest revision.
+	Confirm, DryRun bool
+	// Check sees what landing the whole of that revision does, and can call it off.
+	Check Check
 }
 
-func (w *writer) release(source, actor string) {
-	if known, _ := state.Sources.Get(w.view.Store, source); known.Pin != nil {
-		w.unpin(source, actor, "released the rollback of source "+source)
-	}
-}
-
-// PreviewRelease returns what releasing a source's rollback would do, which is to land its newest revision.
-func (e *Engine) PreviewRelease(ctx context.Context, source string) (effect Effect, err error) {
-	l, err := e.loop(source)
-	if err != nil {
-		return effect, err
-	}
-	t, err := l.readForRelease(ctx, &Request{})
-	if err != nil {
-		return effect, err
-	}
-	err = e.byHand(ctx, true, func(w *writer) (err error) { effect, err = t.tryRelease(w); return err })
-	return effect, err
-}
-
-// ReleaseAsPreviewed is Release, if that has the effect whose digest PreviewRelease gave. Confirm allows what would hold the revision.
-func (e *Engine) ReleaseAsPreviewed(ctx context.Context, actor, source, digest string, confirm bool) ([]Result, error) {
-	l, err := e.loop(source)
-	if err != nil {
-		return nil, err
-	}
-	l.looking.Lock()
-	defer l.looking.Unlock()
-	defer l.progress.End()
-	defer l.nudge()
-	t, err := l.readForRelease(ctx, &Request{Actor: actor, confirmed: true})
-	if err != nil {
-		return nil, err
-	}
-	t.first = func(w *writer) error {
-		switch effect, err := t.tryRelease(w.dryCopy()); {
-		case err != nil:
-			return err
-		case effect.Digest != digest:
-			return ErrOutdated
-		case len(effect.Holds) > 0 && !confirm:
-			return fmt.Errorf("%w: the release needs confirmation: %s", ErrConflict, effect.Holds[0])
+// Unpin ends an app's rollback, if it has one. Its newest revision lands at the next sync.
+func (e *Engine) Unpin(id app.ID, actor string) error {
+	return e.Update(func(txn *Txn) error {
+		if txn.App(id).Pin != nil {
+			txn.unpin(id, actor, "released the rollback of "+id.Label())
 		}
-		w.release(l.settings.Name, actor)
-		t.delta.pin = nil
 		return nil
+	})
+}
+
+// Release ends an app's rollback and lands its newest revision, unless Check objects.
+func (e *Engine) Release(ctx context.Context, request Release) ([]api.Outcome, error) {
+	a, err := e.appByID(request.App)
+	if err != nil {
+		return nil, err
 	}
-	if ctx = context.WithoutCancel(ctx); len(t.delta.problems) > 0 {
-		err = e.write(ctx, t.first)
+	s := a.source
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	defer s.progress.End()
+	r := newRound(s, &api.SyncRequest{Actor: request.Actor})
+	t := &try{round: r, app: a, release: &request}
+	if t.delta, err = a.readForRelease(ctx); err != nil {
+		return nil, err
+	}
+	deltas := []*delta{t.delta}
+	r.others = r.findOthers(ctx, deltas)
+	if err := t.previewRelease(ctx); err != nil || request.DryRun {
+		return nil, err
+	}
+	defer s.nudge()
+	ctx = context.WithoutCancel(ctx)
+	r.unready = s.syncDependencies(ctx, deltas)
+	if err := t.run(ctx); err != nil {
+		return nil, err
+	}
+	r.finish(ctx, t, nil)
+	r.storeRejections()
+	return r.outcomes, e.Unpin(a.id, request.Actor) // if the revision didn't land
+}
+
+// readForRelease reads every file of the newest revision of an app that is rolled back.
+func (a *appSyncer) readForRelease(ctx context.Context) (d *delta, err error) {
+	s := a.source
+	if s.engine.target.Read().App(a.id).Pin == nil {
+		return nil, fmt.Errorf("%w: %s is not rolled back", api.ErrConflict, a.id.Label())
+	}
+	s.reading.Lock()
+	if err = s.fetch(ctx); err == nil && a.folder.files == nil && a.folder.fault == nil {
+		err = s.root.folder.fault
 	}
 	if err == nil {
-		err = t.land(ctx)
+		d, err = a.load(ctx, loadOptions{whole: true})
 	}
-	return []Result{{l.status(e.View()), t.outcomes}}, err
+	if s.reading.Unlock(); err != nil {
+		return nil, fmt.Errorf("%w: the source can't be read, so there is no telling what would land: %w", api.ErrConflict, err)
+	}
+	d.pinVerdict = reconcile.PinVerdict{Ends: true}
+	return d, cmp.Or(s.engine.hideDecrypted(d.manifests), s.engine.Watch(ctx, d.manifests))
 }
 
-// readForRelease reads every file of the newest revision of a source that is rolled back.
-func (l *loop) readForRelease(ctx context.Context, request *Request) (*landing, error) {
-	if known, _ := state.Sources.Get(l.store.Read(), l.settings.Name); known.Pin == nil {
-		return nil, fmt.Errorf("%w: source %s is not rolled back", ErrConflict, l.settings.Name)
-	}
-	d, err := l.load(ctx, loadOptions{whole: true})
-	if err != nil {
-		return nil, fmt.Errorf("%w: the source can't be read, so there is no telling what would land: %w", ErrConflict, err)
-	}
-	d.pinVerdict = reconcile.PinVerdict{}
-	if err := l.prepare(ctx, d.manifests); err != nil {
-		return nil, err
-	}
-	return &landing{loop: l, delta: d, request: request, start: time.Now(), others: l.peek(ctx, d)}, nil
+// previewRelease shows the check a dry run of the whole revision.
+func (t *try) previewRelease(ctx context.Context) error {
+	e, revision := t.app.source.engine, api.Short(t.delta.revision.ID)
+	var instead string // what happens in place of its landing
+	return e.Apply(ctx, Write{
+		DryRun: true,
+		Plan: func(view reconcile.View) (Step, error) {
+			stored := view.Store.App(t.app.id)
+			if !samePin(stored.Pin, t.delta.pin) {
+				return Step{}, api.ErrOutdated
+			}
+			switch t.plan, instead = t.planRevision(view, stored), ""; {
+			case e.PauseOf(view.Store, t.app.id) != nil:
+				t.plan, instead = &reconcile.Plan{}, "its newest revision lands when its pause ends"
+			case len(t.delta.problems)+len(t.plan.Problems) > 0:
+				t.plan, instead = &reconcile.Plan{}, revision+" is refused, so the next good revision lands"
+			}
+			if wait := t.waitForDirectory(stored); wait != nil {
+				return Step{}, fmt.Errorf("%w: %s", api.ErrConflict, wait.reason)
+			}
+			return Step{App: t.app.id, Changes: t.plan.Changes, Cause: reconcile.Cause{Origin: reconcile.FromSource}}, nil
+		},
+		Record: func(txn *Txn, result reconcile.Result) error {
+			if err := t.showRelease(txn, result, instead); err != nil || t.release.DryRun || t.release.Confirm || len(t.plan.Holds) == 0 {
+				return err
+			}
+			return fmt.Errorf("%w: the release needs confirmation: %w", api.ErrConflict, t.plan.Holds[:1])
+		},
+	})
 }
 
-// tryRelease lands the revision in a transaction that will be dropped, and returns the effect.
-func (t *landing) tryRelease(w *writer) (Effect, error) {
-	name, revision := t.settings.Name, Short(t.delta.revision.ID)
-	known, _ := state.Sources.Get(w.view.Store, name)
-	if !samePin(known.Pin, t.delta.pin) {
-		return Effect{}, ErrOutdated
-	}
-	hideDecrypted(w.txn, t.delta.manifests)
-	plan, lands := &reconcile.Plan{Problems: t.delta.problems}, ""
-	if plan.Problems == nil {
-		plan = t.planRevision(w.view, known)
-	}
-	if wait := t.waitFor(plan, known); wait != nil {
-		return Effect{}, fmt.Errorf("%w: %s", ErrConflict, wait.reason)
-	}
-	switch {
-	case known.Pause != nil:
-		plan, lands = &reconcile.Plan{}, "its newest revision lands when its pause ends"
-	case len(plan.Problems) > 0:
-		plan, lands = &reconcile.Plan{}, fmt.Sprintf("%s is refused, so the next good revision lands", revision)
-	default:
-		if err := w.applyPlan(name, plan, reconcile.Cause{Source: true}); err != nil {
-			return Effect{}, asInvalid(err)
-		}
-		lands = fmt.Sprintf("%s lands: %s", revision, Summarize(outcomesOf(plan.Changes)))
-	}
-	effect := w.effectOf(fmt.Sprintf("released the rollback of source %s; %s", name, lands), plan.Changes)
-	effect.Holds = Notices(plan.Holds)
-	return effect, w.checkPreview(&effect, plan.Changes, "")
+func (t *try) showRelease(txn *Txn, result reconcile.Result, instead string) error {
+	lands := fmt.Sprintf("%s lands: %s", api.Short(t.delta.revision.ID), api.Summarize(outcomesOf(t.app.id, result.Changes)))
+	return t.release.Check(txn, result, t.plan.Holds, fmt.Sprintf("released the rollback of %s; %s", t.app.id.Label(), cmp.Or(instead, lands)))
 }
 
-// dryCopy returns a writer on the store as this one found it, whose changes are dropped.
-func (w *writer) dryCopy() *writer {
-	txn := w.txn.Scratch()
-	return &writer{Engine: w.Engine, ctx: w.ctx, txn: txn, view: w.Engine.view(&txn.ReadTxn), now: w.now, run: reconcile.Run{Dry: true}}
+// checkRelease shows the check the step itself, if that is the whole revision, in case something has changed since the preview.
+func (t *try) checkRelease(txn *Txn, result reconcile.Result) error {
+	if t.release == nil || t.wait != nil || t.hasLater {
+		return nil
+	}
+	return t.showRelease(txn, result, "")
+}
+
+func (t *try) whyUnpinned() string {
+	if t.release != nil {
+		return "released the rollback of " + t.app.id.Label()
+	}
+	return fmt.Sprintf("revision %s ended the rollback of %s", api.Short(t.delta.revision.ID), t.app.id.Label())
 }

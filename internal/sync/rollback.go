@@ -6,108 +6,178 @@ import (
 	"fmt"
 	"strings"
 
+	"go.uber.org/zap"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
 
-// Rollback asks to pin a source to an earlier revision.
+// Rollback asks to apply an earlier revision of an app from the journal, and to pin the app to it.
 type Rollback struct {
-	Source   string `json:"source"`   // may be empty if there is only one
-	Revision string `json:"revision"` // four characters of it are enough
-	Reason   string `json:"reason,omitempty"`
+	App                     app.ID
+	Revision, Actor, Reason string
 	// Confirm allows deletions that would hold a revision.
-	Confirm bool `json:"confirm,omitempty"`
-	DryRun  bool `json:"dryRun,omitempty"`
-	// Digest, if set, is that of the effect that was previewed.
-	Digest string `json:"digest,omitempty"`
+	Confirm, DryRun bool
+	// Check, if set, sees what the rollback does before that is final, and can call it off.
+	Check Check
 }
 
-// Rollback applies an earlier revision from the journal, and pins the source to it.
-func (e *Engine) Rollback(ctx context.Context, actor string, request Rollback) (effect Effect, err error) {
-	l, err := e.loop(request.Source)
-	if err == nil {
-		_, err = e.terms(request.Reason, "")
-	}
+// Check sees a step's result, with why it would be held and a sentence on what it does.
+type Check func(txn *Txn, result reconcile.Result, holds object.Problems, summary string) error
+
+// Rollback lands in one step, whatever the waves: it is for when waiting costs too much.
+func (e *Engine) Rollback(ctx context.Context, request Rollback) error {
+	a, err := e.appByID(request.App)
 	if err != nil {
-		return effect, err
+		return err
 	}
-	name := l.settings.Name
-	var midway *reconcile.Failure
-	err = e.byHand(ctx, request.DryRun, func(w *writer) error {
-		known, _ := state.Sources.Get(w.view.Store, name)
-		target, undone, err := w.since(name, request.Revision)
-		if err != nil {
-			return err
-		}
-		revision, problems := reconcile.Rewind(w.view, name, undone)
-		if problems != nil {
-			return &Invalid{problems}
-		}
-		revision.ID, revision.Objects = target.ID, known.Objects
-		plan := reconcile.PlanRevision(w.view, revision, w.policy())
-		if len(plan.Problems) > 0 {
-			return &Invalid{plan.Problems}
-		}
-		if len(outcomesOf(plan.Changes)) == 0 {
-			return invalid("revision", "has the same objects as now; to keep new revisions out, pause the source")
-		}
-		if len(plan.Holds) > 0 && !request.Confirm && !request.DryRun {
-			return fmt.Errorf("%w: the rollback needs confirmation: %w", ErrConflict, plan.Holds)
-		}
-		err = w.applyPlan(name, plan, reconcile.Cause{Source: true, Actor: actor})
-		if failure, ok := errors.AsType[*reconcile.Failure](err); ok && failure.Partial {
-			// What landed stays pinned and journalled, so that asking again carries on from there.
-			midway, plan.Changes = failure, failure.Landed(plan.Changes)
-			plan.Objects = known.Objects + growth(plan.Changes)
-		} else if err != nil {
-			return asInvalid(err)
-		}
-		effect = w.effectOf(fmt.Sprintf("rolled source %s back to %s: %s", name, Short(target.ID), Summarize(outcomesOf(plan.Changes))), plan.Changes)
-		effect.Holds = Notices(plan.Holds)
-		if err := w.checkPreview(&effect, plan.Changes, request.Digest); err != nil {
-			return err
-		}
-		details := detailsOf(plan.Changes)
-		known.Pin, known.BeforeRollback, known.Rejected = w.pin(name, known, details), followed(known), nil
-		known.Pin.Actor, known.Pin.Reason = actor, request.Reason
-		known.Revision, known.AppliedAt, known.Objects, known.Warnings = target, w.now, plan.Objects, nil
-		state.Sources.Put(w.txn, name, known)
-		outcome := state.Applied
-		if midway != nil {
-			outcome = state.Partial
-		}
-		w.journal(state.JournalEntry{
-			Type: state.RollbackEntry, Source: name, Revision: target, Outcome: outcome, Actor: actor, Reason: request.Reason, Summary: effect.Summary,
-		}, details)
-		return nil
-	})
+	a.applying.Lock()
+	midway, err := a.rollBack(ctx, request)
+	a.applying.Unlock()
 	if err == nil && !request.DryRun {
-		l.readHead(context.WithoutCancel(ctx))
+		a.source.readHead(ctx)
 	}
 	if err == nil && midway != nil {
-		err = fmt.Errorf("%w: the rollback landed only in part; ask for it again: %w", ErrUnreachable, midway)
+		return fmt.Errorf("%w: the rollback landed only in part; ask for it again: %w", reconcile.ErrUnreachable, midway)
 	}
-	return effect, err
+	return err
 }
 
-// since finds the last time that a revision was applied, and returns the details of what the source applied after it.
-func (w *writer) since(source, prefix string) (state.Revision, [][]state.ObjectChange, error) {
-	if len(prefix) < 4 {
-		return state.Revision{}, nil, invalid("revision", "give at least four characters of an applied revision")
+// rollBack returns the failure of a rollback that a cluster took only in part. What landed
+// then stays pinned and journalled, so that asking again carries on from there.
+func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *reconcile.Failure, err error) {
+	var target state.Revision
+	var plan *reconcile.Plan
+	err = a.source.engine.Apply(ctx, Write{
+		DryRun: request.DryRun, Vetoable: true,
+		Plan: func(view reconcile.View) (step Step, err error) {
+			if target, plan, err = a.planRollback(view, request); err != nil {
+				return step, err
+			}
+			return Step{App: a.id, Changes: plan.Changes, Cause: reconcile.Cause{Origin: reconcile.FromSource, Actor: request.Actor}}, nil
+		},
+		Intend: func(txn *Txn) {
+			txn.UpdateApp(a.id, func(stored *state.App) {
+				stored.Rollback = &state.RollbackIntent{Revision: target.ID, Actor: request.Actor, Reason: request.Reason}
+			})
+		},
+		Record: func(txn *Txn, result reconcile.Result) error {
+			result.Changes = txn.asReported(result.Changes)
+			summary := fmt.Sprintf("rolled %s back to %s: %s", a.id.Label(), api.Short(target.ID), api.Summarize(outcomesOf(a.id, result.Changes)))
+			if request.Check != nil {
+				if err := request.Check(txn, result, plan.Holds, summary); err != nil {
+					return err
+				}
+			}
+			entry := state.JournalEntry{
+				Type: state.RollbackEntry, App: a.id, Revision: target, Outcome: state.Applied, Actor: request.Actor, Reason: request.Reason, Summary: summary,
+			}
+			if midway = result.Failure; midway != nil {
+				entry.Outcome = state.Partial
+			}
+			txn.pin(entry, result.Changes, a.revision(txn.Before))
+			return nil
+		},
+	})
+	if err == nil && !request.DryRun {
+		a.updateStatus(func(status *appStatus) { status.current = state.Revision{} })
 	}
-	var undone [][]state.ObjectChange
-	for entry := range w.view.Store.JournalBefore(0) {
-		if entry.Source != source || entry.Outcome != state.Applied && entry.Outcome != state.Partial {
+	return midway, err
+}
+
+func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target state.Revision, plan *reconcile.Plan, err error) {
+	if a.id.IsRoot() && len(a.source.settings.Apps) > 0 {
+		return target, nil, api.InvalidField("app", fmt.Sprintf("is required, since source %s has apps, and each is rolled back by itself", a.id))
+	}
+	target, undone, err := since(view.Store, a.id, request.Revision)
+	if err != nil {
+		return target, nil, err
+	}
+	revision, problems := reconcile.Rewind(view, a.id, undone)
+	if problems != nil {
+		return target, nil, &api.Invalid{Problems: problems}
+	}
+	revision.ID, revision.Objects, revision.Intended = target.ID, view.Store.App(a.id).Objects, view.Store.IntendedBy(a.id)
+	switch plan = reconcile.PlanRevision(view, revision, a.source.engine.Policy()); {
+	case len(plan.Problems) > 0:
+		err = &api.Invalid{Problems: plan.Problems}
+	case len(outcomesOf(a.id, plan.Changes)) == 0 && view.Store.App(a.id).Rollback == nil:
+		err = api.InvalidField("revision", "has the same objects as now; to keep new revisions out, pause the "+a.id.Noun())
+	case len(plan.Holds) > 0 && !request.Confirm && !request.DryRun:
+		err = fmt.Errorf("%w: the rollback needs confirmation: %w", api.ErrConflict, plan.Holds)
+	}
+	return target, plan, err
+}
+
+// since finds the last time that a revision was applied, and returns the details of what the app applied after it.
+func since(snapshot *state.ReadTxn, id app.ID, prefix string) (target state.Revision, undone [][]state.ObjectChange, err error) {
+	if len(prefix) < 4 {
+		return target, nil, api.InvalidField("revision", "give at least four characters of an applied revision")
+	}
+	mark, found := findRevision(snapshot, id, prefix)
+	if !found || mark.ID <= snapshot.JournalFloor(id) {
+		return target, nil, fmt.Errorf("revision %q %w among the applied revisions that %s %q keeps", prefix, api.ErrNotFound, id.Noun(), id.Name())
+	}
+	for entry := range snapshot.JournalOf(id, 0) {
+		if entry.ID <= mark.ID {
+			break
+		} else if !entry.ChangedRecords() {
 			continue
 		}
-		if entry.Outcome == state.Applied && strings.HasPrefix(entry.Revision.ID, prefix) {
-			return entry.Revision, undone, nil
-		}
-		details, ok := state.Details.Get(w.view.Store, state.JournalKey(entry.ID))
-		if !ok && entry.Detailed {
-			return state.Revision{}, nil, fmt.Errorf("history entry %d is damaged, so nothing before it can be restored", entry.ID)
+		details, ok := state.Details.Get(snapshot, state.JournalKey(entry.ID))
+		if !ok {
+			return target, nil, fmt.Errorf("history entry %d is damaged, so nothing before it can be restored", entry.ID)
 		}
 		undone = append(undone, details)
 	}
-	return state.Revision{}, nil, fmt.Errorf("revision %q %w among the applied revisions that source %q keeps", prefix, ErrNotFound, source)
+	return mark.Revision, undone, nil
+}
+
+// findRevision returns the newest entry as of which an app was at a revision. A commit
+// that left a child alone is not in its history, but in that of another app of its source.
+func findRevision(snapshot *state.ReadTxn, id app.ID, prefix string) (mark state.JournalEntry, found bool) {
+	var notApplied bool
+	for entry := range snapshot.JournalOf(id, 0) {
+		matches := strings.HasPrefix(entry.Revision.ID, prefix)
+		if matches && entry.Outcome == state.Applied {
+			return entry, true
+		}
+		notApplied = notApplied || matches
+	}
+	if notApplied || id.IsRoot() {
+		return mark, false
+	}
+	for entry := range snapshot.JournalBefore(0) {
+		if entry.Type == state.RevisionEntry && entry.App.Source() == id.Source() && strings.HasPrefix(entry.Revision.ID, prefix) {
+			return entry, true
+		}
+	}
+	return mark, false
+}
+
+// finishRollbacks completes each rollback that was cut off between its first write to a cluster and its record.
+func (s *sourceSyncer) finishRollbacks(ctx context.Context) error {
+	for _, a := range s.allApps() {
+		if s.engine.stored(s.engine.target.Read(), a.id).Rollback == nil || !a.applying.TryLock() { // otherwise it is still under way
+			continue
+		}
+		var err error
+		if intent := s.engine.target.Read().App(a.id).Rollback; intent != nil {
+			_, err = a.rollBack(ctx, Rollback{App: a.id, Revision: intent.Revision, Actor: intent.Actor, Reason: intent.Reason, Confirm: true})
+		}
+		if err != nil && ctx.Err() == nil && !errors.Is(err, reconcile.ErrUnreachable) {
+			a.log.Warn("a rollback that was cut off can't be finished, so the source's revision is applied again", zap.Error(err))
+			err = s.engine.Update(func(txn *Txn) error {
+				txn.UpdateApp(a.id, func(stored *state.App) { stored.Rollback, stored.Reload = nil, true })
+				return nil
+			})
+		}
+		if a.applying.Unlock(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

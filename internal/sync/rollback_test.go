@@ -5,10 +5,8 @@ import (
 	"os"
 	"testing"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
-	"syncd/internal/object"
-	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 func TestARollbackHoldsUntilTheBadObjectChanges(t *testing.T) {
@@ -17,30 +15,30 @@ func TestARollbackHoldsUntilTheBadObjectChanges(t *testing.T) {
 	w.push(deployment("", "image: worse"))
 	w.push(deployment("", "image: bad"), configMap("new", ""))
 	rollBack := func() {
-		_, err := w.Rollback(w.Context(), "ana", sync.Rollback{Revision: good[:7]})
+		_, err := w.Rollback(w.Context(), "ana", api.Rollback{Revision: good[:7]})
 		w.must(err)
 		w.expect("Pod", ".spec.containers[0].image", "good")
 		w.expect("ConfigMap", names, "old")
 	}
 	rollBack()
 	w.restart()
-	if result := w.pushTo(sync.Pinned, deployment("", "image: bad"), configMap("new", ""), configMap("unrelated", "")); result.Revision != good {
+	if result := w.pushTo(api.Pinned, deployment("", "image: bad"), configMap("new", ""), configMap("unrelated", "")); result.Revision != good {
 		t.Errorf("it is at %s", result.Revision)
 	}
 	w.expect("Pod", ".spec.containers[0].image", "good")
-	held := w.pushTo(sync.Held, deployment("", "image: fixed"), configMap("new", ""), configMap("unrelated", ""))
+	held := w.pushTo(api.Held, deployment("", "image: fixed"), configMap("new", ""), configMap("unrelated", ""))
 	w.mentions(held.Errors, "ConfigMap new: the rollback deleted it", "ConfigMap old: the rollback restored it")
 	w.expect("Pod", ".spec.containers[0].image", "good")
-	w.sync(sync.Request{Confirm: true}, sync.Synced)
+	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
 	w.expect("ConfigMap", names, "new unrelated")
 
 	rollBack()
-	_, err := w.Release(w.Context(), "ana", "")
+	_, err := w.Service.Release(w.Context(), "ana", api.Release{})
 	w.must(err)
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("Pod", ".spec.containers[0].image", "fixed")
 	w.expect("ConfigMap", names, "new unrelated")
-	if _, err := w.Rollback(w.Context(), "ana", sync.Rollback{Revision: "0000000"}); !errors.Is(err, sync.ErrNotFound) {
+	if _, err := w.Rollback(w.Context(), "ana", api.Rollback{Revision: "0000000"}); !errors.Is(err, api.ErrNotFound) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -51,22 +49,22 @@ func TestASecondRollbackPinsOnlyWhatStillDiffers(t *testing.T) {
 	second := w.push(deployment("", "image: good"), configMap("c", "k: b")).Revision
 	third := w.push(deployment("", "image: bad"), configMap("c", "k: b")).Revision
 	for range 4 {
-		w.override(sync.Edit{Action: sync.Restart}) // these don't count against the revisions
+		w.override(api.Edit{Action: api.Restart}) // these don't count against the revisions
 	}
-	if _, err := w.Rollback(w.Context(), "ana", sync.Rollback{Revision: third}); err == nil {
+	if _, err := w.Rollback(w.Context(), "ana", api.Rollback{Revision: third}); err == nil {
 		t.Error("a rollback that changes nothing pinned the source")
 	}
 	for _, revision := range []string{first, second} {
-		_, err := w.Rollback(w.Context(), "ana", sync.Rollback{Revision: revision})
+		_, err := w.Rollback(w.Context(), "ana", api.Rollback{Revision: revision})
 		w.must(err)
 	}
-	w.pushTo(sync.Pinned, deployment("", "image: bad"), configMap("c", "k: c"))
+	w.pushTo(api.Pinned, deployment("", "image: bad"), configMap("c", "k: c"))
 	w.expect("Pod", ".spec.containers[0].image", "good")
 }
 
 func (w *world) rollBack(revision string) {
 	w.Helper()
-	_, err := w.Rollback(w.Context(), "ana", sync.Rollback{Revision: revision})
+	_, err := w.Rollback(w.Context(), "ana", api.Rollback{Revision: revision})
 	w.must(err)
 }
 
@@ -78,19 +76,19 @@ func TestASecondRollbackKeepsAWaitingRevisionOut(t *testing.T) {
 	r1 := w.push(deployment("", "image: good"), configMap("c", "k: b")).Revision
 	r2 := w.push(deployment("", "image: bad"), configMap("c", "k: b")).Revision
 	w.rollBack(r1)
-	w.pushTo(sync.Pinned, deployment("", "image: bad"), configMap("c", "k: c"))
+	w.pushTo(api.Pinned, deployment("", "image: bad"), configMap("c", "k: c"))
 	for _, revision := range []string{r0, r2, r0} {
 		w.rollBack(revision)
-		if result := w.sync(sync.Request{}, sync.Pinned); result.Revision != revision || result.Pin.Waiting == "" {
+		if result := w.sync(api.SyncRequest{}, api.Pinned); result.Revision != revision || result.Pin.Waiting == "" {
 			t.Fatalf("it is at %s, with %+v", result.Revision, result.Pin)
 		}
 	}
 	w.expect("Pod", image0, "good")
 	w.expect("ConfigMap", ".data.k", "a")
 
-	w.mentions(w.pushTo(sync.Held, deployment("", "image: bad"), configMap("c", "k: d")).Errors, "containers[name=main].image: was rolled back")
+	w.mentions(w.pushTo(api.Held, deployment("", "image: bad"), configMap("c", "k: d")).Errors, "containers[name=main].image: was rolled back")
 	w.push(deployment("", "image: fixed"), configMap("c", "k: d"))
-	history, err := w.History("", 0, 2)
+	history, err := w.History(api.Selection{}, 0, 2)
 	w.must(err)
 	w.mentions(history.Items[1].Summary, "ended the rollback")
 }
@@ -101,13 +99,13 @@ func TestWhatWasPushedBeforeARollbackCannotEndIt(t *testing.T) {
 			w := newWorld(t)
 			good := w.push(deployment("", "image: good")).Revision
 			w.push(deployment("", "image: bad"))
-			w.must(w.Pause(w.Context(), "ana", "", "incident", ""))
-			w.pushTo(sync.Paused, deployment("replicas: 2", "image: "+image))
+			w.must(w.Service.Pause("ana", api.Pause{Reason: "incident", TTL: ""}))
+			w.pushTo(api.Paused, deployment("replicas: 2", "image: "+image))
 			w.rollBack(good)
 			w.restart()
-			w.must(w.Resume(w.Context(), "ana", ""))
-			w.sync(sync.Request{}, sync.Pinned)
-			w.pushTo(sync.Pinned, deployment("replicas: 3", "image: "+image))
+			w.must(w.Service.Resume("ana", "", ""))
+			w.sync(api.SyncRequest{}, api.Pinned)
+			w.pushTo(api.Pinned, deployment("replicas: 3", "image: "+image))
 			w.expect("Pod", image0, "good")
 			w.push(deployment("", "image: fixed"))
 		})
@@ -122,7 +120,7 @@ func TestARollbackOutlastsAnUnreachableSource(t *testing.T) {
 	w.must(os.Rename(w.repo.Dir+"/.git", w.repo.Dir+"/away"))
 	w.rollBack(good)
 	w.must(os.Rename(w.repo.Dir+"/away", w.repo.Dir+"/.git"))
-	w.sync(sync.Request{}, sync.Pinned)
+	w.sync(api.SyncRequest{}, api.Pinned)
 	w.expect("Pod", image0, "good")
 }
 
@@ -131,7 +129,7 @@ func TestARollbackToTheNewestRevisionEndsThePin(t *testing.T) {
 	first, second := w.push(configMap("c", "k: a")).Revision, w.push(configMap("c", "k: b")).Revision
 	w.rollBack(first)
 	w.rollBack(second)
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.push(configMap("c", "k: c"))
 }
 
@@ -142,22 +140,22 @@ func TestWhatEndsARollback(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		good, bad, next string
-		want            sync.State
+		want            api.State
 	}{
-		"another field":              {web("workingDir: /a"), web("workingDir: /b"), web("workingDir: /b, tty: true"), sync.Pinned},
-		"another spelling":           {web(""), web("resources: {limits: {cpu: 0.25}}"), web("resources: {limits: {cpu: 250m}}"), sync.Pinned},
-		"a revert":                   {web("workingDir: /a"), web("workingDir: /b"), web("workingDir: /a"), sync.Synced},
-		"one of two fields":          {web(""), web("workingDir: /b, tty: true"), web("workingDir: /c, tty: true"), sync.Held},
-		"a new variable's value":     {web(""), web("env: [{name: A, value: bad}]"), web("env: [{name: A, value: fixed}]"), sync.Synced},
-		"a list that keeps the flag": {web("args: [a]"), web("args: [a, bad]"), web("args: [x, a, bad]"), sync.Held},
-		"a list without it":          {web("args: [a]"), web("args: [a, bad]"), web("args: [a, fixed]"), sync.Synced},
-		"within a custom list":       {custom("l: [{image: a, size: 1}]"), custom("l: [{image: bad, size: 1}]"), custom("l: [{image: bad, size: 2}]"), sync.Held},
-		"fixed in a custom list":     {custom("l: [{image: a, size: 1}]"), custom("l: [{image: bad, size: 1}]"), custom("l: [{image: b, size: 1}]"), sync.Synced},
-		"a part of a new object":     {"", configMap("new", "a: bad, b: bad"), configMap("new", "a: fixed, b: bad"), sync.Held},
-		"all of a new object":        {"", configMap("new", "a: bad"), configMap("new", "a: fixed"), sync.Synced},
-		"a new object goes":          {"", configMap("new", "a: bad"), "", sync.Synced},
-		"a deleted object returns":   {configMap("old", "a: a"), "", configMap("old", "a: b"), sync.Synced},
-		"the bad object goes":        {configMap("old", "a: a"), configMap("old", "a: bad"), "", sync.Synced},
+		"another field":              {web("workingDir: /a"), web("workingDir: /b"), web("workingDir: /b, tty: true"), api.Pinned},
+		"another spelling":           {web(""), web("resources: {limits: {cpu: 0.25}}"), web("resources: {limits: {cpu: 250m}}"), api.Pinned},
+		"a revert":                   {web("workingDir: /a"), web("workingDir: /b"), web("workingDir: /a"), api.Synced},
+		"one of two fields":          {web(""), web("workingDir: /b, tty: true"), web("workingDir: /c, tty: true"), api.Held},
+		"a new variable's value":     {web(""), web("env: [{name: A, value: bad}]"), web("env: [{name: A, value: fixed}]"), api.Synced},
+		"a list that keeps the flag": {web("args: [a]"), web("args: [a, bad]"), web("args: [x, a, bad]"), api.Held},
+		"a list without it":          {web("args: [a]"), web("args: [a, bad]"), web("args: [a, fixed]"), api.Synced},
+		"within a custom list":       {custom("l: [{image: a, size: 1}]"), custom("l: [{image: bad, size: 1}]"), custom("l: [{image: bad, size: 2}]"), api.Held},
+		"fixed in a custom list":     {custom("l: [{image: a, size: 1}]"), custom("l: [{image: bad, size: 1}]"), custom("l: [{image: b, size: 1}]"), api.Synced},
+		"a part of a new object":     {"", configMap("new", "a: bad, b: bad"), configMap("new", "a: fixed, b: bad"), api.Held},
+		"all of a new object":        {"", configMap("new", "a: bad"), configMap("new", "a: fixed"), api.Synced},
+		"a new object goes":          {"", configMap("new", "a: bad"), "", api.Synced},
+		"a deleted object returns":   {configMap("old", "a: a"), "", configMap("old", "a: b"), api.Synced},
+		"the bad object goes":        {configMap("old", "a: a"), configMap("old", "a: bad"), "", api.Synced},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -172,34 +170,15 @@ func TestWhatEndsARollback(t *testing.T) {
 func TestARollbackOfGeneratedConfigGoesByItsKeys(t *testing.T) {
 	w := newWorld(t)
 	good := w.generated("MODE=good", "SIZE=1")
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.generated("MODE=bad", "SIZE=1")
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.rollBack(good)
 	w.generated("MODE=bad", "SIZE=2")
-	w.sync(sync.Request{}, sync.Pinned)
+	w.sync(api.SyncRequest{}, api.Pinned)
 	w.generated("MODE=fixed", "SIZE=2")
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("ConfigMap", ".data.MODE", "fixed")
-}
-
-func TestAPinOfTheFirstReleaseIsMigrated(t *testing.T) {
-	w := newWorld(t)
-	good := w.push(deployment("", "image: good")).Revision
-	w.push(deployment("", "image: bad"))
-	w.rollBack(good)
-	w.must(w.store.Write(func(txn *state.WriteTxn) error { // as that release left it
-		key := object.Deployment.Key("default", "web")
-		known, _ := state.Sources.Get(&txn.ReadTxn, "default")
-		known.BeforeRollback, known.Pin.Head, known.Pin.Objects = state.Revision{}, "", map[object.Key]string{key: "0123"}
-		state.Sources.Put(txn, "default", known)
-		state.RolledBack.Delete(txn, state.FileKey("default", key.ID()))
-		return nil
-	}))
-	w.restart()
-	w.sync(sync.Request{}, sync.Pinned)
-	w.pushTo(sync.Pinned, deployment("replicas: 2", "image: bad"))
-	w.push(deployment("", "image: fixed"))
 }
 
 func TestAReleaseDoesWhatItsPreviewShowed(t *testing.T) {
@@ -207,20 +186,20 @@ func TestAReleaseDoesWhatItsPreviewShowed(t *testing.T) {
 	good := w.push(deployment("", "image: good"), configMap("c", "k: a")).Revision
 	w.push(deployment("", "image: bad"), configMap("c", "k: a"))
 	w.rollBack(good)
-	preview, err := w.PreviewRelease(w.Context(), "")
+	preview, err := w.PreviewRelease(w.Context(), api.Release{})
 	w.must(err)
 	w.mentions(preview.Changes, `"after":"bad"`)
 	w.commit("app.yaml", deployment("", "image: bad")+"\n---\n"+configMap("c", "k: b"))
-	if _, err := w.ReleaseAsPreviewed(w.Context(), "ana", "", preview.Digest, false); !errors.Is(err, sync.ErrOutdated) {
+	if _, err := w.Service.Release(w.Context(), "ana", api.Release{Digest: preview.Digest, Confirm: false}); !errors.Is(err, api.ErrOutdated) {
 		t.Fatalf("got %v", err)
 	}
-	w.sync(sync.Request{}, sync.Pinned)
+	w.sync(api.SyncRequest{}, api.Pinned)
 	w.expect("Pod", image0, "good")
 
-	preview, err = w.PreviewRelease(w.Context(), "")
+	preview, err = w.PreviewRelease(w.Context(), api.Release{})
 	w.must(err)
-	results, err := w.ReleaseAsPreviewed(w.Context(), "ana", "", preview.Digest, false)
-	if w.must(err); results[0].State != sync.Synced || sync.Summarize(results[0].Changes) != "2 configured" {
+	results, err := w.Service.Release(w.Context(), "ana", api.Release{Digest: preview.Digest, Confirm: false})
+	if w.must(err); results[0].State != api.Synced || api.Summarize(results[0].Changes) != "2 configured" {
 		t.Errorf("got %+v", results[0])
 	}
 	w.expect("Pod", image0, "bad")

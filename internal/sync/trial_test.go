@@ -16,10 +16,12 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
+	"syncd/internal/override"
 	"syncd/internal/reconcile"
+	"syncd/internal/report"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // trial is the world of one run of a property. Its target is embedded, and it
@@ -76,24 +78,24 @@ func (w *trial) publishDraft(d draft) {
 }
 
 // look syncs, whatever comes of it.
-func (w *trial) look(request sync.Request) sync.Result {
+func (w *trial) look(request api.SyncRequest) api.Result {
 	results, err := w.Sync(w.Context(), request)
 	w.must(err)
 	return results[0]
 }
 
 // land syncs a revision that must apply.
-func (w *trial) land(request sync.Request) sync.Result {
+func (w *trial) land(request api.SyncRequest) api.Result {
 	w.Helper()
 	result := w.look(request)
-	if result.State != sync.Synced && result.State != sync.Drifted {
+	if result.State != api.Synced && result.State != api.Drifted {
 		w.Fatalf("state is %s: %v", result.State, result.Errors)
 	}
 	return result
 }
 
 func (w *trial) key(d draft) object.Key {
-	key, err := sync.Find(w.store.Read(), d.kind, "default", d.name)
+	key, err := report.Find(w.View().Store, d.kind, "default", d.name)
 	w.must(err)
 	return key
 }
@@ -107,7 +109,7 @@ func (d draft) patchType() types.PatchType {
 
 // patch changes an object around syncd.
 func (w *trial) patch(d draft, patch []byte) error {
-	_, err := w.Write(w.Context(), sync.Write{Key: w.key(d), Actor: "kubectl", Mutate: func(live *state.Entry) (object.Typed, error) {
+	_, err := w.Write(w.Context(), override.Write{Key: w.key(d), Actor: "kubectl", Mutate: func(live *state.Entry) (object.Typed, error) {
 		tree, err := object.Patched(live.Decode(), d.patchType(), patch)
 		if err != nil {
 			return nil, err
@@ -168,17 +170,17 @@ func sortElements(tree object.Tree, manifest string) {
 // summary is all that should follow from a revision alone, whatever came before it.
 func (w *trial) summary() string {
 	var text strings.Builder
-	books, status := w.store.Read(), w.Status()
+	snapshot, status := w.View().Store, w.Status()
 	source := status.Sources[0]
 	fmt.Fprintln(&text, source.State, source.Objects, source.Drift, source.Skipped, source.Errors, status.Pods.Total, status.Pods.Ready)
-	for id, record := range state.Records.All(books, "") {
+	for id, record := range state.Records.All(snapshot, "") {
 		fmt.Fprintf(&text, "%s at %s:%d: %s\n", id, record.File, record.Line, record.Manifest)
 	}
-	for path, file := range state.Files.All(books, "") {
-		warnings, _ := state.Warnings.Get(books, path)
+	for path, file := range state.Files.All(snapshot, "") {
+		warnings, _ := state.Warnings.Get(snapshot, path)
 		fmt.Fprintln(&text, path, file, warnings)
 	}
-	for entry := range books.From(object.Key{}) {
+	for entry := range snapshot.From(object.Key{}) {
 		if reconcile.MadeByHand(entry) {
 			tree := entry.Tree()
 			if w.unordered {

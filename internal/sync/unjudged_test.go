@@ -17,7 +17,6 @@ import (
 	"syncd/internal/object"
 	"syncd/internal/plan"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 	"syncd/internal/target/embedded"
 )
 
@@ -103,7 +102,8 @@ func planForNewer(t *testing.T, base, head string) {
 	store := state.InMemory()
 	_ = store.Write(func(txn *state.WriteTxn) error { txn.SetRelease("1.40"); return nil })
 	target, _ := embedded.New(store)
-	rehearsal, err := sync.Rehearse(t.Context(), *settingsFor("", t.TempDir()), store, embedded.Hurried{Target: target}, &sources[0], sources[1])
+	target.Preview = true
+	rehearsal, err := plan.Rehearse(t.Context(), *settingsFor("", t.TempDir()), target, &sources[0], sources[1])
 	if err != nil {
 		panic(err)
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"syncd/internal/api"
 	"syncd/internal/gittest"
-	"syncd/internal/sync"
 )
 
 // onStandIn is a realCluster whose objects a test reaches through the stand-in itself.
@@ -53,38 +53,38 @@ func TestANewerClusterJudgesItsOwnKindsAndFields(t *testing.T) {
 {apiVersion: autoscaling/v3, kind: HorizontalPodAutoscaler, metadata: {name: a}, spec: {eager: true}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: 1st}, spec: {ports: [{port: 80}]}}`
-	push := func(state sync.State, fields string) sync.Result {
+	push := func(state api.State, fields string) api.Result {
 		t.Helper()
 		return w.pushTo(state, fmt.Sprintf(futureDeployment, fields), others)
 	}
-	push(sync.Synced, "warmth: 1")
+	push(api.Synced, "warmth: 1")
 	want(web, `"warmth":1`, `"futureDisk":{"size":3}`, "Telepathy", "!emptyDir")
 	want("/apis/policy/v1/fences/a", `"height":2`)
 	want("/apis/autoscaling/v3/namespaces/default/horizontalpodautoscalers/a", `"eager":true`)
 	want("/api/v1/namespaces/default/services/1st", `"port":80`)
 
 	// Such a field is changed, overridden around, watched for drift and removed like any other.
-	push(sync.Synced, "warmth: 2")
+	push(api.Synced, "warmth: 2")
 	want(web, `"warmth":2`, "futureDisk", "futureDefault", "!emptyDir", "!selfLink")
 	w.restart()
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 	w.override(debug("1", "1h"))
 	want(web, `"warmth":2`, "DEBUG", "futureDisk", "!emptyDir")
-	w.sync(sync.Request{Revert: true}, sync.Synced)
+	w.sync(api.SyncRequest{Revert: true}, api.Synced)
 	want(web, `"warmth":2`, "!DEBUG")
 	server.mu.Lock()
 	server.patch(web, []byte(`{"spec":{"template":{"spec":{"containers":[{"name":"web","image":"web:1","warmth":9}]}}}}`), false)
 	server.mu.Unlock()
-	if !w.eventually(func() bool { return w.Status().Sources[0].State == sync.Drifted }) {
+	if !w.eventually(func() bool { return w.Status().Sources[0].State == api.Drifted }) {
 		t.Fatal("a change to an unknown field is no drift")
 	}
-	w.sync(sync.Request{Revert: true}, sync.Synced)
+	w.sync(api.SyncRequest{Revert: true}, api.Synced)
 	want(web, `"warmth":2`)
 	before := w.Status().Sources[0].Revision
-	push(sync.Synced, "args: [x]")
+	push(api.Synced, "args: [x]")
 	want(web, "!warmth", `"args":["x"]`, "futureDisk", "!emptyDir")
 
-	if result := push(sync.Refused, "typo: 1"); !strings.Contains(result.Errors[0].Message, "strict decoding error") {
+	if result := push(api.Refused, "typo: 1"); !strings.Contains(result.Errors[0].Message, "strict decoding error") {
 		t.Errorf("got %v", result.Errors)
 	}
 	w.rollBack(before)
@@ -95,12 +95,12 @@ func TestAClusterOfTheKnownReleaseIsSparedTypos(t *testing.T) {
 	server := newStandIn(t, "34")
 	w := standInWorld(t, server)
 	const service = `{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 80}], warmth: 1}}`
-	if result := w.pushTo(sync.Refused, service); !strings.Contains(result.Errors[0].Message, "spec.warmth: unknown field") {
+	if result := w.pushTo(api.Refused, service); !strings.Contains(result.Errors[0].Message, "spec.warmth: unknown field") {
 		t.Errorf("got %v", result.Errors)
 	}
 	server.mu.Lock()
 	server.minor = "40"
 	server.mu.Unlock()
 	w.restart()
-	w.sync(sync.Request{}, sync.Synced)
+	w.sync(api.SyncRequest{}, api.Synced)
 }

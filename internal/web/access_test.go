@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"syncd/internal/object"
-	"syncd/internal/sync"
+	"syncd/internal/report"
 )
 
 func TestSigningOutEndsTheSession(t *testing.T) {
@@ -46,13 +46,13 @@ func TestAReadOnlyVisitorIsOfferedNoChange(t *testing.T) {
 }
 
 // idleRuntime starts no container, so the page's answer to a request for logs is that there are none yet.
-type idleRuntime struct{ sync.Runtime }
+type idleRuntime struct{ report.Runtime }
 
 func (idleRuntime) Fault() error                             { return nil }
 func (idleRuntime) Warnings() map[object.Key]object.Problems { return nil }
 
 func TestOnlyATokenThatMayWriteIsShownLogs(t *testing.T) {
-	s := newSite(t, func(e *sync.Engine) { e.Runtime = idleRuntime{} })
+	s := newSite(t, func(r *report.Reporter) { r.Runtime = idleRuntime{} })
 	for given, want := range map[string]bool{token: true, readToken: false} {
 		s.send(200, "POST", "/signin", "token="+given)
 		if page := s.pageOf("Pod", "web"); strings.Contains(page, "is waiting to start") != want {

@@ -8,7 +8,9 @@ import (
 	"strconv"
 
 	"syncd/internal/access"
-	"syncd/internal/sync"
+	"syncd/internal/api"
+	"syncd/internal/reconcile"
+	"syncd/internal/report"
 )
 
 // reply is an API handler's answer.
@@ -23,7 +25,7 @@ func ok(body any) reply { return reply{http.StatusOK, body} }
 type failure struct {
 	Error string `json:"error"`
 	// Problems has each field of an invalid change.
-	Problems []sync.Notice `json:"problems,omitempty"`
+	Problems []api.Notice `json:"problems,omitempty"`
 }
 
 func (s *server) api(handle func(r *http.Request, actor string) (reply, error)) http.Handler {
@@ -43,8 +45,8 @@ func (s *server) api(handle func(r *http.Request, actor string) (reply, error)) 
 		}
 		if err != nil {
 			body := failure{Error: err.Error()}
-			if invalid, ok := errors.AsType[*sync.Invalid](err); ok {
-				body.Problems = sync.Notices(invalid.Problems)
+			if invalid, ok := errors.AsType[*api.Invalid](err); ok {
+				body.Problems = api.Notices(invalid.Problems)
 			}
 			answer = reply{statusOf(err), body}
 		}
@@ -58,31 +60,47 @@ func statusOf(err error) int {
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return http.StatusRequestEntityTooLarge
-	case errors.As(err, new(*sync.Invalid)):
+	case errors.As(err, new(*api.Invalid)):
 		return http.StatusUnprocessableEntity
-	case errors.Is(err, sync.ErrConflict), errors.Is(err, sync.ErrExists):
+	case errors.Is(err, api.ErrConflict), errors.Is(err, api.ErrExists):
 		return http.StatusConflict
-	case errors.Is(err, sync.ErrOutdated):
+	case errors.Is(err, api.ErrOutdated):
 		return http.StatusPreconditionFailed
-	case errors.Is(err, sync.ErrNotFound):
+	case errors.Is(err, api.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, sync.ErrBadRequest):
+	case errors.Is(err, api.ErrBadRequest):
 		return http.StatusBadRequest
-	case errors.Is(err, sync.ErrUnreachable):
+	case errors.Is(err, reconcile.ErrUnreachable):
 		return http.StatusBadGateway
 	}
 	return http.StatusInternalServerError
 }
 
-func (s *server) status(*http.Request, string) (reply, error) { return ok(s.Engine.Status()), nil }
+func (s *server) status(*http.Request, string) (reply, error) { return ok(s.Reporter.Status()), nil }
+
+func (s *server) apps(r *http.Request, _ string) (reply, error) {
+	query, err := appQuery(r, 500)
+	if err != nil {
+		return reply{}, err
+	}
+	list, err := s.Reporter.Apps(query)
+	return ok(list), err
+}
+
+func appQuery(r *http.Request, size int) (report.AppQuery, error) {
+	limit, err := numberParameter(r, "limit", size)
+	return report.AppQuery{
+		Source: r.FormValue("source"), Search: r.FormValue("q"), State: api.State(r.FormValue("state")), Limit: limit, Continue: r.FormValue("continue"),
+	}, err
+}
 
 // severity orders the answers of a sync, and gives each state its own.
 var severity = []struct {
-	state sync.State
+	state api.State
 	code  int
 }{
-	{sync.Partial, http.StatusBadGateway}, {sync.Unreachable, http.StatusBadGateway},
-	{sync.Refused, http.StatusUnprocessableEntity}, {sync.Held, http.StatusConflict}, {sync.Waiting, http.StatusAccepted},
+	{api.Partial, http.StatusBadGateway}, {api.Unreachable, http.StatusBadGateway},
+	{api.Failed, http.StatusUnprocessableEntity}, {api.Refused, http.StatusUnprocessableEntity}, {api.Held, http.StatusConflict}, {api.Waiting, http.StatusAccepted},
 }
 
 func (s *server) sync(r *http.Request, actor string) (reply, error) {
@@ -90,11 +108,11 @@ func (s *server) sync(r *http.Request, actor string) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	results, err := s.Engine.Sync(r.Context(), request)
+	results, err := s.Overrides.Sync(r.Context(), request)
 	answer := ok(map[string]any{"sources": results})
 	for _, level := range severity {
 		for _, result := range results {
-			if answer.code == http.StatusOK && result.State == level.state {
+			if answer.code == http.StatusOK && (result.State == level.state || result.Apps[level.state] > 0) {
 				answer.code = level.code
 			}
 		}
@@ -102,14 +120,14 @@ func (s *server) sync(r *http.Request, actor string) (reply, error) {
 	return answer, err
 }
 
-func syncRequest(r *http.Request, actor string) (sync.Request, error) {
+func syncRequest(r *http.Request, actor string) (api.SyncRequest, error) {
 	confirm, badConfirm := boolParameter(r, "confirm")
 	revert, badRevert := boolParameter(r, "revert")
-	return sync.Request{Source: r.FormValue("source"), Actor: actor, Confirm: confirm, Revision: r.FormValue("revision"), Revert: revert}, errors.Join(badConfirm, badRevert)
+	return api.SyncRequest{Source: r.FormValue("source"), App: r.FormValue("app"), Actor: actor, Confirm: confirm, Revision: r.FormValue("revision"), Revert: revert}, errors.Join(badConfirm, badRevert)
 }
 
 func (s *server) backup(*http.Request, string) (reply, error) {
-	name, err := s.Engine.Backup()
+	name, err := s.Backup()
 	return reply{http.StatusCreated, map[string]string{"file": name}}, err
 }
 
@@ -118,20 +136,20 @@ func (s *server) objects(r *http.Request, _ string) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	list, err := s.Engine.Objects(query)
+	list, err := s.Reporter.Objects(query)
 	return ok(list), err
 }
 
-func objectQuery(r *http.Request, size int) (sync.Query, error) {
+func objectQuery(r *http.Request, size int) (api.Query, error) {
 	limit, err := numberParameter(r, "limit", size)
-	return sync.Query{
+	return api.Query{
 		Kind: r.FormValue("kind"), Namespace: r.FormValue("namespace"), Name: r.FormValue("name"),
-		Search: r.FormValue("q"), Limit: limit, Continue: r.FormValue("continue"),
+		Source: r.FormValue("source"), App: r.FormValue("app"), Search: r.FormValue("q"), Limit: limit, Continue: r.FormValue("continue"),
 	}, err
 }
 
 func (s *server) env(r *http.Request, _ string) (reply, error) {
-	containers, err := s.Engine.Env(r.Context(), s.Images, r.PathValue("namespace"), r.PathValue("pod"))
+	containers, err := s.Reporter.Env(r.Context(), s.Images, r.PathValue("namespace"), r.PathValue("pod"))
 	return ok(map[string]any{"containers": containers}), err
 }
 
@@ -139,7 +157,7 @@ func boolParameter(r *http.Request, name string) (bool, error) {
 	text := r.FormValue(name)
 	value, err := strconv.ParseBool(text)
 	if text != "" && err != nil {
-		return false, fmt.Errorf("%w: %s is %q; write true or false", sync.ErrBadRequest, name, text)
+		return false, fmt.Errorf("%w: %s is %q; write true or false", api.ErrBadRequest, name, text)
 	}
 	return value, nil
 }
@@ -151,7 +169,7 @@ func numberParameter(r *http.Request, name string, otherwise int) (int, error) {
 	}
 	value, err := strconv.Atoi(text)
 	if err != nil || value < 1 {
-		return 0, fmt.Errorf("%w: %s is %q; write a whole number from 1", sync.ErrBadRequest, name, text)
+		return 0, fmt.Errorf("%w: %s is %q; write a whole number from 1", api.ErrBadRequest, name, text)
 	}
 	return value, nil
 }

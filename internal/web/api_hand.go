@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 // decode reads a request's JSON body, in which an unknown field is an error.
@@ -14,7 +14,7 @@ func decode[T any](r *http.Request) (body T, err error) {
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&body); err != nil {
-		return body, fmt.Errorf("%w: reading the body: %w", sync.ErrBadRequest, err)
+		return body, fmt.Errorf("%w: reading the body: %w", api.ErrBadRequest, err)
 	}
 	return body, nil
 }
@@ -28,15 +28,15 @@ func kindOf(r *http.Request) string {
 	return kind
 }
 
-func selection(r *http.Request) sync.Selection {
-	return sync.Selection{
-		Source: r.FormValue("source"), Kind: kindOf(r), Namespace: r.FormValue("namespace"),
+func selection(r *http.Request) api.Selection {
+	return api.Selection{
+		Source: r.FormValue("source"), App: r.FormValue("app"), Kind: kindOf(r), Namespace: r.FormValue("namespace"),
 		Name: r.FormValue("name"), Field: r.FormValue("field"), Override: r.FormValue("override"),
 	}
 }
 
 func (s *server) drift(r *http.Request, _ string) (reply, error) {
-	items, err := s.Engine.Drift(selection(r), "")
+	items, err := s.Reporter.Drift(selection(r), "")
 	return ok(map[string]any{"items": items}), err
 }
 
@@ -46,25 +46,25 @@ func (s *server) unmanaged(r *http.Request, _ string) (reply, error) {
 		return reply{}, err
 	}
 	query.Unmanaged = true
-	listing, err := s.Engine.List(query)
+	listing, err := s.Reporter.List(query)
 	return ok(listing), err
 }
 
 func (s *server) export(r *http.Request, _ string) (reply, error) {
-	export, err := s.Engine.Export(r.Context(), selection(r))
+	export, err := s.Overrides.Export(r.Context(), selection(r))
 	return ok(export), err
 }
 
 func (s *server) overrides(*http.Request, string) (reply, error) {
-	return ok(map[string]any{"items": s.Engine.Overrides()}), nil
+	return ok(map[string]any{"items": s.Reporter.Overrides()}), nil
 }
 
 func (s *server) override(r *http.Request, actor string) (reply, error) {
-	edit, err := decode[sync.Edit](r)
+	edit, err := decode[api.Edit](r)
 	if err != nil {
 		return reply{}, err
 	}
-	effect, err := s.Engine.Override(r.Context(), actor, edit)
+	effect, err := s.Overrides.Override(r.Context(), actor, edit)
 	if edit.DryRun {
 		return ok(effect), err
 	}
@@ -72,11 +72,11 @@ func (s *server) override(r *http.Request, actor string) (reply, error) {
 }
 
 func (s *server) extend(r *http.Request, actor string) (reply, error) {
-	body, err := decode[sync.Extension](r)
+	body, err := decode[api.Extension](r)
 	if err != nil {
 		return reply{}, err
 	}
-	override, err := s.Engine.Extend(r.Context(), actor, r.PathValue("id"), body)
+	override, err := s.Overrides.Extend(actor, r.PathValue("id"), body)
 	return ok(override), err
 }
 
@@ -85,58 +85,52 @@ func (s *server) endOverride(r *http.Request, actor string) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	request := sync.Reversion{Selection: sync.Selection{Override: r.PathValue("id")}, Confirm: confirm, Digest: r.FormValue("digest")}
-	effect, err := s.Engine.Revert(r.Context(), actor, request)
+	request := api.Reversion{Selection: api.Selection{Override: r.PathValue("id")}, Confirm: confirm, Digest: r.FormValue("digest")}
+	effect, err := s.Overrides.Revert(r.Context(), actor, request)
 	return ok(effect), err
 }
 
 func (s *server) revert(r *http.Request, actor string) (reply, error) {
-	body, err := decode[sync.Reversion](r)
+	body, err := decode[api.Reversion](r)
 	if err != nil {
 		return reply{}, err
 	}
-	effect, err := s.Engine.Revert(r.Context(), actor, body)
+	effect, err := s.Overrides.Revert(r.Context(), actor, body)
 	return ok(effect), err
 }
 
 func (s *server) pause(r *http.Request, actor string) (reply, error) {
-	body, err := decode[sync.Pause](r)
+	body, err := decode[api.Pause](r)
 	if err == nil {
-		err = s.Engine.Pause(r.Context(), actor, body.Source, body.Reason, body.TTL)
+		err = s.Overrides.Pause(actor, body)
 	}
-	return ok(s.Engine.Status()), err
+	return ok(s.Reporter.Status()), err
 }
 
 func (s *server) resume(r *http.Request, actor string) (reply, error) {
-	err := s.Engine.Resume(r.Context(), actor, r.FormValue("source"))
-	return ok(s.Engine.Status()), err
+	err := s.Overrides.Resume(actor, r.FormValue("source"), r.FormValue("app"))
+	return ok(s.Reporter.Status()), err
 }
 
 func (s *server) rollback(r *http.Request, actor string) (reply, error) {
-	request, err := decode[sync.Rollback](r)
+	request, err := decode[api.Rollback](r)
 	if err != nil {
 		return reply{}, err
 	}
-	effect, err := s.Engine.Rollback(r.Context(), actor, request)
+	effect, err := s.Overrides.Rollback(r.Context(), actor, request)
 	return ok(effect), err
 }
 
 func (s *server) release(r *http.Request, actor string) (reply, error) {
 	dryRun, badDryRun := boolParameter(r, "dryRun")
 	confirm, badConfirm := boolParameter(r, "confirm")
-	var results []sync.Result
-	err := errors.Join(badDryRun, badConfirm)
-	switch source, digest := r.FormValue("source"), r.FormValue("digest"); {
-	case err != nil:
-	case dryRun:
-		effect, err := s.Engine.PreviewRelease(r.Context(), source)
+	request := api.Release{Source: r.FormValue("source"), App: r.FormValue("app"), Digest: r.FormValue("digest"), Confirm: confirm}
+	if err := errors.Join(badDryRun, badConfirm); err != nil {
+		return reply{}, err
+	} else if dryRun {
+		effect, err := s.Overrides.PreviewRelease(r.Context(), request)
 		return ok(effect), err
-	case digest != "":
-		results, err = s.Engine.ReleaseAsPreviewed(r.Context(), actor, source, digest, confirm)
-	case confirm:
-		err = fmt.Errorf("%w: confirm needs the digest of a dry run", sync.ErrBadRequest)
-	default:
-		results, err = s.Engine.Release(r.Context(), actor, source)
 	}
+	results, err := s.Overrides.Release(r.Context(), actor, request)
 	return ok(map[string]any{"sources": results}), err
 }

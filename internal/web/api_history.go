@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 func (s *server) history(r *http.Request, _ string) (reply, error) {
@@ -12,20 +12,20 @@ func (s *server) history(r *http.Request, _ string) (reply, error) {
 	return ok(history), err
 }
 
-func (s *server) historyOf(r *http.Request) (sync.History, error) {
+func (s *server) historyOf(r *http.Request) (api.History, error) {
 	limit, err := numberParameter(r, "limit", pageSize)
 	if err != nil {
-		return sync.History{}, err
+		return api.History{}, err
 	}
 	before, err := numberParameter(r, "before", 0)
 	if err != nil {
-		return sync.History{}, err
+		return api.History{}, err
 	}
-	return s.Engine.History(r.FormValue("source"), uint64(before), limit)
+	return s.Reporter.History(selection(r), uint64(before), limit)
 }
 
 func (s *server) historyEntry(r *http.Request, _ string) (reply, error) {
-	entry, err := s.Engine.HistoryEntry(entryID(r))
+	entry, err := s.Reporter.HistoryEntry(entryID(r))
 	return ok(entry), err
 }
 

@@ -76,8 +76,8 @@ func TestAnOverrideBecomesACommit(t *testing.T) {
 	run(see("Nothing differs"))
 	typed := read(chromedp.Value(chromedp.CSS("input[name=q]")))
 	run(press("History"), see("the source now decides"))
-	if typed != "half a wor" || len(s.engine.Overrides()) != 0 {
-		t.Errorf("the search box holds %q, and the overrides are %v", typed, s.engine.Overrides())
+	if typed != "half a wor" || len(s.reporter.Overrides()) != 0 {
+		t.Errorf("the search box holds %q, and the overrides are %v", typed, s.reporter.Overrides())
 	}
 }
 

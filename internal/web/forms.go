@@ -8,9 +8,10 @@ import (
 	"net/url"
 
 	"syncd/internal/access"
+	"syncd/internal/api"
 	"syncd/internal/object"
+	"syncd/internal/report"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // form guards a page that changes something: it needs a visitor who has signed in with a token
@@ -18,7 +19,7 @@ import (
 func (s *server) form(handle func(r *http.Request, actor string) (*page, error)) http.Handler {
 	return s.page(func(r *http.Request) (*page, error) {
 		if err := r.ParseForm(); err != nil {
-			return nil, errors.Join(sync.ErrBadRequest, err)
+			return nil, errors.Join(api.ErrBadRequest, err)
 		}
 		switch v := s.visitor(r); {
 		case v.Name == "":
@@ -55,13 +56,13 @@ func (s *server) button(do func(r *http.Request, actor string) error) http.Handl
 type formPage struct {
 	Verb     string
 	Values   url.Values // as typed
-	Object   sync.Detail
-	Effect   *sync.Effect
+	Object   report.Detail
+	Effect   *api.Effect
 	Problems object.Problems
 	// Unapplied says why Apply led to another preview.
 	Unapplied string
 	// Override is the one to extend, and Pause the one that a new pause would replace.
-	Override *sync.OverrideStatus
+	Override *api.OverrideStatus
 	Pause    *state.Pause
 }
 
@@ -75,7 +76,7 @@ const outdated = "Nothing was applied: the change would no longer do what you sa
 
 // previewed makes a change if its form was posted with "apply", and its effect is the one that the
 // form showed. Then it goes to next. Otherwise it shows a dry run. Change is nil for a form that is still empty.
-func previewed(r *http.Request, p formPage, title, next string, change func(submission) (sync.Effect, error)) (*page, error) {
+func previewed(r *http.Request, p formPage, title, next string, change func(submission) (api.Effect, error)) (*page, error) {
 	shown := &page{Template: "form", Title: title, Data: &p}
 	if change == nil {
 		return shown, nil
@@ -84,7 +85,7 @@ func previewed(r *http.Request, p formPage, title, next string, change func(subm
 	if digest := r.PostFormValue("shown"); r.PostFormValue("apply") != "" && digest != "" {
 		if _, refusal = change(submission{confirm: r.PostFormValue("confirm") != "", digest: digest}); refusal == nil {
 			return &page{Redirect: next}, nil
-		} else if errors.Is(refusal, sync.ErrOutdated) {
+		} else if errors.Is(refusal, api.ErrOutdated) {
 			p.Unapplied, refusal = outdated, nil
 		}
 	}
@@ -101,7 +102,7 @@ func previewed(r *http.Request, p formPage, title, next string, change func(subm
 }
 
 func problemsOf(err error) object.Problems {
-	if invalid, ok := errors.AsType[*sync.Invalid](err); ok {
+	if invalid, ok := errors.AsType[*api.Invalid](err); ok {
 		return invalid.Problems
 	}
 	return object.Problems{{Message: err.Error()}}

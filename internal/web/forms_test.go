@@ -32,10 +32,10 @@ func TestApplyPreviewsAgainWhenTheEffectHasChanged(t *testing.T) {
 	again := s.send(200, "POST", "/revert", form+"&shown="+shown)
 	s.shows(again, "Nothing was applied", "override #2", "“sale”")
 	s.send(412, "POST", "/v1/revert", `{"digest":"`+shown+`"}`)
-	if len(s.engine.Overrides()) != 1 {
+	if len(s.reporter.Overrides()) != 1 {
 		t.Fatal("the newer override has ended")
 	}
-	if s.send(200, "POST", "/revert", form+"&shown="+hidden(again, "shown")); len(s.engine.Overrides()) != 0 {
+	if s.send(200, "POST", "/revert", form+"&shown="+hidden(again, "shown")); len(s.reporter.Overrides()) != 0 {
 		t.Error("the second preview was not applied")
 	}
 }
@@ -50,7 +50,7 @@ func TestTheExtendFormGivesALaterDeadline(t *testing.T) {
 	s.shows(s.send(422, "POST", "/extend", form+"&ttl=1h"), "would shorten it")
 	s.send(200, "POST", "/extend", form+"&ttl=5h")
 	s.shows(s.send(200, "POST", "/extend", form+"&ttl=9h"), "Nothing was applied", "<b>in 5 h</b>")
-	if left := time.Until(s.engine.Overrides()[0].Expires); left.Round(time.Hour) != 5*time.Hour {
+	if left := time.Until(s.reporter.Overrides()[0].Expires); left.Round(time.Hour) != 5*time.Hour {
 		t.Errorf("it ends in %s", left)
 	}
 }
@@ -75,14 +75,14 @@ func TestDeletingAClaimNeedsConfirmationAndPromisesNoUndo(t *testing.T) {
 	form := claim + csrf + "&apply=1&shown=" + hidden(page, "shown")
 	s.send(409, "POST", "/change", form)
 	s.send(409, "POST", "/v1/overrides", `{"action":"delete","kind":"pvc","name":"data"}`)
-	if s.send(200, "POST", "/change", form+"&confirm=on"); len(s.engine.Overrides()) != 1 {
+	if s.send(200, "POST", "/change", form+"&confirm=on"); len(s.reporter.Overrides()) != 1 {
 		t.Error("the claim was not deleted")
 	}
 }
 
 func TestARollbackAndItsReleaseArePreviewed(t *testing.T) {
 	s := newSite(t)
-	csrf, first := s.signIn(), s.engine.Status().Sources[0].Revision
+	csrf, first := s.signIn(), s.reporter.Status().Sources[0].Revision
 	s.land(strings.Replace(manifest, "app:1", "app:2", 1))
 	shown := hidden(s.send(200, "GET", "/rollback?revision="+first, ""), "shown")
 	s.land(strings.Replace(manifest, "app:1", "app:3", 1))
@@ -94,7 +94,7 @@ func TestARollbackAndItsReleaseArePreviewed(t *testing.T) {
 	s.shows(page, `<ins class="line">app:3`)
 	s.land(strings.NewReplacer("app:1", "app:3", "replicas: 1", "replicas: 7").Replace(manifest))
 	page = s.send(200, "POST", "/release", "apply=1&source=default"+csrf+"&shown="+hidden(page, "shown"))
-	if s.shows(page, "Nothing was applied", `<ins class="line">7`); s.engine.Status().Sources[0].Pin == nil {
+	if s.shows(page, "Nothing was applied", `<ins class="line">7`); s.reporter.Status().Sources[0].Pin == nil {
 		t.Fatal("the rollback has ended")
 	}
 	s.shows(s.send(200, "POST", "/release", "apply=1&source=default"+csrf+"&shown="+hidden(page, "shown")), "In sync with", "7 of 7")

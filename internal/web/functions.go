@@ -11,14 +11,14 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
-	"syncd/internal/sync"
 )
 
 // functions are what templates may call.
 var functions = template.FuncMap{
-	"short":   sync.Short,
+	"short":   api.Short,
 	"count":   reconcile.Count,
 	"ago":     func(t time.Time) string { return roughly(time.Since(t)) + " ago" },
 	"until":   func(t time.Time) string { return "in " + roughly(time.Until(t)) },
@@ -30,12 +30,12 @@ var functions = template.FuncMap{
 	"words":   strings.Fields,
 	"link":    link,
 	"value":   value,
-	"some":    func(changes []sync.ObjectChange) []sync.ObjectChange { return first(changes, longestList) },
-	"glance":  func(unhealthy []sync.Health) []sync.Health { return first(unhealthy, glance) },
-	"beyond":  func(unhealthy []sync.Health) []sync.Health { return unhealthy[min(len(unhealthy), glance):] },
-	"few":     func(consequences []sync.Consequence) []sync.Consequence { return first(consequences, pageSize) },
-	"others": func(consequences []sync.Consequence) []sync.Consequence { // those that are not about an override
-		return slices.DeleteFunc(slices.Clone(consequences), func(c sync.Consequence) bool { return c.Override != nil })
+	"some":    func(changes []api.ObjectChange) []api.ObjectChange { return first(changes, longestList) },
+	"glance":  func(unhealthy []api.Health) []api.Health { return first(unhealthy, glance) },
+	"beyond":  func(unhealthy []api.Health) []api.Health { return unhealthy[min(len(unhealthy), glance):] },
+	"few":     func(consequences []api.Consequence) []api.Consequence { return first(consequences, pageSize) },
+	"others": func(consequences []api.Consequence) []api.Consequence { // those that are not about an override
+		return slices.DeleteFunc(slices.Clone(consequences), func(c api.Consequence) bool { return c.Override != nil })
 	},
 }
 

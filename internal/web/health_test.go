@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"syncd/internal/sync"
+	"syncd/internal/api"
 )
 
 const green = `class="badge good"`
@@ -18,7 +18,7 @@ func (s *site) land(content string) {
 // pageOf returns the page of the first object of a kind whose name holds a text.
 func (s *site) pageOf(kind, name string) string {
 	s.Helper()
-	listing, err := s.engine.List(sync.Query{Kind: kind, Search: name, Limit: 1})
+	listing, err := s.reporter.List(api.Query{Kind: kind, Search: name, Limit: 1})
 	if s.must(err); len(listing.Items) == 0 {
 		s.Fatalf("there is no %s %s", kind, name)
 	}
@@ -61,7 +61,7 @@ func TestOnlyWhatWorksIsBadgedHealthy(t *testing.T) {
 	s.notGreen(s.pageOf("Service", "unready"), "no ready Pod matches")
 	s.notGreen(s.pageOf("Service", "alone"), "no ready Pod matches")
 	s.notGreen(s.pageOf("Gadget", "idle"), "not running")
-	events, err := s.engine.Objects(sync.Query{Kind: "Event", Search: "broken", Limit: 99})
+	events, err := s.reporter.Objects(api.Query{Kind: "Event", Search: "broken", Limit: 99})
 	s.must(err)
 	var failure string
 	for _, event := range events.Items {

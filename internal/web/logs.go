@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"syncd/internal/api"
 	"syncd/internal/object"
-	"syncd/internal/sync"
 )
 
 const (
@@ -26,8 +26,8 @@ func (s *server) logs(ctx context.Context, pod object.Key, containers []string) 
 	for _, name := range containers {
 		var text strings.Builder
 		log := containerLog{Container: name}
-		if err := s.Engine.Logs(ctx, pod, corev1.PodLogOptions{Container: name, TailLines: new(int64(logLines))}, &text); err != nil {
-			log.Error = strings.TrimPrefix(err.Error(), sync.ErrBadRequest.Error()+": ")
+		if err := s.Reporter.Logs(ctx, pod, corev1.PodLogOptions{Container: name, TailLines: new(int64(logLines))}, &text); err != nil {
+			log.Error = strings.TrimPrefix(err.Error(), api.ErrBadRequest.Error()+": ")
 		}
 		log.Text = strings.ToValidUTF8(text.String()[max(0, text.Len()-logBytes):], "\uFFFD")
 		logs = append(logs, log)

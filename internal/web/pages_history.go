@@ -3,8 +3,8 @@ package web
 import (
 	"net/http"
 
+	"syncd/internal/api"
 	"syncd/internal/state"
-	"syncd/internal/sync"
 )
 
 // revisions has the current revision of each source.
@@ -12,20 +12,20 @@ type revisions map[string]string
 
 func (s *server) revisions() revisions {
 	current := revisions{}
-	for _, source := range s.Engine.Status().Sources {
+	for _, source := range s.Reporter.Status().Sources {
 		current[source.Name] = source.Revision
 	}
 	return current
 }
 
 // CanRollBack reports whether an entry is an applied revision other than the current one.
-func (r revisions) CanRollBack(entry sync.HistoryEntry) bool {
+func (r revisions) CanRollBack(entry api.HistoryEntry) bool {
 	current, configured := r[entry.Source]
 	return configured && entry.Type == state.RevisionEntry && entry.Outcome == state.Applied && entry.Revision != current
 }
 
 type historyPage struct {
-	sync.History
+	api.History
 	revisions
 }
 
@@ -35,11 +35,11 @@ func (s *server) timeline(r *http.Request) (*page, error) {
 }
 
 type entryPage struct {
-	sync.HistoryEntry
+	api.HistoryEntry
 	CanRollBack bool
 }
 
 func (s *server) timelineEntry(r *http.Request) (*page, error) {
-	entry, err := s.Engine.HistoryEntry(entryID(r))
+	entry, err := s.Reporter.HistoryEntry(entryID(r))
 	return &page{Template: "entry", Title: "History", Data: entryPage{entry, s.revisions().CanRollBack(entry)}}, err
 }

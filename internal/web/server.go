@@ -1,5 +1,5 @@
 // Package web serves the status page and the JSON API. Handlers parse, call one
-// function of the engine, and render.
+// function, and render.
 package web
 
 import (
@@ -10,6 +10,8 @@ import (
 	"syncd/internal/access"
 	"syncd/internal/image"
 	"syncd/internal/object"
+	"syncd/internal/override"
+	"syncd/internal/report"
 	"syncd/internal/sync"
 )
 
@@ -21,7 +23,11 @@ var files embed.FS
 
 // Options is what the server needs.
 type Options struct {
-	Engine *sync.Engine
+	Engine    *sync.Engine
+	Reporter  *report.Reporter
+	Overrides *override.Service
+	// Backup copies the store to a new file in the state folder, and returns its name.
+	Backup func() (string, error)
 	Images *image.Resolver
 	Tokens access.Tokens
 	// Metrics, if set, is served at /metrics to whoever may read.
@@ -39,9 +45,9 @@ type server struct {
 
 // New returns the handler of every route.
 func New(options Options) http.Handler {
-	observe := options.Engine.Status().Observe
+	observe := options.Reporter.Status().Observe
 	s := &server{
-		Options: options, sessions: access.LoadSessions(options.Engine.StateFolder(), options.Tokens),
+		Options: options, sessions: access.LoadSessions(options.Engine.Config().State, options.Tokens),
 		templates: parseTemplates(observe, false), readOnlyTemplates: parseTemplates(observe, true),
 	}
 	mux := http.NewServeMux()
@@ -56,6 +62,7 @@ func New(options Options) http.Handler {
 	mux.HandleFunc("POST /signout", s.signOut)
 
 	mux.Handle("GET /v1/status", s.api(s.status))
+	mux.Handle("GET /v1/apps", s.api(s.apps))
 	mux.Handle("POST /v1/sync", s.api(s.sync))
 	mux.Handle("GET /v1/objects", s.api(s.objects))
 	mux.Handle("GET /v1/env/{namespace}/{pod}", s.api(s.env))

@@ -17,9 +17,12 @@ import (
 	"go.uber.org/zap"
 
 	"syncd/internal/access"
+	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/gittest"
 	"syncd/internal/image"
+	"syncd/internal/override"
+	"syncd/internal/report"
 	"syncd/internal/state"
 	"syncd/internal/sync"
 	"syncd/internal/target/embedded"
@@ -51,15 +54,16 @@ spec:
 // site is a running daemon that follows a git server.
 type site struct {
 	*testing.T
-	url    string
-	engine *sync.Engine
-	repo   *gittest.Repo
-	remote *gittest.Server
-	client *http.Client
-	server *httptest.Server
+	url      string
+	engine   *sync.Engine
+	reporter *report.Reporter
+	repo     *gittest.Repo
+	remote   *gittest.Server
+	client   *http.Client
+	server   *httptest.Server
 }
 
-func newSite(t *testing.T, adjust ...func(*sync.Engine)) *site {
+func newSite(t *testing.T, adjust ...func(*report.Reporter)) *site {
 	s := &site{T: t, repo: gittest.New(t)}
 	s.remote = s.repo.Serve()
 	s.push(manifest, "<b>first</b>")
@@ -67,17 +71,20 @@ func newSite(t *testing.T, adjust ...func(*sync.Engine)) *site {
 		State: t.TempDir(), Sources: []config.Source{{Name: "default", URL: s.remote.URL, Interval: 200 * time.Millisecond}},
 		History: config.History{Limit: 100}, Override: config.Override{TTL: time.Hour}, Prune: config.Prune{MaxObjects: 10},
 	}
-	s.engine = sync.New(settings, state.InMemory(), embedded.Target{}, zap.NewNop())
+	target, err := embedded.New(state.InMemory())
+	s.must(err)
+	s.engine = sync.New(settings, target, zap.NewNop(), sync.Options{})
+	s.reporter = report.New(s.engine)
 	for _, change := range adjust {
-		change(s.engine)
+		change(s.reporter)
 	}
-	_, err := s.engine.Sync(t.Context(), sync.Request{})
+	_, err = s.engine.Sync(t.Context(), api.SyncRequest{})
 	s.must(err)
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
 	go func() { s.engine.Run(ctx); close(stopped) }()
 	server := httptest.NewServer(web.New(web.Options{
-		Engine: s.engine, Images: image.NewResolver(nil, false), Loopback: true,
+		Engine: s.engine, Reporter: s.reporter, Overrides: override.New(s.engine, s.reporter), Images: image.NewResolver(nil, false), Loopback: true,
 		Tokens: access.Tokens{{Name: "ops", Token: token}, {Name: "watcher", Token: readToken, ReadOnly: true}},
 	}))
 	t.Cleanup(func() { server.Close(); stop(); <-stopped; s.must(s.engine.Close()) })
@@ -136,7 +143,7 @@ func TestAFormNeedsASessionAndAPreview(t *testing.T) {
 		t.Errorf("the form lacks the error or what was typed: %s", refused)
 	}
 	apply := "&apply=1&shown=" + hidden(s.send(200, "POST", "/change", form+csrf+"&replicas=2"), "shown")
-	if s.send(200, "POST", "/change", form+csrf+"&replicas=9"+apply); len(s.engine.Overrides()) != 0 {
+	if s.send(200, "POST", "/change", form+csrf+"&replicas=9"+apply); len(s.reporter.Overrides()) != 0 {
 		t.Fatal("values that were never previewed were applied")
 	}
 	s.send(405, "PUT", "/change", form+"&replicas=2"+apply)

@@ -2,7 +2,6 @@ package fields
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,12 +36,6 @@ func (m Managed) Owns(path Path) bool {
 		}
 	}
 	return true
-}
-
-// Owns is Managed.Owns for a set that is already decoded as JSON.
-func Owns(set map[string]any, path Path) bool {
-	raw, _ := json.Marshal(set)
-	return ParseManaged(metav1.NewFieldsV1(string(raw))).Owns(path)
 }
 
 // in finds the step at the top level of a set.

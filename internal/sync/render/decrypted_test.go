@@ -3,6 +3,7 @@
 package render
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -123,7 +124,7 @@ func TestDecryptedValuesAreListedWhereTheyLand(t *testing.T) {
 			[]string{"pw"},
 		},
 	} {
-		s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, tt.given).Dir}), Open: sops.Program{}, Draws: forgetful{}}
+		s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, tt.given).Dir}), Open: sops.Program{}, Generated: forgetful{}}
 		if tt.given["prod.yaml"] != "" {
 			s.Settings.Helm.Values = []string{"prod.yaml"}
 		}
@@ -139,7 +140,7 @@ func TestDecryptedValuesAreListedWhereTheyLand(t *testing.T) {
 		if slices.Sort(got); !slices.Equal(got, tt.want) {
 			t.Errorf("%s: got %q, want %q", name, got, tt.want)
 		}
-		_ = s.Close()
+		_ = s.Files.(io.Closer).Close()
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 
 // GeneratedValues stores what the random functions of charts returned, so that they return the same again.
 type GeneratedValues interface {
-	Drawn(key string) (json.RawMessage, bool)
+	Get(key string) (json.RawMessage, bool)
 	// Keep must have stored the values durably when it returns.
 	Keep(values map[string]json.RawMessage) error
 }

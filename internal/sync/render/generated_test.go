@@ -15,7 +15,7 @@ import (
 // stored keeps generated values in memory.
 type stored map[string]json.RawMessage
 
-func (s stored) Drawn(key string) (json.RawMessage, bool) {
+func (s stored) Get(key string) (json.RawMessage, bool) {
 	value, ok := s[key]
 	return value, ok
 }

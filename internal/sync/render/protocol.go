@@ -113,7 +113,7 @@ func (q decryptRequest) answer(s *session) (any, error) {
 type generatedRequest struct{ Key string }
 
 func (q generatedRequest) answer(s *session) (any, error) {
-	value, _ := s.generated.Drawn(q.Key)
+	value, _ := s.generated.Get(q.Key)
 	return []byte(value), nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ import (
 
 type forgetful struct{}
 
-func (forgetful) Drawn(string) (json.RawMessage, bool)  { return nil, false }
+func (forgetful) Get(string) (json.RawMessage, bool)    { return nil, false }
 func (forgetful) Keep(map[string]json.RawMessage) error { return nil }
 
 type files = map[string]string
@@ -40,8 +41,8 @@ func written(t *testing.T, given files) *gittest.Repo {
 // rendered returns the objects as JSON, or the refusal with its place.
 func rendered(t *testing.T, given files) string {
 	t.Helper()
-	s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, given).Dir}), Open: sops.Program{}, Draws: forgetful{}}
-	defer s.Close()
+	s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, given).Dir}), Open: sops.Program{}, Generated: forgetful{}}
+	defer s.Files.(io.Closer).Close()
 	if given["prod.yaml"] != "" {
 		s.Settings.Helm.Values = []string{"prod.yaml"}
 	}

@@ -19,24 +19,23 @@ import (
 	"syncd/internal/sync/source"
 )
 
-// Files is a git repository or a directory.
+// Files is a git repository or a directory, or one folder of it.
 type Files interface {
 	Snapshot(ctx context.Context) (*source.Snapshot, error)
 	Tree(snapshot *source.Snapshot) (*source.Tree, error)
-	Changed() <-chan struct{}
-	Close() error
 }
 
 // Source gives the snapshots of Files: rendered if its path holds a kustomization or a chart, and else as they are.
 type Source struct {
 	Files
-	Settings config.Source
-	Git      bool
-	Open     sops.Opener
-	Draws    GeneratedValues
+	Settings  config.Source
+	Git       bool
+	Open      sops.Opener
+	Generated GeneratedValues
 	// KubeVersion is a chart's, unless the settings give one.
 	KubeVersion string
 
+	tool source.Tool // of the last Snapshot
 	kept *rendering
 	last *source.Snapshot
 
@@ -71,8 +70,8 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	tool, err := s.tool(plain)
-	if tool == "" {
+	tool, err := s.toolFor(plain)
+	if s.tool = tool; tool == "" {
 		s.kept, s.last = nil, nil
 		return plain, err
 	}
@@ -100,7 +99,7 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 	return s.last, nil
 }
 
-func (s *Source) tool(plain *source.Snapshot) (source.Tool, error) {
+func (s *Source) toolFor(plain *source.Snapshot) (source.Tool, error) {
 	refuse := func(reason string) (source.Tool, error) {
 		return "", &source.ContentError{Revision: plain.Revision, Path: path.Join(s.Settings.Path, chartFile), Reason: reason}
 	}
@@ -130,7 +129,7 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 		}
 		settings := s.Settings
 		settings.Helm.KubeVersion = cmp.Or(settings.Helm.KubeVersion, s.KubeVersion)
-		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, open: s.Open, generated: s.Draws})
+		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, open: s.Open, generated: s.Generated})
 		if wait := tree.Unsettled(); wait > 0 && tries < settleTries && ctx.Err() == nil {
 			time.Sleep(wait)
 			continue

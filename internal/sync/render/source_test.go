@@ -2,6 +2,7 @@ package render
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -85,7 +86,7 @@ func TestKustomizeStartsFromALinksTarget(t *testing.T) {
 				t.Errorf("path %q, region %s: got %v", path, region, got)
 			}
 		}
-		_ = s.Close()
+		_ = s.Files.(io.Closer).Close()
 	}
 	for want, given := range map[string]files{
 		"cycle detected": {"kustomization.yaml": "resources: [a]", "a/kustomization.yaml": "resources: [.self]", "a/.self": link + "."},
@@ -109,11 +110,11 @@ func TestFileEncryptedWholeIsOpaque(t *testing.T) {
 		"wide.yaml":        {"kustomization.yaml": "resources: [wide.yaml]", "wide.yaml": wide},
 		"templates/s.yaml": {"Chart.yaml": chartYAML, "templates/s.yaml": whole},
 	} {
-		s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, given).Dir}), Open: sops.NewConcealer(), Draws: forgetful{}}
+		s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, given).Dir}), Open: sops.NewConcealer(), Generated: forgetful{}}
 		if file := loaded(t, s)[name]; !file.Opaque || len(file.Warnings) != 1 {
 			t.Errorf("%s: got %+v", name, file)
 		}
-		_ = s.Close()
+		_ = s.Files.(io.Closer).Close()
 	}
 }
 
@@ -124,7 +125,7 @@ type slow struct {
 	renderings int
 }
 
-func (s *slow) Drawn(string) (json.RawMessage, bool) {
+func (s *slow) Get(string) (json.RawMessage, bool) {
 	s.renderings++
 	time.Sleep(s.delay)
 	return nil, false
@@ -137,8 +138,8 @@ func TestLateChartIsTriedAgain(t *testing.T) {
 	repo.Commit("chart")
 	synctest.Test(t, func(t *testing.T) {
 		machine := &slow{delay: 2 * maxTime}
-		s := &Source{Files: source.NewGit(source.Options{URL: repo.Dir}), Git: true, Draws: machine}
-		defer s.Close()
+		s := &Source{Files: source.NewGit(source.Options{URL: repo.Dir}), Git: true, Generated: machine}
+		defer s.Files.(io.Closer).Close()
 		lateAfter := func(wait time.Duration, renderings int) {
 			t.Helper()
 			time.Sleep(wait)

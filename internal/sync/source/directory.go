@@ -49,7 +49,7 @@ func (d *Directory) Snapshot(ctx context.Context) (*Snapshot, error) {
 	}
 	revision := Revision{ID: result.hash().String()}
 	if d.last == nil || d.last.Revision.ID != revision.ID {
-		d.last = &Snapshot{Revision: revision, root: result.root, read: func(file File) ([]byte, error) {
+		d.last = &Snapshot{Revision: revision, root: result.root, selection: newSelection(d.options), ofDirectory: true, read: func(file File) ([]byte, error) {
 			return readListed(result.base, file, revision)
 		}}
 	}
@@ -94,6 +94,8 @@ func (d *Directory) scan(ctx context.Context, previous *node) (result scan) {
 		result.root, result.err = buildTree(ctx, v, selected, previous)
 	case selected.path != "":
 		result.err = fmt.Errorf("%s is a file, so it has no path %q; leave the path out", given, selected.path)
+	case len(selected.apps) > 0:
+		result.err = fmt.Errorf("%s is a file, so it has no apps; give their folder as the source", given)
 	default:
 		result.base, v.dir = filepath.Dir(given), filepath.Dir(actual)
 		d.watcher.watch(v.dir)

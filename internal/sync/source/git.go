@@ -27,6 +27,7 @@ type Git struct {
 	objects    *objects
 	repository repository
 	last       *Snapshot
+	opened     *commit
 	attempt    attempt // the latest
 }
 
@@ -77,7 +78,7 @@ func (g *Git) Tree(snapshot *Snapshot) (*Tree, error) {
 		defer g.mu.Unlock()
 		return g.repairing(id, access)
 	}
-	return t, t.guard(func() (err error) { t.volume, err = openCommit(g.objects, id); return err })
+	return t, t.guard(func() (err error) { t.volume, err = g.commit(id); return err })
 }
 
 // Changed returns nil: a git source must be polled.
@@ -102,7 +103,7 @@ func (g *Git) load(ctx context.Context, id plumbing.Hash) (*Snapshot, error) {
 	if g.last != nil && g.last.Revision.ID == id.String() {
 		return g.last, nil
 	}
-	c, err := openCommit(g.objects, id)
+	c, err := g.commit(id)
 	if err != nil {
 		return nil, err
 	}
@@ -111,9 +112,21 @@ func (g *Git) load(ctx context.Context, id plumbing.Hash) (*Snapshot, error) {
 	if err != nil {
 		return nil, in(revision, err)
 	}
-	return &Snapshot{Revision: revision, root: root, read: func(file File) ([]byte, error) {
+	return &Snapshot{Revision: revision, root: root, selection: newSelection(g.options), read: func(file File) ([]byte, error) {
 		return g.read(revision, file)
 	}}, nil
+}
+
+// commit keeps the last commit open, so that the renderings of many apps share the folders that it has indexed.
+func (g *Git) commit(id plumbing.Hash) (*commit, error) {
+	if g.opened == nil || g.opened.revision.ID != id.String() {
+		c, err := openCommit(g.objects, id)
+		if err != nil {
+			return nil, err
+		}
+		g.opened = c
+	}
+	return g.opened, nil
 }
 
 func (g *Git) read(revision Revision, file File) (content []byte, err error) {

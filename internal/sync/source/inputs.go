@@ -27,6 +27,10 @@ const (
 	read
 )
 
+// indirectPaths is among the inputs if a path was not the plain one of its entry, as when it led through a link.
+// The paths alone then don't say which changes matter.
+var indirectPaths = question{stat, "/"}
+
 // answer is zero for a path that leads nowhere.
 type answer struct {
 	exists  bool
@@ -43,6 +47,9 @@ func (t *Tree) Inputs() Inputs { return t.inputs }
 func (t *Tree) Holds(inputs Inputs) bool {
 	defer func() { t.inputs, t.fault = Inputs{}, nil }()
 	for q, was := range inputs {
+		if q == indirectPaths {
+			continue
+		}
 		switch q.verb {
 		case stat:
 			t.Stat(q.path)
@@ -67,8 +74,9 @@ func (in Inputs) Sum() string {
 	for _, q := range slices.SortedFunc(maps.Keys(in), func(a, b question) int {
 		return cmp.Or(strings.Compare(a.path, b.path), cmp.Compare(a.verb, b.verb))
 	}) {
-		a := in[q]
-		fmt.Fprintf(h, "%d %q %t %d %q %q %s\n", q.verb, q.path, a.exists, a.kind, a.target, a.names, a.content)
+		if a := in[q]; q != indirectPaths {
+			fmt.Fprintf(h, "%d %q %t %d %q %q %s\n", q.verb, q.path, a.exists, a.kind, a.target, a.names, a.content)
+		}
 	}
 	return fmt.Sprintf("%x", h.Sum(nil))
 }

@@ -17,8 +17,9 @@ type node struct {
 	name     string
 	hash     plumbing.Hash
 	children []*node
-	others   []*node // the files of a folder that the snapshot does not list, and its hash does not cover
-	stamp    *stamp  // of a file on disk, if it can vouch for the hash
+	others   []*node       // the files of a folder that the snapshot does not list, and its hash does not cover
+	fault    *ContentError // of an app's folder that can't be listed
+	stamp    *stamp        // of a file on disk, if it can vouch for the hash
 }
 
 func (n *node) isFolder() bool { return n.name == "" || strings.HasSuffix(n.name, "/") }

@@ -16,6 +16,7 @@ type Options struct {
 	Ref      string        // a branch, tag or commit; empty follows HEAD
 	Path     string        // the folder to read, as a clean path; empty is the root
 	Exclude  []string      // globs, relative to Path
+	Apps     []string      // globs of folders, relative to Path. With any, a snapshot lists only what those folders hold
 	CacheDir string        // this source's own disposable folder; empty takes a temporary one
 	Skip     []string      // absolute folders that a directory source never reads or watches
 	Timeout  time.Duration // for one exchange with a remote; zero is defaultTimeout
@@ -29,6 +30,7 @@ const defaultTimeout = 2 * time.Minute
 type selection struct {
 	path    string // clean, with no slash at either end
 	exclude []string
+	apps    [][]string // each glob's parts
 }
 
 func newSelection(o Options) selection {
@@ -41,14 +43,18 @@ func newSelection(o Options) selection {
 		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
 		s.exclude = append(s.exclude, pattern)
 	}
+	for _, glob := range o.Apps {
+		s.apps = append(s.apps, strings.Split(glob, "/"))
+	}
 	return s
 }
 
-// excludes takes a path from the root of the source, below s.path.
+// relative takes a path from the root of the source, below s.path.
+func (s selection) relative(file string) string { return strings.TrimPrefix(file[len(s.path):], "/") }
+
 func (s selection) excludes(file string) bool {
-	relative := strings.TrimPrefix(file[len(s.path):], "/")
 	for _, pattern := range s.exclude {
-		if doublestar.MatchUnvalidated(pattern, relative) {
+		if doublestar.MatchUnvalidated(pattern, s.relative(file)) {
 			return true
 		}
 	}

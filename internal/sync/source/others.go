@@ -71,7 +71,7 @@ func (w *walk) other(e entry, name string, previousFolder *node) (n *node, liste
 	if !wasListed {
 		previous = previousFolder.other(name)
 	}
-	n, content, err := w.volume.peek(e, name, previous)
+	n, content, err := w.volume.sniff(e, name, previous)
 	switch {
 	case err != nil:
 		return nil, false, err
@@ -90,7 +90,7 @@ func (w *walk) other(e entry, name string, previousFolder *node) (n *node, liste
 	return n, listed, err
 }
 
-func (c *commit) peek(file entry, name string, previous *node) (*node, []byte, error) {
+func (c *commit) sniff(file entry, name string, previous *node) (*node, []byte, error) {
 	if previous != nil && previous.hash == file.id {
 		return previous, nil, nil
 	}
@@ -106,8 +106,8 @@ func (c *commit) heed(entry) {}
 // tailSize is how much of a file's end is sure to hold some of what SOPS appends.
 const tailSize = 256 << 10
 
-// peek doesn't count as reading, so a log that grows doesn't keep the directory from being still.
-func (d *disk) peek(file entry, name string, previous *node) (*node, []byte, error) {
+// sniff doesn't count as reading, so a log that grows doesn't keep the directory from being still.
+func (d *disk) sniff(file entry, name string, previous *node) (*node, []byte, error) {
 	path, n := d.locate(file), &node{name: name}
 	now, err := stampOf(path)
 	if err == nil && previous != nil && previous.stamp != nil && *previous.stamp == now {

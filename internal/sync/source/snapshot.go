@@ -32,8 +32,10 @@ type Snapshot struct {
 	// Rendering is set if the files are a renderer's output, each under the path of the file that it came from.
 	Rendering *Rendering
 
-	root *node // its name is the path of what the source selects
-	read func(File) ([]byte, error)
+	root        *node // its name is the path of what the source selects
+	read        func(File) ([]byte, error)
+	selection   selection
+	ofDirectory bool // its revision is a hash of its content
 }
 
 // Tool is a renderer, as messages name it. The name is part of the file hashes in the store.

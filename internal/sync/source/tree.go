@@ -84,7 +84,11 @@ func (t *Tree) Read(path string) ([]byte, error) {
 }
 
 func (t *Tree) find(q question) (e entry, err error) {
-	err = t.guard(func() (err error) { e, err = resolve(t.volume, q.path); return err })
+	links := &linkCounter{volume: t.volume}
+	err = t.guard(func() (err error) { e, err = resolve(links, q.path); return err })
+	if links.followed > 0 || q.path != "" && (q.path == "." || !fs.ValidPath(q.path)) {
+		t.inputs[indirectPaths] = answer{}
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		t.inputs[q] = answer{}
@@ -95,6 +99,17 @@ func (t *Tree) find(q question) (e entry, err error) {
 		return e, t.fail(q.path, errSubmodule)
 	}
 	return e, nil
+}
+
+// linkCounter counts the links that are followed in a volume.
+type linkCounter struct {
+	volume
+	followed int
+}
+
+func (c *linkCounter) target(link entry) (string, error) {
+	c.followed++
+	return c.volume.target(link)
 }
 
 func (t *Tree) fail(path string, err error) error {

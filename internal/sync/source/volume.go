@@ -22,9 +22,9 @@ type volume interface {
 	leadsToFile(link entry) bool
 	// file returns the node of a regular file; previous, which may be nil, if that still fits.
 	file(file entry, name string, previous *node) (*node, error)
-	// peek returns previous if a file is as it was then. Otherwise it returns a node that
+	// sniff returns previous if a file is as it was then. Otherwise it returns a node that
 	// can tell so next time, and the content, which is nil if it can't be SOPS ciphertext.
-	peek(file entry, name string, previous *node) (*node, []byte, error)
+	sniff(file entry, name string, previous *node) (*node, []byte, error)
 	// heed asks for a hint when a file is written, whatever its name.
 	heed(file entry)
 }

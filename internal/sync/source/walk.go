@@ -78,8 +78,12 @@ func (w *walk) folder(ctx context.Context, e entry, prefix, name string, previou
 	defer func() { w.open = w.open[:len(w.open)-1] }()
 
 	n, linksBefore := &node{name: name, children: make([]*node, 0, len(entries))}, w.links
+	visitMember := w.member
+	if len(w.selection.apps) > 0 {
+		visitMember = w.appMember
+	}
 	for _, member := range entries {
-		child, listed, err := w.member(ctx, member, prefix+member.name, previous)
+		child, listed, err := visitMember(ctx, member, prefix+member.name, previous)
 		if err != nil {
 			return nil, at(prefix+member.name, err)
 		}

@@ -1,18 +1,13 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
@@ -27,14 +22,15 @@ type result struct {
 	reconcile.Change
 	// needs is the changes that must land before the cluster can judge this one.
 	needs  []*result
-	step   int
+	rank   int  // changes of one rank are made together
+	later  bool // it is of a later step, and is only checked
 	landed bool
 	// stored is the object afterwards. After a deletion it is nil, unless the cluster still has it.
 	stored object.Typed
 	err    error
 }
 
-// batch is the changes of one Apply.
+// batch is the changes of one step that the cluster must be told of.
 type batch struct {
 	target   *Target
 	client   *client
@@ -43,20 +39,17 @@ type batch struct {
 	index    changeIndex
 }
 
-// Apply dry-runs the changes on the server, and then makes them step by step.
-// A *reconcile.Failure says what was refused, or what landed before a write failed.
-func (t *Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, run reconcile.Run) (err error) {
-	b := &batch{target: t, instance: txn.Instance()}
-	for _, change := range changes {
-		if !t.settings.Observe && changesSource(&txn.ReadTxn, change) {
-			change.Action, change.After = state.Configured, &change.Before.Object
-		}
-		if change.After != nil || change.Action == state.Deleted {
-			b.results = append(b.results, &result{Change: change})
-		}
+// Apply dry-runs a step on the server, stores its intent, makes its changes, and records them.
+// It returns a *reconcile.Failure if the dry run is refused.
+func (t *Target) Apply(ctx context.Context, write reconcile.Write) error {
+	step, unlock, err := t.planAndLock(ctx, write.Plan)
+	if err != nil {
+		return err
 	}
+	defer unlock()
+	b := &batch{target: t, instance: t.Read().Instance(), results: t.resultsOf(step.Changes)}
 	if len(b.results) == 0 {
-		return nil
+		return b.record(write, step, write.DryRun)
 	}
 	if t.settings.Observe {
 		return errors.New("syncd is in observe mode, and writes nothing")
@@ -64,32 +57,49 @@ func (t *Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []recon
 	if b.client, err = t.connect(ctx); err != nil {
 		return fmt.Errorf("%w: %w", reconcile.ErrUnreachable, err)
 	}
-	b.index = indexChanges(b.results)
-	run.Progress.Begin("Dry-running", len(b.results), "object")
-	if err := b.checkAll(ctx, run.Progress); err != nil {
+	if err := b.checkAll(ctx, t.resultsOf(step.Later), write.Progress); err != nil {
 		return err
 	}
-	if !run.Dry {
-		run.Progress.Begin("Writing", len(b.results), "object")
-		b.writeAll(ctx, run.Progress)
+	if write.DryRun || write.Vetoable {
+		if err := b.record(write, step, true); err != nil || write.DryRun {
+			return err
+		}
 	}
-	return b.record(txn, run.Dry)
+	if err := t.Update(func(txn *state.WriteTxn) error { write.Intend(txn); return nil }); err != nil {
+		return err
+	}
+	write.Progress.Begin("Writing", len(b.results), "object")
+	b.writeAll(ctx, write.Progress)
+	return b.record(write, step, false)
+}
+
+// resultsOf leaves out the changes to records alone.
+func (t *Target) resultsOf(changes []reconcile.Change) (results []*result) {
+	for _, change := range changes {
+		if !t.settings.Observe && changesSource(t.Read(), change) {
+			change.Action, change.After = state.Configured, &change.Before.Object
+		}
+		if change.After != nil || change.Action == state.Deleted {
+			results = append(results, &result{Change: change})
+		}
+	}
+	return results
 }
 
 // changesSource reports whether an object moves unchanged from one source to another, whose name it must then carry.
 func changesSource(live *state.ReadTxn, change reconcile.Change) bool {
-	if change.After != nil || change.Before == nil || change.Previous == nil || change.Record == nil || change.Previous.Source == change.Record.Source {
+	if change.After != nil || change.Before == nil || change.Previous == nil || change.Record == nil || change.Previous.App.Source() == change.Record.App.Source() {
 		return false
 	}
-	_, takenOver := reconcile.TakenOver(live, change.Before, change.Previous.Source)
+	_, takenOver := reconcile.TakenOver(live, change.Before, change.Previous.App.Source())
 	return !takenOver && reconcile.OwnerOf(change.Before.Decode()).Source != ""
 }
 
-// writeAll writes step by step, and stops at the first failure. After each step
+// writeAll writes rank by rank, and stops at the first failure. After each rank
 // it dry-runs what could not be judged without it, before anything else is written.
 func (b *batch) writeAll(ctx context.Context, progress *reconcile.Progress) {
 	for pending := slices.Clone(b.results); len(pending) > 0 && order(pending); {
-		n := slices.IndexFunc(pending, func(r *result) bool { return r.step != pending[0].step })
+		n := slices.IndexFunc(pending, func(r *result) bool { return r.rank != pending[0].rank })
 		if n < 0 {
 			n = len(pending)
 		}
@@ -106,38 +116,50 @@ func (b *batch) write(ctx context.Context, r *result) bool {
 	if r.stored, r.err = b.writer(r).write(ctx); r.err == nil && r.After != nil && r.Key.Is(object.CRD) {
 		r.err = b.client.awaitEstablished(ctx, r.After)
 	}
-	b.target.suspect(b.client, r.err)
+	b.target.resetClient(b.client, r.err)
 	r.landed = r.err == nil
 	return r.landed
 }
 
-// record brings the results into the mirror.
-func (b *batch) record(txn *state.WriteTxn, dry bool) error {
-	failure := &reconcile.Failure{Partial: true, Unwritten: map[object.Key]bool{}}
-	for _, r := range b.results {
-		switch {
-		case !dry && !r.landed:
-			if failure.Unwritten[r.Key] = true; r.err != nil {
-				failure.Refusals = append(failure.Refusals, refusal(r))
+// record brings the results into the mirror and has them recorded, in one transaction. It drops that of a dry run.
+func (b *batch) record(write reconcile.Write, step reconcile.Step, dry bool) error {
+	return b.target.Update(func(txn *state.WriteTxn) error {
+		outcome := reconcile.Result{Changes: step.Changes, Irreversible: !dry && len(b.results) > 0}
+		failure := &reconcile.Failure{Unwritten: map[object.Key]bool{}}
+		for _, r := range b.results {
+			if !dry && !r.landed {
+				if failure.Unwritten[r.Key] = true; r.err != nil {
+					failure.Refusals = append(failure.Refusals, refusal(r))
+				}
+				continue
 			}
-			continue
-		case r.After != nil:
-			if r.stored == nil { // its dry run has to wait
-				r.stored = r.Result()
+			if outcome.Departures = append(outcome.Departures, r.putIn(txn)...); !dry {
+				b.target.noteWrite(r.Change)
 			}
-			txn.PutMirrored(r.stored)
-			b.target.envDirty[r.Key] = true
-		case r.stored != nil:
-			txn.DeleteMirrored(state.Departure{Key: r.Key, Last: object.Encode(r.stored), Terminating: true, Source: reconcile.OwnerOf(r.stored).Source})
-		default:
-			txn.DeleteMirrored(state.Departure{Key: r.Key, Last: &r.Before.Object})
 		}
-		if !dry {
-			b.target.noteWrite(r.Key)
+		if len(failure.Unwritten) > 0 {
+			outcome.Changes, outcome.Failure = failure.Landed(step.Changes), failure
 		}
-	}
-	if len(failure.Unwritten) > 0 {
-		return failure
+		if err := write.Record(txn, outcome); err != nil || !dry {
+			return err
+		}
+		return state.ErrDrop
+	})
+}
+
+// putIn makes the change in the mirror.
+func (r *result) putIn(txn *state.WriteTxn) []reconcile.Departure {
+	switch {
+	case r.After != nil && r.stored == nil: // its dry run has to wait
+		txn.PutAsIs(r.Result())
+	case r.After != nil:
+		txn.PutAsIs(r.stored)
+	case r.stored != nil:
+		txn.Delete(r.Key)
+		return []reconcile.Departure{{Key: r.Key, Last: object.Encode(r.stored), Terminating: true}}
+	default:
+		txn.Delete(r.Key)
+		return []reconcile.Departure{{Key: r.Key, Last: &r.Before.Object}}
 	}
 	return nil
 }
@@ -158,31 +180,4 @@ func each(results []*result, progress *reconcile.Progress, do func(*result) bool
 	}
 	_ = group.Wait() // no call returns an error
 	return !failed.Load()
-}
-
-// objection is syncd's own reason not to make a change. It quotes no value of the object.
-type objection string
-
-func (o objection) Error() string { return string(o) }
-
-// refused reports whether an error is a verdict on an object, rather than a failure to give one.
-func refused(err error) bool {
-	_, objected := errors.AsType[objection](err)
-	return objected || meta.IsNoMatchError(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) ||
-		apierrors.IsNotFound(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsInternalError(err) || apierrors.IsConflict(err)
-}
-
-// valueFree matches the refusals of a Secret that are known to quote nothing of it.
-var valueFree = regexp.MustCompile(`^(namespaces "[^"]*" not found|secrets( "[^"]*")? is forbidden: User "[^"]*" cannot \w+ resource "secrets")`)
-
-func refusal(r *result) *object.Refusal {
-	message := explain(r.err).Error()
-	if status, answered := errors.AsType[*apierrors.StatusError](r.err); answered && r.Key.Is(object.Secret) {
-		message = cmp.Or(valueFree.FindString(message), fmt.Sprintf("the cluster refused it (%s); its reason is not shown, since it may quote a value", status.ErrStatus.Reason))
-	} else if at := strings.LastIndex(message, "strict decoding error: "); at >= 0 {
-		message = message[at:] // what comes before may quote the whole object
-	} else if meta.IsNoMatchError(r.err) {
-		message = "the cluster doesn't serve this kind in this version; add its CRD to a source, or install it"
-	}
-	return &object.Refusal{Key: r.Key, Message: message}
 }

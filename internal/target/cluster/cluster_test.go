@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -86,16 +88,43 @@ func (b *bench) see(manifests ...string) {
 	for _, manifest := range manifests {
 		u := b.parse(manifest)
 		b.must(b.receiver(u.GroupVersionKind()).Add(u))
-		b.must(b.target.store.Write(func(txn *state.WriteTxn) error {
+		b.must(b.target.Update(func(txn *state.WriteTxn) error {
 			state.Records.PutIf(txn, u.GetOwnerReferences() == nil, object.KeyOf(u).ID(), state.Record{})
 			return nil
 		}))
 	}
 }
 
-func (b *bench) tick() error {
-	b.must(b.target.store.Write(func(txn *state.WriteTxn) error { b.target.Observe(txn); return nil }))
-	return b.target.store.Write(func(txn *state.WriteTxn) error { return b.target.Tick(b.Context(), txn) })
+func ignore(*state.WriteTxn, reconcile.Observation) {}
+
+func apply(ctx context.Context, target *Target, changes ...reconcile.Change) (failure error) {
+	err := target.Apply(ctx, reconcile.Write{
+		Plan:   func(*state.ReadTxn) (reconcile.Step, error) { return reconcile.Step{Changes: changes}, nil },
+		Intend: func(*state.WriteTxn) {},
+		Record: func(_ *state.WriteTxn, result reconcile.Result) error {
+			if result.Failure != nil {
+				failure = result.Failure
+			}
+			return nil
+		},
+	})
+	return cmp.Or(err, failure)
+}
+
+// tick returns the refusal of any restart that the target asks for.
+func (b *bench) tick() (refusal error) {
+	b.must(b.target.Observe(ignore))
+	restarts, err := b.target.Tick(b.Context(), ignore)
+	b.must(err)
+	return apply(b.Context(), b.target, restarts...)
+}
+
+// tickAndRestart is tick where the target must ask for a restart, which the server refuses.
+func (b *bench) tickAndRestart() {
+	b.Helper()
+	if err := b.tick(); err == nil || !strings.Contains(err.Error(), "a policy forbids it") {
+		b.Errorf("got %v", err)
+	}
 }
 
 func (b *bench) expectWrites(want int) {
@@ -146,18 +175,13 @@ func TestARefusedRollIsReportedAndPostponed(t *testing.T) {
 	b := newBench(t)
 	b.run("Deployment")
 	b.see(configMap("two"))
-	b.must(b.tick())
-	if state.StalePods.Len(b.target.store.Read()) != 1 {
-		t.Error("the Pod is not stale")
-	}
-	if err := b.tick(); err == nil || !strings.Contains(err.Error(), "a policy forbids it") {
-		t.Errorf("got %v", err)
-	}
+	b.tickAndRestart()
+	b.expectStale(1)
 	b.see(configMap("three"))
 	b.must(b.tick())
 	b.expectWrites(1)
-	b.target.postponed[object.Deployment.Key("default", "web")] = time.Now().Add(-time.Second)
-	b.must(b.tick())
+	b.target.restarts[object.Deployment.Key("default", "web")] = restartAttempt{1, time.Now().Add(-time.Second)}
+	b.tickAndRestart()
 	b.expectWrites(2)
 }
 
@@ -172,7 +196,7 @@ func TestOnlyPodsOfTheCurrentTemplateRollAWorkload(t *testing.T) {
 				b.expectWrites(0)
 			}
 			b.see(workload(kind, 1, 1)) // the stale Pod is here to stay after all
-			b.must(b.tick())
+			b.tickAndRestart()
 			b.expectWrites(1)
 		})
 	}
@@ -183,7 +207,7 @@ func TestAPodsOwnFieldsRollNothing(t *testing.T) {
 	b.run("StatefulSet")
 	b.see(pod("StatefulSet", "leader"))
 	b.must(b.tick())
-	if b.expectWrites(0); state.StalePods.Len(b.target.store.Read()) != 1 {
+	if b.expectWrites(0); state.StalePods.Len(b.target.Read()) != 1 {
 		t.Error("the Pod is not stale")
 	}
 }
@@ -208,7 +232,7 @@ func TestAListReplacesTheMirror(t *testing.T) {
 		b.must(b.tick())
 		b.target.watches[configMaps].asked = newListing()
 		if test.writtenMeanwhile {
-			b.target.noteWrite(key)
+			b.target.noteWrite(reconcile.Change{Key: key, After: &object.Object{}})
 		} else {
 			b.see(configMap("newer"))
 		}
@@ -221,7 +245,7 @@ func TestAListReplacesTheMirror(t *testing.T) {
 		b.must(b.tick())
 		b.must(b.tick())
 		var got string
-		if found, ok := b.target.store.Read().ConfigMap(key.Namespace, key.Name); ok {
+		if found, ok := b.target.Read().ConfigMap(key.Namespace, key.Name); ok {
 			got = found.Data["A"]
 		}
 		if got != test.want {
@@ -234,7 +258,7 @@ func TestAReplacementIsValidatedStrictly(t *testing.T) {
 	b := newBench(t)
 	b.see(configMap("one"))
 	b.must(b.tick())
-	entry := b.target.store.Read().Get(object.ConfigMap.Key("default", "config"))
+	entry := b.target.Read().Get(object.ConfigMap.Key("default", "config"))
 	_, err := writer{Change: reconcile.Change{Key: entry.Key, Action: state.Replaced, Before: entry, After: &entry.Object}, target: b.target, client: b.target.client}.write(t.Context())
 	if b.expectWrites(1); err == nil || b.refused[0].URL.Query().Get("fieldValidation") != metav1.FieldValidationStrict {
 		t.Errorf("%s gave %v", b.refused[0].URL, err)

@@ -16,20 +16,34 @@ import (
 // reads from caches, and a controller has to count a quota again.
 const admissionLag = 3 * time.Second
 
-// checkAll dry-runs every change before any is written. It returns a *reconcile.Failure if one is refused.
-func (b *batch) checkAll(ctx context.Context, progress *reconcile.Progress) error {
-	each(b.results, progress, func(r *result) bool {
-		if r.err = b.target.Blind(r.Key.GroupKind()); r.err == nil || meta.IsNoMatchError(r.err) || b.index.definition(r) != nil {
+// checkAll dry-runs every change, and those of later steps, before any is written. It returns a *reconcile.Failure if one is refused.
+func (b *batch) checkAll(ctx context.Context, later []*result, progress *reconcile.Progress) error {
+	for _, r := range later {
+		r.later = true
+	}
+	all := slices.Concat(b.results, later)
+	b.index = indexChanges(all)
+	progress.Begin("Dry-running", len(all), "object")
+	each(all, progress, func(r *result) bool {
+		if r.err = b.target.WatchError(r.Key.GroupKind()); r.err == nil || meta.IsNoMatchError(r.err) || b.index.definition(r) != nil {
 			b.check(ctx, r)
 		} // what can't be watched can't be managed
+		if r.later && meta.IsNoMatchError(r.err) && reconcile.SkipsDryRunIfUnserved(r.After) {
+			r.err = nil
+		}
 		return r.err == nil || refused(r.err)
 	})
-	b.index.makeRoomInQuotas(b.results)
-	order(b.results)
-	failure := &reconcile.Failure{}
+	b.index.makeRoomInQuotas(all)
 	for _, r := range b.results {
+		if i := slices.IndexFunc(r.needs, func(needed *result) bool { return needed.later }); i >= 0 {
+			r.err = objection(fmt.Sprintf("it needs the change to %s, which comes in a later wave or with the prune; change their waves, or make two commits", r.needs[i].Key))
+		}
+	}
+	order(all)
+	failure := &reconcile.Failure{}
+	for _, r := range all {
 		if r.err != nil && !refused(r.err) {
-			b.target.suspect(b.client, r.err)
+			b.target.resetClient(b.client, r.err)
 			return fmt.Errorf("%w: %w", reconcile.ErrUnreachable, explain(r.err))
 		} else if r.err != nil {
 			failure.Refusals = append(failure.Refusals, refusal(r))
@@ -50,7 +64,7 @@ func (b *batch) checkUnblocked(ctx context.Context, pending []*result) bool {
 	for len(unchecked) > 0 {
 		reached := each(unchecked, nil, func(r *result) bool {
 			b.check(ctx, r)
-			b.target.suspect(b.client, r.err)
+			b.target.resetClient(b.client, r.err)
 			return r.err == nil || refused(r.err)
 		})
 		if deadline.IsZero() {

@@ -11,48 +11,68 @@ import (
 
 	"syncd/internal/env"
 	"syncd/internal/object"
+	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
 
-// Tick keeps the Pods' env up to date, and rolls the workloads that ask for it. An
-// error drops the transaction, so a roll's is returned by the next call, which does nothing else.
-func (t *Target) Tick(ctx context.Context, txn *state.WriteTxn) error {
-	if err := t.unreported; err != nil {
-		t.unreported = nil
-		return err
-	}
+// Tick keeps the Pods' env up to date. It returns the changes that restart the workloads which ask for that when their config changes.
+func (t *Target) Tick(_ context.Context, _ reconcile.Observer) (restarts []reconcile.Change, err error) {
 	// Until its config is known, every Pod would look stale.
 	if slices.ContainsFunc([]object.GroupKind{object.Pod, object.ConfigMap, object.Secret}, func(kind object.GroupKind) bool {
-		return t.Blind(kind) != nil && !apierrors.IsForbidden(t.Blind(kind))
+		return t.WatchError(kind) != nil && !apierrors.IsForbidden(t.WatchError(kind))
 	}) {
-		return nil
+		return nil, nil
 	}
-	maps.DeleteFunc(t.postponed, func(workload object.Key, until time.Time) bool {
-		due := time.Now().After(until)
-		if due {
-			t.envDirty[workload] = true
-		}
-		return due
-	})
-	rolls := map[*state.Entry]bool{}
-	for key := range t.affectedPods(&txn.ReadTxn) {
-		if trackEnv(txn, key) && !t.settings.Observe {
-			if workload := workloadToRoll(&txn.ReadTxn, txn.Get(key)); workload != nil {
-				rolls[workload] = true
+	var changed map[object.Key]bool
+	var sweep bool
+	workloads := map[*state.Entry]bool{}
+	err = t.Update(func(txn *state.WriteTxn) error {
+		changed, sweep = t.takeChanged()
+		for key := range affectedPods(&txn.ReadTxn, changed, sweep) {
+			if trackEnv(txn, key) && !t.settings.Observe {
+				if workload := workloadToRoll(&txn.ReadTxn, txn.Get(key)); workload != nil {
+					workloads[workload] = true
+				}
 			}
 		}
+		return nil
+	})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err != nil {
+		maps.Copy(t.envDirty, changed)
+		t.swept = !sweep
+		return nil, err
 	}
-	for workload := range rolls {
-		t.roll(ctx, txn, workload)
+	for workload := range workloads {
+		if attempt, tried := t.restarts[workload.Key]; !tried || attempt.generation != workload.Decode().GetGeneration() {
+			t.restarts[workload.Key] = restartAttempt{workload.Decode().GetGeneration(), time.Now().Add(restartRetry)}
+			restarts = append(restarts, restart(workload))
+		}
 	}
-	txn.OnCommit(func() { t.envDirty, t.swept = map[object.Key]bool{}, true })
-	return nil
+	return restarts, nil
+}
+
+// takeChanged returns the objects that have changed since the last call, or whose restart is due
+// for another try. Sweep says that this is the first call, when any Pod may have gone unseen.
+func (t *Target) takeChanged() (changed map[object.Key]bool, sweep bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	changed, sweep = t.envDirty, !t.swept
+	t.envDirty, t.swept = map[object.Key]bool{}, true
+	for workload, attempt := range t.restarts {
+		if time.Now().After(attempt.retryAt) {
+			changed[workload] = true
+			delete(t.restarts, workload)
+		}
+	}
+	return changed, sweep
 }
 
 // affectedPods returns the Pods that have changed, or whose config has, and those with changed config whose workload has.
-func (t *Target) affectedPods(live *state.ReadTxn) map[object.Key]bool {
+func affectedPods(live *state.ReadTxn, changed map[object.Key]bool, sweep bool) map[object.Key]bool {
 	pods, workloads := map[object.Key]bool{}, false
-	for key := range t.envDirty {
+	for key := range changed {
 		if key.Is(object.Pod) {
 			pods[key] = true
 		}
@@ -64,12 +84,12 @@ func (t *Target) affectedPods(live *state.ReadTxn) map[object.Key]bool {
 	if workloads {
 		for _, id := range slices.AppendSeq(slices.Collect(state.StalePods.Keys(live, "")), state.ChangedMounts.Keys(live, "")) {
 			key, _ := object.ParseID(id)
-			if pod := live.Get(key); pod != nil && t.envDirty[live.Root(pod).Key] {
+			if pod := live.Get(key); pod != nil && changed[live.Root(pod).Key] {
 				pods[key] = true
 			}
 		}
 	}
-	if !t.swept { // of the Pods that went while syncd was stopped
+	if sweep { // of the Pods that went while syncd was stopped
 		for id := range state.PodEnv.Keys(live, "") {
 			key, _ := object.ParseID(id)
 			pods[key] = true

@@ -19,7 +19,7 @@ func mountedFiles(value string) string {
 
 func (b *bench) expectStale(want int) {
 	b.Helper()
-	if got := state.StalePods.Len(b.target.store.Read()); got != want {
+	if got := state.StalePods.Len(b.target.Read()); got != want {
 		b.Errorf("%d Pods are stale, want %d", got, want)
 	}
 }
@@ -36,7 +36,7 @@ func TestMountedFilesRollAWorkloadThatAsks(t *testing.T) {
 		b.expectStale(stale)
 		b.expectWrites(0)
 		b.see(asking)
-		b.must(b.tick())
+		b.tickAndRestart()
 		b.expectWrites(1)
 	}
 }
@@ -45,7 +45,7 @@ func TestARowWithoutMountsRollsOnlyAtTheNextChange(t *testing.T) {
 	b := newBench(t)
 	b.see(configMap("one"), mountedFiles("one"), workload("StatefulSet", 1, 1), mountingPod("subPath: note"))
 	b.must(b.tick())
-	b.must(b.target.store.Write(func(txn *state.WriteTxn) error { // as the first release left it
+	b.must(b.target.Update(func(txn *state.WriteTxn) error { // as the first release left it
 		for id, started := range state.PodEnv.All(txn.Before, "") {
 			started[0].Mounts = nil
 			state.PodEnv.Put(txn, id, started)
@@ -57,6 +57,6 @@ func TestARowWithoutMountsRollsOnlyAtTheNextChange(t *testing.T) {
 	b.expectStale(0)
 	b.expectWrites(0)
 	b.see(mountedFiles("two"))
-	b.must(b.tick())
+	b.tickAndRestart()
 	b.expectWrites(1)
 }

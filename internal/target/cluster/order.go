@@ -9,39 +9,39 @@ import (
 	"syncd/internal/state"
 )
 
-// These steps follow the writes of most kinds, which have step 0. The gaps leave room for changes that wait for others.
+// These ranks follow the writes of most kinds, which have rank 0. The gaps leave room for changes that wait for others.
 const (
-	// makeRoomStep deletes what holds something that a write needs, such as a node port.
-	makeRoomStep  = 1
-	interceptStep = 1 << 10
-	pruneStep     = 1 << 20
+	// makeRoomRank deletes what holds something that a write needs, such as a node port.
+	makeRoomRank  = 1
+	interceptRank = 1 << 10
+	pruneRank     = 1 << 20
 )
 
-// steps orders the kinds: what others need comes first, and what may intercept writes comes last. Deletions go the other way.
-var steps = map[string]int{
+// ranks orders the kinds: what others need comes first, and what may intercept writes comes last. Deletions go the other way.
+var ranks = map[string]int{
 	"CustomResourceDefinition": -3, "Namespace": -3,
 	"ServiceAccount": -2, "Role": -2, "ClusterRole": -2, "ResourceQuota": -2, "LimitRange": -2,
 	"PriorityClass": -2, "StorageClass": -2, "RuntimeClass": -2, "IngressClass": -2,
 	"RoleBinding": -1, "ClusterRoleBinding": -1, "ConfigMap": -1, "Secret": -1, "PersistentVolume": -1, "PersistentVolumeClaim": -1, "Service": -1,
-	"APIService": interceptStep, "MutatingWebhookConfiguration": interceptStep,
-	"ValidatingWebhookConfiguration": interceptStep, "ValidatingAdmissionPolicyBinding": interceptStep,
+	"APIService": interceptRank, "MutatingWebhookConfiguration": interceptRank,
+	"ValidatingWebhookConfiguration": interceptRank, "ValidatingAdmissionPolicyBinding": interceptRank,
 }
 
-func usualStep(r *result) (step int) {
+func usualRank(r *result) (rank int) {
 	if object.BuiltinGroup(r.Key.Group) {
-		step = steps[r.Key.Kind]
+		rank = ranks[r.Key.Kind]
 	}
 	if r.Action == state.Deleted {
-		return pruneStep - step
+		return pruneRank - rank
 	}
-	return step
+	return rank
 }
 
-// order gives each change its step, after all that it needs, and sorts them.
+// order gives each change its rank, after all that it needs, and sorts them.
 // It refuses changes that need each other, and reports whether there were none.
 func order(pending []*result) (ok bool) {
 	for _, r := range pending {
-		r.step = usualStep(r)
+		r.rank = usualRank(r)
 	}
 	ok = true
 	finished := map[*result]bool{} // false while its needs are being visited
@@ -56,10 +56,10 @@ func order(pending []*result) (ok bool) {
 				r.err, ok = objection(fmt.Sprintf("it and %s each need the other to change first; make the change in two commits", needed.Key)), false
 			} else if !needed.landed {
 				if needed.Action == state.Deleted {
-					needed.step = makeRoomStep
+					needed.rank = makeRoomRank
 				}
 				visit(needed)
-				r.step = max(r.step, needed.step+1)
+				r.rank = max(r.rank, needed.rank+1)
 			}
 		}
 		finished[r] = true
@@ -67,6 +67,6 @@ func order(pending []*result) (ok bool) {
 	for _, r := range pending {
 		visit(r)
 	}
-	slices.SortStableFunc(pending, func(a, b *result) int { return cmp.Compare(a.step, b.step) })
+	slices.SortStableFunc(pending, func(a, b *result) int { return cmp.Compare(a.rank, b.rank) })
 	return ok
 }

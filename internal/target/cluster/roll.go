@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,8 +12,14 @@ import (
 	"syncd/internal/state"
 )
 
-// rollRetry is how long a workload that could not be rolled is left alone.
-const rollRetry = 30 * time.Second
+// restartRetry is how long a workload whose restart was refused is left alone.
+const restartRetry = 30 * time.Second
+
+// restartAttempt is a restart that Tick has asked for. If it landed, the workload has a newer generation.
+type restartAttempt struct {
+	generation int64
+	retryAt    time.Time
+}
 
 // workloadToRoll returns the managed workload that asks for a stale Pod to be replaced, or nil.
 // A Pod of an earlier template is on its way out already, and must cause no second rollout.
@@ -40,17 +44,10 @@ func workloadToRoll(live *state.ReadTxn, pod *state.Entry) *state.Entry {
 	return root
 }
 
-// roll gives a workload's template a stamp that it has never had. A hash of the values
+// restart gives a workload's template a stamp that it has never had. A hash of the values
 // would not do: they may return to those of the last stamp, after a rollout that needed none.
-func (t *Target) roll(ctx context.Context, txn *state.WriteTxn, entry *state.Entry) {
-	if _, waits := t.postponed[entry.Key]; waits {
-		return
-	}
+func restart(entry *state.Entry) reconcile.Change {
 	workload := entry.Decode()
 	object.Annotate(object.PodTemplate(workload), object.ConfigHashAnnotation, reconcile.Fingerprint(fmt.Append(nil, entry.UID, entry.ResourceVersion)))
-	change := reconcile.Change{Key: entry.Key, Action: state.Configured, Before: entry, After: object.Encode(workload)}
-	if err := t.Apply(ctx, txn, []reconcile.Change{change}, reconcile.Run{}); err != nil {
-		t.postponed[entry.Key] = time.Now().Add(rollRetry)
-		t.unreported = errors.Join(t.unreported, fmt.Errorf("restarting %s for its changed config: %w", entry.Key, err))
-	}
+	return reconcile.Change{Key: entry.Key, Action: state.Configured, Before: entry, After: object.Encode(workload)}
 }

@@ -23,7 +23,7 @@ func (t *Target) Version(ctx context.Context) (string, error) {
 	}
 	body, err := c.rest.Get().AbsPath("/version").Timeout(requestTimeout).Do(ctx).Raw()
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-		t.suspect(c, err)
+		t.resetClient(c, err)
 		return "", fmt.Errorf("asking for the cluster's version: %w", explain(err))
 	}
 	release := releaseOf(body)

@@ -72,6 +72,6 @@ func TestTheVersionIsKeptUntilAReconnect(t *testing.T) {
 	}
 	expect("1.34")
 	expect("1.34")
-	target.suspect(target.client, io.ErrUnexpectedEOF)
+	target.resetClient(target.client, io.ErrUnexpectedEOF)
 	expect("1.35")
 }

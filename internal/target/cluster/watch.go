@@ -44,9 +44,9 @@ type watch struct {
 
 func (w *watch) settled() bool { return w.listed || w.err != nil }
 
-// Prepare watches the kinds, and waits until each is listed or has failed. An
+// Watch watches the kinds, and waits until each is listed or has failed. An
 // error is about the whole cluster; what is wrong with one kind shows when it is written.
-func (t *Target) Prepare(ctx context.Context, kinds []schema.GroupVersionKind) error {
+func (t *Target) Watch(ctx context.Context, kinds []schema.GroupVersionKind) error {
 	if _, err := t.connect(ctx); err != nil {
 		t.follow(background) // they keep trying
 		return err
@@ -62,13 +62,13 @@ func (t *Target) Prepare(ctx context.Context, kinds []schema.GroupVersionKind) e
 
 func (t *Target) awaitLists(ctx context.Context, kinds []schema.GroupVersionKind) error {
 	// A watch that failed backs off for a moment, which a new CRD or a restored cluster should not have to wait out unseen.
-	patience := time.Now().Add(retryCap + time.Second)
+	retryDeadline := time.Now().Add(retryCap + time.Second)
 	err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 5*time.Minute, true, func(context.Context) (bool, error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		return !slices.ContainsFunc(kinds, func(gvk schema.GroupVersionKind) bool {
 			w := t.watches[gvk]
-			return !w.settled() || general(w.err) && time.Now().Before(patience)
+			return !w.settled() || isClusterWide(w.err) && time.Now().Before(retryDeadline)
 		}), nil
 	})
 	if err != nil {
@@ -80,8 +80,8 @@ func (t *Target) awaitLists(ctx context.Context, kinds []schema.GroupVersionKind
 // isUnserved reports whether a watch's error says that the cluster has no such kind.
 func isUnserved(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
 
-// general reports whether an error is the whole cluster's rather than one kind's.
-func general(err error) bool {
+// isClusterWide reports whether an error is the whole cluster's rather than one kind's.
+func isClusterWide(err error) bool {
 	return err != nil && !isUnserved(err) && !apierrors.IsForbidden(err)
 }
 
@@ -89,14 +89,14 @@ func general(err error) bool {
 func (t *Target) Fault() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if w := t.watches[background[0]]; w != nil && general(w.err) {
+	if w := t.watches[background[0]]; w != nil && isClusterWide(w.err) {
 		return w.err
 	}
 	return nil
 }
 
-// Blind says why the mirror can't be trusted for a kind, or returns nil.
-func (t *Target) Blind(kind object.GroupKind) error {
+// WatchError says why the mirror can't be trusted for a kind, or returns nil.
+func (t *Target) WatchError(kind object.GroupKind) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	err := fmt.Errorf("the cluster's objects of kind %s are not listed yet", kind.Kind)
@@ -197,7 +197,7 @@ func (r receiver) request(ctx context.Context, do func(*client, dynamic.Resource
 		if apierrors.IsNotFound(err) {
 			c.resources.Delete(r.gvk) // its CRD has gone, and may return with another scope
 		}
-		r.suspect(c, err)
+		r.resetClient(c, err)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -42,7 +42,7 @@ type writer struct {
 func (b *batch) writer(r *result) writer {
 	w := writer{Change: r.Change, target: b.target, client: b.client}
 	if r.Record != nil {
-		w.owner = reconcile.Owner{Source: r.Record.Source, Instance: b.instance}
+		w.owner = reconcile.Owner{Source: r.Record.App.Source(), Instance: b.instance}
 	} else if r.Before != nil {
 		w.owner = reconcile.OwnerOf(r.Before.Decode()) // a change by hand leaves the owner as it is
 	}

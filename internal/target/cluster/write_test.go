@@ -48,8 +48,8 @@ func serveOne(t *testing.T, manifest string) *oneObject {
 			http.NotFound(w, r)
 		}
 	})
-	s.must(s.target.Prepare(t.Context(), []schema.GroupVersionKind{gvk}))
-	s.must(s.target.store.Write(func(txn *state.WriteTxn) error { s.target.Observe(txn); return nil }))
+	s.must(s.target.Watch(t.Context(), []schema.GroupVersionKind{gvk}))
+	s.must(s.target.Observe(ignore))
 	return s
 }
 
@@ -83,16 +83,16 @@ func (s *oneObject) must(err error) {
 	}
 }
 
-func (s *oneObject) entry() *state.Entry { return s.target.store.Read().Get(object.KeyOf(s.live)) }
+func (s *oneObject) entry() *state.Entry { return s.target.Read().Get(object.KeyOf(s.live)) }
 
 func (s *oneObject) apply(changes ...reconcile.Change) error {
-	return s.target.store.Write(func(txn *state.WriteTxn) error { return s.target.Apply(s.Context(), txn, changes, reconcile.Run{}) })
+	return apply(s.Context(), s.target, changes...)
 }
 
 func TestDiscoveryGivesTheScopeOfAKindWithoutACRD(t *testing.T) {
 	for metadata, want := range map[string]bool{"{name: a}": false, "{name: a, namespace: default}": true} {
 		s := serveOne(t, "{apiVersion: example.com/v3, kind: Policy, metadata: "+metadata+"}")
-		if got := reconcile.KindOf(s.target.store.Read(), object.KeyOf(s.live).GroupKind()).Namespaced; got != want {
+		if got := reconcile.KindOf(s.target.Read(), object.KeyOf(s.live).GroupKind()).Namespaced; got != want {
 			t.Errorf("%s: namespaced is %t", metadata, got)
 		}
 	}

@@ -1,16 +1,14 @@
-// Package embedded is the target that keeps objects in syncd's own store. A plan
-// and all that the controllers make of it is one transaction.
+// Package embedded is the target that keeps objects in syncd's own store. A step,
+// all that the controllers make of it, and its record are one transaction.
 package embedded
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
@@ -18,22 +16,26 @@ import (
 	"syncd/internal/state"
 )
 
-// Target applies plans to the store.
+// Target applies steps to the store. Set its fields before its first use.
 type Target struct {
-	// Runtime says that one runs the Pods, and reports their status.
-	Runtime bool
 	// Refusals, if set, lists what the runtime must not be asked to run.
 	Refusals func(object.Typed) object.Problems
 	// Unhonoured, if set, lists what the runtime would take and not do.
 	Unhonoured func(object.Typed) object.Problems
+	// Preview takes each rollout to its end at once, as a plan must.
+	Preview bool
+
+	store   *state.Store
+	runtime bool // one runs the Pods, and reports their status
 }
 
 // New returns the target of a store, which it gives its default namespace.
-func New(store *state.Store) (Target, error) {
-	return Target{}, store.Write(func(txn *state.WriteTxn) error {
+func New(store *state.Store) (*Target, error) {
+	return &Target{store: store}, store.Write(func(txn *state.WriteTxn) error {
 		if err := state.CheckBinding(txn.Binding(), state.Embedded); err != nil {
 			return err
 		}
+		txn.Bind(state.Embedded)
 		controllers := controller.Begin(txn, time.Now())
 		controllers.EnsureNamespace(object.DefaultNamespace)
 		if txn.Count(object.Pod) == 0 { // with Pods it waits for the engine's first write, which keeps their health
@@ -43,35 +45,58 @@ func New(store *state.Store) (Target, error) {
 	})
 }
 
-// HandToRuntime returns the target for Pods that a runtime runs. Simulated Pods
-// start over before it returns, so that none is ever taken for one that runs.
-func (t Target) HandToRuntime(store *state.Store) (Target, error) {
-	t.Runtime = true
-	return t, store.Write(func(txn *state.WriteTxn) error { return t.begin(txn).Settle(context.Background()) })
+// HandToRuntime has a runtime run the Pods. Simulated Pods start over
+// before it returns, so that none is ever taken for one that runs.
+func (t *Target) HandToRuntime() error {
+	t.runtime = true
+	return t.store.Write(func(txn *state.WriteTxn) error { return t.begin(txn).Settle(context.Background()) })
 }
 
-// Prepare has nothing to do: the store is always at hand.
-func (Target) Prepare(context.Context, []schema.GroupVersionKind) error { return nil }
+// Read returns a snapshot of the objects and the tables.
+func (t *Target) Read() *state.ReadTxn { return t.store.Read() }
 
-// Fault is always nil.
-func (Target) Fault() error { return nil }
+// Changed returns a channel that closes at the next commit.
+func (t *Target) Changed() <-chan struct{} { return t.store.NextCommit() }
 
-// Blind is always nil.
-func (Target) Blind(object.GroupKind) error { return nil }
+// Update changes tables.
+func (t *Target) Update(change func(*state.WriteTxn) error) error { return t.store.Write(change) }
 
-// Observe has nothing to bring: every write comes through the engine.
-func (Target) Observe(*state.WriteTxn) []object.GroupKind { return nil }
+// Apply plans a step, makes its changes, runs the controllers and records the result, all in one transaction.
+func (t *Target) Apply(ctx context.Context, write reconcile.Write) error {
+	return t.store.Write(func(txn *state.WriteTxn) error {
+		step, err := write.Plan(txn.Before)
+		if err == nil && len(step.Later) > 0 {
+			err = t.apply(ctx, txn.Scratch(), slices.Concat(step.Changes, step.Later), nil)
+		}
+		if err == nil {
+			err = t.apply(ctx, txn, step.Changes, write.Progress)
+		}
+		if err == nil {
+			err = write.Record(txn, reconcile.Result{Changes: step.Changes})
+		}
+		if err == nil && write.DryRun {
+			return state.ErrDrop
+		}
+		return err
+	})
+}
 
-// Close has nothing to release.
-func (Target) Close() {}
-
-// Apply makes the changes and runs the controllers. After an error the transaction must be dropped.
-// A dry run is the same, in a transaction that the caller drops.
-func (t Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, run reconcile.Run) error {
+// apply returns a *reconcile.Failure if a change is refused. The transaction must then be dropped.
+func (t *Target) apply(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change, progress *reconcile.Progress) error {
+	if len(changes) == 0 {
+		return nil
+	}
 	if failure := t.refuse(changes); failure != nil {
 		return failure
 	}
-	err := apply(ctx, t.begin(txn), changes, run.Progress)
+	start := time.Now()
+	err := writeAll(ctx, t.begin(txn), changes, progress)
+	if err == nil && t.Preview {
+		err = t.finishRollouts(ctx, txn, start)
+	}
+	if err == nil {
+		err = t.deleteUnused(ctx, txn, changes)
+	}
 	if refusal, ok := errors.AsType[*object.Refusal](err); ok {
 		return &reconcile.Failure{Refusals: []*object.Refusal{refusal}}
 	} else if err != nil {
@@ -80,71 +105,29 @@ func (t Target) Apply(ctx context.Context, txn *state.WriteTxn, changes []reconc
 	return t.refuseKeptPolicies(&txn.ReadTxn, changes)
 }
 
-func (t Target) refuse(changes []reconcile.Change) *reconcile.Failure {
-	var failure reconcile.Failure
-	for _, change := range changes {
-		if t.Refusals != nil && change.After != nil {
-			for _, problem := range t.Refusals(change.After.Decode()) {
-				failure.Refusals = append(failure.Refusals, &object.Refusal{Key: change.Key, Field: problem.Field, Message: problem.Message})
-			}
+// deleteUnused turns each deferred deletion into a deletion, unless old Pods are left now that the controllers have run.
+func (t *Target) deleteUnused(ctx context.Context, txn *state.WriteTxn, changes []reconcile.Change) error {
+	var unused []reconcile.Change
+	for i, change := range changes {
+		if change.Action == state.Deferred && (txn.Get(change.Key) == nil || reconcile.OldUsers(&txn.ReadTxn, change.Key) == nil) {
+			changes[i].Action = state.Deleted
+			unused = append(unused, changes[i])
 		}
 	}
-	if failure.Refusals == nil {
+	if unused == nil {
 		return nil
 	}
-	return &failure
+	return writeAll(ctx, t.begin(txn), unused, nil)
 }
 
-// refuseKeptPolicies refuses a revision that keeps a NetworkPolicy which the runtime would
-// refuse as a new one. Such a policy was stored without a runtime, or by the first release.
-func (t Target) refuseKeptPolicies(live *state.ReadTxn, changes []reconcile.Change) error {
-	if t.Refusals == nil {
-		return nil
-	}
-	var failure reconcile.Failure
-	for policy := range live.List(object.NetworkPolicy, "") {
-		record, declared := state.Records.Get(live, policy.Key.ID())
-		revised := slices.ContainsFunc(changes, func(c reconcile.Change) bool {
-			return c.Record != c.Previous && cmp.Or(c.Record, c.Previous).Source == record.Source
-		})
-		if declared && revised {
-			for _, problem := range t.Refusals(policy.Decode()) {
-				failure.Refusals = append(failure.Refusals, &object.Refusal{Key: policy.Key, Field: problem.Field, Message: problem.Message})
-			}
-		}
-	}
-	if failure.Refusals == nil {
-		return nil
-	}
-	return &failure
-}
-
-// Warnings says what the configured runtime would not do for each object, for when none runs, as in a plan.
-func (t Target) Warnings(live *state.ReadTxn) map[object.Key]object.Problems {
-	if t.Unhonoured == nil {
-		return nil
-	}
-	warnings := map[object.Key]object.Problems{}
-	for id := range state.Records.Keys(live, "") {
-		key, _ := object.ParseID(id)
-		if entry := live.Get(key); entry != nil {
-			for _, problem := range t.Unhonoured(entry.Decode()) {
-				problem.Object = key.String()
-				warnings[key] = append(warnings[key], problem)
-			}
-		}
-	}
-	return warnings
-}
-
-func (t Target) begin(txn *state.WriteTxn) *controller.Txn {
+func (t *Target) begin(txn *state.WriteTxn) *controller.Txn {
 	controllers := controller.Begin(txn, time.Now())
-	controllers.UseRuntime(t.Runtime)
+	controllers.UseRuntime(t.runtime)
 	controllers.RecordMounts()
 	return controllers
 }
 
-func apply(ctx context.Context, controllers *controller.Txn, changes []reconcile.Change, progress *reconcile.Progress) error {
+func writeAll(ctx context.Context, controllers *controller.Txn, changes []reconcile.Change, progress *reconcile.Progress) error {
 	progress.Begin("Writing", len(changes), "object")
 	// Deletions go first, to free the addresses that new objects may ask for.
 	for _, change := range changes {
@@ -173,19 +156,30 @@ func apply(ctx context.Context, controllers *controller.Txn, changes []reconcile
 }
 
 // Tick runs the controllers that wait on the clock, for minReadySeconds and progress deadlines.
-func (t Target) Tick(ctx context.Context, txn *state.WriteTxn) error {
-	controllers := t.begin(txn)
-	for _, entry := range txn.Unsettled() {
-		controllers.Wake(entry.Key)
-	}
-	return controllers.Settle(ctx)
+// They write in the same transaction, so it returns no changes to apply.
+func (t *Target) Tick(ctx context.Context, observer reconcile.Observer) ([]reconcile.Change, error) {
+	return nil, t.control(ctx, observer, func(txn *state.WriteTxn, controllers *controller.Txn) {
+		for _, entry := range txn.Unsettled() {
+			controllers.Wake(entry.Key)
+		}
+	})
 }
 
 // Report stores the status that the runtime gives some objects, and runs the controllers.
-func (t Target) Report(ctx context.Context, txn *state.WriteTxn, observed []object.Typed) error {
-	controllers := t.begin(txn)
-	for _, o := range observed {
-		controllers.Report(o)
-	}
-	return controllers.Settle(ctx)
+func (t *Target) Report(ctx context.Context, observer reconcile.Observer, observed []object.Typed) error {
+	return t.control(ctx, observer, func(_ *state.WriteTxn, controllers *controller.Txn) {
+		for _, o := range observed {
+			controllers.Report(o)
+		}
+	})
+}
+
+func (t *Target) control(ctx context.Context, observer reconcile.Observer, wake func(*state.WriteTxn, *controller.Txn)) error {
+	return t.store.Write(func(txn *state.WriteTxn) error {
+		controllers := t.begin(txn)
+		wake(txn, controllers)
+		err := controllers.Settle(ctx)
+		observer(txn, reconcile.Observation{})
+		return err
+	})
 }

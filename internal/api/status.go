@@ -1,0 +1,201 @@
+package api
+
+import (
+	"slices"
+	"time"
+
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
+// State is how an app or a source stands.
+type State string
+
+// The states.
+const (
+	Pending     State = "pending"
+	Synced      State = "synced"
+	Drifted     State = "drifted"
+	Deleting    State = "deleting"
+	Pinned      State = "pinned"
+	Waiting     State = "waiting"
+	Paused      State = "paused"
+	Held        State = "held"
+	Refused     State = "refused"
+	Failed      State = "failed"
+	Partial     State = "partial"
+	Unreachable State = "unreachable"
+)
+
+// States lists the states from the worst to the best.
+var States = []State{Partial, Failed, Refused, Held, Unreachable, Waiting, Paused, Pinned, Pending, Drifted, Deleting, Synced}
+
+// Compare orders states from the worst to the best.
+func (s State) Compare(other State) int { return slices.Index(States, s) - slices.Index(States, other) }
+
+// Status is how everything stands.
+type Status struct {
+	Sources   []SourceStatus    `json:"sources"`
+	Pods      PodCounts         `json:"pods"`
+	Target    config.TargetKind `json:"target"`
+	Observe   bool              `json:"observe"`
+	Overrides int               `json:"overrides"`
+	// Runtime is nil unless syncd itself runs the Pods.
+	Runtime *RuntimeStatus `json:"runtime,omitempty"`
+	// Unobserved names the declared kinds that nothing here gives a status. A wait passes over them.
+	Unobserved []string `json:"unobserved,omitempty"`
+}
+
+// PodCounts counts the Pods.
+type PodCounts struct {
+	Total int `json:"total"`
+	Ready int `json:"ready"`
+	Stale int `json:"stale"`
+}
+
+// RuntimeStatus is how the runtime stands.
+type RuntimeStatus struct {
+	Name  config.Runtime `json:"name"`
+	Error string         `json:"error,omitempty"`
+}
+
+// SourceStatus is how one source stands. With apps, its state is the worst of theirs, and its counts and lists are of them all.
+type SourceStatus struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	Ref  string `json:"ref,omitempty"`
+	Path string `json:"path,omitempty"`
+	Git  bool   `json:"git"`
+	Standing
+	CheckedAt time.Time `json:"checkedAt,omitzero"`
+	Activity  string    `json:"activity,omitempty"` // what a long sync is doing
+	// Apps counts its apps by state. It is nil for a source that is one app.
+	Apps map[State]int `json:"apps,omitzero"`
+	// Attention has the first of those apps that are not synced or not healthy, the worst first.
+	Attention []AppStatus `json:"attention,omitempty"`
+}
+
+// AppStatus is how one app stands.
+type AppStatus struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+	// Parent is the app that declares it, and empty for one that the source's settings name.
+	Parent string  `json:"parent"`
+	Kind   AppKind `json:"kind"`
+	// Path is its folder, from the root of the repository or directory.
+	Path string `json:"path"`
+	Standing
+}
+
+// AppKind says how an app's manifests are made. It is empty until the app has been read.
+type AppKind string
+
+// The kinds of app.
+const (
+	PlainApp     AppKind = "plain"
+	KustomizeApp AppKind = "kustomize"
+	HelmApp      AppKind = "helm"
+)
+
+// AppList is a page of apps.
+type AppList struct {
+	Items    []AppStatus `json:"items"`
+	Continue string      `json:"continue"`
+}
+
+// Standing is what the status of an app and that of a source share.
+type Standing struct {
+	// Revision is the last one applied, and Author and Message are its commit's.
+	Revision  string    `json:"revision"`
+	Author    string    `json:"author,omitempty"`
+	Message   string    `json:"message,omitempty"`
+	AppliedAt time.Time `json:"appliedAt,omitzero"`
+	State     State     `json:"state"`
+	Objects   int       `json:"objects"`
+	Drift     int       `json:"drift"` // fields
+	// WaitingFor says why the newest revision's next step can't start yet.
+	WaitingFor string       `json:"waitingFor"`
+	Pause      *state.Pause `json:"pause,omitempty"`
+	Pin        *state.Pin   `json:"pin,omitempty"`
+	// Landing is the newest revision while it is between two steps.
+	Landing string `json:"landing,omitempty"`
+	// Rejected is the newest revision if it was refused or held, and Prunes what confirming it would delete.
+	Rejected string   `json:"rejected,omitempty"`
+	Prunes   []string `json:"prunes,omitempty"`
+	// Landed is what a cluster took of a partial revision.
+	Landed []string `json:"landed,omitempty"`
+	// Unhealthy is the first of the UnhealthyCount objects that are not as their spec asks.
+	Unhealthy      []Health      `json:"unhealthy"`
+	UnhealthyCount int           `json:"unhealthyCount"`
+	Errors         []Notice      `json:"errors"`
+	Warnings       []Notice      `json:"warnings"`
+	Skipped        []SkippedFile `json:"skipped"`
+}
+
+// Health is why a declared object is not as its spec asks.
+type Health struct {
+	Reference
+	Status  string `json:"status"` // as kstatus has it
+	Message string `json:"message"`
+}
+
+// Failed reports whether waiting will not help.
+func (h Health) Failed() bool { return h.Status == "Failed" }
+
+// Notice is an error or a warning. Message names the object and the field too.
+type Notice struct {
+	App     string `json:"app,omitempty"` // set in a list of several apps
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Field   string `json:"field,omitempty"`
+	Message string `json:"message"`
+}
+
+func (n Notice) String() string {
+	return object.Problem{File: n.File, Line: n.Line, Message: n.Message}.Error()
+}
+
+// Notices gives problems the form in which they are reported.
+func Notices(problems object.Problems) []Notice {
+	notices := make([]Notice, len(problems))
+	for i, p := range problems {
+		notices[i] = Notice{File: p.File, Line: p.Line, Field: p.Field}
+		p.File = ""
+		notices[i].Message = p.Error()
+	}
+	return notices
+}
+
+// SkippedFile is a file that holds no manifests.
+type SkippedFile struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+}
+
+// SyncRequest asks for a sync.
+type SyncRequest struct {
+	Source string // empty is every source
+	// App, if set, is the only app that is tried again, confirmed or reverted. The others go on as at any poll.
+	App   string
+	Actor string
+	// Confirm lets through a revision that was already reported as held, and
+	// with Revision set only that one.
+	Confirm  bool
+	Revision string
+	// Revert also ends overrides, and restores declared fields and missing objects.
+	Revert bool
+}
+
+// Result is how one source stands after a sync, and what that sync changed.
+type Result struct {
+	SourceStatus
+	Changes []Outcome `json:"changes"`
+}
+
+// Outcome is what a sync did to one object.
+type Outcome struct {
+	App    string       `json:"app,omitempty"` // empty for a source that is one app
+	Object string       `json:"object"`
+	Action state.Action `json:"action"`
+}

@@ -1,0 +1,138 @@
+// Package health says whether objects are as their spec asks, and why not. It reads snapshots, and does no I/O.
+//
+// An object's health has three parts. What its own status says is worked out when it is written,
+// and kept in state.Unhealthy. What the runtime has seen of it, and which Pod is the cause,
+// change with no write to the object, so they are added on reading.
+package health
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// listed is how many unhealthy objects a status names.
+const listed = 100
+
+// Finding is a declared object that is not healthy.
+type Finding struct {
+	App app.ID
+	Key object.Key
+	state.Health
+}
+
+// Failed reports whether waiting will not help.
+func (f Finding) Failed() bool { return f.Status == status.FailedStatus.String() }
+
+// OfApp returns an app's unhealthy objects, in key order.
+func OfApp(view reconcile.View, id app.ID) []Finding { return find(view, id.Row("")) }
+
+// OfSource returns the unhealthy objects of all of a source's apps.
+func OfSource(view reconcile.View, source string) []Finding {
+	return find(view, app.RowPrefixes(source)...)
+}
+
+// find takes the prefixes of some apps' rows.
+func find(view reconcile.View, prefixes ...string) (found []Finding) {
+	live := view.Store
+	wanted := func(id app.ID) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(id.Row(""), prefix) })
+	}
+	if awaitsCluster(live) {
+		for id, record := range state.Records.All(live, "") {
+			if key, _ := object.ParseID(id); wanted(record.App) {
+				found = append(found, Finding{record.App, key, clusterUnseen})
+			}
+		}
+		return found
+	}
+	for _, prefix := range prefixes {
+		for row, health := range state.Unhealthy.All(live, prefix) {
+			id, name := app.SplitRow(row)
+			key, _ := object.ParseID(name)
+			found = append(found, Finding{id, key, health})
+		}
+	}
+	if live.HasRuntime() {
+		return underRuntime(view, found, wanted)
+	}
+	return found
+}
+
+// underRuntime judges afresh the stored findings, and all that a runtime may have something against.
+// One server holds few enough workloads to look at each.
+func underRuntime(view reconcile.View, stored []Finding, wanted func(app.ID) bool) (found []Finding) {
+	suspects := map[object.Key]app.ID{}
+	for _, finding := range stored {
+		suspects[finding.Key] = finding.App
+	}
+	for _, kind := range append(object.WorkloadKinds(), object.Service, object.NetworkPolicy) {
+		for entry := range view.Store.List(kind, "") {
+			if record := view.Record(entry.Key); record != nil && wanted(record.App) {
+				suspects[entry.Key] = record.App
+			}
+		}
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(suspects), object.Key.Compare) {
+		if health, healthy := of(view.Store, key); !healthy {
+			found = append(found, Finding{suspects[key], key, health})
+		}
+	}
+	return found
+}
+
+// Describe returns the first findings, failed ones first, each with its cause.
+func Describe(live *state.ReadTxn, findings []Finding) []api.Health {
+	var failed, others []Finding
+	for _, finding := range findings {
+		if finding.Failed() {
+			failed = append(failed, finding)
+		} else if len(others) < listed {
+			others = append(others, finding)
+		}
+	}
+	list := []api.Health{}
+	for _, finding := range slices.Concat(failed, others)[:min(len(findings), listed)] {
+		list = append(list, describe(live, finding.Key, finding.Health))
+	}
+	return list
+}
+
+func describe(live *state.ReadTxn, key object.Key, health state.Health) api.Health {
+	if health.Status != status.UnknownStatus.String() { // what wasn't seen has no known cause
+		health = withCause(live, key, health)
+	}
+	return api.Health{Reference: api.Reference(key), Status: health.Status, Message: live.Hidden(key).Text(health.Message)}
+}
+
+// of returns the health of any object, declared or not.
+func of(live *state.ReadTxn, key object.Key) (health state.Health, healthy bool) {
+	entry := live.Get(key)
+	if entry == nil && awaitsCluster(live) {
+		return clusterUnseen, false
+	}
+	health, healthy = OfStatus(live, entry)
+	if entry != nil && live.HasRuntime() {
+		if override, ok := runtimeHealth(live, entry, health); ok {
+			return override, false
+		}
+	}
+	return health, healthy
+}
+
+// awaitsCluster reports whether nothing has been listed from the cluster since syncd started.
+func awaitsCluster(live *state.ReadTxn) bool { return live.Partial && len(live.Kinds()) == 0 }
+
+var clusterUnseen = newHealth(status.UnknownStatus, "the cluster has not been seen since syncd started")
+
+func newHealth(s status.Status, message string) state.Health {
+	return state.Health{Status: s.String(), Message: message}
+}

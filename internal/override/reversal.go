@@ -1,0 +1,203 @@
+package override
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+)
+
+const nothingToRevert = "nothing to revert"
+
+// reversal puts fields back: for a revert, at a deadline, or to heal drift.
+type reversal struct {
+	entry     state.EntryType
+	actor     string
+	verb      string
+	overrides func(api.OverrideStatus) bool
+	drift     func(api.Drift) bool
+	// lenient notes what can't be put back on its drift and goes on, instead of failing.
+	lenient bool
+	// request is nil unless someone asked for it, and can be asked to confirm a loss of data.
+	request *api.Reversion
+
+	service *Service
+	// refused has what the target has refused, which the next plan leaves out.
+	refused map[object.Key]object.Problems
+
+	step    sync.Step
+	objects []restoration
+	effect  api.Effect
+	partial error // why a cluster took only a part of a reversal that is not lenient
+}
+
+// restoration is the putting back of one object's fields.
+type restoration struct {
+	key      object.Key
+	fields   []state.OverrideField
+	problems object.Problems // why they can't be put back
+	lost     object.Problems
+	// withheld has the fields that need a confirmation which nobody is there to give, and why says so.
+	withheld []state.OverrideField
+	why      object.Problems
+}
+
+// reverse applies a reversal, and journals it if it had anything to do.
+func (s *Service) reverse(ctx context.Context, r *reversal) (api.Effect, error) {
+	r.service, r.refused = s, map[object.Key]object.Problems{}
+	for {
+		err := s.engine.Apply(ctx, sync.Write{Plan: r.plan, Record: r.record, DryRun: r.isDryRun(), Vetoable: r.request != nil})
+		failure, refused := errors.AsType[*reconcile.Failure](err)
+		if !refused || !r.lenient || len(r.step.Changes) == 0 {
+			return r.effect, cmp.Or(asInvalid(err), r.partial)
+		}
+		r.leaveOut(failure)
+	}
+}
+
+func (r *reversal) isDryRun() bool { return r.request != nil && r.request.DryRun }
+
+// leaveOut notes the objects that a failure is about. If it names none of the step's, it is about all of them.
+func (r *reversal) leaveOut(failure *reconcile.Failure) {
+	before := len(r.refused)
+	for _, refusal := range failure.Refusals {
+		if r.step.Cause.Restored[refusal.Key] != nil {
+			r.refused[refusal.Key] = append(r.refused[refusal.Key], refusal.Problem())
+		}
+	}
+	if len(r.refused) == before {
+		for _, change := range r.step.Changes {
+			r.refused[change.Key] = failure.Problems()
+		}
+	}
+}
+
+func (r *reversal) plan(view reconcile.View) (sync.Step, error) {
+	selected, ends, subjects := r.selectFields(view)
+	if len(subjects) > 3 {
+		subjects = append(subjects[:2], fmt.Sprintf("%d more", len(subjects)-2))
+	}
+	r.objects, r.step = nil, sync.Step{
+		Ends: ends, Cause: reconcile.Cause{Origin: reconcile.FromSource, Actor: r.actor, Restored: map[object.Key][]state.OverrideField{}},
+		Entry: state.JournalEntry{Type: r.entry, Actor: r.actor, Summary: r.verb + " " + strings.Join(subjects, ", ")},
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(selected), namespacesFirst) {
+		o := restoration{key: key, fields: selected[key]}
+		if r.request == nil {
+			o.fields, o.withheld, o.why = withoutLosses(view, key, o.fields)
+		}
+		changes, problems := reconcile.Restore(view, key, o.fields)
+		if o.problems = append(problems, r.refused[key]...); o.problems == nil {
+			r.step.Changes, r.step.Cause.Restored[key], o.lost = append(r.step.Changes, changes...), o.fields, losses(view.Store, changes)
+		} else if !r.lenient {
+			return r.step, &api.Invalid{Problems: o.problems}
+		}
+		r.objects = append(r.objects, o)
+	}
+	return r.step, nil
+}
+
+// selectFields returns the fields of the picked overrides and drift by object, those overrides, and words for each.
+func (r *reversal) selectFields(view reconcile.View) (selected map[object.Key][]state.OverrideField, ends []state.Override, subjects []string) {
+	drift, engine := r.service.reporter.DriftReport(view), r.service.engine
+	selected, ended := map[object.Key][]state.OverrideField{}, map[string]bool{}
+	for _, status := range drift.Overrides {
+		if r.overrides(status) && engine.WatchError(status.Key().GroupKind()) == nil {
+			override, _ := state.Overrides.Get(view.Store, state.OverridesOf(status.Key())+status.ID)
+			selected[override.Object], ended[override.ID], ends = append(selected[override.Object], override.Fields...), true, append(ends, override)
+			subjects = append(subjects, fmt.Sprintf("override %s (%s)", override.ID, override.Summary))
+		}
+	}
+	for _, d := range drift.Drift {
+		if picked := r.drift(d) && engine.WatchError(d.Key().GroupKind()) == nil; picked || ended[d.Override] && d.Change == state.Missing {
+			selected[d.Key()] = append(selected[d.Key()], state.OverrideField{Path: d.Path, Declared: true, Added: d.Added})
+			if picked && !ended[d.Override] {
+				subjects = append(subjects, strings.TrimSuffix(d.Key().String()+" "+d.Field, " "))
+			}
+		}
+	}
+	return selected, ends, subjects
+}
+
+// namespacesFirst keeps what a Namespace holds from returning before it, and making a bare one.
+func namespacesFirst(a, b object.Key) int {
+	if a.Is(object.Namespace) == b.Is(object.Namespace) {
+		return a.Compare(b)
+	} else if a.Is(object.Namespace) {
+		return -1
+	}
+	return 1
+}
+
+func (r *reversal) record(txn *sync.Txn, result reconcile.Result) error {
+	entry, news := r.step.Entry, len(r.step.Ends) > 0 || len(txn.Events()) > 0
+	var lost object.Problems
+	for _, o := range r.objects {
+		if result.Failure != nil && result.Failure.Unwritten[o.key] {
+			if o.problems = result.Failure.Problems(); !r.lenient {
+				r.partial = &api.Invalid{Problems: o.problems}
+			}
+		}
+		entry.Problems, lost = append(append(entry.Problems, o.problems...), o.why...), append(lost, o.lost...)
+		news = markStuck(txn, o.key, o.fields, o.problems) && o.problems != nil || news
+		news = o.why != nil && markStuck(txn, o.key, o.withheld, o.why) || news
+	}
+	switch {
+	case len(r.objects) == 0:
+		entry.Summary = nothingToRevert
+	case len(entry.Problems) > 0:
+		entry.Summary += "; but " + entry.Problems[0].Error()
+	}
+	if r.effect = r.service.effectOf(txn, entry.Summary, result.Changes, r.isDryRun()); news {
+		entry.App = r.onlyApp(txn.View)
+		txn.Journal(entry, reconcile.Details(result.Changes))
+	}
+	if r.request == nil {
+		return nil
+	}
+	return approval{dryRun: r.request.DryRun, confirm: r.request.Confirm, digest: r.request.Digest}.check(&r.effect, result, lost)
+}
+
+// onlyApp returns the app that declares all the reversal's objects, if one does.
+func (r *reversal) onlyApp(view reconcile.View) (only app.ID) {
+	for _, o := range r.objects {
+		record := view.Record(o.key)
+		if record == nil || only != "" && record.App != only {
+			return ""
+		}
+		only = record.App
+	}
+	return only
+}
+
+// markStuck notes why declared fields still differ after they were put back, so that healing doesn't go round in circles.
+// It reports whether the reason is a new one.
+func markStuck(txn *sync.Txn, key object.Key, restored []state.OverrideField, problems object.Problems) (news bool) {
+	reason := "a controller undid it at once"
+	if problems != nil {
+		reason = problems[0].Error()
+	}
+	drift, found := state.Drifts.Get(txn.View.Store, key.ID())
+	for i, d := range drift {
+		if slices.ContainsFunc(restored, func(f state.OverrideField) bool {
+			return f.Path.Overlaps(d.Path) && (problems != nil || f.Declared && d.Change != state.Added)
+		}) {
+			news = news || d.Stuck != reason
+			if drift[i].Stuck, drift[i].Override = reason, ""; txn.Shared {
+				drift[i].StuckAt = txn.Now
+			}
+		}
+	}
+	state.Drifts.PutIf(txn.WriteTxn, found, key.ID(), drift)
+	return news
+}

@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/report"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+	"syncd/internal/sync/sops"
+	"syncd/internal/sync/source"
+)
+
+// Rehearsal is what came of applying one revision over another.
+type Rehearsal struct {
+	// Base is nil if none was given, or it lacks the path. If it was refused, Before is empty.
+	Base          *api.SourceStatus
+	Head          api.SourceStatus
+	Before, After reconcile.View
+	Changes       []api.ObjectChange
+	// Holds is why a daemon would wait for confirmation. After is the state once it has that.
+	Holds []api.Notice
+	// Empty is set if the head declares no objects.
+	Empty *api.Notice
+	// Gone is set if the head lacks the path that the base has. The rest is then as if that folder were empty.
+	Gone *source.PathError
+	// Encrypted lists the files whose values were not decrypted, and Reencrypted those of them that are new or changed.
+	Encrypted, Reencrypted []string
+}
+
+// Target is an empty store that can say what its runtime would not do.
+type Target interface {
+	sync.Target
+	Warnings(*state.ReadTxn) map[object.Key]object.Problems
+}
+
+// rehearser applies revisions of one source, one after the other.
+type rehearser struct {
+	engine   *sync.Engine
+	reporter *report.Reporter
+}
+
+// Rehearse applies base, which may be nil, and then head, as two revisions of
+// one source, to a target that is then thrown away. It decrypts nothing.
+func Rehearse(ctx context.Context, settings config.Config, target Target, base *config.Source, head config.Source) (*Rehearsal, error) {
+	settings.Sources = nil
+	r, concealer := &Rehearsal{}, sops.NewConcealer()
+	engine := sync.New(&settings, target, zap.NewNop(), sync.Options{Open: concealer, Preview: true})
+	defer engine.Close()
+	run := rehearser{engine, report.New(engine)}
+	run.reporter.RuntimeWarnings = target.Warnings
+	if base != nil {
+		if status, err := run.apply(ctx, *base, false); err == nil {
+			r.Base = &status
+		} else if !errors.As(err, new(*source.PathError)) {
+			return nil, fmt.Errorf("the base: %w", err)
+		}
+	}
+	err := engine.Update(forgetOrigins)
+	if err != nil {
+		return nil, err
+	}
+	ofBase := concealer.Opened()
+	r.Before = reconcile.View{Store: target.Read(), Sources: map[string]bool{head.Name: true}}
+	r.Head, err = run.apply(ctx, head, false)
+	if r.Base != nil && ctx.Err() == nil && errors.As(err, &r.Gone) {
+		head = config.Source{Name: head.Name}
+		if head.URL, err = os.MkdirTemp("", "syncd-empty-"); err != nil {
+			return nil, err
+		}
+		defer os.Remove(head.URL)
+		r.Head, err = run.apply(ctx, head, false)
+	}
+	if err == nil && r.Head.State == api.Held {
+		r.Holds = r.Head.Errors
+		r.Head, err = run.apply(ctx, head, true)
+	}
+	r.After, r.Encrypted = engine.View(), slices.Sorted(maps.Keys(concealer.Opened()))
+	// An encrypted file that could not be read has a warning, and may hold objects.
+	unread := slices.ContainsFunc(r.Head.Warnings, func(warning api.Notice) bool { return slices.Contains(r.Encrypted, warning.File) })
+	if r.Gone == nil && r.Head.Objects == 0 && len(r.Head.Errors) == 0 && !unread {
+		r.Empty = new(run.reporter.NoObjects(r.Head))
+	}
+	for name, hash := range concealer.Opened() {
+		if ofBase[name] != hash {
+			r.Reencrypted = append(r.Reencrypted, name)
+		}
+	}
+	slices.Sort(r.Reencrypted)
+	r.Changes = changesBetween(r.Before.Store, r.After.Store)
+	return r, err
+}
+
+func (r rehearser) apply(ctx context.Context, settings config.Source, confirm bool) (api.SourceStatus, error) {
+	r.engine.Reload([]config.Source{settings})
+	_, err := r.engine.Sync(ctx, api.SyncRequest{Confirm: confirm})
+	return r.reporter.Status().Sources[0], errors.Join(err, r.engine.SourceFault(settings.Name))
+}
+
+// forgetOrigins lets the base and the head be different folders, which is not the source having moved.
+func forgetOrigins(txn *sync.Txn) error {
+	for id := range state.Apps.Keys(txn.Before, "") {
+		txn.UpdateApp(app.ID(id), func(stored *state.App) { stored.URL, stored.Warnings = "", nil })
+	}
+	return nil
+}
+
+func changesBetween(before, after *state.ReadTxn) []api.ObjectChange {
+	changes := []api.ObjectChange{}
+	for key, entry := range state.Journal.All(after, "") {
+		if entry.ChangedRecords() && !state.Journal.Has(before, key) {
+			details, _ := state.Details.Get(after, key)
+			changes = append(changes, report.Described(after, details)...)
+		}
+	}
+	return changes
+}

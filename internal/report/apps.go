@@ -1,0 +1,195 @@
+package report
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/health"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+)
+
+// AppQuery selects a page of apps. An empty part matches anything.
+type AppQuery struct {
+	Source   string
+	Search   string // part of a name
+	State    api.State
+	Limit    int
+	Continue string // from the page before
+}
+
+// Apps returns a page of apps, source by source and by name.
+func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
+	view, list := r.engine.View(), api.AppList{Items: []api.AppStatus{}}
+	from, err := base64.RawURLEncoding.DecodeString(query.Continue)
+	if err != nil {
+		return list, fmt.Errorf("%w: continue is not from an earlier page", api.ErrBadRequest)
+	}
+	states := r.engine.States(view)
+	facts, search := r.gather(view, states), strings.ToLower(strings.TrimSpace(query.Search))
+	var apps []sync.AppState
+	for _, s := range states {
+		if query.Source == "" || query.Source == s.Settings.Name {
+			if apps = append(apps, s.Children...); !hasApps(s) || s.Root.Stored.Objects > 0 {
+				apps = append(apps, s.Root)
+			}
+		}
+	}
+	slices.SortFunc(apps, func(a, b sync.AppState) int { return compareApps(a.ID, b.ID) })
+	for _, a := range apps {
+		if compareApps(a.ID, app.ID(from)) < 0 || query.State != "" && facts.stateOf(a) != query.State || !strings.Contains(strings.ToLower(a.ID.Name()), search) {
+			continue
+		}
+		if len(list.Items) == min(query.Limit, api.MaxLimit) {
+			list.Continue = base64.RawURLEncoding.EncodeToString([]byte(a.ID))
+			break
+		}
+		list.Items = append(list.Items, facts.appStatus(a))
+	}
+	return list, r.CheckSelection(view, api.Selection{Source: query.Source})
+}
+
+func compareApps(a, b app.ID) int {
+	return cmp.Or(strings.Compare(a.Source(), b.Source()), strings.Compare(a.ChildName(), b.ChildName()))
+}
+
+// App returns one app, named as for sync.Engine.FindApp.
+func (r *Reporter) App(source, name string) (api.AppStatus, error) {
+	id, err := r.engine.FindApp(source, name)
+	if err != nil {
+		return api.AppStatus{}, err
+	}
+	view := r.engine.View()
+	states := r.engine.States(view)
+	for _, s := range states {
+		for _, a := range append(s.Children, s.Root) {
+			if a.ID == id {
+				return r.gather(view, states).appStatus(a), nil
+			}
+		}
+	}
+	return api.AppStatus{}, fmt.Errorf("%s %w", id.Label(), api.ErrNotFound)
+}
+
+// appFacts is what the tables say of each app. It costs what is wrong, not what is stored.
+type appFacts struct {
+	view      reconcile.View
+	drift     map[app.ID]int
+	unhealthy map[app.ID][]health.Finding
+	warnings  map[app.ID]object.Problems
+	skipped   map[app.ID][]api.SkippedFile
+	deleting  map[app.ID]bool // a finalizer holds an object that has left it
+}
+
+func (r *Reporter) gather(view reconcile.View, sources []sync.SourceState) *appFacts {
+	live := view.Store
+	f := &appFacts{
+		view: view, drift: r.DriftReport(view).byApp, unhealthy: map[app.ID][]health.Finding{}, warnings: reconcile.Contested(view),
+		skipped: map[app.ID][]api.SkippedFile{}, deleting: map[app.ID]bool{},
+	}
+	// What an app that is gone has left behind is its source's to tell of.
+	owner := func(id app.ID) app.ID {
+		if state.Apps.Has(live, string(id)) {
+			return id
+		}
+		return app.Root(id.Source())
+	}
+	for _, s := range sources {
+		for _, finding := range health.OfSource(view, s.Settings.Name) {
+			f.unhealthy[owner(finding.App)] = append(f.unhealthy[owner(finding.App)], finding)
+		}
+	}
+	for id, deletion := range state.Deletions.All(live, "") {
+		if len(deletion.Finalizers) > 0 && !state.Records.Has(live, id) {
+			f.deleting[owner(deletion.App)] = true
+		}
+	}
+	for id, deferred := range state.DeferredPrunes.All(live, "") {
+		if key, _ := object.ParseID(id); !state.Records.Has(live, id) {
+			f.warnings[owner(deferred.App)] = append(f.warnings[owner(deferred.App)], deferredWarning(key, deferred))
+		}
+	}
+	r.addRuntimeWarnings(f)
+	for row, warnings := range state.Warnings.All(live, "") {
+		id, _ := app.SplitRow(row)
+		f.warnings[id] = append(f.warnings[id], warnings...)
+	}
+	for row, reason := range state.SkippedFiles.All(live, "") {
+		id, file := app.SplitRow(row)
+		f.skipped[id] = append(f.skipped[id], api.SkippedFile{File: file, Reason: reason})
+	}
+	return f
+}
+
+func deferredWarning(key object.Key, deferred state.DeferredPrune) object.Problem {
+	message := "left the source, and is deleted once no old Pod needs it"
+	if deferred.Error != "" {
+		message = "left the source, but could not be deleted: " + deferred.Error
+	} else if len(deferred.Users) > 0 {
+		message = fmt.Sprintf("left the source, and is deleted once the old Pods of %s are gone", deferred.Users[0])
+	}
+	return object.Problem{Object: key.String(), Message: message}
+}
+
+// addRuntimeWarnings places each at its object's manifest.
+func (r *Reporter) addRuntimeWarnings(f *appFacts) {
+	var warnings map[object.Key]object.Problems
+	if r.Runtime != nil {
+		warnings = r.Runtime.Warnings()
+	} else if r.RuntimeWarnings != nil {
+		warnings = r.RuntimeWarnings(f.view.Store)
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(warnings), object.Key.Compare) {
+		if record := f.view.Record(key); record != nil {
+			for _, warning := range warnings[key] {
+				warning.File, warning.Line = record.File, record.Line
+				f.warnings[record.App] = append(f.warnings[record.App], warning)
+			}
+		}
+	}
+}
+
+func (f *appFacts) stateOf(a sync.AppState) api.State {
+	switch {
+	case a.State != api.Synced:
+		return a.State
+	case f.drift[a.ID] > 0:
+		return api.Drifted
+	case f.deleting[a.ID]:
+		return api.Deleting
+	}
+	return api.Synced
+}
+
+func (f *appFacts) warningsOf(a sync.AppState) object.Problems {
+	return slices.Concat(a.Stored.Warnings, f.warnings[a.ID])
+}
+
+func (f *appFacts) appStatus(a sync.AppState) api.AppStatus {
+	return api.AppStatus{Name: a.ID.Name(), Source: a.ID.Source(), Kind: a.Kind, Path: a.Path, Standing: f.standing(a)}
+}
+
+func (f *appFacts) standing(a sync.AppState) api.Standing {
+	stored := a.Stored
+	s := api.Standing{
+		State: f.stateOf(a), Revision: a.Revision.ID, Author: a.Revision.Author, Message: a.Revision.Message, AppliedAt: stored.AppliedAt,
+		WaitingFor: a.WaitingFor, Objects: stored.Objects, Drift: f.drift[a.ID], Pause: a.Pause, Pin: stored.Pin,
+		Unhealthy: health.Describe(f.view.Store, f.unhealthy[a.ID]), UnhealthyCount: len(f.unhealthy[a.ID]),
+		Errors: api.Notices(a.Errors), Warnings: api.Notices(f.warningsOf(a)), Skipped: append([]api.SkippedFile{}, f.skipped[a.ID]...),
+	}
+	if rejected := stored.Rejected; rejected != nil && a.State == api.State(rejected.Outcome) {
+		s.Rejected, s.Prunes, s.Landed = rejected.Revision.ID, names(rejected.Prunes), names(rejected.Landed)
+	}
+	if stored.Wait != nil {
+		s.Landing = stored.Wait.Revision.ID
+	}
+	return s
+}

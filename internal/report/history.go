@@ -1,0 +1,72 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"syncd/internal/api"
+	"syncd/internal/state"
+)
+
+// Described returns the changes of an entry as they are shown, with decrypted values hidden.
+func Described(live *state.ReadTxn, details []state.ObjectChange) []api.ObjectChange {
+	changes := []api.ObjectChange{}
+	for _, detail := range details {
+		if detail.Action == state.Unchanged {
+			continue
+		}
+		fields, hidden := slices.Clone(detail.Fields), live.Hidden(detail.Key)
+		for i, field := range fields {
+			fields[i].Before, fields[i].After = hidePair(hidden, field.Before, field.After)
+		}
+		changes = append(changes, api.ObjectChange{Reference: api.Reference(detail.Key), Action: detail.Action, Fields: fields})
+	}
+	return changes
+}
+
+// History returns the entries before an ID, or the newest for zero. The selection's source and app may be empty for all.
+func (r *Reporter) History(of api.Selection, before uint64, limit int) (api.History, error) {
+	view, history := r.engine.View(), api.History{Items: []api.HistoryEntry{}}
+	entries := view.Store.JournalBefore(before)
+	if of.Source+of.App != "" {
+		id, err := r.engine.FindApp(of.Source, of.App)
+		if err != nil {
+			return history, err
+		} else if !id.IsRoot() {
+			entries = view.Store.JournalOf(id, before)
+		}
+		of.Source = id.Source()
+	}
+	for entry := range entries {
+		if of.Source != "" && entry.App.Source() != of.Source {
+			continue
+		}
+		if len(history.Items) == limit {
+			history.Before = history.Items[limit-1].ID
+			break
+		}
+		history.Items = append(history.Items, historyEntry(entry))
+	}
+	return history, nil
+}
+
+// HistoryEntry returns one entry with what it changed.
+func (r *Reporter) HistoryEntry(id uint64) (api.HistoryEntry, error) {
+	snapshot := r.engine.View().Store
+	stored, ok := state.Journal.Get(snapshot, state.JournalKey(id))
+	if !ok {
+		return api.HistoryEntry{}, fmt.Errorf("history entry %d %w", id, api.ErrNotFound)
+	}
+	entry := historyEntry(stored)
+	details, _ := state.Details.Get(snapshot, state.JournalKey(id))
+	entry.Changes = Described(snapshot, details)
+	return entry, nil
+}
+
+func historyEntry(e state.JournalEntry) api.HistoryEntry {
+	return api.HistoryEntry{
+		ID: e.ID, Time: e.Time, Type: e.Type, Source: e.App.Source(), App: e.App.ChildName(),
+		Revision: e.Revision.ID, Author: e.Revision.Author, Message: e.Revision.Message,
+		Commits: e.Commits, Outcome: e.Outcome, Actor: e.Actor, Reason: e.Reason, Summary: e.Summary, Problems: api.Notices(e.Problems),
+	}
+}

@@ -1,0 +1,131 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"syncd/internal/api"
+	"syncd/internal/config"
+	"syncd/internal/health"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+	"syncd/internal/sync/source"
+)
+
+const (
+	// attentionListed is how many apps that need attention a source's status has.
+	attentionListed = 50
+	// noticesListed bounds each list in the status of a source with apps.
+	noticesListed = 1000
+)
+
+// Status returns how the sources and the Pods stand.
+func (r *Reporter) Status() api.Status {
+	view, target := r.engine.View(), r.engine.Config().Target
+	status := api.Status{
+		Pods:   api.PodCounts{Total: view.Store.Count(object.Pod), Ready: view.Store.ReadyPods(), Stale: state.StalePods.Len(view.Store)},
+		Target: cmp.Or(target.Kind, config.Embedded), Observe: target.Observe, Sources: r.sources(view),
+		Overrides: len(r.DriftReport(view).Overrides), Unobserved: health.UnobservedKinds(view.Store),
+	}
+	if r.Runtime != nil {
+		status.Runtime = &api.RuntimeStatus{Name: target.Runtime}
+		if err := r.Runtime.Fault(); err != nil {
+			status.Runtime.Error = err.Error()
+		}
+	}
+	return status
+}
+
+// Results returns how the sources stand that a sync has changed or left as they were.
+func (r *Reporter) Results(outcomes map[string][]api.Outcome) (results []api.Result) {
+	for _, source := range r.sources(r.engine.View()) {
+		if changes, synced := outcomes[source.Name]; synced {
+			results = append(results, api.Result{SourceStatus: source, Changes: changes})
+		}
+	}
+	return results
+}
+
+func (r *Reporter) sources(view reconcile.View) (sources []api.SourceStatus) {
+	states := r.engine.States(view)
+	facts := r.gather(view, states)
+	for _, s := range states {
+		status := api.SourceStatus{
+			Name: s.Settings.Name, URL: source.Redact(s.Settings.URL), Ref: s.Settings.Ref, Path: s.Settings.Path, Git: s.Git,
+			CheckedAt: s.CheckedAt, Activity: s.Activity, Standing: facts.standing(s.Root),
+		}
+		if hasApps(s) {
+			facts.addChildren(&status, s)
+		}
+		sources = append(sources, status)
+	}
+	return sources
+}
+
+func hasApps(s sync.SourceState) bool { return len(s.Settings.Apps)+len(s.Children) > 0 }
+
+// addChildren turns the status of a source's root into that of the whole source.
+// It describes only the apps that have something to say, since there may be thousands.
+func (f *appFacts) addChildren(status *api.SourceStatus, s sync.SourceState) {
+	status.Apps = map[api.State]int{}
+	unhealthy, attention := slices.Clip(f.unhealthy[s.Root.ID]), []sync.AppState(nil)
+	for _, child := range s.Children {
+		state := f.stateOf(child)
+		if status.Apps[state]++; state.Compare(status.State) < 0 {
+			status.State = state
+		}
+		status.Objects, status.Drift = status.Objects+child.Stored.Objects, status.Drift+f.drift[child.ID]
+		if child.Stored.AppliedAt.After(status.AppliedAt) {
+			status.AppliedAt = child.Stored.AppliedAt
+		}
+		unhealthy = append(unhealthy, f.unhealthy[child.ID]...)
+		// What only follows from the source's own pause or outage is said once, of the source.
+		inherited := state == s.Root.State && (state == api.Unreachable || state == api.Paused && child.Stored.Pause == nil)
+		if state != api.Synced && !inherited || len(f.unhealthy[child.ID]) > 0 {
+			attention = append(attention, child)
+		}
+		if !inherited {
+			f.addNotices(&status.Standing, child)
+		}
+	}
+	status.Unhealthy, status.UnhealthyCount = health.Describe(f.view.Store, unhealthy), len(unhealthy)
+	slices.SortStableFunc(attention, func(a, b sync.AppState) int { return f.stateOf(a).Compare(f.stateOf(b)) })
+	for _, child := range attention[:min(len(attention), attentionListed)] {
+		status.Attention = append(status.Attention, f.appStatus(child))
+	}
+	if len(s.Children) == 0 && status.Revision != "" {
+		status.Warnings = append(status.Warnings, api.Notice{File: s.Settings.Path, Message: "no folder with files in it matches apps = " + strings.Join(s.Settings.Apps, ", ")})
+	}
+}
+
+// addNotices adds to a source's standing what one of its children has to say.
+func (f *appFacts) addNotices(source *api.Standing, child sync.AppState) {
+	add := func(list []api.Notice, problems object.Problems) []api.Notice {
+		for _, notice := range api.Notices(problems[:min(len(problems), max(0, noticesListed-len(list)))]) {
+			notice.App = child.ID.Name()
+			list = append(list, notice)
+		}
+		return list
+	}
+	source.Errors, source.Warnings = add(source.Errors, child.Errors), add(source.Warnings, f.warningsOf(child))
+	if skipped := f.skipped[child.ID]; len(source.Skipped) < noticesListed {
+		source.Skipped = append(source.Skipped, skipped...)
+	}
+	if child.WaitingFor != "" && source.WaitingFor == "" {
+		source.WaitingFor = child.ID.Label() + ": " + child.WaitingFor
+	}
+	if rejected := child.Stored.Rejected; rejected != nil && child.State == api.State(rejected.Outcome) {
+		source.Prunes, source.Landed = append(source.Prunes, names(rejected.Prunes)...), append(source.Landed, names(rejected.Landed)...)
+		source.Rejected = cmp.Or(source.Rejected, rejected.Revision.ID)
+	}
+}
+
+func names(keys []object.Key) (names []string) {
+	for _, key := range keys {
+		names = append(names, key.String())
+	}
+	return names
+}

@@ -1,0 +1,35 @@
+package state
+
+import "sync"
+
+// Cache decodes each row of a table only once, for readers that go through many rows again and
+// again. The values are shared, and must not be changed. It is safe for concurrent use.
+type Cache[V any] struct {
+	Table Table[V]
+
+	mu      sync.Mutex
+	decoded map[string]cached[V]
+}
+
+type cached[V any] struct {
+	from  *byte // a row's bytes never change, so their address identifies them
+	value *V
+}
+
+// Get returns a value, which is the zero value if there is no such row.
+func (c *Cache[V]) Get(r *ReadTxn, key string) *V {
+	found, ok := r.rows.Get(row{rowKey: rowKey{c.Table.name, key}})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !ok {
+		delete(c.decoded, key)
+		return new(V)
+	}
+	if c.decoded == nil {
+		c.decoded = map[string]cached[V]{}
+	}
+	if c.decoded[key].from != &found.value[0] {
+		c.decoded[key] = cached[V]{&found.value[0], new(c.Table.decode(found.value))}
+	}
+	return c.decoded[key].value
+}

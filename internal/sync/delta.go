@@ -1,0 +1,94 @@
+package sync
+
+import (
+	"slices"
+
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/manifest"
+	"syncd/internal/sync/source"
+)
+
+// delta is how an app's newest revision differs from the applied one.
+type delta struct {
+	app       *appSyncer
+	version   uint64 // the app's when it was read, or 0 once it turns out that it must be read again
+	revision  state.Revision
+	content   string // identifies the app's files, whichever revision they are of
+	snapshot  *source.Snapshot
+	files     []manifest.File   // new or changed
+	removed   []string          // paths
+	manifests []object.Manifest // of files, in the same order
+	touched   []object.Key      // what the changed and removed files declared before
+	bytes     int               // of the app's files afterwards
+	emptied   map[string]bool   // files that hold neither manifests nor comments
+	directory *directoryState   // nil unless deletions may have to wait
+	problems  object.Problems
+	holds     object.Problems // of the revision as such, whatever it changes
+	// provisional says that the problems may pass while the files stay, as when a key for decrypting arrives.
+	provisional bool
+	whole       bool  // every file was read
+	appRemoved  bool  // the app has left its source
+	push        *push // nil unless it follows an earlier git revision
+	// pin is the app's from before the revision was read, and pinVerdict what the revision means for it.
+	pin        *state.Pin
+	pinVerdict reconcile.PinVerdict
+}
+
+// leaving returns the objects that the app declared and no longer does.
+func (d *delta) leaving() []object.Key {
+	if len(d.touched) == 0 {
+		return nil
+	}
+	declared := make(map[object.Key]bool, len(d.manifests))
+	for _, m := range d.manifests {
+		declared[m.Key] = true
+	}
+	return slices.DeleteFunc(slices.Clone(d.touched), func(key object.Key) bool { return declared[key] })
+}
+
+// growth is about how many objects the revision adds.
+func (d *delta) growth() int { return len(d.manifests) - len(d.touched) }
+
+// pastLimit refuses a revision that is too large. It then holds no objects, so that none is planned.
+func (d *delta) pastLimit(excess object.Problem) *delta {
+	d.files, d.removed, d.manifests, d.touched, d.problems = nil, nil, nil, nil, object.Problems{excess}
+	return d
+}
+
+// locate moves each problem from its object's line to its field's, for as many as are kept.
+func (d *delta) locate(problems object.Problems) {
+	byFile := map[string][]*object.Problem{}
+	for i, problem := range problems[:min(len(problems), maxProblems)] {
+		if problem.Field != "" {
+			byFile[problem.File] = append(byFile[problem.File], &problems[i])
+		}
+	}
+	for _, file := range d.files {
+		if byFile[file.Path] == nil {
+			continue
+		}
+		if content, err := d.snapshot.Read(file.File); err == nil {
+			locate := manifest.Locator(content)
+			for _, problem := range byFile[file.Path] {
+				problem.Line = locate(problem.Line, problem.Field)
+			}
+		}
+	}
+}
+
+// place gives a target's refusals the files and lines of their objects.
+func (d *delta) place(failure *reconcile.Failure) object.Problems {
+	problems := failure.Problems()
+	declared := make(map[object.Key]*object.Manifest, len(d.manifests))
+	for i := range d.manifests {
+		declared[d.manifests[i].Key] = &d.manifests[i]
+	}
+	for i, refusal := range failure.Refusals {
+		if m := declared[refusal.Key]; m != nil {
+			problems[i].File, problems[i].Line = m.File, m.Line
+		}
+	}
+	return problems
+}

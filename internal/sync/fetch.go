@@ -1,0 +1,150 @@
+package sync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"syncd/internal/app"
+	"syncd/internal/state"
+	"syncd/internal/sync/source"
+)
+
+// This file fetches a source once for all its apps, and finds out which of them the new revision changes.
+
+// appFolder is an app's part of the source's newest snapshot. It is the app's render.Files.
+type appFolder struct {
+	files *source.Snapshot     // nil until the source has been fetched
+	fault *source.ContentError // why the folder can't be listed
+	// removed says that the folder is no longer among the source's apps, and files is then empty.
+	removed bool
+	tree    func(*source.Snapshot) (*source.Tree, error)
+}
+
+// Snapshot returns the folder as it was last fetched.
+func (f *appFolder) Snapshot(context.Context) (*source.Snapshot, error) {
+	if f.fault != nil {
+		return nil, f.fault
+	}
+	return f.files, nil
+}
+
+// Tree returns the whole of the revision, since an app may read bases outside its folder.
+func (f *appFolder) Tree(snapshot *source.Snapshot) (*source.Tree, error) { return f.tree(snapshot) }
+
+// allApps returns the source's children, and then its root.
+func (s *sourceSyncer) allApps() []*appSyncer { return append(slices.Clip(*s.children.Load()), s.root) }
+
+// appNamed returns nil if the source has no such app.
+func (s *sourceSyncer) appNamed(name string) *appSyncer {
+	children := *s.children.Load()
+	id := app.Child(s.settings.Name, path.Clean(name))
+	if i, found := slices.BinarySearchFunc(children, id, func(a *appSyncer, id app.ID) int { return cmp.Compare(a.id, id) }); found {
+		return children[i]
+	} else if name == s.settings.Name {
+		return s.root
+	}
+	return nil
+}
+
+// fetch gives each app its folder of the newest revision. The caller holds the reading lock.
+func (s *sourceSyncer) fetch(ctx context.Context) error {
+	snapshot, err := s.files.Snapshot(ctx)
+	bad, refused := errors.AsType[*source.ContentError](err)
+	if err != nil && !refused {
+		return err
+	}
+	root := &s.root.folder
+	if refused || root.fault != nil {
+		s.root.version.Add(1)
+	}
+	if root.fault = bad; refused || snapshot == s.snapshot && s.git != nil {
+		return nil
+	}
+	var folders []source.AppFolder
+	if len(s.settings.Apps) > 0 {
+		if folders = snapshot.Apps(); len(folders) > maxApps {
+			root.fault = &source.ContentError{Revision: snapshot.Revision, Path: cmp.Or(s.settings.Path, "."), Reason: fmt.Sprintf("apps matches more than %d folders; split the source", maxApps)}
+			s.root.version.Add(1)
+			return nil
+		}
+	}
+	if snapshot != s.snapshot {
+		s.spans.Clear()
+		if root.files = snapshot; len(s.settings.Apps) > 0 {
+			root.files = source.Memory(snapshot.Revision, nil, nil)
+		}
+	}
+	if snapshot != s.snapshot || s.root.renderer.MayChange(nil) {
+		s.root.version.Add(1)
+	}
+	s.updateChildren(snapshot, folders)
+	s.snapshot = snapshot
+	return nil
+}
+
+// maxApps is the most apps of one source.
+const maxApps = 10_000
+
+func (s *sourceSyncer) updateChildren(snapshot *source.Snapshot, folders []source.AppFolder) {
+	children := *s.children.Load()
+	if len(children)+len(folders) == 0 {
+		return
+	}
+	var diff *source.Diff // nil means that anything may have changed
+	if s.git != nil && s.snapshot != nil {
+		diff = s.git.Diff(s.snapshot, snapshot)
+	}
+	absent, stored := make(map[app.ID]*appSyncer, len(children)), s.engine.target.Read()
+	for _, a := range children {
+		absent[a.id] = a
+	}
+	var added []*appSyncer
+	for _, folder := range folders {
+		id := app.Child(s.settings.Name, folder.Name)
+		a := absent[id]
+		if delete(absent, id); a == nil {
+			a = newAppSyncer(s, id)
+			added = append(added, a)
+		}
+		same := folder.Files.SameFiles(a.folder.files) && !a.folder.removed
+		if !same || a.renderer.MayChange(diff) {
+			a.markChanged(stored)
+		}
+		if !same || s.git != nil { // a directory's app has a revision of its own, which is the same then
+			a.folder.files, a.folder.fault, a.folder.removed = folder.Files, folder.Fault, false
+		}
+	}
+	for _, a := range absent {
+		if !a.folder.removed {
+			a.markChanged(stored)
+		}
+		if !a.folder.removed || snapshot != s.snapshot {
+			a.folder.files, a.folder.fault, a.folder.removed = source.Memory(snapshot.Revision, nil, nil), nil, true
+		}
+	}
+	if added != nil {
+		s.children.Store(new(slices.SortedFunc(slices.Values(slices.Concat(children, added)), func(a, b *appSyncer) int { return cmp.Compare(a.id, b.id) })))
+	}
+}
+
+// markChanged has the app read again. Until a newer revision lands, it runs the one that it runs now.
+func (a *appSyncer) markChanged(stored *state.ReadTxn) {
+	revision := a.revision(stored)
+	a.updateStatus(func(status *appStatus) { status.current = revision })
+	a.version.Add(1)
+}
+
+// dropRemoved forgets the apps that have left the source and have nothing left in the store.
+func (s *sourceSyncer) dropRemoved() {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	stored := s.engine.target.Read()
+	isGone := func(a *appSyncer) bool { return a.folder.removed && !state.Apps.Has(stored, string(a.id)) }
+	if children := *s.children.Load(); slices.ContainsFunc(children, isGone) {
+		s.children.Store(new(slices.DeleteFunc(slices.Clone(children), isGone)))
+	}
+}

@@ -1,0 +1,279 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/render"
+	"syncd/internal/sync/source"
+)
+
+const (
+	maxBackoff = 2 * time.Minute
+	// clusterRetry is how soon a revision that a cluster didn't take is tried again.
+	clusterRetry = 5 * time.Second
+	// A rescan of a directory takes at most one part in this many of the time, however large it is.
+	rescanShare = 250
+	// progressEvery is how often a long round says in the log what it is doing. The status says so all the time.
+	progressEvery = 2 * time.Second
+)
+
+// Attempt is a round that had a revision to land, or failed.
+type Attempt struct {
+	Source  string
+	Outcome string // the worst of its apps': applied, refused, held, failed, partial or unreachable
+	Took    time.Duration
+}
+
+// sourceSyncer decides when one source is synced, and keeps what its rounds share.
+type sourceSyncer struct {
+	engine   *Engine
+	settings config.Source
+	git      *source.Git // nil for a directory
+	log      *zap.Logger
+	root     *appSyncer
+	children atomic.Pointer[[]*appSyncer] // in the order of their IDs
+
+	// syncing is held for the whole of a round, and guards these.
+	syncing sync.Mutex
+	retired bool
+	release object.Release // the target's version at the last round
+	backoff time.Duration
+
+	// reading guards these, and each app's files. It is never held while waiting for another source.
+	reading  sync.Mutex
+	files    files
+	snapshot *source.Snapshot // the last that could be listed
+	spans    sync.Map         // a func() source.Span by two commits
+
+	stop                func() // ends run and waits for it; nil unless it runs
+	nudged, rescheduled chan struct{}
+	due                 atomic.Pointer[time.Time] // when the next round starts unasked
+	fault               atomic.Pointer[fault]
+	checked             atomic.Pointer[time.Time]
+	readiness           atomic.Pointer[readiness]
+	progress            reconcile.Progress
+}
+
+// files is a git repository or a directory.
+type files interface {
+	render.Files
+	Changed() <-chan struct{}
+	Close() error
+}
+
+// fault is a failure that is no fault of a revision, and so isn't stored.
+type fault struct {
+	state api.State
+	err   error
+}
+
+func newSourceSyncer(e *Engine, settings config.Source) *sourceSyncer {
+	options := source.Options{
+		URL: settings.URL, Ref: settings.Ref, Path: settings.Path, Exclude: settings.Exclude, Apps: settings.Apps,
+		Timeout: settings.Timeout, Remote: settings.Remote, SignedBy: settings.SignedBy,
+		CacheDir: filepath.Join(e.config.State, "git", settings.Name), Skip: []string{e.config.State},
+	}
+	s := &sourceSyncer{engine: e, settings: settings, log: e.log.With(zap.String("source", settings.Name))}
+	s.nudged, s.rescheduled = make(chan struct{}, 1), make(chan struct{}, 1)
+	// Only a commit has a signature, so a source that asks for one never reads a work tree.
+	if source.IsGit(settings.URL, settings.Ref) || len(settings.SignedBy) > 0 {
+		s.git = source.NewGit(options)
+		s.files = s.git
+	} else {
+		s.files = source.NewDirectory(options)
+	}
+	s.root = newAppSyncer(s, app.Root(settings.Name))
+	var children []*appSyncer
+	for id := range state.Apps.Keys(e.target.Read(), app.ChildPrefix(settings.Name)) {
+		children = append(children, newAppSyncer(s, app.ID(id)))
+	}
+	s.children.Store(&children)
+	return s
+}
+
+func (s *sourceSyncer) start(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	s.stop = func() { cancel(); <-done }
+	go func() {
+		defer close(done)
+		for ctx.Err() == nil {
+			s.syncOnce(ctx, nil)
+			s.sleep(ctx)
+		}
+	}()
+}
+
+// retire stops the source for good, and releases its files.
+func (s *sourceSyncer) retire() error {
+	if s.stop != nil {
+		s.stop()
+	}
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.retired = true
+	return s.files.Close()
+}
+
+// nudge has a round start soon.
+func (s *sourceSyncer) nudge() {
+	select {
+	case s.nudged <- struct{}{}:
+	default:
+	}
+}
+
+// sleep returns when the next round is due: at its time, when the files change, or when what an app waits for has come.
+func (s *sourceSyncer) sleep(ctx context.Context) {
+	for {
+		var changed <-chan struct{}
+		var recheck <-chan time.Time
+		if s.hasWaits() {
+			// A timeout, or the recovery of the source that an app waits for, shows in no commit.
+			changed, recheck = s.engine.Changed(), time.After(time.Second)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.files.Changed():
+			return
+		case <-s.nudged:
+			return
+		case <-s.rescheduled:
+			continue
+		case <-time.After(time.Until(*s.due.Load())):
+			return
+		case <-changed:
+		case <-recheck:
+		}
+		if s.anyWaitIsDue() {
+			return
+		}
+	}
+}
+
+// schedule sets the time of the next round, after one that took so long. It may have been a requested one.
+func (s *sourceSyncer) schedule(took time.Duration, changed bool) {
+	s.due.Store(new(time.Now().Add(s.pollDelay(took, changed))))
+	select {
+	case s.rescheduled <- struct{}{}:
+	default:
+	}
+}
+
+func (s *sourceSyncer) pollDelay(took time.Duration, changed bool) time.Duration {
+	interval, snapshot, idle := s.settings.Interval, s.engine.target.Read(), !changed
+	delay := interval
+	if failing := s.fault.Load(); failing == nil {
+		s.backoff = 0
+	} else if errors.Is(failing.err, reconcile.ErrUnreachable) {
+		return min(interval, clusterRetry) // a cluster's watches already back off
+	} else {
+		s.backoff = max(interval, min(2*s.backoff, maxBackoff))
+		delay, idle = s.backoff, false
+	}
+	for _, a := range s.allApps() {
+		rejected, wait := s.engine.stored(snapshot, a.id).Rejected, a.status().directoryWait
+		switch {
+		case a.status().fault != nil, rejected != nil && rejected.Outcome == state.Partial:
+			delay = min(delay, interval, clusterRetry)
+		case wait != nil && wait.until.IsZero():
+			delay = min(delay, stillPeriod) // git's own folder is not watched
+		case wait != nil && s.fault.Load() == nil:
+			delay = min(delay, time.Until(wait.until))
+		}
+		idle = idle && rejected == nil && wait == nil && a.status().fault == nil
+	}
+	if s.git == nil && idle {
+		return max(interval, min(rescanShare*took, maxBackoff))
+	}
+	return delay
+}
+
+// syncOnce runs a round, and returns what it changed. The request is nil for a poll.
+func (s *sourceSyncer) syncOnce(ctx context.Context, request *api.SyncRequest) []api.Outcome {
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	return s.syncLocked(ctx, request)
+}
+
+func (s *sourceSyncer) syncLocked(ctx context.Context, request *api.SyncRequest) []api.Outcome {
+	r := newRound(s, request)
+	defer func() {
+		s.readiness.Store(nil)
+		s.schedule(time.Since(r.start), len(r.outcomes) > 0)
+	}()
+	if s.retired || s.isPaused() {
+		return nil
+	}
+	defer s.showProgress()()
+	err := r.run(ctx)
+	if ctx.Err() != nil {
+		return r.outcomes
+	}
+	if err != nil {
+		next := fault{api.Unreachable, err}
+		if last := s.fault.Swap(&next); last == nil || last.err.Error() != err.Error() {
+			s.log.Warn("unreachable; keeping the last good revision and trying again", zap.Error(err))
+		}
+		r.noteOutcome(api.Unreachable)
+	} else {
+		s.checked.Store(new(time.Now()))
+		if s.fault.Swap(nil) != nil {
+			s.log.Info("the source works again")
+		}
+	}
+	if r.worst != "" && s.engine.OnAttempt != nil {
+		outcome := string(r.worst)
+		if r.worst == api.Synced {
+			outcome = string(state.Applied)
+		}
+		s.engine.OnAttempt(Attempt{Source: s.settings.Name, Outcome: outcome, Took: time.Since(r.start)})
+	}
+	return r.outcomes
+}
+
+// isPaused reports whether the source need not even be fetched.
+func (s *sourceSyncer) isPaused() bool {
+	snapshot := s.engine.target.Read()
+	return s.engine.stored(snapshot, s.root.id).Pause != nil && !slices.ContainsFunc(s.allApps(), func(a *appSyncer) bool {
+		stored := s.engine.stored(snapshot, a.id)
+		return awaitsHead(stored.Pin) || stored.Rollback != nil
+	})
+}
+
+func (s *sourceSyncer) showProgress() (stop func()) {
+	done := make(chan struct{})
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		var last string
+		for ticks := time.Tick(progressEvery); ; {
+			select {
+			case <-done:
+				return
+			case <-ticks:
+				if activity := s.progress.String(); activity != "" && activity != last {
+					s.log.Info(activity)
+					last = activity
+				}
+			}
+		}
+	})
+	return func() { close(done); showing.Wait(); s.progress.End() }
+}

@@ -1,0 +1,106 @@
+package sync
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// This file tells the read models what only the engine knows.
+
+// SourceState is how a source stands.
+type SourceState struct {
+	Settings  config.Source
+	Git       bool
+	CheckedAt time.Time
+	Activity  string
+	// Root stands for the whole source, and Children are the apps that its globs match.
+	Root     AppState
+	Children []AppState
+}
+
+// AppState is how an app stands. Its State is Synced whether or not it has drifted.
+type AppState struct {
+	ID     app.ID
+	Kind   api.AppKind
+	Path   string
+	Stored *state.App // shared, and not to be changed
+	// Revision is the one that it runs.
+	Revision   state.Revision
+	State      api.State
+	Pause      *state.Pause
+	Errors     object.Problems
+	WaitingFor string
+}
+
+// States returns how the sources stand in a snapshot.
+func (e *Engine) States(view reconcile.View) (states []SourceState) {
+	for _, s := range e.sources.Load().all {
+		found := SourceState{Settings: s.settings, Git: s.git != nil, Activity: s.progress.String(), Root: s.root.state(view)}
+		if checked := s.checked.Load(); checked != nil {
+			found.CheckedAt = *checked
+		}
+		children := *s.children.Load()
+		found.Children = make([]AppState, len(children))
+		for i, a := range children {
+			found.Children[i] = a.state(view)
+		}
+		states = append(states, found)
+	}
+	return states
+}
+
+// SourceFault says why a source could not be synced for no fault of its revision, or is nil.
+func (e *Engine) SourceFault(name string) error {
+	s, err := e.source(name)
+	if err != nil {
+		return err
+	}
+	for _, a := range s.allApps() {
+		if failing := cmp.Or(s.fault.Load(), a.status().fault); failing != nil {
+			return failing.err
+		}
+	}
+	return nil
+}
+
+func (a *appSyncer) state(view reconcile.View) AppState {
+	e, status := a.source.engine, a.status()
+	stored := e.stored(view.Store, a.id)
+	s := AppState{ID: a.id, Kind: status.kind, Path: a.path(), Stored: stored, Revision: a.revision(view.Store), State: api.Synced, Pause: e.PauseOf(view.Store, a.id)}
+	failing := cmp.Or(a.source.fault.Load(), status.fault)
+	if err := e.Fault(); err != nil {
+		failing = &fault{api.Unreachable, unreachable(err)}
+	}
+	partial := stored.Rejected != nil && stored.Rejected.Outcome == state.Partial
+	switch {
+	case s.Pause != nil:
+		s.State = api.Paused
+	case failing != nil && !partial:
+		s.State, s.Errors = failing.state, object.Problems{{Message: failing.err.Error()}}
+	case status.directoryWait != nil && !partial:
+		s.State, s.WaitingFor = api.Waiting, status.directoryWait.reason
+	case stored.Rejected != nil:
+		s.State, s.Errors = api.State(stored.Rejected.Outcome), stored.Rejected.Problems
+	case stored.Wait != nil:
+		s.State, s.WaitingFor = api.Waiting, fmt.Sprintf("revision %s waits for %s", api.Short(stored.Wait.Revision.ID), a.waitingFor(view, stored.Wait))
+		if stored.Wait.Failure != "" {
+			s.State, s.Errors = api.Failed, object.Problems{{Message: stored.Wait.Failure}}
+		}
+	case stored.Revision.ID == "":
+		s.State = api.Pending
+	case stored.Pin != nil:
+		s.State = api.Pinned
+	case len(stored.PruneWaitsFor) > 0:
+		s.State = api.Waiting
+		s.WaitingFor = fmt.Sprintf("what left it is not pruned until %s can be read, since it may be moving there", stored.PruneWaitsFor[0].Label())
+	}
+	return s
+}

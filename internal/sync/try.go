@@ -1,0 +1,217 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// try applies the next step of one app's revision, or finds why it can't.
+type try struct {
+	round    *round
+	app      *appSyncer
+	delta    *delta
+	progress *reconcile.Progress
+	// release is set if the try ends the app's rollback on request.
+	release *Release
+
+	// These are decided from a snapshot.
+	plan          *reconcile.Plan
+	unreadable    []app.ID // the apps for which its prunes wait
+	step          Step
+	wave          int
+	hasLater      bool        // more waves follow the step
+	wait          *state.Wait // what the step must wait for
+	directoryWait *directoryWait
+	rejection     *state.Rejection
+
+	// These are what came of it.
+	state     api.State // empty if nothing was attempted
+	outcomes  []api.Outcome
+	complete  bool // all of the revision has landed
+	advanced  bool // another pass may now do more
+	journaled bool
+	message   string // for the log
+}
+
+// These end a try's planning.
+var (
+	errNoStep     = errors.New("the revision has no step to apply now")
+	errKeptOut    = errors.New("the app is paused or rolled back")
+	errPinChanged = errors.New("a rollback began or ended since the revision was read")
+)
+
+// run returns an error only if the store or the target fails, through no fault of the revision.
+func (t *try) run(ctx context.Context) error {
+	e, d := t.app.source.engine, t.delta
+	t.app.applying.Lock()
+	defer t.app.applying.Unlock()
+	if err := e.hideDecrypted(d.manifests); err != nil {
+		return err
+	}
+	if awaitsHead(d.pin) && t.release == nil {
+		defer t.app.source.nudge()
+		d.version = 0
+		return e.Update(func(txn *Txn) error { txn.recordHead(d); return nil })
+	}
+	if len(d.problems) > 0 {
+		return t.refuseFiles()
+	}
+	if err := e.Watch(ctx, d.manifests); err != nil {
+		return err
+	}
+	t.progress.Begin("Planning", len(d.manifests), "object")
+	err := e.Apply(ctx, Write{Plan: t.decide, Record: t.record, Vetoable: t.release != nil, Progress: t.progress})
+	if failure, refused := errors.AsType[*reconcile.Failure](err); refused {
+		t.plan.Problems, err = d.place(failure), t.rejectAs(state.Refused, nil)
+	}
+	if t.rejection != nil && t.rejection.Outcome == state.Refused {
+		d.locate(t.plan.Problems)
+		t.rejection.Problems = t.plan.Problems
+	}
+	switch {
+	case errors.Is(err, errPinChanged):
+		d.version = 0
+		t.app.source.nudge()
+	case errors.Is(err, errKeptOut):
+		if e.PauseOf(e.target.Read(), t.app.id) != nil {
+			d.version = 0
+		}
+		return e.Update(func(txn *Txn) error { txn.keepOut(d); return nil })
+	case errors.Is(err, errNoStep):
+	case err != nil:
+		return err
+	default:
+		t.afterStep()
+	}
+	return nil
+}
+
+// refuseFiles adds to the files' own problems what is wrong with the objects that could be read.
+func (t *try) refuseFiles() error {
+	view := t.app.source.engine.View()
+	plan := t.planRevision(view, view.Store.App(t.app.id))
+	t.delta.locate(plan.Problems)
+	problems := slices.Concat(t.delta.problems, plan.Problems)
+	problems.Sort()
+	return t.reject(state.Rejection{Outcome: state.Refused, Problems: problems})
+}
+
+// decide plans the revision, and returns its next step. A step without changes stores a wait.
+func (t *try) decide(view reconcile.View) (Step, error) {
+	e, d, stored := t.app.source.engine, t.delta, view.Store.App(t.app.id)
+	t.wait, t.rejection, t.hasLater = nil, nil, false
+	if !samePin(stored.Pin, d.pin) {
+		return Step{}, errPinChanged
+	}
+	if e.PauseOf(view.Store, t.app.id) != nil || stored.Pin != nil && !d.pinVerdict.Ends {
+		return Step{}, errKeptOut
+	}
+	t.plan = t.planRevision(view, stored)
+	if err := e.requireWatched(t.plan); err != nil {
+		return Step{}, err
+	}
+	if len(t.plan.Problems) > 0 {
+		return Step{}, t.rejectAs(state.Refused, nil)
+	}
+	if t.directoryWait = t.waitForDirectory(stored); t.directoryWait != nil {
+		return Step{}, errNoStep
+	}
+	if len(t.plan.Holds) > 0 && !t.isConfirmed(stored) {
+		return Step{}, t.rejectAs(state.Held, t.plan.Holds)
+	}
+	t.step = Step{App: t.app.id, Changes: t.plan.Changes, Cause: reconcile.Cause{Origin: reconcile.FromSource}}
+	if !e.options.Preview {
+		t.limitToNextWave(view, stored)
+	}
+	return t.step, nil
+}
+
+func (t *try) planRevision(view reconcile.View, stored state.App) *reconcile.Plan {
+	s, d, id := t.app.source, t.delta, t.app.id
+	revision := reconcile.Revision{
+		App: id, ID: d.revision.ID, Manifests: d.manifests, Touched: d.touched, Intended: view.Store.IntendedBy(id), Objects: stored.Objects,
+		Emptied: d.emptied, Recent: recentPrunes(view.Store, id.Row(""), stored.Rejected), MovedFrom: s.movedFrom(stored),
+		Removed: d.appRemoved, SourceHold: t.sourceHold(stored), Others: t.round.others.of(id, stored),
+	}
+	plan := reconcile.PlanRevision(view, revision, s.engine.Policy())
+	if t.unreadable = nil; len(plan.Kept) > 0 {
+		t.unreadable = revision.Others.Unreadable
+	}
+	plan.Holds = slices.Concat(d.holds, d.pinVerdict.Holds, plan.Holds)
+	hideInProblems(plan.Problems, d.manifests)
+	return plan
+}
+
+// rejectAs ends the planning with a rejection, which the round stores.
+func (t *try) rejectAs(outcome state.Outcome, problems object.Problems) error {
+	t.rejection = &state.Rejection{Outcome: outcome, Problems: problems}
+	if outcome == state.Held {
+		t.rejection.Prunes = t.plan.Prunes()
+		t.rejection.SourceHold = t.sourceHold(t.app.source.engine.target.Read().App(t.app.id))
+	}
+	return errNoStep
+}
+
+// isConfirmed reports whether a held revision may land. Nobody can confirm a deletion that they could not have seen.
+func (t *try) isConfirmed(stored state.App) bool {
+	prunes, request, reported := t.plan.Prunes(), t.round.request, stored.Rejected
+	if t.release != nil {
+		return t.release.Confirm
+	}
+	if wait := stored.Wait; wait != nil && wait.Confirmed && wait.Content == t.delta.content {
+		return !slices.ContainsFunc(prunes, func(key object.Key) bool { return !slices.Contains(wait.Prunes, key) })
+	}
+	if !t.round.covers(t.app) || !request.Confirm || reported == nil || reported.Outcome != state.Held || !t.delta.isOf(reported) {
+		return false
+	}
+	named := strings.HasPrefix(reported.Revision.ID, request.Revision) || strings.HasPrefix(t.delta.revision.ID, request.Revision)
+	return named && slices.Equal(reported.Prunes, prunes)
+}
+
+// isOf reports whether a rejection is of this revision. For a child, commits that leave its files alone don't make another.
+func (d *delta) isOf(rejection *state.Rejection) bool {
+	if d.app.id.IsRoot() {
+		return rejection.Revision.ID == d.revision.ID
+	}
+	return rejection.Content == d.content
+}
+
+func (t *try) actor() string {
+	if t.round.request == nil {
+		return ""
+	}
+	return t.round.request.Actor
+}
+
+// afterStep does what must wait until the step is committed.
+func (t *try) afterStep() {
+	if t.complete {
+		t.app.source.reading.Lock()
+		t.app.applied = t.delta.snapshot
+		t.app.source.reading.Unlock()
+		t.app.updateStatus(func(status *appStatus) { status.current = state.Revision{} })
+	}
+	t.logStep()
+}
+
+// markHandled notes that the revision has had its try.
+func (t *try) markHandled() {
+	d := t.delta
+	t.app.lastTry = lastTry{snapshot: d.snapshot, filesAtFault: len(d.problems) > 0 && !d.provisional, at: time.Now()}
+	if !t.complete || len(t.plan.Kept) > 0 {
+		t.app.lastTry.store = t.app.source.engine.target.Read()
+	}
+	if d.provisional || d.version == 0 {
+		t.app.lastTry = lastTry{}
+	}
+	t.app.handled.Store(d.version)
+}
