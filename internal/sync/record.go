@@ -75,7 +75,9 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 		}
 	}
 	txn.recordPrunes(t.app.id, t.plan, stored.Objects-growth(changes))
-	isNewRevision, endsWaves := stored.Revision.ID != d.revision.ID, stored.Wait != nil && stored.Wait.Started
+	// A child that a commit leaves alone runs its source's revision, so that a thousand of them need no write.
+	followsSource := s.git != nil && d.leavesChildAlone() && stored.Revision.ID != ""
+	isNewRevision, endsWaves := stored.Revision.ID != d.revision.ID && !followsSource, stored.Wait != nil && stored.Wait.Started
 	if isNewRevision || len(changes) > 0 {
 		stored.Revision, stored.AppliedAt, stored.Warnings = d.revision, txn.Now, t.plan.Warnings
 	}
