@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 
 	"syncd/internal/app"
@@ -34,21 +33,6 @@ func (f *appFolder) Snapshot(context.Context) (*source.Snapshot, error) {
 
 // Tree returns the whole of the revision, since an app may read bases outside its folder.
 func (f *appFolder) Tree(snapshot *source.Snapshot) (*source.Tree, error) { return f.tree(snapshot) }
-
-// allApps returns the source's children, and then its root.
-func (s *sourceSyncer) allApps() []*appSyncer { return append(slices.Clip(*s.children.Load()), s.root) }
-
-// appNamed returns nil if the source has no such app.
-func (s *sourceSyncer) appNamed(name string) *appSyncer {
-	children := *s.children.Load()
-	id := app.Child(s.settings.Name, path.Clean(name))
-	if i, found := slices.BinarySearchFunc(children, id, func(a *appSyncer, id app.ID) int { return cmp.Compare(a.id, id) }); found {
-		return children[i]
-	} else if name == s.settings.Name {
-		return s.root
-	}
-	return nil
-}
 
 // fetch gives each app its folder of the newest revision. The caller holds the reading lock.
 func (s *sourceSyncer) fetch(ctx context.Context) error {

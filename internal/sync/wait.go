@@ -132,7 +132,11 @@ func (s *sourceSyncer) waiting(snapshot *state.ReadTxn) map[*appSyncer]*state.Wa
 
 func (s *sourceSyncer) hasWaits() bool { return len(s.waiting(s.engine.target.Read())) > 0 }
 
+// anyWaitIsDue is false until the source has been read once, since no step could follow.
 func (s *sourceSyncer) anyWaitIsDue() bool {
+	if s.checked.Load() == nil {
+		return false
+	}
 	view := s.engine.View()
 	for a, wait := range s.waiting(view.Store) {
 		if a.waitIsDue(view, wait) {

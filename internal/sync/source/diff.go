@@ -16,13 +16,15 @@ type Diff struct {
 	listings map[string]bool
 }
 
+func newDiff() *Diff { return &Diff{entries: map[string]bool{}, listings: map[string]bool{}} }
+
 // Diff compares the commits of two snapshots. It returns nil if it can't.
 func (g *Git) Diff(earlier, newer *Snapshot) *Diff {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	before, errBefore := openCommit(g.objects, plumbing.NewHash(earlier.Revision.ID))
 	after, errAfter := openCommit(g.objects, plumbing.NewHash(newer.Revision.ID))
-	d := &Diff{entries: map[string]bool{}, listings: map[string]bool{}}
+	d := newDiff()
 	if errBefore != nil || errAfter != nil || d.compare(g.objects, "", before.tree, after.tree) != nil {
 		return nil
 	}

@@ -2,13 +2,11 @@ package source
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
@@ -29,7 +27,7 @@ type Span struct {
 // Commit is one commit of a span.
 type Commit struct {
 	Revision
-	// Paths are the files that it changed. A merge has only those that it took from none of its parents.
+	// Paths are the files that it changed, and the folders that it added or removed. A merge has only those that it took from none of its parents.
 	// They are left out if the span has just this commit.
 	Paths map[string]bool
 }
@@ -110,16 +108,21 @@ func (w *historyWalk) onlyIn(to, from plumbing.Hash) (added []*object.Commit, co
 var errNoParent = errors.New("a parent is not at hand")
 
 func (w *historyWalk) changedBy(c *object.Commit) (map[string]bool, error) {
-	changed := map[string]bool{}
-	if len(c.ParentHashes) == 0 {
-		return changed, w.diff("", plumbing.ZeroHash, c.TreeHash, changed)
+	differences := func(parent plumbing.Hash) (map[string]bool, error) {
+		d := newDiff()
+		return d.entries, d.compare(w.objects, "", parent, c.TreeHash)
 	}
+	if len(c.ParentHashes) == 0 {
+		return differences(plumbing.ZeroHash)
+	}
+	var changed map[string]bool
 	for i, id := range c.ParentHashes {
-		parent, differs := w.commit(id), map[string]bool{}
+		parent := w.commit(id)
 		if parent == nil {
 			return nil, errNoParent
 		}
-		if err := w.diff("", parent.TreeHash, c.TreeHash, differs); err != nil {
+		differs, err := differences(parent.TreeHash)
+		if err != nil {
 			return nil, err
 		}
 		if maps.DeleteFunc(changed, func(path string, _ bool) bool { return !differs[path] }); i == 0 {
@@ -127,38 +130,6 @@ func (w *historyWalk) changedBy(c *object.Commit) (map[string]bool, error) {
 		}
 	}
 	return changed, nil
-}
-
-// diff adds the files in which two trees differ. The zero hash is an empty tree.
-func (w *historyWalk) diff(folder string, before, after plumbing.Hash, changed map[string]bool) error {
-	type pair struct{ files, folders [2]plumbing.Hash }
-	pairs := map[string]pair{}
-	for side, id := range []plumbing.Hash{before, after} {
-		var tree object.Tree
-		if !id.IsZero() && w.objects.decode(id, &tree) != nil {
-			return fs.ErrNotExist
-		}
-		for _, item := range tree.Entries {
-			p := pairs[item.Name]
-			if item.Mode == filemode.Dir {
-				p.folders[side] = item.Hash
-			} else {
-				p.files[side] = item.Hash
-			}
-			pairs[item.Name] = p
-		}
-	}
-	for name, p := range pairs {
-		if p.files[0] != p.files[1] {
-			changed[path.Join(folder, name)] = true
-		}
-		if p.folders[0] != p.folders[1] {
-			if err := w.diff(path.Join(folder, name), p.folders[0], p.folders[1], changed); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // Covers returns a test of whether a file goes into what was read, or was taken out of a folder

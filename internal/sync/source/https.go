@@ -75,8 +75,8 @@ func isLoopback(host string) bool {
 	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
 }
 
-// connections keeps a remote's HTTP connections from one look to the next.
-// Given a CA, go-git would open new ones for each look, and leave them open.
+// connections keeps a remote's HTTP connections from one poll to the next.
+// Given a CA, go-git would open new ones for each poll, and leave them open.
 type connections struct {
 	transport *http.Transport
 	ca        []byte // what transport trusts besides the system's roots

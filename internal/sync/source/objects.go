@@ -20,7 +20,7 @@ import (
 // deltaCacheSize is enough for the bases of delta chains; content is read only once.
 const deltaCacheSize = 2 * cache.MiByte
 
-// objects reads a repository's object database. It stays open between looks,
+// objects reads a repository's object database. It stays open between polls,
 // because opening reads every pack index. It is not safe for concurrent use.
 type objects struct {
 	dir    string

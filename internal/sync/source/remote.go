@@ -12,7 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 )
 
-// remote follows a ref of a repository elsewhere. A look lists the refs, and
+// remote follows a ref of a repository elsewhere. A poll lists the refs, and
 // fetches over the same connection only if the ref has moved.
 type remote struct {
 	options Options

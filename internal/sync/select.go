@@ -1,0 +1,117 @@
+package sync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"syncd/internal/api"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/source"
+)
+
+// This file picks the apps of a pass, and loads them.
+
+// fetchAndLoad returns the apps of the first pass. While the source can't be fetched, those that are between two steps still go on.
+func (r *round) fetchAndLoad(ctx context.Context) (deltas []*delta, err error) {
+	s := r.source
+	release := s.engine.target.Read().Release()
+	upgraded := s.release != release // an upgraded cluster may take what was refused
+	s.release = release
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	for tries := 1; ; tries++ {
+		fetchErr := s.fetch(ctx)
+		deltas, err = r.load(ctx, func(a *appSyncer, stored *state.App) (load, retry bool) {
+			asked := r.covers(a) && (isUnfinished(stored) || a.status().directoryWait != nil)
+			if asked {
+				a.renderer.Retry()
+			}
+			retry = asked || upgraded && isUnfinished(stored) || r.mayRetry(a, stored, false)
+			if fetchErr != nil {
+				return retry && stored.Wait != nil, true
+			}
+			return retry || a.hasChanged(), retry
+		})
+		if fetchErr != nil || err == nil || tries == 3 {
+			return deltas, cmp.Or(fetchErr, err)
+		}
+	}
+}
+
+// covers reports whether someone asked for the app to be synced.
+func (r *round) covers(a *appSyncer) bool {
+	return r.request != nil && (r.request.App == "" || r.request.App == r.source.settings.Name || a == r.source.appNamed(r.request.App))
+}
+
+// mayRetry reports whether an app is worth a try though its files are the same. Advanced says that the last pass changed something.
+func (r *round) mayRetry(a *appSyncer, stored *state.App, advanced bool) bool {
+	status := a.status()
+	switch {
+	case awaitsHead(stored.Pin), status.fault != nil, status.directoryWait != nil:
+		return !advanced
+	case r.rejected[a] != nil:
+		return advanced
+	case stored.Wait != nil:
+		return a.waitIsDue(r.source.engine.View(), stored.Wait)
+	case !isUnfinished(stored):
+		return false
+	}
+	return a.lastTry.mayEndDifferently(r.source.engine.target.Read()) || advanced && !a.lastTry.filesAtFault
+}
+
+// load reads the apps that pick names, several at once. With retry it reads one whose snapshot is that of
+// its last try, too. It returns source.ErrChanged if a file changed meanwhile. The caller holds the reading lock.
+func (r *round) load(ctx context.Context, pick func(*appSyncer, *state.App) (load, retry bool)) ([]*delta, error) {
+	s, snapshot := r.source, r.source.engine.target.Read()
+	var apps []*appSyncer
+	var options []loadOptions
+	var size sourceSize
+	for _, a := range s.allApps() {
+		stored := s.engine.stored(snapshot, a.id)
+		size.add(stored.Objects, stored.Bytes)
+		paused := s.engine.PauseOf(snapshot, a.id) != nil && !awaitsHead(stored.Pin)
+		if load, retry := pick(a, stored); load && !paused && (a.folder.files != nil || a.folder.fault != nil) {
+			if apps, options = append(apps, a), append(options, loadOptions{}); !retry {
+				options[len(options)-1].skip = a.lastTry.snapshot
+			}
+		}
+	}
+	deltas := make([]*delta, len(apps))
+	var changed atomic.Bool
+	r.forEach("Reading", len(apps), appsAtOnce, func(i int, progress *reconcile.Progress) {
+		options[i].progress = progress
+		switch d, err := apps[i].load(ctx, options[i]); {
+		case errors.Is(err, source.ErrChanged):
+			changed.Store(true)
+		case err != nil:
+			r.fail(ctx, apps[i], api.Unreachable, err)
+		case d != nil:
+			deltas[i] = size.admit(d, s.engine.stored(snapshot, apps[i].id))
+		}
+	})
+	if changed.Load() {
+		return nil, source.ErrChanged
+	}
+	return slices.DeleteFunc(deltas, func(d *delta) bool { return d == nil }), nil
+}
+
+// sourceSize counts what all apps of a source hold, since the limits on a revision are the source's.
+type sourceSize struct{ objects, bytes atomic.Int64 }
+
+func (s *sourceSize) add(objects, bytes int) (int, int) {
+	return int(s.objects.Add(int64(objects))), int(s.bytes.Add(int64(bytes)))
+}
+
+// admit refuses a revision that would take the source past a limit.
+func (s *sourceSize) admit(d *delta, stored *state.App) *delta {
+	objects, bytes := max(0, d.growth()), max(0, d.bytes-stored.Bytes)
+	if excess, past := exceeds(s.add(objects, bytes)); past && objects+bytes > 0 && len(d.problems) == 0 {
+		s.add(-objects, -bytes)
+		d.pastLimit(excess).provisional = true
+	}
+	return d
+}

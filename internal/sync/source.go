@@ -1,0 +1,117 @@
+package sync
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/render"
+	"syncd/internal/sync/source"
+)
+
+// sourceSyncer decides when one source is synced, and keeps what its rounds share.
+type sourceSyncer struct {
+	engine   *Engine
+	settings config.Source
+	git      *source.Git // nil for a directory
+	log      *zap.Logger
+	root     *appSyncer
+	children atomic.Pointer[[]*appSyncer] // in the order of their IDs
+
+	// syncing is held for the whole of a round, and guards these.
+	syncing sync.Mutex
+	retired bool
+	release object.Release // the target's version at the last round
+	backoff time.Duration
+
+	// reading guards these, and each app's files. It is never held while waiting for another source.
+	reading  sync.Mutex
+	files    files
+	snapshot *source.Snapshot // the last that could be listed
+	spans    sync.Map         // a func() source.Span by two commits
+
+	stop                func() // ends run and waits for it; nil unless it runs
+	nudged, rescheduled chan struct{}
+	due                 atomic.Pointer[time.Time] // when the next round starts unasked
+	fault               atomic.Pointer[fault]
+	checked             atomic.Pointer[time.Time]
+	readiness           atomic.Pointer[readiness]
+	progress            reconcile.Progress
+}
+
+// files is a git repository or a directory.
+type files interface {
+	render.Files
+	Changed() <-chan struct{}
+	Close() error
+}
+
+// fault is a failure that is no fault of a revision, and so isn't stored.
+type fault struct {
+	state api.State
+	err   error
+}
+
+func newSourceSyncer(e *Engine, settings config.Source) *sourceSyncer {
+	options := source.Options{
+		URL: settings.URL, Ref: settings.Ref, Path: settings.Path, Exclude: settings.Exclude, Apps: settings.Apps,
+		Timeout: settings.Timeout, Remote: settings.Remote, SignedBy: settings.SignedBy,
+		CacheDir: filepath.Join(e.config.State, "git", settings.Name), Skip: []string{e.config.State},
+	}
+	s := &sourceSyncer{engine: e, settings: settings, log: e.log.With(zap.String("source", settings.Name))}
+	s.nudged, s.rescheduled = make(chan struct{}, 1), make(chan struct{}, 1)
+	// Only a commit has a signature, so a source that asks for one never reads a work tree.
+	if source.IsGit(settings.URL, settings.Ref) || len(settings.SignedBy) > 0 {
+		s.git = source.NewGit(options)
+		s.files = s.git
+	} else {
+		s.files = source.NewDirectory(options)
+	}
+	s.root = newAppSyncer(s, app.Root(settings.Name))
+	var children []*appSyncer
+	for id := range state.Apps.Keys(e.target.Read(), app.ChildPrefix(settings.Name)) {
+		children = append(children, newAppSyncer(s, app.ID(id)))
+	}
+	s.children.Store(&children)
+	return s
+}
+
+// retire stops the source for good, and releases its files.
+func (s *sourceSyncer) retire() error {
+	if s.stop != nil {
+		s.stop()
+	}
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.retired = true
+	return s.files.Close()
+}
+
+// allApps returns the source's children, and then its root.
+func (s *sourceSyncer) allApps() []*appSyncer { return append(slices.Clip(*s.children.Load()), s.root) }
+
+// appNamed returns nil if the source has no such app.
+func (s *sourceSyncer) appNamed(name string) *appSyncer {
+	children := *s.children.Load()
+	id := app.Child(s.settings.Name, path.Clean(name))
+	if i, found := slices.BinarySearchFunc(children, id, func(a *appSyncer, id app.ID) int { return cmp.Compare(a.id, id) }); found {
+		return children[i]
+	} else if name == s.settings.Name {
+		return s.root
+	}
+	return nil
+}
