@@ -62,9 +62,7 @@ func declaredKey(gvk schema.GroupVersionKind, tree Tree) Key {
 // Admit is called for every write. It defaults next and checks it, on its own
 // and against old, which is nil for a new object. Changes to immutable fields
 // are returned apart, since their remedy is another.
-func Admit(next, old Typed) (invalid, immutable Problems) { return Release("").Admit(next, old) }
-
-// Admit is like the package's Admit, but invalid has only the problems that Enforced keeps.
+// Invalid has only the problems that Enforced keeps.
 func (r Release) Admit(next, old Typed) (invalid, immutable Problems) {
 	sameVersion := old != nil && old.GetObjectKind().GroupVersionKind() == next.GetObjectKind().GroupVersionKind()
 	if sameVersion {

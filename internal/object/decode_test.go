@@ -32,7 +32,7 @@ func TestMessages(t *testing.T) {
 			`Widget x: metadata.annotations[audit]: false is not a string; quote it (unquoted, YAML reads yes, no, on and off as true or false)`},
 		{doc("v1 ConfigMap", `metadata: {generateName: x-}`), `ConfigMap: metadata.generateName: would make a new object on every sync; set metadata.name instead`},
 	} {
-		if _, _, problems := NewManifest(parseTree(t, c.in)); problems.Error() != c.want {
+		if _, _, problems := Release("").NewManifest(parseTree(t, c.in)); problems.Error() != c.want {
 			t.Errorf("%s\ngot  %s\nwant %s", c.in, problems, c.want)
 		}
 	}
@@ -44,7 +44,7 @@ func TestSecretValuesStayOutOfMessages(t *testing.T) {
 		`stringData: {a: {b: 31337}}`, `strinData: {a: "31337"}`, `stringData: {"a b": "31337"}`,
 		`type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "31337"}`,
 	} {
-		_, _, problems := NewManifest(parseTree(t, doc("v1 Secret", body)))
+		_, _, problems := Release("").NewManifest(parseTree(t, doc("v1 Secret", body)))
 		if problems == nil || strings.Contains(problems.Error(), "31337") {
 			t.Errorf("%s: got %q", body, problems)
 		}
@@ -98,7 +98,7 @@ func TestWrongValuesNeverPanic(t *testing.T) {
 		spoil = func(value any, set func(any)) {
 			for _, wrong := range []any{nil, "", int64(-1), true, Tree{}, []any{}, []any{Tree{}}} {
 				set(wrong)
-				if m, _, problems := NewManifest(runtime.DeepCopyJSON(tree)); problems == nil {
+				if m, _, problems := Release("").NewManifest(runtime.DeepCopyJSON(tree)); problems == nil {
 					if problems := ValidateUpdate(m.Object.Decode(), m.Object.Decode()); problems != nil {
 						t.Errorf("%s differs from itself: %s", m.JSON, problems)
 					}

@@ -33,8 +33,8 @@ func FuzzFromTree(f *testing.F) {
 				t.Errorf("got %v, want %v", ours, theirs)
 			}
 		}
-		if m, _, problems := NewManifest(tree); problems == nil {
-			if again, _, problems := NewManifest(m.Tree()); problems != nil || !bytes.Equal(again.JSON, m.JSON) || !again.Object.Same(Encode(m.Object.Decode())) {
+		if m, _, problems := Release("").NewManifest(tree); problems == nil {
+			if again, _, problems := Release("").NewManifest(m.Tree()); problems != nil || !bytes.Equal(again.JSON, m.JSON) || !again.Object.Same(Encode(m.Object.Decode())) {
 				t.Errorf("%s became %s, %v", m.JSON, again.JSON, problems)
 			}
 		}

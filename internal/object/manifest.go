@@ -30,11 +30,7 @@ type Manifest struct {
 // NewManifest checks one document and gives it its canonical form. It takes
 // ownership of tree. A kind without a schema is taken to be namespaced unless
 // the table of kinds says otherwise. The caller adds File and Line.
-func NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
-	return Release("").NewManifest(tree)
-}
-
-// NewManifest is like the package's NewManifest. For a newer release, the problems that only its server can confirm go into Unjudged.
+// For a newer release, the problems that only its server can confirm go into Unjudged.
 func (r Release) NewManifest(tree Tree) (m Manifest, warnings, problems Problems) {
 	empty := keysWithoutValue(tree)
 	canonicalize(tree)

@@ -24,7 +24,7 @@ func parseTree(t testing.TB, text string) Tree {
 
 func parseManifest(t testing.TB, text string) Manifest {
 	t.Helper()
-	m, _, problems := NewManifest(parseTree(t, text))
+	m, _, problems := Release("").NewManifest(parseTree(t, text))
 	if problems != nil {
 		t.Fatal(problems)
 	}
@@ -97,7 +97,7 @@ func TestClusterScoped(t *testing.T) {
 }
 
 func TestRepeatedVariableWarns(t *testing.T) {
-	_, warnings, problems := NewManifest(parseTree(t, deployment(``, `containers: [{name: c, image: i, env: [{name: A}, {name: B}, {name: A}]}]`)))
+	_, warnings, problems := Release("").NewManifest(parseTree(t, deployment(``, `containers: [{name: c, image: i, env: [{name: A}, {name: B}, {name: A}]}]`)))
 	want := "Deployment x: spec.template.spec.containers[0].env[2]: A is set more than once; the last value wins"
 	if problems != nil || warnings.Error() != want {
 		t.Errorf("warnings %q, problems %q", warnings, problems)
@@ -117,7 +117,7 @@ func BenchmarkNewManifest(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
-		if _, _, problems := NewManifest(runtime.DeepCopyJSON(trees[i%len(trees)])); problems != nil {
+		if _, _, problems := Release("").NewManifest(runtime.DeepCopyJSON(trees[i%len(trees)])); problems != nil {
 			b.Fatal(problems)
 		}
 	}

@@ -132,7 +132,7 @@ var validations = []struct{ in, want string }{
 
 func TestValidate(t *testing.T) {
 	for _, c := range validations {
-		if _, _, problems := NewManifest(parseTree(t, c.in)); fieldsAtFault(problems) != c.want {
+		if _, _, problems := Release("").NewManifest(parseTree(t, c.in)); fieldsAtFault(problems) != c.want {
 			t.Errorf("%.300s\nwant faults in %q, got\n%s", c.in, c.want, problems)
 		}
 	}

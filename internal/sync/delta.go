@@ -15,7 +15,7 @@ type delta struct {
 	app       *appSyncer
 	version   uint64 // the app's when it was read, or 0 once it turns out that it must be read again
 	revision  state.Revision
-	content   string // identifies the app's files, whichever revision they are of
+	content   func() string // identifies the app's files, whichever revision they are of; seldom needed
 	snapshot  *source.Snapshot
 	files     []manifest.File   // new or changed
 	removed   []string          // paths

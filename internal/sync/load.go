@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"syncd/internal/api"
 	"syncd/internal/object"
@@ -46,7 +47,8 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 	}
 	if bad, ok := errors.AsType[*source.ContentError](err); ok {
 		d = &delta{revision: state.Revision(bad.Revision), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}
-		d.content, d.provisional = a.contentDespite(bad), a.renderer.Provisional()
+		content := a.contentDespite(bad)
+		d.content, d.provisional = func() string { return content }, a.renderer.Provisional()
 	} else if err != nil {
 		return nil, err
 	}
@@ -122,7 +124,7 @@ func (l loader) changes() (changed []source.File, removed []string) {
 
 func (l loader) parse(ctx context.Context, changed []source.File, removed []string) (*delta, error) {
 	l.options.progress.Begin("Reading", len(changed), "file")
-	d := &delta{revision: state.Revision(l.snapshot.Revision), content: l.snapshot.Content(), snapshot: l.snapshot, removed: removed, bytes: l.stored.Bytes}
+	d := &delta{revision: state.Revision(l.snapshot.Revision), content: sync.OnceValue(l.snapshot.Content), snapshot: l.snapshot, removed: removed, bytes: l.stored.Bytes}
 	files, err := manifest.LoadFor(ctx, l.view.Store.Release(), l.snapshot, changed, l.app.source.engine.options.Open, l.options.progress.Step)
 	if excess, ok := errors.AsType[object.Problem](err); ok {
 		return d.pastLimit(excess), nil

@@ -97,7 +97,7 @@ func (o *others) loadRest(ctx context.Context, s *sourceSyncer, fetch bool) {
 // has no commits, and a move there takes two saves, so it goes by the time since the edit.
 func (d *delta) hasJustBroken(rejected *state.Rejection) bool {
 	switch {
-	case rejected == nil || rejected.Content != d.content:
+	case rejected == nil || rejected.Content != d.content():
 		return true
 	case d.app.source.git != nil:
 		return rejected.First == d.revision.ID

@@ -26,7 +26,7 @@ func (t *try) reject(rejection state.Rejection) error {
 		case rejection.Outcome != state.Refused:
 		case again && last.Outcome == state.Partial: // what landed is still there
 			rejection.Outcome, rejection.Landed = state.Partial, last.Landed
-		case stored.Wait != nil && stored.Wait.Started && stored.Wait.Content == t.delta.content:
+		case stored.Wait != nil && stored.Wait.Started && stored.Wait.Content == t.delta.content():
 			rejection.Outcome, summary = state.Partial, "its earlier waves have landed, and the next was refused"
 		}
 		if rejection = t.describe(txn, rejection, last); !again || last.Outcome != rejection.Outcome {
@@ -49,9 +49,9 @@ func (t *try) reject(rejection state.Rejection) error {
 // describe says in a rejection which revision it is of, with what carries over from the last one, which may be nil.
 func (t *try) describe(txn *Txn, rejection state.Rejection, last *state.Rejection) state.Rejection {
 	d := t.delta
-	rejection.Revision, rejection.Content, rejection.First, rejection.Since = d.revision, d.content, d.revision.ID, txn.Now
+	rejection.Revision, rejection.Content, rejection.First, rejection.Since = d.revision, d.content(), d.revision.ID, txn.Now
 	if last != nil {
-		if rejection.HeldSince = last.HeldSince; last.Content == d.content {
+		if rejection.HeldSince = last.HeldSince; last.Content == d.content() {
 			rejection.First, rejection.Since = last.First, last.Since
 		}
 		if d.isOf(last) {

@@ -167,7 +167,7 @@ func (t *try) isConfirmed(stored state.App) bool {
 	if t.release != nil {
 		return t.release.Confirm
 	}
-	if wait := stored.Wait; wait != nil && wait.Confirmed && wait.Content == t.delta.content {
+	if wait := stored.Wait; wait != nil && wait.Confirmed && wait.Content == t.delta.content() {
 		return !slices.ContainsFunc(prunes, func(key object.Key) bool { return !slices.Contains(wait.Prunes, key) })
 	}
 	if !t.round.covers(t.app) || !request.Confirm || reported == nil || reported.Outcome != state.Held || !t.delta.isOf(reported) {
@@ -182,7 +182,7 @@ func (d *delta) isOf(rejection *state.Rejection) bool {
 	if d.app.id.IsRoot() {
 		return rejection.Revision.ID == d.revision.ID
 	}
-	return rejection.Content == d.content
+	return rejection.Content == d.content()
 }
 
 func (t *try) actor() string {

@@ -21,7 +21,7 @@ import (
 // limitToNextWave narrows the try's step to the first wave that has something to write, or empties it and sets the wait.
 func (t *try) limitToNextWave(view reconcile.View, stored state.App) {
 	writes := slices.ContainsFunc(t.plan.Changes, func(c reconcile.Change) bool { return c.After != nil })
-	started := stored.Wait != nil && stored.Wait.Started && stored.Wait.Content == t.delta.content
+	started := stored.Wait != nil && stored.Wait.Started && stored.Wait.Content == t.delta.content()
 	if t.round.unready != "" && !started && (writes || len(t.plan.Prunes()) > 0) {
 		t.wait, t.step.Changes = &state.Wait{After: t.round.unready}, nil
 		return
@@ -45,7 +45,7 @@ func (t *try) limitToNextWave(view reconcile.View, stored state.App) {
 
 // nextWait fills in the try's position, with what carries over from the last one of the same files.
 func (t *try) nextWait(txn *Txn, wait state.Wait, last *state.Wait) *state.Wait {
-	wait.Revision, wait.Content, wait.Since = t.delta.revision, t.delta.content, txn.Now
+	wait.Revision, wait.Content, wait.Since = t.delta.revision, t.delta.content(), txn.Now
 	if wait.Confirmed = len(t.plan.Holds) > 0; wait.Confirmed {
 		wait.Prunes = t.plan.Prunes()
 	}

@@ -92,6 +92,8 @@ func TestAConfirmationHoldsForAllWaves(t *testing.T) {
 	w.expect("Deployment", names, "")
 	w.sync(api.SyncRequest{Confirm: true}, api.Waiting)
 	w.expect("ConfigMap/c0", names, "c0")
+	w.commit("README.md", "text")
+	w.sync(api.SyncRequest{}, api.Waiting)
 	w.openGate()
 	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("ConfigMap", names, "gate last")

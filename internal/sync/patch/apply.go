@@ -34,15 +34,6 @@ var (
 	errLayout = errors.New("the file's layout doesn't allow this change without changing something else; edit the file by hand")
 )
 
-// Apply is ApplyAll for one object.
-func Apply(content []byte, key object.Key, edits []Edit) ([]byte, error) {
-	result, refused := ApplyAll(content, map[object.Key][]Edit{key: edits})
-	if err := refused[key]; err != nil {
-		return nil, err
-	}
-	return result, nil
-}
-
 // ApplyAll returns a manifest file with the edits made to its objects, and why
 // some objects were left as they are. An empty result means that the file goes.
 // A Secret is always refused. The cost is that of reading the file a few times,

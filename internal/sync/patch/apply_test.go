@@ -124,7 +124,7 @@ func TestApply(t *testing.T) {
 		{"file goes", head, []Edit{{}}, head, ""},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			got, err := Apply([]byte(test.content), keyIn(test.content), test.edits)
+			got, err := applyOne([]byte(test.content), keyIn(test.content), test.edits)
 			if want := strings.Replace(test.content, test.old, test.new, 1); err != nil || string(got) != want {
 				t.Fatalf("got %v:\n%s\nwant:\n%s", err, got, want)
 			}
@@ -150,11 +150,11 @@ func TestApplyRefuses(t *testing.T) {
 		{head, set("data k", 1), "would be invalid"},
 		{pod, set("spec containers name=gone image", "x"), "lacks the list element"},
 	} {
-		if _, err := Apply([]byte(test.content), keyIn(test.content), []Edit{test.edit}); err == nil || !strings.Contains(err.Error(), test.want) {
+		if _, err := applyOne([]byte(test.content), keyIn(test.content), []Edit{test.edit}); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%q: got %v, want %q", test.content, err, test.want)
 		}
 	}
-	if _, err := Apply([]byte(secret), object.Secret.Key("default", "s"), []Edit{{}}); err == nil {
+	if _, err := applyOne([]byte(secret), object.Secret.Key("default", "s"), []Edit{{}}); err == nil {
 		t.Error("a Secret was exported")
 	}
 }
@@ -175,7 +175,7 @@ func TestAnyStringIsReadBack(t *testing.T) {
 				edit.Value = strings.Join(rapid.SliceOfN(pieces, 0, 5).Draw(t, "value"), "")
 				want[name] = edit.Value
 			}
-			edited, err := Apply(content, keyIn(head), []Edit{edit})
+			edited, err := applyOne(content, keyIn(head), []Edit{edit})
 			if err != nil {
 				t.Fatalf("%v, making %q in:\n%s", err, edit.Value, content)
 			}
@@ -185,4 +185,13 @@ func TestAnyStringIsReadBack(t *testing.T) {
 			}
 		}
 	})
+}
+
+// applyOne is ApplyAll for one object.
+func applyOne(content []byte, key object.Key, edits []Edit) ([]byte, error) {
+	result, refused := ApplyAll(content, map[object.Key][]Edit{key: edits})
+	if err := refused[key]; err != nil {
+		return nil, err
+	}
+	return result, nil
 }

@@ -45,12 +45,12 @@ func FuzzApply(f *testing.F) {
 			}
 			return edit != nil && !isValidAfter(before[index], *edit)
 		}
-		if rest, err := Apply(content, key, []Edit{{}}); err != nil && !expected(err, nil) {
+		if rest, err := applyOne(content, key, []Edit{{}}); err != nil && !expected(err, nil) {
 			t.Errorf("the removal was refused: %v", err)
 		} else if err == nil && len(read(rest).Manifests) != len(before)-1 {
 			t.Errorf("removing one object left %q", rest)
 		}
-		edited, err := Apply(content, key, []Edit{edit})
+		edited, err := applyOne(content, key, []Edit{edit})
 		if err != nil {
 			if !expected(err, &edit) {
 				t.Errorf("%s was refused: %v", edit.Path, err)

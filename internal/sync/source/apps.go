@@ -3,7 +3,9 @@ package source
 import (
 	"context"
 	"crypto/sha1"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -104,10 +106,18 @@ func (n *node) holdsFiles() bool {
 	return len(n.others) > 0 || slices.ContainsFunc(n.children, func(child *node) bool { return !child.isFolder() || child.holdsFiles() })
 }
 
-// Content identifies the snapshot's files, whichever revision they are of.
-func (s *Snapshot) Content() string { return s.root.hash.String() }
+// Content identifies the files that the snapshot lists. Unlike git's hash of a folder it leaves out
+// a README, and so it costs as much as there are files.
+func (s *Snapshot) Content() string {
+	files, _ := s.Changes(nil)
+	sum := sha1.New()
+	for _, file := range files {
+		fmt.Fprintf(sum, "%q %s\n", file.Path, file.Hash)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
 
-// SameFiles reports whether another snapshot of the same folder, which may be nil, has the same files.
+// SameFiles reports whether another snapshot of the same folder, which may be nil, is known to have the same files.
 func (s *Snapshot) SameFiles(other *Snapshot) bool {
 	return other != nil && s.root.hash == other.root.hash
 }
