@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"syncd/internal/api"
 	"syncd/internal/app"
@@ -42,9 +41,8 @@ type Engine struct {
 	apps    state.Cache[state.App]
 	sources atomic.Pointer[sourceSet]
 	// reloading guards running, which is set while Run runs.
-	reloading     sync.Mutex
-	running       context.Context
-	recordedKinds func() []schema.GroupVersionKind
+	reloading sync.Mutex
+	running   context.Context
 }
 
 // Options is what varies between a daemon, whose options are the zero value, and a plan.
@@ -62,7 +60,6 @@ func New(settings *config.Config, target Target, log *zap.Logger, options Option
 	}
 	e := &Engine{config: settings, options: options, target: target, log: log, apps: state.Cache[state.App]{Table: state.Apps}}
 	e.remote, _ = target.(Remote)
-	e.recordedKinds = sync.OnceValue(e.kindsAtStart)
 	e.sources.Store(new(sourceSet))
 	e.Reload(settings.Sources)
 	return e

@@ -49,6 +49,9 @@ func (e *Engine) Rollback(ctx context.Context, request Rollback) error {
 // rollBack returns the failure of a rollback that a cluster took only in part. What landed
 // then stays pinned and journalled, so that asking again carries on from there.
 func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *reconcile.Failure, err error) {
+	if err := a.source.engine.watchRestored(ctx, request); err != nil {
+		return nil, err
+	}
 	var target state.Revision
 	var plan *reconcile.Plan
 	err = a.source.engine.Apply(ctx, Write{

@@ -9,9 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
@@ -34,6 +32,7 @@ type Target interface {
 // Remote is a target whose objects are elsewhere, and are known only by watching them.
 type Remote interface {
 	// Watch has the target's objects of some kinds in the snapshots, from the next Observe on.
+	// A kind that the tables don't mention is watched only for a while after it was last asked for.
 	Watch(context.Context, []schema.GroupVersionKind) error
 	// Observe brings in what others did.
 	Observe(reconcile.Observer) error
@@ -77,7 +76,7 @@ func (e *Engine) Watch(ctx context.Context, manifests []object.Manifest) error {
 		for _, m := range manifests {
 			kinds[m.Object.GroupVersionKind()] = true
 		}
-		if err := e.remote.Watch(ctx, slices.AppendSeq(slices.Clone(e.recordedKinds()), maps.Keys(kinds))); err != nil {
+		if err := e.remote.Watch(ctx, slices.Collect(maps.Keys(kinds))); err != nil {
 			return unreachable(err)
 		}
 		if err := e.Observe(); err != nil {
@@ -90,28 +89,15 @@ func (e *Engine) Watch(ctx context.Context, manifests []object.Manifest) error {
 
 func unreachable(cause error) error { return fmt.Errorf("%w: %w", reconcile.ErrUnreachable, cause) }
 
-// kindsAtStart returns the kinds that earlier runs applied, set out to, or have yet to see deleted.
-func (e *Engine) kindsAtStart() []schema.GroupVersionKind {
-	snapshot, kinds := e.target.Read(), map[schema.GroupVersionKind]bool{}
-	add := func(id, version string) {
-		key, _ := object.ParseID(id)
-		kinds[schema.GroupVersionKind{Group: key.Group, Version: version, Kind: key.Kind}] = true
+// watchRestored watches the kinds that a rollback brings back, of which the app may have nothing left.
+func (e *Engine) watchRestored(ctx context.Context, request Rollback) error {
+	if e.remote == nil {
+		return nil
 	}
-	for id, record := range state.Records.All(snapshot, "") {
-		var declared metav1.TypeMeta
-		_ = json.Unmarshal(record.Manifest, &declared) // it was stored as JSON
-		add(id, declared.GroupVersionKind().Version)
-	}
-	for id, intent := range state.Intents.All(snapshot, "") {
-		add(id, intent.Version)
-	}
-	for id, intent := range state.HandIntents.All(snapshot, "") {
-		add(id, intent.Version)
-	}
-	for id, deletion := range state.Deletions.All(snapshot, "") {
-		add(id, deletion.Version)
-	}
-	return slices.Collect(maps.Keys(kinds))
+	view := e.View()
+	_, undone, _ := since(view.Store, request.App, request.Revision) // the plan reports what is wrong with the request
+	revision, _ := reconcile.Rewind(view, request.App, undone)
+	return e.Watch(ctx, slices.DeleteFunc(revision.Manifests, func(m object.Manifest) bool { return m.Object == nil }))
 }
 
 // learnRelease stores the target's version, which decides whether syncd or the target judges kinds and fields.

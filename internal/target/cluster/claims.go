@@ -17,23 +17,32 @@ func (w *watch) noteOwners(t object.Typed) {
 	}
 }
 
-// unwatchedClaimOwners returns the kinds that own a claim or a volume, directly or not, and are not watched yet.
-// With them in the mirror, a plan can follow an object that it deletes down to the claims that go with it.
-func (t *Target) unwatchedClaimOwners() (unwatched []schema.GroupVersionKind) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// claimOwners returns the kinds that own a claim or a volume, directly or not. With them in the mirror, a plan
+// can follow an object that it deletes down to the claims that go with it. The caller holds the target's mutex.
+func (t *Target) claimOwners() (owners []schema.GroupVersionKind) {
 	kinds := []object.GroupKind{object.PersistentVolumeClaim, object.PersistentVolume}
 	for i := 0; i < len(kinds); i++ {
 		for _, w := range t.watchesOf(kinds[i]) {
 			for _, owner := range w.ownerKinds {
 				// The claim of a Pod's ephemeral volume is meant to go with it.
 				if kind := kindOf(owner); kind != object.Pod && !slices.Contains(kinds, kind) {
-					if kinds = append(kinds, kind); len(t.watchesOf(kind)) == 0 {
-						unwatched = append(unwatched, owner)
-					}
+					kinds, owners = append(kinds, kind), append(owners, owner)
 				}
 			}
 		}
 	}
-	return unwatched
+	return owners
+}
+
+// followClaimOwners watches those that are not watched yet, and returns them.
+func (t *Target) followClaimOwners() (added []schema.GroupVersionKind) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, owner := range t.claimOwners() {
+		if len(t.watchesOf(kindOf(owner))) == 0 {
+			t.start(owner)
+			added = append(added, owner)
+		}
+	}
+	return added
 }

@@ -74,7 +74,7 @@ func (t *Target) connect(ctx context.Context) (*client, error) {
 
 // resetClient drops a connection after a failure that may be the connection's own.
 func (t *Target) resetClient(c *client, err error) {
-	if _, answered := errors.AsType[*apierrors.StatusError](err); err == nil || answered && !apierrors.IsUnauthorized(err) {
+	if _, answered := errors.AsType[*apierrors.StatusError](err); err == nil || meta.IsNoMatchError(err) || answered && !apierrors.IsUnauthorized(err) {
 		return
 	}
 	t.mu.Lock()
@@ -101,6 +101,9 @@ func (c *client) resource(ctx context.Context, gvk schema.GroupVersionKind, name
 }
 
 // discover says how the cluster serves a kind. If it doesn't, the error is a NoKindMatchError.
+//
+// It asks for one API version. client-go's RESTMapper reads every group at once, and reports one that is down as one
+// that doesn't exist, which would make syncd take its objects for gone.
 func (c *client) discover(ctx context.Context, gvk schema.GroupVersionKind) (metav1.APIResource, error) {
 	if known, ok := c.resources.Load(gvk); ok {
 		return known.(metav1.APIResource), nil

@@ -26,6 +26,7 @@ type Target struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	atStart func() []schema.GroupVersionKind
 
 	// observing is held from reading the inbox until what was read has left it.
 	observing sync.Mutex
@@ -35,6 +36,7 @@ type Target struct {
 	client   *client // nil until the cluster has been reached, and after a failure
 	identity string
 	watches  map[schema.GroupVersionKind]*watch
+	awaiting int // how many calls of Watch are under way
 	inbox    inbox
 	// locked has the objects that a step is writing, each with what closes when that step ends.
 	locked   map[object.Key]chan struct{}
@@ -54,6 +56,7 @@ func New(settings config.Target, store *state.Store) (*Target, error) {
 		watches: map[schema.GroupVersionKind]*watch{}, inbox: newInbox(), locked: map[object.Key]chan struct{}{},
 		envDirty: map[object.Key]bool{}, restarts: map[object.Key]restartAttempt{},
 	}
+	t.atStart = sync.OnceValue(t.kindsAtStart)
 	t.ctx, t.stop = context.WithCancel(context.Background())
 	return t, nil
 }

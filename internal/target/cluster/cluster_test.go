@@ -40,7 +40,7 @@ var (
 )
 
 func newBench(t *testing.T) *bench {
-	target, err := New(config.Target{}, state.InMemory())
+	target, err := New(config.Target{Kubeconfig: t.TempDir() + "/absent"}, state.InMemory())
 	b := &bench{T: t, target: target}
 	b.must(err)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -56,7 +56,7 @@ func newBench(t *testing.T) *bench {
 	b.must(err)
 	target.client = &client{DynamicClient: dynamic.New(raw), rest: raw}
 	for _, gvk := range append([]schema.GroupVersionKind{apps.WithKind("Deployment"), apps.WithKind("StatefulSet"), apps.WithKind("DaemonSet")}, background...) {
-		target.watches[gvk] = &watch{listed: true}
+		target.watches[gvk] = &watch{listed: true, stop: func() {}, used: time.Now()}
 		target.client.resources.Store(gvk, metav1.APIResource{Name: strings.ToLower(gvk.Kind) + "s"})
 	}
 	return b

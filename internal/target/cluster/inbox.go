@@ -54,6 +54,9 @@ func (t *Target) noteWrite(change reconcile.Change) {
 		delete(t.inbox.objects, key) // it would bring the deleted object back
 	}
 	t.envDirty[key] = true
+	if change.After != nil {
+		t.start(change.After.GroupVersionKind()) // it is paused if the kind's CRD came in the same step
+	}
 	for gvk, w := range t.watches {
 		for _, list := range []*listing{w.asked, t.inbox.lists[gvk]} {
 			if list != nil && key.Is(kindOf(gvk)) {
@@ -74,6 +77,9 @@ type receiver struct {
 	watch *watch
 }
 
+// hasEnded reports whether what the reflector still delivers must be ignored. The caller holds the target's mutex.
+func (r receiver) hasEnded() bool { return r.watches[r.gvk] != r.watch }
+
 func (r receiver) Add(item any) error    { return r.see(item, false) }
 func (r receiver) Update(item any) error { return r.see(item, false) }
 func (r receiver) Delete(item any) error { return r.see(item, true) }
@@ -89,6 +95,9 @@ func (r receiver) Replace(items []any, version string) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.hasEnded() {
+		return nil
+	}
 	list := r.watch.asked
 	list.clusterScoped = r.watch.clusterScoped
 	list.version, _ = strconv.ParseUint(version, 10, 64) // an aggregated API's may be no number
@@ -126,7 +135,7 @@ func (r receiver) sight(item any, deleted bool) (sighting, error) {
 // keep puts a sighting in the inbox. The caller holds the target's mutex.
 func (r receiver) keep(seen sighting, item any) {
 	r.watch.noteOwners(item.(object.Typed))
-	if len(r.watchesOf(seen.Key.GroupKind())) == 1 || declaredIn(r.Read(), seen.Object) {
+	if !r.hasEnded() && (len(r.watchesOf(seen.Key.GroupKind())) == 1 || declaredIn(r.Read(), seen.Object)) {
 		r.inbox.objects[seen.Key] = seen
 	}
 }

@@ -26,6 +26,9 @@ func (t *Target) Observe(observer reconcile.Observer) error {
 	if err != nil {
 		return err
 	}
+	if taken.lists[definitions] != nil {
+		t.followOverridden()
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	maps.DeleteFunc(t.inbox.lists, func(gvk schema.GroupVersionKind, list *listing) bool { return taken.lists[gvk] == list })
@@ -59,6 +62,7 @@ func (t *Target) takeInbox(txn *state.WriteTxn) (inbox, reconcile.Observation) {
 		}
 	}
 	in.endDeletions()
+	in.endUnneededWatches()
 	for key, seen := range t.inbox.objects {
 		if t.locked[key] == nil {
 			in.take(seen)

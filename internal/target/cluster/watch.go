@@ -26,11 +26,20 @@ import (
 var background = []schema.GroupVersionKind{
 	{Version: "v1", Kind: "Namespace"}, {Version: "v1", Kind: "ConfigMap"}, {Version: "v1", Kind: "Secret"}, {Version: "v1", Kind: "Pod"},
 	{Version: "v1", Kind: "PersistentVolumeClaim"}, {Version: "v1", Kind: "PersistentVolume"},
-	{Group: "apps", Version: "v1", Kind: "ReplicaSet"}, {Group: object.CRD.Group, Version: "v1", Kind: object.CRD.Kind},
+	{Group: "apps", Version: "v1", Kind: "ReplicaSet"}, definitions,
 }
+
+var definitions = schema.GroupVersionKind{Group: object.CRD.Group, Version: "v1", Kind: object.CRD.Kind}
 
 // watch follows one kind. The target's mutex guards its fields.
 type watch struct {
+	// stop is nil while the watch is paused, as it is if the cluster doesn't serve the kind and no row needs it.
+	stop context.CancelFunc
+	// used is when the kind was last asked for, or found to be needed.
+	used time.Time
+	// retrying says that err is from before a pause, and that the cluster is being asked again.
+	retrying bool
+
 	listed bool  // the inbox has had the whole list
 	err    error // of the last request
 	// asked is the list that is under way, if one is.
@@ -42,18 +51,27 @@ type watch struct {
 	ownerKinds []schema.GroupVersionKind
 }
 
-func (w *watch) settled() bool { return w.listed || w.err != nil }
+func (w *watch) settled() bool { return !w.retrying && (w.listed || w.err != nil) }
 
-// Watch watches the kinds, and waits until each is listed or has failed. An
+func (w *watch) pause() {
+	if w.stop != nil {
+		w.stop()
+		w.stop = nil
+	}
+}
+
+// Watch watches the kinds and those that the store needs, and waits until each is listed or has failed. An
 // error is about the whole cluster; what is wrong with one kind shows when it is written.
 func (t *Target) Watch(ctx context.Context, kinds []schema.GroupVersionKind) error {
 	if _, err := t.connect(ctx); err != nil {
 		t.follow(background) // they keep trying
 		return err
 	}
-	for kinds = slices.Concat(background, kinds); len(kinds) > 0; kinds = t.unwatchedClaimOwners() {
-		t.follow(kinds)
-		if err := t.awaitLists(ctx, kinds); err != nil {
+	kinds = slices.Concat(background, kinds)
+	t.follow(kinds)
+	defer t.keepWatches(kinds)()
+	for awaited := slices.Concat(kinds, t.atStart()); len(awaited) > 0; awaited = t.followClaimOwners() {
+		if err := t.awaitLists(ctx, awaited); err != nil {
 			return err
 		}
 	}
@@ -68,7 +86,7 @@ func (t *Target) awaitLists(ctx context.Context, kinds []schema.GroupVersionKind
 		defer t.mu.Unlock()
 		return !slices.ContainsFunc(kinds, func(gvk schema.GroupVersionKind) bool {
 			w := t.watches[gvk]
-			return !w.settled() || isClusterWide(w.err) && time.Now().Before(retryDeadline)
+			return w != nil && (!w.settled() || isClusterWide(w.err) && time.Now().Before(retryDeadline))
 		}), nil
 	})
 	if err != nil {
@@ -118,17 +136,28 @@ func (t *Target) follow(kinds []schema.GroupVersionKind) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, gvk := range kinds {
-		if t.watches[gvk] != nil {
-			continue
-		}
-		t.watches[gvk] = &watch{}
-		r := receiver{t, gvk, t.watches[gvk]}
-		requests := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.startWatch}
-		reflector := cache.NewReflectorWithOptions(listFirst{requests}, &unstructured.Unstructured{}, r, cache.ReflectorOptions{
-			Backoff: &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Cap: retryCap, Steps: 5},
-		})
-		t.running.Go(func() { reflector.RunWithContext(t.ctx) })
+		t.start(gvk)
 	}
+}
+
+// start begins or resumes the watch of a kind, unless it runs. The caller holds the target's mutex.
+func (t *Target) start(gvk schema.GroupVersionKind) {
+	w := t.watches[gvk]
+	if w == nil {
+		w = &watch{}
+		t.watches[gvk] = w
+	}
+	if w.used = time.Now(); w.stop != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(t.ctx)
+	w.stop, w.retrying = stop, w.err != nil
+	r := receiver{t, gvk, w}
+	requests := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.startWatch}
+	reflector := cache.NewReflectorWithOptions(listFirst{requests}, &unstructured.Unstructured{}, r, cache.ReflectorOptions{
+		Backoff: &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Cap: retryCap, Steps: 5},
+	})
+	t.running.Go(func() { reflector.RunWithContext(ctx) })
 }
 
 // listFirst has the reflector list and then watch, which every version of Kubernetes serves.
@@ -188,6 +217,9 @@ func isBefore(a, b string) bool {
 
 // request makes one request of a watch, and notes how it went.
 func (r receiver) request(ctx context.Context, do func(*client, dynamic.ResourceInterface) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	var served metav1.APIResource
 	c, err := r.connect(ctx)
 	if err == nil {
@@ -197,15 +229,21 @@ func (r receiver) request(ctx context.Context, do func(*client, dynamic.Resource
 		if apierrors.IsNotFound(err) {
 			c.resources.Delete(r.gvk) // its CRD has gone, and may return with another scope
 		}
-		r.resetClient(c, err)
+		if ctx.Err() == nil {
+			r.resetClient(c, err)
+		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil {
 		r.watch.clusterScoped = !served.Namespaced
+		r.watch.listed = r.watch.listed && !r.watch.retrying // the list from before a pause is out of date
 	}
 	if !apierrors.IsResourceExpired(err) {
-		r.watch.err = explain(err)
+		r.watch.err, r.watch.retrying = explain(err), false
+	}
+	if isUnserved(err) && !r.isNeeded(r.Read(), r.gvk) {
+		r.watch.pause()
 	}
 	return err
 }
