@@ -159,6 +159,7 @@ func drawOverride(t *rapid.T, d draft) api.Edit {
 
 func TestEndingOverridesInAnyOrderRestoresTheObject(t *testing.T) {
 	t.Parallel()
+	var runs, changed int
 	rapid.Check(t, func(t *rapid.T) {
 		w, d := newTrial(t), drawDraft(t, "web")
 		w.publishDraft(d)
@@ -176,6 +177,9 @@ func TestEndingOverridesInAnyOrderRestoresTheObject(t *testing.T) {
 			effect, err := w.try(edit) // some don't apply after others
 			t.Logf("%s %s: %s %v", edit.Action, edit.Patch, effect.ID, err)
 		}
+		if runs++; len(w.Overrides()) > 0 && fmt.Sprint(w.summary()) != fmt.Sprint(original) {
+			changed++
+		}
 		if rapid.Bool().Draw(t, "restart") {
 			w.restart()
 		}
@@ -189,6 +193,9 @@ func TestEndingOverridesInAnyOrderRestoresTheObject(t *testing.T) {
 		}
 		w.same("after the last override", w.summary(), original)
 	})
+	if t.Logf("overrides changed the object in %d of %d runs", changed, runs); 2*changed < runs {
+		t.Error("most runs had nothing to undo")
+	}
 }
 
 // TestMain seeds the properties. -rapid.seed on the command line still wins.

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	gosync "sync"
+	"sync/atomic"
 	"testing"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -28,6 +29,9 @@ import (
 type standIn struct {
 	kubeconfig string
 	kinds      map[string][]metav1.APIResource // by the path of their API version
+
+	// beforeWrite, if set, sees the name of each object that is about to be written, dry runs aside. It may wait, or refuse.
+	beforeWrite atomic.Pointer[func(name string) (allowed bool)]
 
 	mu      gosync.Mutex
 	minor   string
@@ -76,10 +80,17 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.watch(w, r)
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	body, _ := io.ReadAll(r.Body)
 	at, dry := r.URL.Path, r.URL.Query().Has("dryRun") || strings.Contains(string(body), `"dryRun"`)
+	if r.Method == http.MethodPost {
+		var sent unstructured.Unstructured
+		_ = sent.UnmarshalJSON(body)
+		at = path.Join(at, sent.GetName())
+	}
+	intercept := s.beforeWrite.Load()
+	allowed := intercept == nil || dry || r.Method == http.MethodGet || (*intercept)(path.Base(at))
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var reply any = s.objects[at]
 	fail := func(code int, reason, message string) {
 		w.WriteHeader(code)
@@ -92,10 +103,10 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply = metav1.APIResourceList{APIResources: s.kinds[at]}
 	case strings.Contains(string(body), "typo"):
 		fail(400, "BadRequest", `strict decoding error: unknown field "typo"`)
+	case !allowed:
+		fail(403, "Forbidden", "a policy forbids it")
 	case r.Method == http.MethodPost:
-		var sent unstructured.Unstructured
-		_ = sent.UnmarshalJSON(body)
-		reply = s.store(path.Join(at, sent.GetName()), body, dry)
+		reply = s.store(at, body, dry)
 	case collectionPath.MatchString(at):
 		items := []any{}
 		for stored, o := range s.objects {
@@ -108,6 +119,11 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fail(404, "NotFound", "not found")
 	case r.Method == http.MethodPatch:
 		reply = s.patch(at, body, dry)
+	case r.Method == http.MethodDelete && !dry:
+		last := s.objects[at].DeepCopy()
+		last.SetResourceVersion(strconv.Itoa(len(s.events) + 1))
+		delete(s.objects, at)
+		s.announce("DELETED", at, last)
 	}
 	_ = json.NewEncoder(w).Encode(reply)
 }
@@ -127,11 +143,16 @@ func (s *standIn) store(at string, body []byte, dry bool) *unstructured.Unstruct
 		_ = unstructured.SetNestedField(o.Object, "Gentle", "spec", "futureDefault")
 	}
 	if !dry {
-		s.objects[at], s.events = o, append(s.events, standInEvent{"MODIFIED", o, path.Base(path.Dir(at))})
-		close(s.grown)
-		s.grown = make(chan struct{})
+		s.objects[at] = o
+		s.announce("MODIFIED", at, o)
 	}
 	return o
+}
+
+func (s *standIn) announce(event, at string, o *unstructured.Unstructured) {
+	s.events = append(s.events, standInEvent{event, o, path.Base(path.Dir(at))})
+	close(s.grown)
+	s.grown = make(chan struct{})
 }
 
 func (s *standIn) watch(w http.ResponseWriter, r *http.Request) {
