@@ -38,6 +38,8 @@ var sharedSuite = []func(*testing.T){
 	TestASecretStaysHiddenThroughAnEdit, TestAPauseKeepsRevisionsAndHealingOut, TestARollbackHoldsUntilTheBadObjectChanges,
 	TestAnAddedFieldThatAnOverrideRemovedIsListedOnItsReturn, TestAnAddedFieldReturnsWithItsObject, TestAServiceAccountSetByHandIsDrift,
 	TestARevertDoesOnlyWhatItsPreviewShowed, TestAPreviewSaysWhenNewPodsCannotStart, TestAReleaseDoesWhatItsPreviewShowed,
+	TestPruneTakesDependentsAndSparesTheAnnotated, TestPruneObeysTheMarksOfOtherTools, TestPruneConfirmIsHeld,
+	TestPruningAClaimIsHeld, TestReplacingAClaimIsHeld, TestWhatTakesClaimsWithItIsHeld, TestANamespaceStaysWhileItHoldsSomething,
 }
 
 func TestOnACluster(t *testing.T) {
@@ -50,7 +52,9 @@ func TestOnACluster(t *testing.T) {
 		p.editsMergeAsUnderKubectl, p.aggregatedRole, p.builtinManagers, p.leftoversOfATakeover, p.defaultsAreNoLeftovers,
 		p.podWithItsClasses, p.newNamespaceIsChecked, p.addressesMove, p.hostMoves, p.admissionRulesChange, p.renameInAFullQuota, p.editedDefinition,
 		p.expiredJob, p.jobExpiredWhileObserving,
-		p.jobDeletedOrUnseen, p.finalizer, p.anotherDaemon, p.handOver, p.claimsOfOtherKinds, p.restoredEtcd,
+		p.jobDeletedOrUnseen, p.finalizer, p.anotherDaemon, p.handOver, p.claimsOfOtherKinds,
+		p.waveWaitsForAJob, p.waveWaitsForADeployment, p.lastWaveIsCheckedFirst, p.kindThatAnEarlierWaveInstalls, p.appsBringWhatOthersNeed,
+		p.restoredEtcd,
 	) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(strings.TrimSuffix(name[strings.LastIndexByte(name, '.')+1:], "-fm"), test)

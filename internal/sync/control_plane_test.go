@@ -73,8 +73,21 @@ func (p *controlPlane) kubectl(t tester, stdin string, args ...string) string {
 func (p *controlPlane) configure(w *world) {
 	w.settings.Target = config.Target{Kind: "kubernetes", Kubeconfig: p.kubeconfig}
 	w.Cleanup(func() {
-		p.kubectl(w, "", "delete", "deploy,rs,po,cm,secret,svc,hpa,job,quota", "--field-selector", "metadata.name!=kubernetes")
+		p.kubectl(w, "", "delete", "deploy,sts,rs,po,cm,secret,svc,hpa,job,quota", "--field-selector", "metadata.name!=kubernetes")
+		p.deleteClaims(w)
 	})
+}
+
+// deleteClaims also does the work of the controller that lets go of unused claims, which doesn't run here.
+func (p *controlPlane) deleteClaims(w *world) {
+	ctx, claims := context.Background(), p.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumeclaims"}).Namespace("default")
+	list, err := claims.List(ctx, metav1.ListOptions{})
+	w.must(err)
+	for _, claim := range list.Items {
+		_, err := claims.Patch(ctx, claim.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+		w.must(err)
+	}
+	w.must(claims.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 }
 
 // patch returns once syncd has seen the change, as a write to the embedded store does.

@@ -15,7 +15,10 @@ func TestPruneTakesDependentsAndSparesTheAnnotated(t *testing.T) {
 	w := newWorld(t)
 	w.push(configMap("a", ""), configMap(`kept, annotations: {syncd/prune: "false"}`, ""), deployment("", "image: a"))
 	w.push(configMap("a", ""))
-	w.expect("", names, "a kept default")
+	w.expect("ConfigMap", names, "a kept")
+	for _, kind := range []string{"Deployment", "ReplicaSet", "Pod"} {
+		w.expect(kind, names, "")
+	}
 }
 
 func TestAnEmptiedSourceIsHeldUntilConfirmed(t *testing.T) {
@@ -53,14 +56,16 @@ func TestPruningAClaimIsHeld(t *testing.T) {
 
 func TestANamespaceStaysWhileItHoldsSomething(t *testing.T) {
 	w := newWorld(t)
-	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"
-	inside := configMap("a, namespace: shop", "")
+	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: depot}}"
+	inside := configMap("a, namespace: depot", "")
 	w.push(namespace, inside)
-	w.mentions(w.push(inside).Warnings, "Namespace shop", "kept")
+	w.mentions(w.push(inside).Warnings, "Namespace depot", "kept")
 
-	w.push(namespace, configMap(`b, namespace: shop, annotations: {syncd/prune: "false"}`, ""), configMap("c", ""))
+	w.push(namespace, configMap(`b, namespace: depot, annotations: {syncd/prune: "false"}`, ""), configMap("c", ""))
 	w.push(namespace, configMap("c", ""))
-	w.mentions(w.pushTo(api.Held, configMap("c", "")).Errors, "ConfigMap shop/b")
+	w.mentions(w.pushTo(api.Held, configMap("c", "")).Errors, "ConfigMap depot/b")
+	w.override(api.Edit{Action: api.Delete, Kind: "cm", Namespace: "depot", Name: "b"}) // it outlived the held revision
+	w.expect("ConfigMap", names, "c")
 }
 
 func TestAMissingPathIsAnErrorEvenWithConfirmation(t *testing.T) {
