@@ -79,20 +79,20 @@ func (p *controlPlane) lastWaveIsCheckedFirst(t *testing.T) {
 // The test plays an operator of the first wave, which installs its own CRD.
 func (p *controlPlane) kindThatAnEarlierWaveInstalls(t *testing.T) {
 	w := newWorld(t)
-	gadget := func(annotations ...string) string {
-		return "{apiVersion: example.com/v1, kind: Gadget, metadata: {name: " + waved("one", 1, annotations...) + "}}"
+	turbine := func(annotations ...string) string {
+		return "{apiVersion: example.com/v1, kind: Turbine, metadata: {name: " + waved("one", 1, annotations...) + "}}"
 	}
-	w.mentions(w.pushTo(api.Refused, configMap("operator", ""), gadget()).Errors, "add its CRD")
+	w.mentions(w.pushTo(api.Refused, configMap("operator", ""), turbine()).Errors, "add its CRD")
 	p.expectConfigMaps(t, "")
-	w.commit("app.yaml", configMap("operator", "")+"\n---\n"+gadget("argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true"))
+	w.commit("app.yaml", configMap("operator", "")+"\n---\n"+turbine("argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true"))
 	results, err := w.Sync(w.Context(), api.SyncRequest{})
 	if w.must(err); results[0].State == api.Synced {
 		t.Fatal("it is synced without its last wave")
 	}
 	p.expectConfigMaps(t, "operator")
-	p.kubectl(t, "---\n"+definition("Gadget", "", ""), "create", "-f", "-")
+	p.kubectl(t, "---\n"+definition("Turbine", "", ""), "create", "-f", "-")
 	w.syncUntil(api.Synced)
-	w.expect("Gadget", names, "one")
+	w.expect("Turbine", names, "one")
 }
 
 // The app that needs them comes first by name.
