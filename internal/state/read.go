@@ -33,7 +33,7 @@ type liveObjects struct {
 // tables is what syncd knows besides.
 type tables struct {
 	rows     *btree.BTreeG[row]
-	rowCount map[string]int
+	stats    map[string]tableStats
 	rowBytes int
 	disk     *disk
 }
@@ -47,7 +47,7 @@ func newReadTxn() *ReadTxn {
 			postings: btree.NewG(treeDegree, posting.less),
 			kinds:    map[object.GroupKind]int{},
 		},
-		tables{rows: btree.NewG(treeDegree, row.less), rowCount: map[string]int{}},
+		tables{rows: btree.NewG(treeDegree, row.less), stats: map[string]tableStats{}},
 	}
 }
 

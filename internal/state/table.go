@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // Table is a set of values by name. Values are held as JSON, so each read returns a private copy.
@@ -61,7 +62,7 @@ func (t Table[V]) Has(r *ReadTxn, key string) bool {
 }
 
 // Len returns the number of values.
-func (t Table[V]) Len(r *ReadTxn) int { return r.rowCount[t.name] }
+func (t Table[V]) Len(r *ReadTxn) int { return r.stats[t.name].rows }
 
 // Keys yields, in order, the keys that start with prefix.
 func (t Table[V]) Keys(r *ReadTxn, prefix string) iter.Seq[string] {
@@ -122,7 +123,7 @@ func (t Table[V]) PutIf(w *WriteTxn, condition bool, key string, value V) {
 func (t Table[V]) Delete(w *WriteTxn, key string) {
 	old, found := w.rows.Delete(row{rowKey: rowKey{t.name, key}})
 	if found {
-		w.rowCount[t.name]--
+		w.noteTableWrite(t.name, -1)
 		w.rowBytes -= len(old.value)
 	}
 	if found || t.onDisk {
@@ -142,9 +143,23 @@ func (t Table[V]) DeleteAll(w *WriteTxn, prefix string) {
 
 func (r *ReadTxn) putRow(next row) {
 	old, replaced := r.rows.ReplaceOrInsert(next)
-	if r.rowBytes += len(next.value) - len(old.value); !replaced {
-		r.rowCount[next.table]++
+	if r.rowBytes += len(next.value) - len(old.value); replaced {
+		r.noteTableWrite(next.table, 0)
+	} else {
+		r.noteTableWrite(next.table, 1)
 	}
+}
+
+type tableStats struct {
+	rows int
+	// version is given out only once, so two transactions in which it is the same have the same rows.
+	version uint64
+}
+
+var lastTableVersion atomic.Uint64
+
+func (r *ReadTxn) noteTableWrite(table string, addedRows int) {
+	r.stats[table] = tableStats{r.stats[table].rows + addedRows, lastTableVersion.Add(1)}
 }
 
 // decode can't fail but for a bug: rows are checked against their checksums when read from disk.

@@ -41,7 +41,7 @@ func (r *ReadTxn) begin() *WriteTxn {
 func (r *ReadTxn) clone() ReadTxn {
 	c := *r
 	c.objects, c.postings, c.rows = r.objects.Clone(), r.postings.Clone(), r.rows.Clone()
-	c.kinds, c.rowCount = maps.Clone(r.kinds), maps.Clone(r.rowCount)
+	c.kinds, c.stats = maps.Clone(r.kinds), maps.Clone(r.stats)
 	return c
 }
 
