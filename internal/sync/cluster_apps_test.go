@@ -17,8 +17,9 @@ func waved(name string, wave int, more ...string) string {
 }
 
 // syncUntil syncs until the source is in a state, as a daemon would.
-func (w *world) syncUntil(want api.State) (result api.Result) {
+func (w *world) syncUntil(want api.State) {
 	w.Helper()
+	var result api.Result
 	if !w.eventually(func() bool {
 		results, err := w.Sync(w.Context(), api.SyncRequest{})
 		w.must(err)
@@ -27,7 +28,6 @@ func (w *world) syncUntil(want api.State) (result api.Result) {
 	}) {
 		w.Fatalf("the source is %+v, want %s", result, want)
 	}
-	return result
 }
 
 func (p *controlPlane) expectConfigMaps(t *testing.T, want string) {
