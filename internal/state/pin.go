@@ -1,7 +1,9 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"syncd/internal/app"
@@ -22,21 +24,48 @@ type Pin struct {
 	Head string `json:"head,omitempty"`
 }
 
-// RolledBackObject has an object's manifest in a pin's From and Head. Each is nil if that revision lacks the object.
+// RolledBackObject has the manifests of an object that a pin is about. Each is empty if its revision lacks the object.
 type RolledBackObject struct {
+	// From and Head are its manifests in the pin's revisions of those names.
 	From json.RawMessage `json:"from,omitempty"`
 	Head json.RawMessage `json:"head,omitempty"`
+	// Earlier are its other manifests in the revisions that the pin's rollbacks undid.
+	Earlier [][]byte `json:"earlier,omitempty"`
 }
 
-// KeepUndone stores the manifests that a rollback replaced, unless an earlier one has stored older ones.
+// KeepUndone stores the manifests that a rollback replaced. The first of an object is its From.
 func (w *WriteTxn) KeepUndone(id app.ID, details []ObjectChange) {
 	for _, change := range details {
-		if row := id.Row(change.Key.ID()); !RolledBack.Has(&w.ReadTxn, row) {
-			var was RolledBackObject
-			if change.Previous != nil {
-				was.From = change.Previous.Manifest
-			}
-			RolledBack.Put(w, row, was)
+		w.keepUndone(id, change, change.previousManifest())
+	}
+}
+
+// KeepPassedOver stores the manifests of the revisions that a rollback went back past, given their details. Call KeepUndone first.
+func (w *WriteTxn) KeepPassedOver(id app.ID, details []ObjectChange) {
+	for _, change := range details {
+		// If the rollback left the object alone, it still has the manifest of the revision that was rolled back.
+		if record, _ := Records.Get(&w.ReadTxn, change.Key.ID()); (record.App == "" || record.App == id) && (change.Previous == nil || change.Previous.App == id) {
+			w.keepUndone(id, change, record.Manifest)
 		}
 	}
+}
+
+// keepUndone adds a change's previous manifest to its object's row. A new row starts with from.
+func (w *WriteTxn) keepUndone(id app.ID, change ObjectChange, from []byte) {
+	row, manifest := id.Row(change.Key.ID()), change.previousManifest()
+	kept, ok := RolledBack.Get(&w.ReadTxn, row)
+	if !ok {
+		kept.From = from
+	}
+	if same := func(other []byte) bool { return bytes.Equal(other, manifest) }; !same(kept.From) && !slices.ContainsFunc(kept.Earlier, same) {
+		kept.Earlier = append(kept.Earlier, manifest)
+	}
+	RolledBack.Put(w, row, kept)
+}
+
+func (c ObjectChange) previousManifest() []byte {
+	if c.Previous == nil {
+		return nil
+	}
+	return c.Previous.Manifest
 }

@@ -22,6 +22,10 @@ const headTimeout = 5 * time.Second
 func (t *Txn) pin(entry state.JournalEntry, changes []reconcile.Change, from state.Revision) {
 	details := reconcile.Details(changes)
 	t.KeepUndone(entry.App, details)
+	_, undone, _ := since(t.Before, entry.App, entry.Revision.ID) // the rollback was planned from the same entries
+	for _, passed := range undone {
+		t.KeepPassedOver(entry.App, passed)
+	}
 	t.UpdateApp(entry.App, func(stored *state.App) {
 		pin := cmp.Or(stored.Pin, &state.Pin{From: from.ID})
 		pin.Actor, pin.Reason, pin.Since, pin.Head = entry.Actor, entry.Reason, t.Now, ""
@@ -78,11 +82,13 @@ func (t *Txn) recordHead(d *delta) {
 	}
 	pinned := reconcile.PinnedOf(t.View, id)
 	for key, manifest := range d.pinnedManifests(pinned) {
-		from, rolledBack := pinned.From[key]
+		row := id.Row(key.ID())
+		kept, rolledBack := state.RolledBack.Get(t.View.Store, row)
 		if record := t.View.Record(key); !rolledBack && record != nil {
-			from = record.Manifest
+			kept.From = record.Manifest
 		}
-		state.RolledBack.Put(t.WriteTxn, id.Row(key.ID()), state.RolledBackObject{From: from, Head: manifest})
+		kept.Head = manifest
+		state.RolledBack.Put(t.WriteTxn, row, kept)
 	}
 	t.UpdateApp(id, func(stored *state.App) { stored.Pin.Head = d.revision.ID })
 	if t.keepOut(d); d.revision.ID == t.App(id).Revision.ID || d.leavesChildAlone() && pinned.Empty() {
@@ -130,7 +136,7 @@ func (l loader) comparePin(d *delta) (verdict reconcile.PinVerdict) {
 	case pinned.Empty():
 		return reconcile.PinVerdict{Ends: true}
 	default:
-		return pinned.Compare(d.pinnedManifests(pinned))
+		return pinned.Compare(d.pinnedManifests(pinned), d.manifests)
 	}
 }
 

@@ -3,6 +3,7 @@ package sync_test
 import (
 	"errors"
 	"os"
+	"strings"
 	"testing"
 
 	"syncd/internal/api"
@@ -203,4 +204,67 @@ func TestAReleaseDoesWhatItsPreviewShowed(t *testing.T) {
 		t.Errorf("got %+v", results[0])
 	}
 	w.expect("Pod", image0, "bad")
+}
+
+func TestEveryUndoneRevisionStaysOut(t *testing.T) {
+	for name, stops := range map[string][]int{"two rollbacks": {1, 0}, "one rollback over both": {0}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			var revisions []string
+			for _, image := range []string{"v1", "v2bad", "v3bad"} {
+				revisions = append(revisions, w.push(deployment("", "image: "+image)).Revision)
+			}
+			for _, stop := range stops {
+				w.rollBack(revisions[stop])
+			}
+			w.restart()
+			w.mentions(w.pushTo(api.Held, deployment("", "image: v2bad")).Errors, "image", "was rolled back")
+			w.expect("Pod", image0, "v1")
+			w.push(deployment("", "image: v4"))
+		})
+	}
+}
+
+func TestAnUndoneVersionOfGeneratedConfigStaysOut(t *testing.T) {
+	w := newWorld(t)
+	var revisions []string
+	for _, mode := range []string{"good", "bad", "worse"} {
+		revisions = append(revisions, w.generated("MODE="+mode))
+		w.sync(api.SyncRequest{}, api.Synced)
+	}
+	w.rollBack(revisions[0])
+	w.generated("MODE=bad")
+	w.sync(api.SyncRequest{}, api.Held)
+	w.generated("MODE=fixed")
+	w.sync(api.SyncRequest{}, api.Synced)
+}
+
+func TestARenameIsNoFix(t *testing.T) {
+	web := func(container string, renames ...string) string {
+		return strings.NewReplacer(renames...).Replace(deployment("", container))
+	}
+	for name, c := range map[string]struct {
+		good, bad, next string
+		want            api.State
+	}{
+		"the container":         {web("image: a"), web("image: bad"), web("image: bad", "main", "app"), api.Held},
+		"the container, fixed":  {web("image: a"), web("image: bad"), web("image: b", "main", "app"), api.Synced},
+		"the Deployment":        {web("image: a"), web("image: bad"), web("image: bad", "web", "shop"), api.Held},
+		"the Deployment, fixed": {web("image: a"), web("image: bad"), web("image: b", "web", "shop"), api.Synced},
+		"a copy":                {web("image: a"), web("image: bad"), web("image: a") + "\n---\n" + web("image: bad", "web", "shop"), api.Held},
+		"a variable":            {web("image: a"), web("image: a, env: [{name: A, value: bad}]"), web("image: a, env: [{name: B, value: bad}]"), api.Held},
+		"a key":                 {configMap("c", "a: good"), configMap("c", "a: bad"), configMap("c", "b: bad"), api.Held},
+		"a new object":          {"", configMap("new", "a: bad"), configMap("newer", "a: bad"), api.Held},
+		"the value was there":   {configMap("c", "a: good, b: x"), configMap("c", "a: x, b: x"), configMap("d", "a: good, b: x"), api.Synced},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			good := w.push(configMap("stays", ""), c.good).Revision
+			w.push(configMap("stays", ""), c.bad)
+			w.rollBack(good)
+			if result := w.pushTo(c.want, configMap("stays", ""), c.next); c.want == api.Held {
+				w.mentions(result.Errors, "under another name")
+			}
+		})
+	}
 }
