@@ -1,8 +1,9 @@
 package health
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"syncd/internal/object"
@@ -14,8 +15,8 @@ func runtimeHealth(live *state.ReadTxn, entry *state.Entry, own state.Health) (h
 	switch kind := entry.Key.GroupKind(); {
 	case object.IsWorkload(kind) && !object.HasController(kind):
 		return newHealth(status.FailedStatus, "it doesn't run: on Podman only Deployments, ReplicaSets, ReplicationControllers and Pods do"), true
-	case kind == object.NetworkPolicy: // stored before the runtime was chosen, or by a release that took it
-		return newHealth(status.FailedStatus, object.NetworkPolicyNotEnforced), object.Restricts(entry.Decode().(*networkingv1.NetworkPolicy))
+	case slices.Contains(object.PolicyKinds(), kind): // stored before the runtime was chosen, or by a release that took it
+		return newHealth(status.FailedStatus, object.NetworkPolicyNotEnforced), object.Restricts(entry.Decode())
 	case kind == object.Service:
 		return serviceHealth(live, entry.Decode().(*corev1.Service))
 	case !object.IsWorkload(kind):

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/utils/ptr"
 
 	"syncd/internal/config"
@@ -19,13 +18,10 @@ var ordinaryCapabilities = strings.Fields("AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER
 // Refusals lists the access to the host that an object's Pods ask for and the settings don't
 // allow, and the limits on connections that it asks for and Podman can't enforce.
 func Refusals(settings config.Podman, t object.Typed) (problems object.Problems) {
-	switch t := t.(type) {
-	case *corev1.Service:
-		return unreadableRanges(t)
-	case *networkingv1.NetworkPolicy:
-		if object.Restricts(t) {
-			return object.Problems{{Message: object.NetworkPolicyNotEnforced}}
-		}
+	if service, ok := t.(*corev1.Service); ok {
+		return unreadableRanges(service)
+	} else if object.Restricts(t) {
+		return object.Problems{{Message: object.NetworkPolicyNotEnforced}}
 	}
 	spec, prefix := runnable(t)
 	if spec == nil {
