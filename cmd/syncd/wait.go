@@ -31,11 +31,8 @@ func awaitHealth(ctx context.Context, look func(context.Context) (api.Status, er
 		switch progress := outstanding(sources); {
 		case slices.ContainsFunc(sources, stopped):
 			return fmt.Errorf("a source no longer follows its newest revision\n%s", progress)
-		case progress == "" && len(status.Unobserved) > 0:
-			fmt.Fprintf(out, "Nothing is left to wait for. Passed over, since nothing here runs them or gives them a status: %s.\n", printable(strings.Join(status.Unobserved, ", ")))
-			return nil
 		case progress == "":
-			fmt.Fprintln(out, "Every object is healthy.")
+			printVerdict(out, status)
 			return nil
 		case slices.ContainsFunc(sources, func(s api.SourceStatus) bool { return slices.ContainsFunc(s.Unhealthy, api.Health.Failed) }):
 			return fmt.Errorf("an object has failed\n%s", progress)
@@ -52,6 +49,29 @@ func awaitHealth(ctx context.Context, look func(context.Context) (api.Status, er
 		return errors.New(strings.TrimSpace(fmt.Sprintf("not healthy after %s; the revision stays applied\n%s", timeout, shown)))
 	}
 	return errors.New("stopped waiting; the revision stays applied")
+}
+
+// printVerdict ends a wait. It calls every object healthy only if there are some, and each was seen to be.
+func printVerdict(out io.Writer, status api.Status) {
+	var doubts strings.Builder
+	if len(status.Unobserved) > 0 {
+		fmt.Fprintf(&doubts, " Passed over, since nothing here runs them or gives them a status: %s.", printable(strings.Join(status.Unobserved, ", ")))
+	}
+	for _, source := range status.Sources {
+		if source.Objects == 0 {
+			fmt.Fprintf(&doubts, "\n%s: it declares no objects", source.Name)
+		} else if source.Cautions > 0 {
+			fmt.Fprintf(&doubts, "\n%s: %d of %s not known to work", source.Name, source.Cautions, reconcile.Count(source.Objects, "object"))
+		}
+		for _, notice := range source.Warnings[:min(source.Cautions, len(source.Warnings), unhealthyShown)] {
+			fmt.Fprintf(&doubts, "\n  %s", printable(notice.String()))
+		}
+	}
+	if doubts.Len() == 0 {
+		fmt.Fprintln(out, "Every object is healthy.")
+	} else {
+		fmt.Fprintf(out, "Nothing is left to wait for.%s\n", &doubts)
+	}
 }
 
 // stopped reports whether a source stays short of its newest revision until someone acts.

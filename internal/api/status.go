@@ -70,6 +70,8 @@ type SourceStatus struct {
 	Standing
 	CheckedAt time.Time `json:"checkedAt,omitzero"`
 	Activity  string    `json:"activity,omitempty"` // what a long sync is doing
+	// Cautions counts the objects that are not known to work, although no wait is for them. The first Warnings name them.
+	Cautions int `json:"cautions,omitempty"`
 	// Apps counts its apps by state. It is nil for a source that is one app.
 	Apps map[State]int `json:"apps,omitzero"`
 	// Attention has the first of those apps that are not synced or not healthy, the worst first.

@@ -27,6 +27,8 @@ const (
 // warningStatus is the status of what is as its spec asks, and still needs attention.
 const warningStatus = "Warning"
 
+const cannotRestart = "it runs, but a new Pod could not start: "
+
 // Watches says what of a target can't be seen.
 type Watches interface {
 	// Fault says why the target can't be reached, and WatchError why its objects of one kind aren't known.
@@ -58,7 +60,7 @@ func ConditionOf(watches Watches, live *state.ReadTxn, key object.Key) (Conditio
 	}
 	if slices.ContainsFunc(live.Pods(entry), func(pod *state.Entry) bool { return !pod.Finished }) {
 		if why := WhyBlocked(watches, live, entry); why != "" {
-			return unhealthy(warningStatus, "it runs, but a new Pod could not start: "+why)
+			return unhealthy(warningStatus, cannotRestart+why)
 		} else if _, earlier := PodsByTemplate(live, entry); len(earlier) > 0 {
 			return unhealthy(warningStatus, "some of its Pods are of an earlier template")
 		}

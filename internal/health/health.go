@@ -58,7 +58,9 @@ func find(view reconcile.View, prefixes ...string) (found []Finding) {
 		for row, health := range state.Unhealthy.All(live, prefix) {
 			id, name := app.SplitRow(row)
 			key, _ := object.ParseID(name)
-			found = append(found, Finding{id, key, health})
+			if health != noStatus || !isPassedOver(live, key) {
+				found = append(found, Finding{id, key, health})
+			}
 		}
 	}
 	if live.HasRuntime() {
@@ -74,7 +76,7 @@ func underRuntime(view reconcile.View, stored []Finding, wanted func(app.ID) boo
 	for _, finding := range stored {
 		suspects[finding.Key] = finding.App
 	}
-	for _, kind := range append(object.WorkloadKinds(), object.Service, object.NetworkPolicy) {
+	for _, kind := range slices.Concat(object.WorkloadKinds(), object.PolicyKinds(), []object.GroupKind{object.Service}) {
 		for entry := range view.Store.List(kind, "") {
 			if record := view.Record(entry.Key); record != nil && wanted(record.App) {
 				suspects[entry.Key] = record.App

@@ -190,11 +190,43 @@ func TestWhatARuntimeCannotDoHasFailed(t *testing.T) {
 		"apiVersion: batch/v1, kind: CronJob":                                          {notRun},
 		"apiVersion: v1, kind: Pod, status: {phase: Failed, message: evicted}":         {"x Failed: Pod has failed; Pod x: evicted"},
 		"apiVersion: networking.k8s.io/v1, kind: NetworkPolicy":                        {"x Failed: " + object.NetworkPolicyNotEnforced},
+		"apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy":                          {"x Failed: " + object.NetworkPolicyNotEnforced},
 		"apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {ingress: [{}]}": nil,
 	} {
 		s := healthStore{t, state.InMemory()}
 		s.write(func(txn *state.WriteTxn) { txn.SetRuntime(true) })
 		s.put("{metadata: {name: x}, " + text + "}")
 		s.expect(want...)
+	}
+}
+
+// allWatched is a target of which everything is in sight.
+type allWatched struct{}
+
+func (allWatched) Fault() error                      { return nil }
+func (allWatched) WatchError(object.GroupKind) error { return nil }
+
+func TestACustomResourceWithoutItsStatusIsNotHealthy(t *testing.T) {
+	const unseen = "no controller has given it a status; check that its operator runs"
+	for name, c := range map[string]struct {
+		subresources, status string
+		age                  time.Duration
+		unhealthy            []string
+		cautions             int
+	}{
+		"new":            {"{status: {}}", "{}", 0, []string{"pg Unknown: " + unseen}, 0},
+		"old":            {"{status: {}}", "{}", statusPatience, nil, 1},
+		"with a status":  {"{status: {}}", "{phase: Running}", statusPatience, nil, 0},
+		"no subresource": {"{}", "{}", 0, nil, 0},
+	} {
+		s := newMirror(t)
+		s.put("{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: dbs.example.com}," +
+			" spec: {group: example.com, names: {kind: Db}, versions: [{name: v1, subresources: " + c.subresources + "}]}}")
+		s.judge(object.KeyOf(s.put(fmt.Sprintf("{apiVersion: example.com/v1, kind: Db, metadata: {name: pg, creationTimestamp: %q}, status: %s}",
+			time.Now().Add(-c.age).Format(time.RFC3339), c.status))))
+		s.expect(c.unhealthy...)
+		if got := Cautions(allWatched{}, reconcile.View{Store: s.Read(), Sources: map[string]bool{"apps": true}})["apps"]; len(got) != c.cautions {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }

@@ -26,7 +26,8 @@ func OfStatus(live *state.ReadTxn, entry *state.Entry) (health state.Health, hea
 		return health, true // the usual case, and far cheaper than kstatus
 	}
 	typed := entry.Decode()
-	result, err := status.Compute(&unstructured.Unstructured{Object: object.TreeOf(typed)})
+	tree := object.TreeOf(typed)
+	result, err := status.Compute(&unstructured.Unstructured{Object: tree})
 	if err != nil {
 		return newHealth(status.UnknownStatus, err.Error()), false
 	}
@@ -35,6 +36,9 @@ func OfStatus(live *state.ReadTxn, entry *state.Entry) (health state.Health, hea
 	}
 	if health, ok := currentButUnhealthy(typed); ok {
 		return health, false
+	}
+	if !object.HasSchema(typed) && !holdsValue(tree["status"]) && expectsStatus(live, entry.Key) {
+		return noStatus, false
 	}
 	return newHealth(result.Status, result.Message), true
 }

@@ -20,3 +20,16 @@ func Defines(crd Tree) *Kind {
 	}
 	return kind
 }
+
+// KindWithStatus returns the name of a CustomResourceDefinition's kind if any version has the status subresource, or else "".
+func KindWithStatus(crd Tree) string {
+	versions, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
+	list, _ := versions.([]any)
+	for _, item := range list {
+		version, _ := item.(Tree)
+		if status, _, _ := unstructured.NestedFieldNoCopy(version, "subresources", "status"); status != nil {
+			return textAt(crd, "spec", "names", "kind")
+		}
+	}
+	return ""
+}

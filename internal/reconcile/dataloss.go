@@ -29,6 +29,9 @@ func DataLoss(live *state.ReadTxn, change Change) string {
 		if claimPolicy(change.Before.Decode()).WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
 			return "deleting it also deletes its claims (whenDeleted: Delete), and may delete their data"
 		}
+		if kind := unlistedKind(live, change.Before); kind != "" {
+			return fmt.Sprintf("deleting it may also delete claims and their data, which syncd can't check without permission to list the kind %s", kind)
+		}
 	case change.After != nil && change.Key.Is(object.StatefulSet) && dropsClaims(change.Before.Decode(), change.After.Decode()):
 		return "it loses Pods, and their claims go with them (whenScaled: Delete), which may delete their data"
 	}
@@ -54,6 +57,29 @@ func ownedVolume(live *state.ReadTxn, owner *state.Entry, seen map[types.UID]boo
 		}
 	}
 	return nil
+}
+
+// unlistedKind names a kind that syncd would have to list to know whether claims or volumes go with an object, or is empty.
+// Any object can be made their owner by hand, but controllers do it only for a StatefulSet or a custom resource.
+func unlistedKind(live *state.ReadTxn, entry *state.Entry) string {
+	key := entry.Key
+	if !live.Partial || !key.Is(object.StatefulSet) && !key.Is(object.Namespace) && object.HasSchema(entry.Decode()) {
+		return ""
+	}
+	if state.Unlisted.Has(live, state.KindKey(object.PersistentVolumeClaim)) {
+		return object.PersistentVolumeClaim.Kind
+	}
+	// Only an object without a namespace can own a volume.
+	if key.Namespace == "" && !key.Is(object.Namespace) && state.Unlisted.Has(live, state.KindKey(object.PersistentVolume)) {
+		return object.PersistentVolume.Kind
+	}
+	// The owners of claims are watched where that is allowed, so a kind with no objects here is one that can't be listed.
+	for claim := range live.List(object.PersistentVolumeClaim, key.Namespace) {
+		if owner := live.Root(claim).Controller; owner != nil && owner.Kind != object.Pod && live.Count(owner.Kind) == 0 {
+			return owner.Kind.Kind
+		}
+	}
+	return ""
 }
 
 // claimPolicy is empty for anything but a StatefulSet with claim templates.

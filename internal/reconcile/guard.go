@@ -75,8 +75,8 @@ func (p Policy) GuardSource(s SourcePrunes) string {
 func (p *planner) holdEmptiedFiles() {
 	lost := map[string]int{}
 	for _, change := range p.plan.Changes {
-		if change.Prunes() && change.Previous != nil && p.Emptied[change.Previous.File] {
-			lost[change.Previous.File]++
+		if change.Prunes() && change.Previous != nil && p.Emptied[change.Previous.File] != "" {
+			lost[p.Emptied[change.Previous.File]]++
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(lost)) {

@@ -21,8 +21,8 @@ type Revision struct {
 	Intended []object.Key
 	// Objects is how many the app has now.
 	Objects int
-	// Emptied has the files that are still there, but hold neither manifests nor comments.
-	Emptied map[string]bool
+	// Emptied has the files that lose objects because a file is still there but holds no manifest, each with that file.
+	Emptied map[string]string
 	Recent  RecentPrunes
 	// MovedFrom is where the app's records came from, if its source now points elsewhere.
 	MovedFrom string

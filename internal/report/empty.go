@@ -15,7 +15,8 @@ const maxPassedOver = 10
 // may wait for a first manifest, but a run that ends must not pass for a success.
 func (r *Reporter) RequireObjects(results []api.Result) {
 	for i, result := range results {
-		if result.Objects == 0 && len(result.Errors) == 0 && result.Pause == nil && result.WaitingFor == "" {
+		applied := len(result.Errors) == 0 || result.State == api.Refused && result.Rejected == "" && result.Revision != "" // as when it is all Jsonnet
+		if result.Objects == 0 && applied && result.Pause == nil && result.WaitingFor == "" {
 			results[i].State, results[i].Errors = api.Refused, []api.Notice{r.NoObjects(result.SourceStatus)}
 		}
 	}

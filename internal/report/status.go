@@ -30,6 +30,7 @@ func (r *Reporter) Status() api.Status {
 		Target: cmp.Or(target.Kind, config.Embedded), Observe: target.Observe, Sources: r.sources(view),
 		Overrides: len(r.DriftReport(view).Overrides), Unobserved: health.UnobservedKinds(view.Store),
 	}
+	r.addCautions(view, status.Sources)
 	if r.Runtime != nil {
 		status.Runtime = &api.RuntimeStatus{Name: target.Runtime}
 		if err := r.Runtime.Fault(); err != nil {

@@ -27,8 +27,11 @@ type Entry struct {
 	ReadySince int64
 	// RolledOut says that a Deployment has all its replicas, up to date and available.
 	RolledOut bool
+	// StatusKind is the kind that a CRD defines, if it has the status subresource.
+	StatusKind string
 
 	terms []term
+	uses  []term // those of a Pod's terms that are for its ConfigMaps and Secrets
 }
 
 // Owner is the controller of an object, which is in the same namespace.
@@ -64,6 +67,9 @@ func newEntry(encoded *object.Object, t object.Typed, created uint64) *Entry {
 	if d, ok := t.(*appsv1.Deployment); ok && d.Spec.Replicas != nil {
 		s, wanted := d.Status, *d.Spec.Replicas
 		e.RolledOut = s.ObservedGeneration == d.Generation && s.Replicas == wanted && s.UpdatedReplicas == wanted && s.AvailableReplicas == wanted
+	}
+	if e.Key.Is(object.CRD) {
+		e.StatusKind = object.KindWithStatus(object.TreeOf(t))
 	}
 	e.terms = termsOf(e, t)
 	return e

@@ -77,8 +77,9 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 	}
 	if pod, ok := t.(*corev1.Pod); ok {
 		for _, ref := range env.References(&pod.Spec) {
-			terms = append(terms, uses(ref.Kind.Key(namespace, ref.Name)))
+			e.uses = append(e.uses, uses(ref.Kind.Key(namespace, ref.Name)))
 		}
+		terms = append(terms, e.uses...)
 	}
 	if account, ok := t.(*corev1.ServiceAccount); ok {
 		for _, login := range account.ImagePullSecrets {

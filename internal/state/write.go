@@ -99,6 +99,7 @@ func (w *WriteTxn) replace(old *Entry, encoded *object.Object, t object.Typed) *
 		}
 	}
 	stored := newEntry(encoded, t, created)
+	w.keepHidden(old, stored)
 	w.add(stored)
 	w.wrote(stored.Key, old, stored)
 	return stored

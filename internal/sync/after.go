@@ -3,6 +3,7 @@ package sync
 import (
 	"context"
 	"slices"
+	"time"
 
 	"syncd/internal/api"
 	"syncd/internal/health"
@@ -34,6 +35,7 @@ func (s *sourceSyncer) syncDependencies(ctx context.Context, deltas []*delta) st
 type readiness struct {
 	snapshot *state.ReadTxn
 	ready    bool
+	at       time.Time // a wait for a custom resource's first status ends with no commit
 }
 
 // isReady reports whether every app of a source has applied its newest revision and is healthy.
@@ -42,11 +44,11 @@ func (e *Engine) isReady(view reconcile.View, name string) bool {
 	if err != nil || s.checked.Load() == nil {
 		return false
 	}
-	if last := s.readiness.Load(); last != nil && last.snapshot == view.Store { // a thousand apps may ask at once
+	if last := s.readiness.Load(); last != nil && last.snapshot == view.Store && time.Since(last.at) < time.Second { // a thousand apps may ask at once
 		return last.ready
 	}
 	ready := !slices.ContainsFunc(s.allApps(), func(a *appSyncer) bool { return a.state(view).State != api.Synced }) && len(health.OfSource(view, name)) == 0
-	s.readiness.Store(&readiness{view.Store, ready})
+	s.readiness.Store(&readiness{view.Store, ready, time.Now()})
 	return ready
 }
 

@@ -22,7 +22,7 @@ type delta struct {
 	manifests []object.Manifest // of files, in the same order
 	touched   []object.Key      // what the changed and removed files declared before
 	bytes     int               // of the app's files afterwards
-	emptied   map[string]bool   // files that hold neither manifests nor comments
+	emptied   map[string]string // as in reconcile.Revision
 	directory *directoryState   // nil unless deletions may have to wait
 	problems  object.Problems
 	holds     object.Problems // of the revision as such, whatever it changes

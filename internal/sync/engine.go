@@ -148,6 +148,9 @@ func (e *Engine) Changed() <-chan struct{} { return e.target.Changed() }
 // Config returns the settings, which must not be changed. Its sources are those of the start: see Sources.
 func (e *Engine) Config() *config.Config { return e.config }
 
+// IsPreview reports whether the engine is a plan's.
+func (e *Engine) IsPreview() bool { return e.options.Preview }
+
 // Policy returns the settings that plans follow.
 func (e *Engine) Policy() reconcile.Policy {
 	policy := reconcile.Policy{MaxPrunes: e.config.Prune.MaxObjects, MaxPruneFraction: e.config.Prune.MaxFraction, Observe: e.config.Target.Observe}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -114,18 +115,20 @@ func (s *sourceSyncer) movedFrom(stored state.App) string {
 	return origin
 }
 
-// emptiedFiles returns the files that are still there, but hold neither manifests nor comments.
-func (l loader) emptiedFiles(d *delta) (map[string]bool, error) {
-	emptied := map[string]bool{}
-	if l.snapshot.Rendering == nil {
-		for _, file := range d.files {
-			if file.Skipped != "" && !file.Commented {
-				emptied[file.Path] = true
-			}
+// emptiedFiles returns the files that lose objects because a file is Emptied, each with that file.
+// The two are the same, unless a chart's template emits the file.
+func (l loader) emptiedFiles(d *delta) (map[string]string, error) {
+	emptied, rendering := map[string]string{}, l.snapshot.Rendering
+	for _, file := range d.files {
+		// A template may render to nothing on purpose, but not to something that is no manifest.
+		if file.Emptied && (rendering == nil || !file.Blank) {
+			emptied[file.Path] = file.Path
 		}
+	}
+	if rendering == nil {
 		return emptied, nil
 	}
-	// A template may render to nothing on purpose, so it is the committed file that counts.
+	maps.Copy(emptied, rendering.Emptied)
 	paths := l.filesOf(d.leaving())
 	if len(paths) == 0 {
 		return nil, nil
@@ -135,8 +138,10 @@ func (l loader) emptiedFiles(d *delta) (map[string]bool, error) {
 		return nil, err
 	}
 	for _, path := range paths {
-		if content, err := tree.Read(path); err == nil { // otherwise it is gone, or was in a packaged chart
-			emptied[path] = len(bytes.Trim(manifest.Decode(content), "-[]{} \t\n")) == 0
+		content, err := tree.Read(path) // it fails for a file that is gone, or was in a packaged chart
+		isTemplate := rendering.Tool == source.Helm && bytes.Contains(content, []byte("{{"))
+		if err == nil && !isTemplate && manifest.Parse(path, content).Emptied {
+			emptied[path] = path
 		}
 	}
 	return emptied, nil
@@ -151,4 +156,28 @@ func (l loader) filesOf(keys []object.Key) (paths []string) {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+// noteUnlisted stores whether claims and volumes can be listed, since a plan can't tell none from none in sight.
+func (e *Engine) noteUnlisted() error {
+	for _, kind := range []object.GroupKind{object.PersistentVolumeClaim, object.PersistentVolume} {
+		row, unlisted := state.KindKey(kind), e.WatchError(kind) != nil
+		if unlisted == state.Unlisted.Has(e.target.Read(), row) {
+			continue
+		}
+		if err := e.Update(func(txn *Txn) error { state.Unlisted.PutIf(txn.WriteTxn, unlisted, row, true); return nil }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// onlyUnevaluated says why an app without objects is not in sync if it has Jsonnet or the like, which is most likely what should declare them.
+func onlyUnevaluated(snapshot *state.ReadTxn, id app.ID) object.Problems {
+	for row, reason := range state.SkippedFiles.All(snapshot, id.Row("")) {
+		if _, file := app.SplitRow(row); strings.HasPrefix(reason, manifest.NotEvaluated) {
+			return object.Problems{{File: file, Message: "no objects are declared, since " + reason}}
+		}
+	}
+	return nil
 }

@@ -1,8 +1,10 @@
 package sync_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -50,7 +52,12 @@ func TestAnEmptiedFileIsHeld(t *testing.T) {
 		"commented out":      {nil, "# " + configMap("b", ""), api.Synced},
 		"removed":            {nil, "", api.Synced},
 		"blank resource":     {[]string{"kustomization.yaml", kustomization}, "\n", api.Held},
-		"commented resource": {[]string{"kustomization.yaml", kustomization}, "# gone\n", api.Synced},
+		"commented resource": {[]string{"kustomization.yaml", kustomization}, "# apiVersion: v1\n# kind: ConfigMap\n", api.Synced},
+		"a header":           {nil, "# Generated. DO NOT EDIT\n", api.Held},
+		"null resource":      {[]string{"kustomization.yaml", kustomization}, "null\n", api.Held},
+		"empty List":         {[]string{"kustomization.yaml", kustomization}, "{apiVersion: v1, kind: List, items: []}", api.Held},
+		"resource's header":  {[]string{"kustomization.yaml", kustomization}, "# Generated. DO NOT EDIT\n", api.Held},
+		"template's header":  {[]string{"Chart.yaml", chart}, "# Generated. DO NOT EDIT\n", api.Held},
 		"blank template":     {[]string{"Chart.yaml", chart}, "\n", api.Held},
 		"switched off":       {[]string{"Chart.yaml", chart}, "{{ if false }}" + configMap("b", "") + "{{ end }}", api.Synced},
 	} {
@@ -204,6 +211,54 @@ func TestADeletionWaitsForGitEvenOnRequest(t *testing.T) {
 			w.expect("ConfigMap", names, "a b")
 			w.must(os.Remove(filepath.Join(w.repo.Dir, ".git", marker)))
 			w.sync(api.SyncRequest{}, api.Synced)
+			w.expect("ConfigMap", names, "a")
+		})
+	}
+}
+
+func TestADeletionWaitsForAConflictThatLeavesNoMarker(t *testing.T) {
+	w := watchedWorld(t)
+	git := func(args ...string) error {
+		return exec.CommandContext(t.Context(), "git", append([]string{"-C", w.repo.Dir, "-c", "user.name=a", "-c", "user.email=a@example.com"}, args...)...).Run()
+	}
+	w.commit("README", "one")
+	w.must(os.WriteFile(filepath.Join(w.repo.Dir, "README"), []byte("two"), 0o644))
+	w.must(errors.Join(git("rm", "b.yaml"), git("stash")))
+	w.commit("README", "three")
+	if git("stash", "pop") == nil {
+		t.Fatal("there was no conflict")
+	}
+	w.mentions(w.sync(api.SyncRequest{}, api.Waiting).WaitingFor, "a conflict in README")
+	w.expect("ConfigMap", names, "a b")
+	w.must(git("add", "README"))
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.expect("ConfigMap", names, "a")
+}
+
+func TestAnEmptiedFileThatAChartEmitsIsHeld(t *testing.T) {
+	for name, c := range map[string]struct {
+		file, content string
+		want          api.State
+	}{
+		"blank":           {"files/b.yaml", "\n", api.Held},
+		"a header":        {"files/b.yaml", "# Generated. DO NOT EDIT\n", api.Held},
+		"an error's text": {"files/b.yaml", "Error: chart not found\n", api.Held},
+		"commented out":   {"files/b.yaml", "# " + configMap("b", ""), api.Synced},
+		"removed":         {"files/b.yaml", "", api.Synced},
+		"switched off":    {"values.yaml", "db: false", api.Synced},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.commit("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}", "values.yaml", "db: true", "templates/a.yaml", configMap("a", ""),
+				"templates/b.yaml", `{{ if .Values.db }}{{ .Files.Get "files/b.yaml" }}{{ end }}`, "files/b.yaml", configMap("b", ""), "files/unread.yaml", "\n")
+			w.sync(api.SyncRequest{}, api.Synced)
+			w.commit(c.file, c.content)
+			if result := w.sync(api.SyncRequest{}, c.want); c.want == api.Held {
+				w.mentions(result.Errors, "/b.yaml", "holds no manifest")
+				w.expect("ConfigMap", names, "a b")
+				w.commit(c.file, "") // the remedy that the hold names
+				w.sync(api.SyncRequest{}, api.Synced)
+			}
 			w.expect("ConfigMap", names, "a")
 		})
 	}

@@ -78,7 +78,7 @@ func (a *appSyncer) readForRelease(ctx context.Context) (d *delta, err error) {
 		return nil, fmt.Errorf("%w: the source can't be read, so there is no telling what would land: %w", api.ErrConflict, err)
 	}
 	d.pinVerdict = reconcile.PinVerdict{Ends: true}
-	return d, cmp.Or(s.engine.hideDecrypted(d.manifests), s.engine.Watch(ctx, d.manifests))
+	return d, cmp.Or(s.engine.hideDecrypted(d), s.engine.Watch(ctx, d.manifests))
 }
 
 // previewRelease shows the check a dry run of the whole revision.

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func (e *Engine) Watch(ctx context.Context, manifests []object.Manifest) error {
 		if err := e.remote.Watch(ctx, slices.Collect(maps.Keys(kinds))); err != nil {
 			return unreachable(err)
 		}
-		if err := e.Observe(); err != nil {
+		if err := cmp.Or(e.Observe(), e.noteUnlisted()); err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,7 @@ func (t *try) run(ctx context.Context) error {
 	e, d := t.app.source.engine, t.delta
 	t.app.applying.Lock()
 	defer t.app.applying.Unlock()
-	if err := e.hideDecrypted(d.manifests); err != nil {
+	if err := e.hideDecrypted(d); err != nil {
 		return err
 	}
 	if awaitsHead(d.pin) && t.release == nil {

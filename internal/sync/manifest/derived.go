@@ -91,7 +91,7 @@ func (t target) parseEncrypted(ctx context.Context, name string, content []byte,
 	if !sops.Settings(name, content) {
 		file = p.parse(plain)
 	}
-	if len(file.Manifests)+len(file.Problems) == 0 && !file.Opaque && !file.Commented {
+	if len(file.Manifests)+len(file.Problems) == 0 && !file.Opaque && !file.Blank {
 		file = File{Problems: object.Problems{{File: name, Message: unusedSecrets}}}
 	}
 	return file.withoutLines(), nil

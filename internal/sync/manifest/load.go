@@ -20,6 +20,9 @@ import (
 	"syncd/internal/sync/source"
 )
 
+// NotEvaluated starts the reason for skipping a file in a language that generates manifests.
+const NotEvaluated = "syncd does not evaluate"
+
 // File is what one file declares.
 type File struct {
 	source.File
@@ -28,10 +31,12 @@ type File struct {
 	Bytes int
 	// Skipped says why a file with no problems holds no manifests.
 	Skipped string
-	// Commented says that a skipped file holds comments and nothing else, as when its objects were commented out.
-	Commented bool
-	Warnings  object.Problems
-	Problems  object.Problems
+	// Blank says that a skipped file holds no data: at most comments, nulls and Lists without items.
+	Blank bool
+	// Emptied says that it holds no manifest, not even one that is commented out. If it had objects, that is most likely an accident.
+	Emptied  bool
+	Warnings object.Problems
+	Problems object.Problems
 	// Locked says that it could not be decrypted, which may change while the file does not.
 	Locked bool
 	// Opaque says that a plan, which has no key, could not read all of its objects.
@@ -120,7 +125,7 @@ func (l *loading) parse(ctx context.Context, file source.File, content []byte) (
 	case sops.Encrypted(Decode(content)):
 		parsed, err = l.parseEncrypted(ctx, file.Path, Decode(content), l.open)
 	case l.snap.Language(file) != "":
-		parsed.Skipped = fmt.Sprintf("syncd does not evaluate %s; commit the output as YAML", l.snap.Language(file))
+		parsed.Skipped = fmt.Sprintf("%s %s; commit the output as YAML", NotEvaluated, l.snap.Language(file))
 	default:
 		parsed = l.newParser(file.Path, content).parse(content)
 	}

@@ -1,10 +1,10 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +15,12 @@ import (
 )
 
 const stray = "this document has no apiVersion and kind; add them, or remove a stray --- above it"
+
+// A manifest that is commented out has both of these.
+var (
+	commentedVersion = regexp.MustCompile(`#.*\bapiVersion["']? *:`)
+	commentedKind    = regexp.MustCompile(`#.*\bkind["']? *:`)
+)
 
 // parser is the reading of one file.
 type parser struct {
@@ -79,7 +85,8 @@ func (p *parser) parse(content []byte) File {
 	if len(p.Manifests) > 0 || len(p.Problems) > 0 {
 		p.Skipped = ""
 	}
-	p.Commented = p.Skipped != "" && len(strays) == 0 && bytes.ContainsRune(text, '#')
+	p.Blank = p.Skipped != "" && len(strays) == 0
+	p.Emptied = p.Skipped != "" && (!p.Blank || !commentedVersion.Match(text) || !commentedKind.Match(text))
 	p.Problems, p.Warnings = abridge(p.Problems, "problems"), abridge(p.Warnings, "warnings")
 	return p.File
 }

@@ -22,7 +22,7 @@ import (
 type Variant struct {
 	Variation sops.Variation
 	Values    sops.Values // those that it changes, as they really are
-	Text      []byte      // empty if the variation gives no such file
+	Text      []byte      // empty if the variation gives no such file, or is refused
 }
 
 // Trace finds the values and keys of a file that were made from decrypted values.
@@ -66,13 +66,10 @@ func (v Variant) derivedScalars(tree, other object.Tree) []scalar {
 			differing = append(differing, s)
 		}
 	}
-	replaced := map[string]bool{} // the paths at which the variant has another value
-	for s, count := range unmatched {
-		replaced[s.path] = replaced[s.path] || count > 0 && !s.isKey
-	}
-	// A field counts if other text gave it another value, or if it contains a decrypted value. One that a condition merely turns on does not.
+	// A value that other text changes counts, and so does one that it takes away: behind a condition, or in a rendering
+	// that fails, nothing shows what it was made from. A boolean has too little in it for that, and turns much on and off.
 	return slices.DeleteFunc(differing, func(s scalar) bool {
-		derived := v.Variation == sops.OtherText && !s.isKey && replaced[s.path]
+		derived := v.Variation == sops.OtherText && !s.isKey
 		return !derived && !v.Values.In(s.text)
 	})
 }

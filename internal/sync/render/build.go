@@ -25,6 +25,9 @@ type build struct {
 	decrypt decrypter
 	// unchecked has a chart take values that its schema or a call of fail would refuse.
 	unchecked bool
+	// emptied has the chart's files that may have been emptied. With probe set, each is read as a manifest that names it.
+	emptied []string
+	probe   bool
 
 	refusal     error // the first one that was handed to a library
 	locked      bool  // a file could not be decrypted

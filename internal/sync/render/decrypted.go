@@ -53,6 +53,7 @@ func (b *build) traceDecrypted() {
 	}
 	variants := map[string][]manifest.Variant{}
 	for _, variation := range []sops.Variation{sops.OtherText, sops.OtherBooleans} {
+		// A refusal leaves no files, so that Trace takes every value for derived.
 		values, files, _ := b.vary(variation, true)
 		for name := range b.files {
 			variants[name] = append(variants[name], manifest.Variant{Variation: variation, Values: values, Text: []byte(files[name])})

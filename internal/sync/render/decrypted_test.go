@@ -103,7 +103,18 @@ func TestDecryptedValuesAreListedWhereTheyLand(t *testing.T) {
 			with(chart(encrypt("yaml", "mode: app\n"), env("{{ .Values.mode }}2")), "values.schema.json", `{"properties": {"mode": {"enum": ["app"]}}}`), []string{"app2"},
 		},
 		"an object that the value turns on": {
-			chart(encrypt("yaml", "pw: x7z\n"), `{{ if eq .Values.pw "x7z" }}`+env("u:{{ .Values.pw }}@db", "{{ b64enc .Values.pw }}")+"{{ end }}"), []string{"eDd6", "u:x7z@db"},
+			chart(encrypt("yaml", "pw: x7z\n"), `{{ if eq .Values.pw "x7z" }}`+env("u:{{ .Values.pw }}@db", "{{ b64enc .Values.pw }}")+"{{ end }}"),
+			[]string{"1", "VA", "VB", "app", "app:1", "eDd6", "true", "u:x7z@db"},
+		},
+		"derived behind a condition": {
+			chart(encrypt("yaml", "dsn: pg://u:hunter2@db\n"), configMap("a")+"data:\n  mode: x\n"+
+				"{{ if hasPrefix `pg://` .Values.dsn }}\n  pw: {{ (urlParse .Values.dsn).userinfo | splitList `:` | last }}\n{{ end }}"),
+			[]string{"hunter2"},
+		},
+		"derived where other values are refused": {
+			chart(encrypt("yaml", "dsn: pg://u:hunter2@db\n"), configMap("a")+"data:\n  mode: x\n"+
+				"  pw: {{ regexFind `pg://u:[^@]*` .Values.dsn | required `no password` | trimPrefix `pg://u:` }}"),
+			[]string{"hunter2", "x"},
 		},
 		"a chart's file": {
 			with(chart("", env(`{{ (.Files.Get "x" | fromYaml).pw }}`, `{{ .Files.Get "y" | quote }}`)), "x", encrypt("binary", "pw: x7\nuser: app\n")), []string{"x7"},

@@ -55,6 +55,9 @@ func (b *build) helm(settings config.Helm) error {
 	if b.unchecked {
 		random.functions["fail"] = func(string) string { return "" }
 	}
+	if readsFiles(c) {
+		b.findEmptied(c)
+	}
 	if err := b.prepare(c, random, hasPlaceholders(c)); err != nil {
 		return err
 	}

@@ -39,6 +39,7 @@ func serve(conn *worker.Conn) (reusable bool) {
 		}
 	} else {
 		b.traceDecrypted()
+		b.traceEmptied()
 		r = result{Rendering: b.Rendering, Files: b.files, Generated: b.generated}
 	}
 	d.send(r)

@@ -3,7 +3,11 @@ package source
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing/format/index"
 )
 
 // indexLock is there while a git command changes the work tree, and after one was killed.
@@ -28,18 +32,45 @@ func (d *Directory) GitOperation(files []string) string {
 	for _, file := range files {
 		folders = append(folders, filepath.Join(d.lastScan.base, filepath.Dir(file)))
 	}
-	checked := map[string]bool{}
-	for _, folder := range folders {
-		if checked[folder] {
-			continue
-		}
-		checked[folder] = true
-		if root := workTreeOf(folder); root != "" {
-			for _, operation := range gitOperations {
-				if exists(filepath.Join(gitDirOf(root), operation.file)) {
-					return "in " + root + ", git is in the middle of " + operation.remedy
-				}
+	slices.Sort(folders)
+	checked := map[string]bool{"": true}
+	for _, folder := range slices.Compact(folders) {
+		if root := workTreeOf(folder); !checked[root] {
+			checked[root] = true
+			if operation := operationIn(gitDirOf(root)); operation != "" {
+				return "in " + root + ", git is in the middle of " + operation
 			}
+		}
+	}
+	return ""
+}
+
+func operationIn(gitDir string) string {
+	for _, operation := range gitOperations {
+		if exists(filepath.Join(gitDir, operation.file)) {
+			return operation.remedy
+		}
+	}
+	if name := unmergedFile(gitDir); name != "" {
+		return "a conflict in " + name + "; resolve it and git add the file, or undo it with git reset --merge"
+	}
+	return ""
+}
+
+// unmergedFile returns a file that has a conflict, or "". After git merge --squash or git stash pop, only the index tells.
+func unmergedFile(gitDir string) string {
+	file, err := os.Open(filepath.Join(gitDir, "index"))
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	var decoded index.Index
+	_ = index.NewDecoder(file).Decode(&decoded) // the entries come before the extensions that go-git refuses
+	for _, entry := range decoded.Entries {
+		if strings.ContainsRune(entry.Name, 0) { // the index has longer hashes than go-git reads
+			break
+		} else if entry.Stage != 0 { // not index.Merged, which is 1
+			return entry.Name
 		}
 	}
 	return ""

@@ -56,6 +56,8 @@ type Rendering struct {
 	Opaque map[string]bool
 	// Decrypted has the paths in which values that SOPS decrypted have landed.
 	Decrypted map[string]Landings
+	// Emptied has the templates that emit a file which holds no manifest, each with that file.
+	Emptied map[string]string
 }
 
 // Landings says, for each object of a file, what in it was made from decrypted values.

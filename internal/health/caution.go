@@ -1,0 +1,94 @@
+package health
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// This file finds what is not healthy, and yet is not waited for, because time is unlikely to help.
+
+// statusPatience is how long a new custom resource may lack a status before waits pass over
+// it. Some kinds never get one, though their CRD has the subresource: Istio's, for example.
+const statusPatience = time.Minute
+
+var noStatus = newHealth(status.UnknownStatus, "no controller has given it a status; check that its operator runs")
+
+// expectsStatus reports whether a custom resource's CRD has the status subresource, or may have, since no CRDs are in sight.
+func expectsStatus(live *state.ReadTxn, key object.Key) bool {
+	for crd := range live.List(object.CRD, "") {
+		if _, group, _ := strings.Cut(crd.Key.Name, "."); crd.StatusKind == key.Kind && group == key.Group {
+			return true
+		}
+	}
+	return live.Count(object.CRD) == 0
+}
+
+// isPassedOver reports whether an object without a status has been waited for long enough.
+func isPassedOver(live *state.ReadTxn, key object.Key) bool {
+	entry := live.Get(key)
+	return entry != nil && time.Since(entry.Decode().GetCreationTimestamp().Time) >= statusPatience
+}
+
+// Cautions returns, by source, the declared objects that are not known to work although no wait is for them.
+func Cautions(watches Watches, view reconcile.View) map[string]object.Problems {
+	live, why := view.Store, map[object.Key]string{}
+	for row, health := range state.Unhealthy.All(live, "") {
+		_, id := app.SplitRow(row)
+		if key, _ := object.ParseID(id); health == noStatus && isPassedOver(live, key) {
+			why[key] = health.Message
+		}
+	}
+	if watches.WatchError(object.Pod) == nil {
+		for _, key := range servicesWithoutPods(live) {
+			why[key] = "no Pod matches its selector"
+		}
+	}
+	checked := map[object.Key]bool{}
+	for _, pod := range live.UsersOfMissingConfig() {
+		if root := live.Root(pod); pod.Ready && !checked[root.Key] {
+			checked[root.Key] = true
+			if lacks := WhyBlocked(watches, live, root); lacks != "" {
+				why[root.Key] = cannotRestart + lacks
+			}
+		}
+	}
+	found := map[string]object.Problems{}
+	for _, key := range slices.SortedFunc(maps.Keys(why), object.Key.Compare) {
+		if record := view.Record(key); record != nil {
+			problem := object.Problem{File: record.File, Line: record.Line, Object: key.String(), Message: live.Hidden(key).Text(why[key])}
+			found[record.App.Source()] = append(found[record.App.Source()], problem)
+		}
+	}
+	return found
+}
+
+// servicesWithoutPods leaves out a namespace with a workload that nothing here runs, since its Pods may be the ones that are meant.
+func servicesWithoutPods(live *state.ReadTxn) (keys []object.Key) {
+	unrun := map[string]bool{}
+	for _, kind := range object.WorkloadKinds() {
+		if !live.Controlled(kind) {
+			for entry := range live.List(kind, "") {
+				unrun[entry.Key.Namespace] = true
+			}
+		}
+	}
+	var index state.PodIndex
+	for entry := range live.List(object.Service, "") {
+		if namespace := entry.Key.Namespace; !unrun[namespace] && state.Records.Has(live, entry.Key.ID()) {
+			if service := entry.Decode().(*corev1.Service); object.SelectsPods(service) && !index.Selects(live, namespace, service.Spec.Selector) {
+				keys = append(keys, entry.Key)
+			}
+		}
+	}
+	return keys
+}
