@@ -111,6 +111,7 @@ func TestDecryptedValuesAreListedWhereTheyLand(t *testing.T) {
 				"{{ if hasPrefix `pg://` .Values.dsn }}\n  pw: {{ (urlParse .Values.dsn).userinfo | splitList `:` | last }}\n{{ end }}"),
 			[]string{"hunter2"},
 		},
+		"text that varies into a boolean's spelling": {chart(encrypt("yaml", "a: x\n"), env("{{ upper .Values.a }}1")), []string{"X1"}},
 		"derived where other values are refused": {
 			chart(encrypt("yaml", "dsn: pg://u:hunter2@db\n"), configMap("a")+"data:\n  mode: x\n"+
 				"  pw: {{ regexFind `pg://u:[^@]*` .Values.dsn | required `no password` | trimPrefix `pg://u:` }}"),

@@ -146,6 +146,7 @@ func (c *change) node(open, sealed *yaml.Node, identity []*yaml.Node) {
 		}
 	case open.Tag == "!!str":
 		open.SetString(c.text(open.Value))
+		open.Style = yaml.DoubleQuotedStyle // or Helm would read y, which x becomes, as a boolean
 	default: // a number or a time, which the change may make into text
 		open.Value, open.Tag = c.text(open.Value), ""
 	}
