@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"syncd/internal/api"
+	"syncd/internal/client"
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
@@ -93,12 +94,18 @@ func (r *remote) sourceNames(ctx context.Context, _ string) (words []string, err
 	return words, err
 }
 
+func (r *remote) appNames(ctx context.Context, typed string) (words []string, err error) {
+	apps, err := r.Apps(ctx, client.AppFilter{Source: r.source, Search: typed})
+	for _, app := range apps {
+		words = append(words, described(printable(app.Name), string(app.State)))
+	}
+	return words, err
+}
+
 func (r *remote) heldRevisions(ctx context.Context, _ string) (words []string, err error) {
-	status, err := r.Status(ctx)
-	for _, source := range status.Sources {
-		if source.State == api.Held {
-			words = append(words, described(api.Short(source.Rejected), "source "+source.Name))
-		}
+	apps, err := r.Apps(ctx, client.AppFilter{Source: r.source, Name: r.app, State: string(api.Held)})
+	for _, app := range apps {
+		words = append(words, described(api.Short(app.Rejected), app.Name))
 	}
 	return words, err
 }
@@ -112,7 +119,7 @@ func (r *remote) overrideIDs(ctx context.Context, _ string) (words []string, err
 }
 
 func (r *remote) entryIDs(ctx context.Context, _ string) (words []string, err error) {
-	history, err := r.History(ctx, r.source, 0, completedEntries)
+	history, err := r.History(ctx, r.source, r.app, 0, completedEntries)
 	for _, e := range history.Items {
 		words = append(words, described(strconv.FormatUint(e.ID, 10), e.Summary))
 	}
@@ -120,7 +127,7 @@ func (r *remote) entryIDs(ctx context.Context, _ string) (words []string, err er
 }
 
 func (r *remote) appliedRevisions(ctx context.Context, _ string) (words []string, err error) {
-	history, err := r.History(ctx, r.source, 0, completedEntries)
+	history, err := r.History(ctx, r.source, r.app, 0, completedEntries)
 	seen := map[string]bool{}
 	for _, e := range history.Items {
 		if e.Outcome == state.Applied && !seen[e.Revision] {

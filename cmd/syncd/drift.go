@@ -22,7 +22,7 @@ func (r *remote) driftCommand() *cobra.Command {
 		Args: takes(0, 1), ValidArgsFunction: r.firstArgument(r.objectNames("")),
 	}
 	r.namespaceFlag(command)
-	r.sourceFlag(command)
+	r.sourceAndAppFlags(command)
 	command.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 2 if there is drift")
 	command.Flags().BoolVar(&patch, "patch", false, "print a patch that makes the source declare the drift")
 	return r.command(command, func(ctx context.Context, args []string) error {
@@ -49,7 +49,7 @@ func (r *remote) driftCommand() *cobra.Command {
 // scope selects the one object that the arguments name, or without any, all that the flags allow.
 func (r *remote) scope(ctx context.Context, args []string) (api.Selection, error) {
 	if len(args) == 0 {
-		return api.Selection{Source: r.source, Namespace: r.namespace}, nil
+		return api.Selection{Source: r.source, App: r.app, Namespace: r.namespace}, nil
 	}
 	selection, err := r.selection(args[0])
 	if err != nil {
@@ -60,7 +60,7 @@ func (r *remote) scope(ctx context.Context, args []string) (api.Selection, error
 
 func (r *remote) reportDrift(ctx context.Context, selection api.Selection, drift []api.Drift) (err error) {
 	unmanaged := []api.Listed{}
-	if selection.Source == "" {
+	if selection.Source+selection.App == "" {
 		if unmanaged, err = r.Unmanaged(ctx, selection); err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func printDrift(out io.Writer, drift []api.Drift) {
 		fmt.Fprintln(out, "No drift.")
 		return
 	}
-	rows := table{{"OBJECT", "FIELD", "CHANGE", "SOURCE", "LIVE", "WHO", "WHY", "SINCE", "HEALS", "FILE"}}
+	rows := table{{"APP", "OBJECT", "FIELD", "CHANGE", "SOURCE", "LIVE", "WHO", "WHY", "SINCE", "HEALS", "FILE"}}
 	for _, d := range drift {
 		heals := "never"
 		if d.Stuck != "" {
@@ -89,10 +89,10 @@ func printDrift(out io.Writer, drift []api.Drift) {
 		} else if d.Expires != nil {
 			heals = until(*d.Expires)
 		}
-		rows.add(d.Key().String(), d.Field, string(d.Change), clipped(jsonText(d.Source)), clipped(jsonText(d.Live)),
+		rows.add(d.App, d.Key().String(), d.Field, string(d.Change), clipped(jsonText(d.Source)), clipped(jsonText(d.Live)),
 			d.Actor, clipped(d.Reason), ago(d.Since), heals, object.Place(d.File, d.Line))
 	}
-	rows.print(out)
+	rows.withoutEmpty("APP").print(out)
 }
 
 // export keeps standard output to the patch alone, so that it can be piped to git.

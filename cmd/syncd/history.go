@@ -23,24 +23,24 @@ func (r *remote) historyCommand() *cobra.Command {
 		Example: "  syncd history\n  syncd history 42    what entry 42 changed, field by field",
 		Args:    takes(0, 1), ValidArgsFunction: r.firstArgument(r.entryIDs),
 	}
-	r.sourceFlag(command)
+	r.sourceAndAppFlags(command)
 	command.Flags().IntVar(&limit, "limit", 20, "list at most `N` entries")
 	command.Flags().Uint64Var(&before, "before", 0, "list the entries older than `ID`")
 	return r.command(command, func(ctx context.Context, args []string) error {
 		if len(args) == 1 {
 			return r.showEntry(ctx, args[0])
 		}
-		history, err := r.History(ctx, r.source, before, limit)
+		history, err := r.History(ctx, r.source, r.app, before, limit)
 		if err != nil {
 			return err
 		}
 		return r.print(history, func(out io.Writer) {
-			rows := table{{"ID", "WHEN", "TYPE", "SOURCE", "REVISION", "OUTCOME", "WHO", "WHY", "WHAT"}}
+			rows := table{{"ID", "WHEN", "TYPE", "SOURCE", "APP", "REVISION", "OUTCOME", "WHO", "WHY", "WHAT"}}
 			for _, e := range history.Items {
-				rows.add(strconv.FormatUint(e.ID, 10), ago(e.Time), string(e.Type), e.Source, api.Short(e.Revision), string(e.Outcome),
+				rows.add(strconv.FormatUint(e.ID, 10), ago(e.Time), string(e.Type), e.Source, e.App, api.Short(e.Revision), string(e.Outcome),
 					who(e), clipped(cmp.Or(e.Reason, firstLine(e.Message))), e.Summary)
 			}
-			if rows.print(out); history.Before > 0 {
+			if rows.withoutEmpty("APP").print(out); history.Before > 0 {
 				fmt.Fprintf(out, "\nFor older entries, add --before %d\n", history.Before)
 			}
 		})
@@ -59,7 +59,7 @@ func (r *remote) showEntry(ctx context.Context, arg string) error {
 	return r.print(e, func(out io.Writer) {
 		fmt.Fprintf(out, "%d %s: %s\n", e.ID, e.Type, printable(e.Summary))
 		for _, fact := range [][2]string{
-			{"time", e.Time.Local().Format(time.DateTime)}, {"source", e.Source}, {"revision", e.Revision}, {"outcome", string(e.Outcome)},
+			{"time", e.Time.Local().Format(time.DateTime)}, {"source", e.Source}, {"app", e.App}, {"revision", e.Revision}, {"outcome", string(e.Outcome)},
 			{"author", e.Author}, {"message", e.Message}, {"actor", e.Actor}, {"reason", e.Reason},
 		} {
 			for line := range strings.Lines(fact[1]) {

@@ -57,8 +57,8 @@ func rootCommand() *cobra.Command {
   syncd override scale deploy/web 5 --ttl 30m --reason "traffic spike"`
 	daemon := new(remote)
 	addGroup(root, "Run the daemon:", runCommand())
-	addGroup(root, "Check a change before it lands:", planCommand())
-	addGroup(root, "Ask the running daemon:", daemon.statusCommand(), daemon.driftCommand(), daemon.envCommand(), daemon.historyCommand())
+	addGroup(root, "Check a change before it lands:", planCommand(), renderCommand())
+	addGroup(root, "Ask the running daemon:", daemon.statusCommand(), daemon.appsCommand(), daemon.driftCommand(), daemon.envCommand(), daemon.historyCommand())
 	addGroup(root, "Change what it runs:", daemon.syncCommand(), daemon.overrideCommand(), daemon.rollbackCommand())
 	addGroup(root, "Keep the store safe:", backupCommand(), restoreCommand())
 	root.AddCommand(&cobra.Command{

@@ -30,7 +30,7 @@ On a terminal, each change shows what it will do and asks first.`,
 	addGroup(command, "Change an object:", r.scaleCommand(), r.imageCommand(), r.setEnvCommand(), r.patchCommand(),
 		r.editCommand(), r.restartCommand(), r.createCommand(), r.deleteCommand())
 	addGroup(command, "See, keep or end overrides:", r.listCommand(), r.extendCommand(), r.exportCommand(), r.revertCommand())
-	addGroup(command, "Pause a source:", r.pauseCommand(), r.resumeCommand())
+	addGroup(command, "Pause an app or a source:", r.pauseCommand(), r.resumeCommand())
 	return command
 }
 
@@ -129,10 +129,10 @@ func (r *remote) revertCommand() *cobra.Command {
 		Args: takes(0, 1), ValidArgsFunction: r.firstArgument(r.overrideIDs, r.objectNames("")),
 	}
 	r.namespaceFlag(command)
-	r.sourceFlag(command)
+	r.sourceAndAppFlags(command)
 	r.previewFlags(command)
 	r.confirmFlag(command)
-	command.Flags().BoolVar(&all, "all", false, "revert everything, or all within -n and --source")
+	command.Flags().BoolVar(&all, "all", false, "revert everything, or all within -n, --source and --app")
 	command.Flags().StringVar(&field, "field", "", "revert only `FIELD` of KIND/NAME, as 'syncd drift' writes it")
 	return r.command(command, func(ctx context.Context, args []string) (err error) {
 		var selection api.Selection
@@ -146,7 +146,7 @@ func (r *remote) revertCommand() *cobra.Command {
 		case args[0] == "": // an unset shell variable must not mean everything
 			return errEmptyID
 		default:
-			selection.Override = args[0]
+			selection = api.Selection{Source: r.source, App: r.app, Override: args[0]}
 		}
 		if err != nil {
 			return err

@@ -8,24 +8,28 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"syncd/internal/api"
+	"syncd/internal/client"
 )
 
 func (r *remote) pauseCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "pause", Short: "Stop a source's revisions and its healing for a while", Args: takes(0, 0),
-		Example: `  syncd override pause --ttl 2h --reason "database migration"`,
+		Use: "pause", Short: "Stop the revisions and the healing of an app or a source for a while", Args: takes(0, 0),
+		Example: `  syncd override pause --ttl 2h --reason "database migration"
+  syncd override pause --app apps/db --reason "restoring a backup"`,
 	}
-	r.sourceFlag(command)
+	r.sourceAndAppFlags(command)
 	r.reasonFlag(command)
 	r.ttlFlag(command)
 	r.previewFlags(command)
 	return r.command(command, func(ctx context.Context, _ []string) error {
-		source, err := r.oneSource(ctx)
+		source, label, err := r.subject(ctx)
 		if err = cmp.Or(err, r.checkReason(), r.checkTTL()); err != nil {
 			return err
 		}
-		return r.plainChange(ctx, fmt.Sprintf("paused source %s for %s", source, cmp.Or(r.ttl, "the default time")), func() error {
-			status, err := r.Pause(ctx, source, r.reason, r.ttl)
+		return r.plainChange(ctx, fmt.Sprintf("paused %s for %s", label, cmp.Or(r.ttl, "the default time")), func() error {
+			status, err := r.Pause(ctx, api.Pause{Source: source, App: r.app, Reason: r.reason, TTL: r.ttl})
 			if err != nil {
 				return err
 			}
@@ -35,22 +39,40 @@ func (r *remote) pauseCommand() *cobra.Command {
 }
 
 func (r *remote) resumeCommand() *cobra.Command {
-	command := &cobra.Command{Use: "resume", Short: "End a source's pause", Args: takes(0, 0), Example: "  syncd override resume"}
-	r.sourceFlag(command)
+	command := &cobra.Command{Use: "resume", Short: "End the pause of an app or a source", Args: takes(0, 0), Example: "  syncd override resume"}
+	r.sourceAndAppFlags(command)
 	r.previewFlags(command)
 	return r.command(command, func(ctx context.Context, _ []string) error {
-		source, err := r.oneSource(ctx)
+		source, label, err := r.subject(ctx)
 		if err != nil {
 			return err
 		}
-		return r.plainChange(ctx, "resumed source "+source, func() error {
-			status, err := r.Resume(ctx, source)
+		return r.plainChange(ctx, "resumed "+label, func() error {
+			status, err := r.Resume(ctx, source, r.app)
 			if err != nil {
 				return err
 			}
 			return r.printStatus(status)
 		})
 	})
+}
+
+// subject returns the source that the flags mean, and names the app or the source for a sentence.
+func (r *remote) subject(ctx context.Context) (source, label string, err error) {
+	if r.app == "" {
+		source, err = r.oneSource(ctx)
+		return source, "source " + source, err
+	}
+	apps, err := r.Apps(ctx, client.AppFilter{Source: r.source, Name: r.app})
+	switch {
+	case err != nil:
+		return "", "", err
+	case len(apps) == 0:
+		return "", "", fmt.Errorf("app %q not found; 'syncd apps' lists the names", r.app)
+	case apps[0].Source != apps[len(apps)-1].Source:
+		return "", "", fmt.Errorf("sources %s and %s both have an app %s; add --source", apps[0].Source, apps[len(apps)-1].Source, r.app)
+	}
+	return apps[0].Source, "app " + apps[0].Name, nil
 }
 
 // oneSource returns the source that --source names, or the only one.

@@ -27,8 +27,8 @@ func planCommand() *cobra.Command {
 		Short: "Show what a revision would do, with no daemon, cluster or credentials",
 		Long: `Plan applies the base to a throwaway store, applies SOURCE over it with the
 daemon's own engine and controllers, and shows what happened. Without a base it
-checks SOURCE. It exits 0, or 1 if the revision would be refused or
-declares no objects.`,
+checks SOURCE. It exits 0, or 1 if any app would be refused or the
+source declares no objects.`,
 		Example: `  syncd plan .                               check this folder
   syncd plan . --base-ref origin/main        what would my edits do?
   syncd plan . --ref feature --base-ref main --path apps --output markdown`,
@@ -59,41 +59,55 @@ declares no objects.`,
 	set.StringVar(&flags.BaseRef, "base-ref", "", "compare with `REF`, of the base or else of SOURCE")
 	set.StringVar(&flags.Ref, "ref", "", "plan `REF`: a branch, tag or commit (default a folder as it is, or a remote's HEAD)")
 	set.StringVar(&flags.Path, "path", "", "read only the folder `DIR` within both")
-	set.StringArrayVar(&flags.Apps, "apps", nil, "make an app of each folder that matches `GLOB`, from the path; may be repeated")
 	set.StringVarP(&output, "output", "o", "text", "print `FORMAT`: text, markdown or json")
 	set.BoolVar(&exitCode, "exit-code", false, "exit 2 if an object changes or, without a base, if there is a warning")
 	set.StringVar(&flags.Config, "config", "", "read prune limits and ignore rules from `FILE` (default ./config.toml, if it exists)")
-	set.StringVar(&flags.Like, "source", "", "take path, exclude and Helm settings from the configured source `NAME`")
-	set.StringVar(&flags.KubeVersion, "kube-version", "", "plan for a cluster of Kubernetes `V`, such as 1.36 (default "+object.KubernetesRelease+")")
-	set.StringArrayVar(&flags.Helm.Values, "values", nil, "render a chart with the values in `FILE`, from the chart's folder; may be repeated")
-	set.StringVar(&flags.Helm.Release, "release", "", "render a chart as the release `NAME` (default the chart's name)")
-	set.StringVar(&flags.Helm.Namespace, "namespace", "", "render a chart into `NAMESPACE`")
+	renderingFlags(command, &flags)
 	return command
 }
 
-func makePlan(ctx context.Context, flags config.PlanFlags) (*plan.Report, error) {
+// renderingFlags adds the flags that plan and render share.
+func renderingFlags(command *cobra.Command, flags *config.PlanFlags) {
+	set := command.Flags()
+	set.StringArrayVar(&flags.Apps, "apps", nil, "make an app of each folder that matches `GLOB`, from the path; may be repeated")
+	set.StringVar(&flags.Like, "source", "", "take path, apps, exclude and Helm settings from the configured source `NAME`")
+	set.StringVar(&flags.KubeVersion, "kube-version", "", "assume a cluster of Kubernetes `V`, such as 1.36 (default "+object.KubernetesRelease+")")
+	set.StringArrayVar(&flags.Helm.Values, "values", nil, "render a chart with the values in `FILE`, from the chart's folder; may be repeated")
+	set.StringVar(&flags.Helm.Release, "release", "", "render a chart as the release `NAME` (default the chart's name)")
+	set.StringVar(&flags.Helm.Namespace, "namespace", "", "render a chart into `NAMESPACE`")
+}
+
+func makePlan(ctx context.Context, flags config.PlanFlags) (report *plan.Report, err error) {
+	err = withThrowawayStore(flags, func(settings config.Config, target plan.Target, base *config.Source, head config.Source) error {
+		rehearsal, err := plan.Rehearse(ctx, settings, target, base, head)
+		if err == nil {
+			report = plan.New(rehearsal, base != nil)
+		}
+		return err
+	})
+	return report, err
+}
+
+// withThrowawayStore calls use with the settings that the flags give, and an empty target that needs no state folder.
+func withThrowawayStore(flags config.PlanFlags, use func(settings config.Config, target plan.Target, base *config.Source, head config.Source) error) error {
 	settings, base, head, err := config.LoadPlan(flags)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if settings.State, err = os.MkdirTemp("", "syncd-plan-"); err != nil { // for a remote's git cache
-		return nil, err
+		return err
 	}
 	defer os.RemoveAll(settings.State)
 	store := state.InMemory()
 	if err := store.Write(func(txn *state.WriteTxn) error { txn.SetRelease(object.Release(flags.KubeVersion)); return nil }); err != nil {
-		return nil, err
+		return err
 	}
 	target, err := simulator(settings, store)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	target.Preview = true
-	rehearsal, err := plan.Rehearse(ctx, *settings, target, base, head)
-	if err != nil {
-		return nil, err
-	}
-	return plan.New(rehearsal, base != nil), nil
+	return use(*settings, target, base, head)
 }
 
 func printPlan(out io.Writer, report *plan.Report, output string) (err error) {

@@ -23,12 +23,13 @@ import (
 // remote is the flags of a command against the running daemon, and once it runs, that daemon.
 type remote struct {
 	*client.Client
-	folder            config.Flags
-	server, output    string
-	namespace, source string
-	reason, ttl       string
-	dryRun, yes       bool
-	confirm           bool
+	folder         config.Flags
+	server, output string
+	namespace      string
+	source, app    string
+	reason, ttl    string
+	dryRun, yes    bool
+	confirm        bool
 }
 
 // action is what a command does once the daemon is found.
@@ -75,6 +76,19 @@ func (r *remote) namespaceFlag(command *cobra.Command) {
 	completeFlag(command, "namespace", r.completion(r.namespaces))
 }
 
+// sourceAndAppFlags refuses an empty --app, since an unset shell variable must not mean every app.
+func (r *remote) sourceAndAppFlags(command *cobra.Command) {
+	r.sourceFlag(command)
+	command.Flags().StringVar(&r.app, "app", "", "only the app `NAME`, as 'syncd apps' lists it")
+	completeFlag(command, "app", r.completion(r.appNames))
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
+		if command.Flags().Changed("app") && r.app == "" {
+			return errors.New("--app is empty; 'syncd apps' lists the names")
+		}
+		return nil
+	}
+}
+
 func (r *remote) sourceFlag(command *cobra.Command) {
 	command.Flags().StringVar(&r.source, "source", "", "only the source `NAME`")
 	completeFlag(command, "source", r.completion(r.sourceNames))
@@ -118,7 +132,7 @@ func (r *remote) selection(arg string) (api.Selection, error) {
 	if kind == "" || name == "" || strings.Contains(name, "/") {
 		return api.Selection{}, fmt.Errorf("%q is not KIND/NAME, such as deploy/web; a namespace goes after -n", arg)
 	}
-	return api.Selection{Source: r.source, Kind: kind, Namespace: r.namespace, Name: name}, nil
+	return api.Selection{Source: r.source, App: r.app, Kind: kind, Namespace: r.namespace, Name: name}, nil
 }
 
 // print writes a value as JSON, or has it written for people.

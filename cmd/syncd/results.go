@@ -1,90 +1,85 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"strings"
+	"maps"
+	"slices"
 
 	"syncd/internal/api"
 	"syncd/internal/reconcile"
 )
 
-// notApplied reports whether a sync left a source short of its newest revision.
-func notApplied(result api.Result) bool {
-	return len(result.Errors) > 0 || result.Pause != nil || result.Pin != nil || result.State == api.Waiting
+// The bounds on what is printed of a source with apps.
+const (
+	appsShown  = 20
+	linesShown = 10 // of each list of one app
+)
+
+// notApplied reports whether a sync left an app short of its newest revision.
+func notApplied(result api.Result) bool { return !result.Requested().State.IsApplied() }
+
+// needsSomeone is notApplied, but for an app that only waits.
+func needsSomeone(result api.Result) bool {
+	return result.Requested().Has(api.Partial, api.Failed, api.Refused, api.Held, api.Unreachable, api.Paused, api.Pinned)
 }
 
 // printResults says what a sync did.
 func printResults(out io.Writer, results []api.Result) {
 	for _, result := range results {
-		switch {
-		case result.State == api.Partial:
-			fmt.Fprintf(out, "%s: partial %s; it stopped after %s, and the next sync carries on\n", result.Name, api.Short(result.Rejected),
-				reconcile.Count(len(result.Landed), "object"))
-		case len(result.Errors) == 0 && result.State != api.Waiting:
-			fmt.Fprintf(out, "%s: %s at %s with %s: %s\n", result.Name, result.State, api.Short(result.Revision),
-				reconcile.Count(result.Objects, "object"), api.Summarize(result.Changes))
-		case result.Rejected != "":
-			fmt.Fprintf(out, "%s: %s %s; nothing was changed\n", result.Name, result.State, api.Short(result.Rejected))
-		default:
-			fmt.Fprintf(out, "%s: %s; nothing was changed\n", result.Name, result.State)
-		}
+		source := result.Requested()
+		fmt.Fprintf(out, "%s: %s\n", result.Name, summary(source, result.Changes))
+		byApp := map[string][]api.Outcome{}
 		for _, change := range result.Changes {
+			byApp[change.App] = append(byApp[change.App], change)
+		}
+		for _, change := range byApp[""] {
 			printDetail(out, string(change.Action), change.Object)
 		}
-		printNotices(out, result.SourceStatus)
+		delete(byApp, "")
+		printNotices(out, source)
+		printChangedApps(out, byApp)
+		printAttention(out, source, "")
 	}
 }
 
-func printNotices(out io.Writer, source api.SourceStatus) {
-	for _, notice := range source.Errors {
-		printDetail(out, "error", notice.String())
+func summary(source api.SourceStatus, changes []api.Outcome) string {
+	own, changed := source.Itself(), api.Summarize(changes)
+	switch {
+	case len(source.Apps) > 0 && len(own.Errors) == 0 && (len(source.Errors) == 0 || source.AttentionCount > 0):
+		return fmt.Sprintf("%s at %s with %s (%s) and %s: %s", source.State, api.Short(own.Revision),
+			reconcile.Count(source.Apps.Total(), "app"), source.Apps, reconcile.Count(source.Objects, "object"), changed)
+	case source.State == api.Partial:
+		return fmt.Sprintf("partial %s; it stopped after %s, and the next sync carries on", api.Short(source.Rejected), reconcile.Count(len(source.Landed), "object"))
+	case len(source.Errors) == 0 && source.State != api.Waiting:
+		return fmt.Sprintf("%s at %s with %s: %s", source.State, api.Short(source.Revision), reconcile.Count(source.Objects, "object"), changed)
+	case len(changes) > 0 || source.Landing != "":
+		return fmt.Sprintf("%s: %s", stateAndRevision(source.Standing), changed)
 	}
-	if source.WaitingFor != "" {
-		printDetail(out, "waiting", source.WaitingFor)
+	return stateAndRevision(source.Standing) + "; nothing was changed"
+}
+
+// stateAndRevision reads "held 3f2a9c1", with the revision that has not landed, if it is known.
+func stateAndRevision(s api.Standing) string {
+	if revision := cmp.Or(s.Rejected, s.Landing); revision != "" {
+		return string(s.State) + " " + api.Short(revision)
 	}
-	for _, name := range source.Landed {
-		printDetail(out, "landed", name)
-	}
-	printUnhealthy(out, source)
-	for _, name := range source.Prunes {
-		printDetail(out, "to delete", name)
-	}
-	if source.State == api.Held {
-		printDetail(out, "to confirm", fmt.Sprintf("syncd sync --source %s --confirm %s", source.Name, api.Short(source.Rejected)))
-	}
-	if pause := source.Pause; pause != nil {
-		printDetail(out, "paused", fmt.Sprintf("by %s, ends %s", because(pause.Actor, pause.Reason), until(pause.Expires)))
-		printDetail(out, "to resume", "syncd override resume --source "+source.Name)
-	}
-	if pin := source.Pin; pin != nil {
-		printDetail(out, "pinned", fmt.Sprintf("rolled back from %s by %s, %s", api.Short(pin.From), because(pin.Actor, pin.Reason), ago(pin.Since)))
-		if pin.Waiting != "" {
-			printDetail(out, "waiting", "revision "+api.Short(pin.Waiting))
+	return string(s.State)
+}
+
+func printChangedApps(out io.Writer, changes map[string][]api.Outcome) {
+	for i, app := range slices.Sorted(maps.Keys(changes)) {
+		if i == appsShown {
+			fmt.Fprintf(out, "and %s changed; see 'syncd history'\n", reconcile.Count(len(changes)-i, "more app"))
+			break
 		}
-		printDetail(out, "to release", "syncd rollback --release --source "+source.Name)
+		fmt.Fprintf(out, "app %s: %s\n", printable(app), api.Summarize(changes[app]))
+		for _, change := range changes[app][:min(len(changes[app]), linesShown)] {
+			printDetail(out, string(change.Action), change.Object)
+		}
+		if more := len(changes[app]) - linesShown; more > 0 {
+			printDetail(out, "", fmt.Sprintf("and %d more", more))
+		}
 	}
-	for _, notice := range source.Warnings {
-		printDetail(out, "warning", notice.String())
-	}
-	for _, skipped := range source.Skipped {
-		printDetail(out, "skipped", skipped.File+": "+skipped.Reason)
-	}
-}
-
-// unhealthyShown bounds a source's list, since just after a first sync every workload is on it.
-const unhealthyShown = 10
-
-func printUnhealthy(out io.Writer, source api.SourceStatus) {
-	listed := source.Unhealthy[:min(len(source.Unhealthy), unhealthyShown)] // what has failed comes first
-	for _, health := range listed {
-		printDetail(out, "unhealthy", strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", health.Key(), health.Status, health.Message), ": "))
-	}
-	if more := source.UnhealthyCount - len(listed); more > 0 {
-		printDetail(out, "unhealthy", fmt.Sprintf("and %d more", more))
-	}
-}
-
-func printDetail(out io.Writer, label, text string) {
-	fmt.Fprintf(out, "  %-10s  %s\n", label, printable(text))
 }

@@ -13,12 +13,13 @@ import (
 func (r *remote) rollbackCommand() *cobra.Command {
 	var release bool
 	command := &cobra.Command{
-		Use: "rollback REVISION|--release", Short: "Pin a source to an earlier revision",
+		Use: "rollback REVISION|--release", Short: "Pin an app or a source to an earlier revision",
 		Example: `  syncd rollback 3f2a9c1 --reason "checkout fails"
+  syncd rollback 3f2a9c1 --app apps/web
   syncd rollback --release    follow the source again`,
 		Args: takes(0, 1), ValidArgsFunction: r.firstArgument(r.appliedRevisions),
 	}
-	r.sourceFlag(command)
+	r.sourceAndAppFlags(command)
 	r.reasonFlag(command)
 	r.previewFlags(command)
 	command.Flags().BoolVar(&release, "release", false, "end the rollback, and sync")
@@ -31,13 +32,13 @@ func (r *remote) rollbackCommand() *cobra.Command {
 			return r.release(ctx)
 		}
 		return r.change(ctx, func(dryRun bool, digest string) (api.Effect, error) {
-			return r.Rollback(ctx, api.Rollback{Source: r.source, Revision: args[0], Reason: r.reason, Confirm: r.confirm, DryRun: dryRun, Digest: digest})
+			return r.Rollback(ctx, api.Rollback{Source: r.source, App: r.app, Revision: args[0], Reason: r.reason, Confirm: r.confirm, DryRun: dryRun, Digest: digest})
 		}, nil)
 	})
 }
 
 func (r *remote) release(ctx context.Context) error {
-	source, err := r.oneSource(ctx)
+	source, _, err := r.subject(ctx)
 	if err != nil {
 		return err
 	}
@@ -45,9 +46,9 @@ func (r *remote) release(ctx context.Context) error {
 	var results []api.Result
 	send := func(dryRun bool, _ string) (_ api.Effect, err error) {
 		if dryRun {
-			preview, err = r.PreviewRelease(ctx, source)
+			preview, err = r.PreviewRelease(ctx, source, r.app)
 		} else { // with the digest even if no one saw it, since a confirmation is of one effect
-			results, err = r.Release(ctx, source, preview.Digest, r.confirm)
+			results, err = r.Release(ctx, source, r.app, preview.Digest, r.confirm)
 		}
 		return preview, err
 	}
@@ -57,7 +58,7 @@ func (r *remote) release(ctx context.Context) error {
 	case r.asks() || r.confirm:
 		_, err = applyPreviewed(send, os.Stderr, r.approver(ctx, nil))
 	default: // with no preview, so that a source that can't be read is released too
-		results, err = r.Release(ctx, source, "", false)
+		results, err = r.Release(ctx, source, r.app, "", false)
 	}
 	if err != nil {
 		return err

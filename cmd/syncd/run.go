@@ -54,7 +54,7 @@ takes its sources from ./config.toml.`,
 	set.StringVar(&flags.State, "state", "", "keep the store, the token and the git cache in `DIR` (default .syncd)")
 	set.StringVar(&flags.Listen, "listen", "", "serve the page and the API on `ADDR` (default 127.0.0.1:7070)")
 	set.StringVar(&flags.KubeListen, "kube-listen", "", "serve the Kubernetes API, for kubectl, on `ADDR` (default "+config.DefaultKubeListen+")")
-	set.BoolVar(&once, "once", false, "sync once and exit: 0 if every source applied and has objects, else 1")
+	set.BoolVar(&once, "once", false, "sync once and exit: 0 if every app applied and every source has objects, else 1")
 	return command
 }
 

@@ -19,18 +19,19 @@ func (r *remote) syncCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "sync", Short: "Look at the sources now, and exit with 1 unless they applied", Args: takes(0, 0),
 		Example: `  git push && syncd sync
-  syncd sync --wait               also wait until every object is healthy
+  syncd sync --wait               also wait for every wave, and until every object is healthy
+  syncd sync --app apps/web       only this app decides the exit status
   syncd sync --confirm 3f2a9c1    let a held revision delete what it lists
   syncd sync --revert             also end overrides and restore drifted fields`,
 	}
-	r.sourceFlag(command)
+	r.sourceAndAppFlags(command)
 	command.Flags().BoolVar(&request.Revert, "revert", false, "also end overrides, and restore declared fields and missing objects")
 	command.Flags().StringVar(&request.Revision, "confirm", "", "apply the held `REVISION`")
-	command.Flags().BoolVar(&wait, "wait", false, "then wait until the sources' objects are healthy")
+	command.Flags().BoolVar(&wait, "wait", false, "then wait until every step has landed and every object is healthy")
 	command.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "with --wait, give up `DURATION` after the sync")
 	completeFlag(command, "confirm", r.completion(r.heldRevisions))
 	return r.command(command, func(ctx context.Context, _ []string) error {
-		request.Source, request.Confirm = r.source, command.Flags().Changed("confirm")
+		request.Source, request.App, request.Confirm = r.source, r.app, command.Flags().Changed("confirm")
 		if request.Confirm && len(request.Revision) < 4 {
 			return errors.New("--confirm needs at least four characters of the held revision; 'syncd status' shows it")
 		}
@@ -41,18 +42,13 @@ func (r *remote) syncCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := r.reportResults(results); err != nil || !wait {
+		err = r.reportResults(results)
+		onlyWaits := errors.Is(err, errReported) && !slices.ContainsFunc(results, needsSomeone)
+		if !wait || err != nil && !onlyWaits {
 			return err
 		}
-		return awaitHealth(ctx, r.selectedStatus, timeout, command.ErrOrStderr())
+		return awaitApps(ctx, r.selectedStatus, timeout, command.ErrOrStderr())
 	})
-}
-
-// selectedStatus is the status with only the sources that --source allows.
-func (r *remote) selectedStatus(ctx context.Context) (api.Status, error) {
-	status, err := r.Status(ctx)
-	status.Sources = slices.DeleteFunc(status.Sources, func(s api.SourceStatus) bool { return r.source != "" && s.Name != r.source })
-	return status, err
 }
 
 func (r *remote) reportResults(results []api.Result) error {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -19,6 +20,17 @@ const cellWidth = 48
 type table [][]string
 
 func (t *table) add(cells ...string) { *t = append(*t, cells) }
+
+// withoutEmpty drops a column if no row has anything in it.
+func (t table) withoutEmpty(header string) table {
+	column := slices.Index(t[0], header)
+	if !slices.ContainsFunc(t[1:], func(row []string) bool { return row[column] != "" }) {
+		for i, row := range t {
+			t[i] = slices.Delete(row, column, column+1)
+		}
+	}
+	return t
+}
 
 func (t table) print(out io.Writer) {
 	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"encoding/json"
+	"path"
 	"strings"
 	"time"
 
@@ -87,7 +88,7 @@ func (s Selection) PicksOverride(o OverrideStatus) bool {
 }
 
 func (s Selection) picks(source, app string, r Reference) bool {
-	return matches(s.Source, source) && matches(s.App, cmp.Or(app, source)) && matches(s.Namespace, r.Namespace) && matches(s.Name, r.Name) &&
+	return matches(s.Source, source) && (s.App == "" || path.Clean(s.App) == cmp.Or(app, source)) && matches(s.Namespace, r.Namespace) && matches(s.Name, r.Name) &&
 		(s.Kind == "" || r.Key().GroupKind().GoesBy(s.Kind))
 }
 

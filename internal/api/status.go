@@ -2,6 +2,7 @@ package api
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"syncd/internal/config"
@@ -33,6 +34,9 @@ var States = []State{Partial, Failed, Refused, Held, Unreachable, Waiting, Pause
 
 // Compare orders states from the worst to the best.
 func (s State) Compare(other State) int { return slices.Index(States, s) - slices.Index(States, other) }
+
+// IsApplied reports whether the newest revision has landed whole.
+func (s State) IsApplied() bool { return s == Synced || s == Drifted || s == Deleting }
 
 // Status is how everything stands.
 type Status struct {
@@ -73,9 +77,30 @@ type SourceStatus struct {
 	// Cautions counts the objects that are not known to work, although no wait is for them. The first Warnings name them.
 	Cautions int `json:"cautions,omitempty"`
 	// Apps counts its apps by state. It is nil for a source that is one app.
-	Apps map[State]int `json:"apps,omitzero"`
-	// Attention has the first of those apps that are not synced or not healthy, the worst first.
-	Attention []AppStatus `json:"attention,omitempty"`
+	Apps StateCounts `json:"apps,omitzero"`
+	// Attention has the first of the AttentionCount apps that are not synced or not healthy, the worst first.
+	Attention      []AppStatus `json:"attention,omitempty"`
+	AttentionCount int         `json:"attentionCount,omitempty"`
+	// Own is how a source with apps stands apart from them. It is nil if that is synced and healthy.
+	Own *Standing `json:"own,omitempty"`
+}
+
+// HasApps reports whether the source is a tree of apps, and not one app.
+func (s SourceStatus) HasApps() bool { return s.Apps != nil }
+
+// Itself returns how the source stands apart from its apps.
+func (s SourceStatus) Itself() Standing {
+	if s.Own != nil {
+		return *s.Own
+	} else if !s.HasApps() {
+		return s.Standing
+	}
+	return Standing{State: Synced, Revision: s.Revision, Author: s.Author, Message: s.Message, AppliedAt: s.AppliedAt}
+}
+
+// Has reports whether the source or one of its apps is in any of the states. Its State tells only the worst.
+func (s SourceStatus) Has(states ...State) bool {
+	return slices.ContainsFunc(states, func(state State) bool { return s.State == state || s.Itself().State == state || s.Apps[state] > 0 })
 }
 
 // AppStatus is how one app stands.
@@ -88,6 +113,25 @@ type AppStatus struct {
 	// Path is its folder, from the root of the repository or directory.
 	Path string `json:"path"`
 	Standing
+	// PausedWithSource says that its Pause is that of the whole source.
+	PausedWithSource bool `json:"pausedWithSource,omitempty"`
+}
+
+// Reason says in one line why the app needs attention, and is empty if it doesn't.
+func (a AppStatus) Reason() string {
+	switch {
+	case len(a.Errors) > 0:
+		return a.Errors[0].String()
+	case a.Pause != nil:
+		return strings.TrimSuffix("paused by "+a.Pause.Actor+": "+a.Pause.Reason, ": ")
+	case a.WaitingFor != "":
+		return a.WaitingFor
+	case a.Pin != nil:
+		return strings.TrimSuffix("rolled back by "+a.Pin.Actor+": "+a.Pin.Reason, ": ")
+	case len(a.Unhealthy) > 0:
+		return a.Unhealthy[0].String()
+	}
+	return ""
 }
 
 // AppKind says how an app's manifests are made. It is empty until the app has been read.
@@ -142,6 +186,10 @@ type Health struct {
 	Message string `json:"message"`
 }
 
+func (h Health) String() string {
+	return strings.TrimSuffix(h.Key().String()+" is "+h.Status+": "+h.Message, ": ")
+}
+
 // Failed reports whether waiting will not help.
 func (h Health) Failed() bool { return h.Status == "Failed" }
 
@@ -193,6 +241,28 @@ type SyncRequest struct {
 type Result struct {
 	SourceStatus
 	Changes []Outcome `json:"changes"`
+	// App is the app that the request named, if it named one.
+	App *AppStatus `json:"app,omitempty"`
+}
+
+// Requested returns how that stands which the request was about: its app, or else the whole source.
+func (r Result) Requested() SourceStatus {
+	if r.App == nil {
+		return r.SourceStatus
+	}
+	return r.Only(*r.App)
+}
+
+// Only returns the status that the source would have if this were its only app.
+func (s SourceStatus) Only(app AppStatus) SourceStatus {
+	if !s.HasApps() {
+		return s
+	}
+	s.Standing, s.Apps, s.Attention, s.AttentionCount = app.Standing, StateCounts{app.State: 1}, nil, 0
+	if (app.State != Synced || app.UnhealthyCount > 0) && !app.PausedWithSource {
+		s.Attention, s.AttentionCount = []AppStatus{app}, 1
+	}
+	return s
 }
 
 // Outcome is what a sync did to one object.

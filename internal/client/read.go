@@ -19,6 +19,17 @@ func (c *Client) Status(ctx context.Context) (api.Status, error) {
 	return call[api.Status](ctx, c, http.MethodGet, "/v1/status", nil)
 }
 
+// AppFilter selects apps. An empty part matches anything.
+type AppFilter struct {
+	Source, Name, Search, State string
+	Attention                   bool
+}
+
+// Apps returns all the apps that match.
+func (c *Client) Apps(ctx context.Context, f AppFilter) ([]api.AppStatus, error) {
+	return allPages[api.AppStatus](ctx, c, "/v1/apps", "source", f.Source, "name", f.Name, "q", f.Search, "state", f.State, "attention", strconv.FormatBool(f.Attention))
+}
+
 // Drift returns the selected drift.
 func (c *Client) Drift(ctx context.Context, s api.Selection) ([]api.Drift, error) {
 	answer, err := call[page[api.Drift]](ctx, c, http.MethodGet, selected("/v1/drift", s), nil)
@@ -31,7 +42,7 @@ func (c *Client) Export(ctx context.Context, s api.Selection) (api.Export, error
 }
 
 func selected(path string, s api.Selection) string {
-	return withQuery(path, "source", s.Source, "kind", s.Kind, "namespace", s.Namespace, "name", s.Name, "field", s.Field, "override", s.Override)
+	return withQuery(path, "source", s.Source, "app", s.App, "kind", s.Kind, "namespace", s.Namespace, "name", s.Name, "field", s.Field, "override", s.Override)
 }
 
 // Unmanaged returns the objects of a kind, namespace and name that were made by hand.
@@ -40,9 +51,13 @@ func (c *Client) Unmanaged(ctx context.Context, s api.Selection) ([]api.Listed, 
 }
 
 func everyPage[T any](ctx context.Context, c *Client, path string, s api.Selection) ([]T, error) {
+	return allPages[T](ctx, c, path, "kind", s.Kind, "namespace", s.Namespace, "name", s.Name)
+}
+
+func allPages[T any](ctx context.Context, c *Client, path string, query ...string) ([]T, error) {
 	items, next := []T{}, ""
 	for {
-		answer, err := call[page[T]](ctx, c, http.MethodGet, withQuery(path, "kind", s.Kind, "namespace", s.Namespace, "name", s.Name, "continue", next), nil)
+		answer, err := call[page[T]](ctx, c, http.MethodGet, withQuery(path, append([]string{"continue", next}, query...)...), nil)
 		if items, next = append(items, answer.Items...), answer.Continue; err != nil || next == "" {
 			return items, err
 		}
@@ -61,13 +76,13 @@ func (c *Client) Env(ctx context.Context, namespace, pod string) ([]api.Containe
 	return answer.Containers, err
 }
 
-// History returns the entries before an ID, or the newest for zero. Source may be empty for all.
-func (c *Client) History(ctx context.Context, source string, before uint64, limit int) (api.History, error) {
+// History returns the entries before an ID, or the newest for zero. Source and app may be empty for all.
+func (c *Client) History(ctx context.Context, source, app string, before uint64, limit int) (api.History, error) {
 	var from string
 	if before > 0 {
 		from = strconv.FormatUint(before, 10)
 	}
-	return call[api.History](ctx, c, http.MethodGet, withQuery("/v1/history", "source", source, "before", from, "limit", strconv.Itoa(limit)), nil)
+	return call[api.History](ctx, c, http.MethodGet, withQuery("/v1/history", "source", source, "app", app, "before", from, "limit", strconv.Itoa(limit)), nil)
 }
 
 // HistoryEntry returns one entry with what it changed.

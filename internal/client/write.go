@@ -13,7 +13,7 @@ type results struct{ Sources []api.Result }
 
 // Sync takes a fresh look at the sources. One that didn't apply is a result, not an error.
 func (c *Client) Sync(ctx context.Context, r api.SyncRequest) ([]api.Result, error) {
-	path := withQuery("/v1/sync", "source", r.Source, "revision", r.Revision, "confirm", strconv.FormatBool(r.Confirm), "revert", strconv.FormatBool(r.Revert))
+	path := withQuery("/v1/sync", "source", r.Source, "app", r.App, "revision", r.Revision, "confirm", strconv.FormatBool(r.Confirm), "revert", strconv.FormatBool(r.Revert))
 	answer, err := call[results](ctx, c, http.MethodPost, path, nil)
 	return answer.Sources, err
 }
@@ -33,29 +33,29 @@ func (c *Client) Revert(ctx context.Context, request api.Reversion) (api.Effect,
 	return call[api.Effect](ctx, c, http.MethodPost, "/v1/revert", request)
 }
 
-// Pause stops a source's revisions and its healing.
-func (c *Client) Pause(ctx context.Context, source, reason, ttl string) (api.Status, error) {
-	return call[api.Status](ctx, c, http.MethodPost, "/v1/pause", api.Pause{Source: source, Reason: reason, TTL: ttl})
+// Pause stops the revisions and the healing of an app or a source.
+func (c *Client) Pause(ctx context.Context, request api.Pause) (api.Status, error) {
+	return call[api.Status](ctx, c, http.MethodPost, "/v1/pause", request)
 }
 
-// Resume ends a source's pause.
-func (c *Client) Resume(ctx context.Context, source string) (api.Status, error) {
-	return call[api.Status](ctx, c, http.MethodDelete, withQuery("/v1/pause", "source", source), nil)
+// Resume ends the pause of an app, or with no app's name that of a source.
+func (c *Client) Resume(ctx context.Context, source, app string) (api.Status, error) {
+	return call[api.Status](ctx, c, http.MethodDelete, withQuery("/v1/pause", "source", source, "app", app), nil)
 }
 
-// Rollback pins a source to an earlier revision.
+// Rollback pins an app to an earlier revision.
 func (c *Client) Rollback(ctx context.Context, request api.Rollback) (api.Effect, error) {
 	return call[api.Effect](ctx, c, http.MethodPost, "/v1/rollback", request)
 }
 
-// PreviewRelease returns what releasing a source's rollback would do.
-func (c *Client) PreviewRelease(ctx context.Context, source string) (api.Effect, error) {
-	return call[api.Effect](ctx, c, http.MethodDelete, withQuery("/v1/rollback", "source", source, "dryRun", "true"), nil)
+// PreviewRelease returns what releasing an app's rollback would do.
+func (c *Client) PreviewRelease(ctx context.Context, source, app string) (api.Effect, error) {
+	return call[api.Effect](ctx, c, http.MethodDelete, withQuery("/v1/rollback", "source", source, "app", app, "dryRun", "true"), nil)
 }
 
-// Release ends a source's rollback, and syncs it. The digest is a preview's, or empty.
-func (c *Client) Release(ctx context.Context, source, digest string, confirm bool) ([]api.Result, error) {
-	path := withQuery("/v1/rollback", "source", source, "digest", digest, "confirm", strconv.FormatBool(confirm))
+// Release ends an app's rollback, and syncs it. The digest is a preview's, or empty.
+func (c *Client) Release(ctx context.Context, source, app, digest string, confirm bool) ([]api.Result, error) {
+	path := withQuery("/v1/rollback", "source", source, "app", app, "digest", digest, "confirm", strconv.FormatBool(confirm))
 	answer, err := call[results](ctx, c, http.MethodDelete, path, nil)
 	return answer.Sources, err
 }

@@ -51,6 +51,9 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	status := c.reporter.Status()
 	c.sources.collect(out, status.Sources)
+	for _, source := range status.Sources {
+		collectApps(out, c.reporter, source)
+	}
 	out <- gauge(overrides, status.Overrides)
 	out <- gauge(pods, status.Pods.Total)
 	out <- gauge(readyPods, status.Pods.Ready)

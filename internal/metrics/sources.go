@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	gosync "sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -15,7 +16,7 @@ import (
 
 var (
 	sourceState = describe("source_state", "1 for the state that the source is in, and 0 for the others.", "source", "state")
-	lastSuccess = describe("source_last_success_timestamp_seconds", "When a look at the source last ended with nothing refused, held or unreachable; 0 for never.", "source")
+	lastSuccess = describe("source_last_success_timestamp_seconds", "When a look at the source last ended with no app refused, held, failed or unreachable; 0 for never.", "source")
 	objects     = describe("source_objects", "Objects that the applied revision declares.", "source")
 	drift       = describe("source_drifted_fields", "Fields that differ from the source, overridden ones included.", "source")
 
@@ -33,6 +34,7 @@ type source struct {
 	attempts    *prometheus.CounterVec
 	durations   prometheus.Histogram
 	lastSuccess int64
+	scraped     bool
 }
 
 // named returns a source's series, which begin at zero so that increase() sees a first failure. mu must be held.
@@ -65,8 +67,9 @@ func (s *sources) count(attempt sync.Attempt) {
 
 func (s *sources) collect(out chan<- prometheus.Metric, statuses []api.SourceStatus) {
 	s.forgetDeparted()
+	stuck := stuckApps(s.engine.States(s.engine.View())) // after the statuses, so that it knows of every round that they do
 	for _, status := range statuses {
-		series := s.refresh(status)
+		series := s.refresh(status, stuck[status.Name])
 		series.attempts.Collect(out)
 		out <- series.durations
 		out <- gauge(lastSuccess, series.lastSuccess, status.Name)
@@ -82,18 +85,35 @@ func (s *sources) collect(out chan<- prometheus.Metric, statuses []api.SourceSta
 	}
 }
 
+// stuckApps returns, by source, when each app that can't land its newest revision last applied one.
+func stuckApps(sources []sync.SourceState) map[string][]time.Time {
+	stuck := map[string][]time.Time{}
+	for _, s := range sources {
+		for _, a := range append(s.Children, s.Root) {
+			// A source that can't be reached is not stuck: the time of its last check stays as it is.
+			ownFault := len(a.Errors) > 0 && (a.State != api.Unreachable || s.Root.State != api.Unreachable)
+			if ownFault || a.Stored.Rejected != nil {
+				stuck[s.Settings.Name] = append(stuck[s.Settings.Name], a.Stored.AppliedAt)
+			}
+		}
+	}
+	return stuck
+}
+
 // refresh returns a copy of a source's series. A look that finds nothing new is a
 // success too, or a quiet repository would raise alarms. Such looks are not stored,
 // so a restart falls back on the last apply, and never makes a failing source look well.
-func (s *sources) refresh(status api.SourceStatus) source {
-	known, _ := state.Apps.Get(s.engine.View().Store, status.Name)
+func (s *sources) refresh(status api.SourceStatus, stuck []time.Time) source {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	series := s.named(status.Name)
-	series.lastSuccess = max(series.lastSuccess, status.AppliedAt.Unix()) // the zero time is negative
-	if known.Rejected == nil {
-		series.lastSuccess = max(series.lastSuccess, status.CheckedAt.Unix())
+	switch {
+	case len(stuck) == 0:
+		series.lastSuccess = max(series.lastSuccess, status.AppliedAt.Unix(), status.CheckedAt.Unix()) // the zero time is negative
+	case !series.scraped || !status.HasApps():
+		series.lastSuccess = max(series.lastSuccess, slices.MinFunc(stuck, time.Time.Compare).Unix())
 	}
+	series.scraped = true
 	return *series
 }
 

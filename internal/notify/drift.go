@@ -80,8 +80,11 @@ func driftOf(source string, drift []api.Drift) message {
 		Summary: fmt.Sprintf("%s drifted from source %s", reconcile.Count(len(drift), "field"), source),
 	}
 	for _, d := range listed(drift) {
-		m.Drift = append(m.Drift, field{d.Reference, d.Field, d.Change, d.Actor, d.Reason, d.Override, d.Expires})
+		m.Drift = append(m.Drift, field{d.Reference, d.App, d.Field, d.Change, d.Actor, d.Reason, d.Override, d.Expires})
 		line := fmt.Sprintf("%s %s, by %s", strings.TrimSpace(d.Key().String()+" "+d.Field), d.Change, d.Actor)
+		if d.App != "" {
+			line = "app " + d.App + ": " + line
+		}
 		if d.Override != "" {
 			line += " in override " + d.Override
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"syncd/internal/api"
 	"syncd/internal/app"
@@ -17,6 +18,8 @@ type journalWatch struct {
 	seen uint64
 	// partial has each app's partial revision, which gets an entry for every try that lands more of it.
 	partial map[app.ID]string
+	// batch has the rejections of children that are yet to be told.
+	batch batch
 }
 
 func watchJournal(snapshot *state.ReadTxn) *journalWatch {
@@ -33,7 +36,7 @@ func watchJournal(snapshot *state.ReadTxn) *journalWatch {
 	return j
 }
 
-// news returns the messages of the entries since the last call, oldest first.
+// news returns the messages of the entries since the last call, oldest first. A child's rejection goes to the batch instead.
 func (j *journalWatch) news(snapshot *state.ReadTxn) (messages []message) {
 	var entries []state.JournalEntry
 	for entry := range snapshot.JournalBefore(0) {
@@ -41,6 +44,13 @@ func (j *journalWatch) news(snapshot *state.ReadTxn) (messages []message) {
 			break
 		}
 		entries = append(entries, entry)
+	}
+	reject := func(entry state.JournalEntry) {
+		if entry.App.IsRoot() {
+			messages = append(messages, rejection(entry))
+		} else {
+			j.batch.add(entry, time.Now())
+		}
 	}
 	for _, entry := range slices.Backward(entries) {
 		j.seen = entry.ID
@@ -51,33 +61,42 @@ func (j *journalWatch) news(snapshot *state.ReadTxn) (messages []message) {
 		case entry.Outcome == state.Applied:
 			delete(j.partial, entry.App)
 		case entry.Outcome != state.Partial:
-			messages = append(messages, rejection(entry))
+			reject(entry)
 		case j.partial[entry.App] != entry.Revision.ID:
 			j.partial[entry.App] = entry.Revision.ID
-			messages = append(messages, rejection(entry))
+			reject(entry)
 		}
 	}
 	return messages
 }
 
+var verdicts = map[state.Outcome]string{
+	state.Refused: "was refused", state.Held: "is held until someone confirms it", state.Partial: "landed only in part", state.Failed: "failed",
+}
+
+// revisionWords reads "revision 3f2a9c1 by ana".
+func (m message) revisionWords() string {
+	words := strings.TrimSpace("revision " + api.Short(m.Revision))
+	if m.Author != "" {
+		words += " by " + m.Author
+	}
+	return words
+}
+
 func rejection(entry state.JournalEntry) message {
 	m := message{
-		Event: config.Refusal, Time: entry.Time, History: entry.ID, Source: entry.App.Source(),
+		Event: config.Refusal, Time: entry.Time, History: entry.ID, Source: entry.App.Source(), App: entry.App.ChildName(),
 		Revision: entry.Revision.ID, Author: entry.Revision.Author, Outcome: entry.Outcome,
 		Count: len(entry.Problems), Problems: api.Notices(listed(entry.Problems)),
 	}
-	verdict := "was refused"
-	switch entry.Outcome {
-	case state.Held:
-		m.Event, verdict = config.Holding, "is held until someone confirms it"
-	case state.Partial:
-		verdict = "landed only in part"
+	if entry.Outcome == state.Held {
+		m.Event = config.Holding
 	}
-	revision := strings.TrimSpace("revision " + api.Short(m.Revision))
-	if m.Author != "" {
-		revision += " by " + m.Author
+	subject := "source " + m.Source
+	if m.App != "" {
+		subject = "app " + m.App + " in " + subject
 	}
-	m.Summary = fmt.Sprintf("%s of source %s %s; %s", revision, m.Source, verdict, entry.Summary)
+	m.Summary = fmt.Sprintf("%s of %s %s; %s", m.revisionWords(), subject, verdicts[entry.Outcome], entry.Summary)
 	for _, problem := range m.Problems {
 		m.lines = append(m.lines, problem.String())
 	}
@@ -87,7 +106,7 @@ func rejection(entry state.JournalEntry) message {
 func expiry(snapshot *state.ReadTxn, entry state.JournalEntry) message {
 	details, _ := state.Details.Get(snapshot, state.JournalKey(entry.ID))
 	m := message{
-		Event: config.Expiration, Time: entry.Time, History: entry.ID, Summary: entry.Summary,
+		Event: config.Expiration, Time: entry.Time, History: entry.ID, Summary: entry.Summary, Source: entry.App.Source(), App: entry.App.ChildName(),
 		Count: len(details), Problems: api.Notices(listed(entry.Problems)),
 	}
 	for _, change := range listed(details) {

@@ -28,10 +28,12 @@ type message struct {
 	Summary  string          `json:"summary"`
 	History  uint64          `json:"history,omitempty"`
 	Source   string          `json:"source,omitempty"`
+	App      string          `json:"app,omitempty"`
+	Apps     []string        `json:"apps,omitempty"` // in place of App, if there are several
 	Revision string          `json:"revision,omitempty"`
 	Author   string          `json:"author,omitempty"`
 	Outcome  state.Outcome   `json:"outcome,omitempty"`
-	Count    int             `json:"count"` // of problems, fields or objects, listed or not
+	Count    int             `json:"count"` // of problems, apps, fields or objects, listed or not
 	Problems []api.Notice    `json:"problems,omitempty"`
 	Drift    []field         `json:"drift,omitempty"`
 	Objects  []api.Reference `json:"objects,omitempty"`
@@ -41,6 +43,7 @@ type message struct {
 
 type field struct {
 	api.Reference
+	App      string            `json:"app,omitempty"`
 	Field    string            `json:"field"`
 	Change   state.DriftChange `json:"change"`
 	Actor    string            `json:"actor"`

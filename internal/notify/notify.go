@@ -1,5 +1,5 @@
-// Package notify tells outgoing webhooks of refusals, holds, drift and expired
-// overrides. It reads what the store has committed, so no sync waits for it.
+// Package notify tells outgoing webhooks of refusals, holds, failed apps, drift and
+// expired overrides. It reads what the store has committed, so no sync waits for it.
 package notify
 
 import (
@@ -63,6 +63,8 @@ func (n *Notifier) watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-committed:
+		case <-n.journal.batch.due():
+			n.post(n.journal.batch.flush())
 		case <-gathered:
 			gathered = nil
 			n.post(n.drift.flush())

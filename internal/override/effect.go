@@ -15,7 +15,7 @@ import (
 // effectOf describes changes that have been applied.
 func (s *Service) effectOf(txn *sync.Txn, summary string, changes []reconcile.Change, dryRun bool) api.Effect {
 	return api.Effect{
-		Summary: summary, DryRun: dryRun, Changes: report.Described(txn.View.Store, reconcile.Details(changes)),
+		Summary: summary, DryRun: dryRun, Changes: report.Described(txn.View.Store, reconcile.Details(txn.AsReported(changes))),
 		Consequences: consequences(txn, changes), Warnings: blockedWorkloads(s.engine, txn, changes),
 	}
 }

@@ -16,6 +16,7 @@ import (
 // EnvEffect is how the env, command and arguments of one container of a workload change.
 type EnvEffect struct {
 	api.Reference
+	App       string       `json:"app,omitempty"`
 	Container string       `json:"container"`
 	Changes   []env.Change `json:"changes"`
 	// NeedsRestart says that nothing in the revision replaces the running Pods, which keep the old values.

@@ -14,11 +14,12 @@ import (
 // PodEffect counts what the controllers do to the Pods of one workload, or to one bare Pod.
 type PodEffect struct {
 	api.Reference
-	Created  int `json:"created"`
-	Deleted  int `json:"deleted"`
-	Replaced int `json:"replaced"`
-	Adopted  int `json:"adopted"`
-	Orphaned int `json:"orphaned"`
+	App      string `json:"app,omitempty"`
+	Created  int    `json:"created"`
+	Deleted  int    `json:"deleted"`
+	Replaced int    `json:"replaced"`
+	Adopted  int    `json:"adopted"`
+	Orphaned int    `json:"orphaned"`
 	// Stale Pods keep an env that a restart would change.
 	Stale int `json:"stale"`
 	// Pending ones are among the new, and can't start.

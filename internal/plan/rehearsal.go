@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -28,9 +29,12 @@ type Rehearsal struct {
 	Base          *api.SourceStatus
 	Head          api.SourceStatus
 	Before, After reconcile.View
-	Changes       []api.ObjectChange
-	// Holds is why a daemon would wait for confirmation. After is the state once it has that.
-	Holds []api.Notice
+	// BaseApps and HeadApps are the apps of each side. HasApps is false for a source that is one app.
+	BaseApps, HeadApps []api.AppStatus
+	HasApps            bool
+	Changes            []Change
+	// Held has the apps for which a daemon would wait for confirmation. After is the state once it has that.
+	Held []api.AppStatus
 	// Empty is set if the head declares no objects.
 	Empty *api.Notice
 	// Gone is set if the head lacks the path that the base has. The rest is then as if that folder were empty.
@@ -51,18 +55,24 @@ type rehearser struct {
 	reporter *report.Reporter
 }
 
+func newRehearser(settings config.Config, target Target, concealer *sops.Concealer) rehearser {
+	settings.Sources = nil
+	engine := sync.New(&settings, target, zap.NewNop(), sync.Options{Open: concealer, Preview: true})
+	reporter := report.New(engine)
+	reporter.RuntimeWarnings = target.Warnings
+	return rehearser{engine, reporter}
+}
+
 // Rehearse applies base, which may be nil, and then head, as two revisions of
 // one source, to a target that is then thrown away. It decrypts nothing.
 func Rehearse(ctx context.Context, settings config.Config, target Target, base *config.Source, head config.Source) (*Rehearsal, error) {
-	settings.Sources = nil
-	r, concealer := &Rehearsal{}, sops.NewConcealer()
-	engine := sync.New(&settings, target, zap.NewNop(), sync.Options{Open: concealer, Preview: true})
+	r, concealer := &Rehearsal{HasApps: len(head.Apps) > 0}, sops.NewConcealer()
+	run := newRehearser(settings, target, concealer)
+	engine := run.engine
 	defer engine.Close()
-	run := rehearser{engine, report.New(engine)}
-	run.reporter.RuntimeWarnings = target.Warnings
 	if base != nil {
 		if status, err := run.apply(ctx, *base, false); err == nil {
-			r.Base = &status
+			r.Base, r.BaseApps = &status, run.apps("")
 		} else if !errors.As(err, new(*source.PathError)) {
 			return nil, fmt.Errorf("the base: %w", err)
 		}
@@ -82,10 +92,16 @@ func Rehearse(ctx context.Context, settings config.Config, target Target, base *
 		defer os.Remove(head.URL)
 		r.Head, err = run.apply(ctx, head, false)
 	}
-	if err == nil && r.Head.State == api.Held {
-		r.Holds = r.Head.Errors
+	// Confirming one app may let another get as far as a hold of its own.
+	for held := run.apps(api.Held); err == nil && len(held) > 0; held = run.apps(api.Held) {
+		held = slices.DeleteFunc(held, func(a api.AppStatus) bool { return named(r.Held, a.Name) != nil })
+		if len(held) == 0 {
+			break
+		}
+		r.Held = append(r.Held, held...)
 		r.Head, err = run.apply(ctx, head, true)
 	}
+	r.HeadApps = run.apps("")
 	r.After, r.Encrypted = engine.View(), slices.Sorted(maps.Keys(concealer.Opened()))
 	// An encrypted file that could not be read has a warning, and may hold objects.
 	unread := slices.ContainsFunc(r.Head.Warnings, func(warning api.Notice) bool { return slices.Contains(r.Encrypted, warning.File) })
@@ -108,20 +124,41 @@ func (r rehearser) apply(ctx context.Context, settings config.Source, confirm bo
 	return r.reporter.Status().Sources[0], errors.Join(err, r.engine.SourceFault(settings.Name))
 }
 
-// forgetOrigins lets the base and the head be different folders, which is not the source having moved.
-func forgetOrigins(txn *sync.Txn) error {
-	for id := range state.Apps.Keys(txn.Before, "") {
-		txn.UpdateApp(app.ID(id), func(stored *state.App) { stored.URL, stored.Warnings = "", nil })
+// apps returns the apps in a state, or all for the empty one.
+func (r rehearser) apps(state api.State) []api.AppStatus {
+	list, _ := r.reporter.Apps(report.AppQuery{State: state, Limit: api.MaxLimit}) // the query is valid, and no source has more
+	return list.Items
+}
+
+// named returns nil if there is no such app.
+func named(apps []api.AppStatus, name string) *api.AppStatus {
+	if i := slices.IndexFunc(apps, func(a api.AppStatus) bool { return a.Name == name }); i >= 0 {
+		return &apps[i]
 	}
 	return nil
 }
 
-func changesBetween(before, after *state.ReadTxn) []api.ObjectChange {
-	changes := []api.ObjectChange{}
+// forgetOrigins lets the base and the head be different folders, which is not the source having moved.
+// It also makes the base's refusals old, since only an app that has just broken delays the prunes of others.
+func forgetOrigins(txn *sync.Txn) error {
+	for id := range state.Apps.Keys(txn.Before, "") {
+		txn.UpdateApp(app.ID(id), func(stored *state.App) {
+			if stored.URL, stored.Warnings = "", nil; stored.Rejected != nil {
+				stored.Rejected.Since = time.Time{}
+			}
+		})
+	}
+	return nil
+}
+
+func changesBetween(before, after *state.ReadTxn) []Change {
+	changes := []Change{}
 	for key, entry := range state.Journal.All(after, "") {
 		if entry.ChangedRecords() && !state.Journal.Has(before, key) {
 			details, _ := state.Details.Get(after, key)
-			changes = append(changes, report.Described(after, details)...)
+			for _, change := range report.Described(after, details) {
+				changes = append(changes, Change{ObjectChange: change, App: entry.App.Name()})
+			}
 		}
 	}
 	return changes

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"syncd/internal/api"
@@ -30,9 +31,12 @@ type Report struct {
 	Base    string `json:"base,omitempty"`
 	Objects int    `json:"objects"`
 
+	// Apps has one element for a source that is one app. Outcome is the worst of theirs.
+	Apps     []App        `json:"apps"`
 	Errors   []api.Notice `json:"errors"`
 	Holds    []api.Notice `json:"holds"`
 	Changes  []Change     `json:"changes"`
+	Moves    []Move       `json:"moves"`
 	Pods     []PodEffect  `json:"pods"`
 	Env      []EnvEffect  `json:"env"`
 	Warnings []api.Notice `json:"warnings"`
@@ -43,13 +47,17 @@ type Report struct {
 	Encrypted []string `json:"encrypted"`
 	// Reencrypted lists those of them that are new or changed, with effects that may not show.
 	Reencrypted []string `json:"reencrypted"`
-	// BaseFault says why a base that was asked for is taken as empty.
+	// BaseFault says why a base that was asked for, or some of its apps, is taken as empty.
 	BaseFault string `json:"baseFault,omitempty"`
+
+	// byApp says that the source has apps, and that it is not refused as a whole.
+	byApp bool
 }
 
 // Change is what happens to one declared object.
 type Change struct {
 	api.ObjectChange
+	App  string `json:"app"`
 	File string `json:"file"`
 	Line int    `json:"line,omitempty"`
 	// Succeeds names the pruned object that a created one differs from by the hash in its name. Fields then compares the two.
@@ -58,16 +66,21 @@ type Change struct {
 
 // New reads a rehearsal. Compared says whether a base was asked for.
 func New(r *Rehearsal, compared bool) *Report {
+	head := r.Head.Itself()
 	report := &Report{
-		Outcome: Applies, Revision: cmp.Or(r.Head.Rejected, r.Head.Revision), Errors: r.Head.Errors, Holds: append([]api.Notice{}, r.Holds...),
-		Changes: []Change{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []api.Notice{}, Skipped: []api.SkippedFile{},
+		Outcome: Applies, Revision: cmp.Or(head.Rejected, head.Revision), Apps: appsOf(r), Errors: r.Head.Errors, Holds: r.holds(),
+		byApp:   r.HasApps && len(head.Errors) == 0 && r.Gone == nil && r.Empty == nil,
+		Changes: []Change{}, Moves: []Move{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []api.Notice{}, Skipped: []api.SkippedFile{},
 		Encrypted: append([]string{}, r.Encrypted...), Reencrypted: append([]string{}, r.Reencrypted...),
 	}
 	var base api.SourceStatus
 	if r.Base != nil {
 		base = *r.Base
 	}
-	switch report.Base = cmp.Or(base.Rejected, base.Revision); {
+	switch report.Base = cmp.Or(base.Itself().Rejected, base.Revision); {
+	case len(base.Errors) > 0 && len(base.Itself().Errors) == 0:
+		report.BaseFault = fmt.Sprintf("The base has %s, whose objects show as new. Its first error, in app %s: %s",
+			reconcile.Count(base.Apps[api.Refused], "refused app"), base.Errors[0].App, base.Errors[0])
 	case len(base.Errors) > 0:
 		report.BaseFault = "The base is itself refused, so every object shows as new. Its first error: " + base.Errors[0].String()
 	case compared && r.Base == nil:
@@ -75,19 +88,13 @@ func New(r *Rehearsal, compared bool) *Report {
 	}
 	if len(report.Errors) > 0 {
 		report.Outcome = Refused
-		return report
 	} else if len(report.Holds) > 0 {
 		report.Outcome = Held
 	}
-
-	report.Objects = r.Head.Objects
-	for _, change := range r.Changes {
-		record := cmp.Or(r.After.Record(change.Key()), r.Before.Record(change.Key()), &state.Record{})
-		report.Changes = append(report.Changes, Change{ObjectChange: change, File: record.File, Line: record.Line})
+	if len(head.Errors) > 0 {
+		return report
 	}
-	pairGenerated(report.Changes, r)
-	slices.SortStableFunc(report.Changes, func(a, b Change) int { return slices.Index(actions, a.Action) - slices.Index(actions, b.Action) })
-	report.Pods, report.Env = podEffects(r.Before.Store, r.After.Store), envEffects(r.Before, r.After)
+	report.addEffects(r)
 
 	old := map[string]bool{}
 	for _, warning := range slices.Concat(base.Warnings, warnings(r.Before)) {
@@ -115,7 +122,38 @@ func New(r *Rehearsal, compared bool) *Report {
 			report.Outcome = Refused
 		}
 	}
+	if !report.byApp && report.Outcome == Refused { // what is wrong with the whole source keeps every app as it is
+		for i := range report.Apps {
+			report.Apps[i].Outcome, report.Apps[i].Errors = Refused, report.Errors
+		}
+	}
 	return report
+}
+
+// addEffects fills in what the apps that are not refused do.
+func (r *Report) addEffects(run *Rehearsal) {
+	for _, a := range r.Apps {
+		r.Objects += a.Objects
+	}
+	for _, change := range run.Changes {
+		record := run.recordOf(change.Key())
+		change.File, change.Line = record.File, record.Line
+		r.Changes = append(r.Changes, change)
+	}
+	pairGenerated(r.Changes, run)
+	slices.SortStableFunc(r.Changes, func(a, b Change) int {
+		return cmp.Or(slices.Index(actions, a.Action)-slices.Index(actions, b.Action), cmp.Compare(a.App, b.App))
+	})
+	r.Pods, r.Env = podEffects(run.Before.Store, run.After.Store), envEffects(run.Before, run.After)
+	for i, effect := range r.Pods {
+		r.Pods[i].App = run.recordOf(effect.Key()).App.Name()
+	}
+	for i, effect := range r.Env {
+		r.Env[i].App = run.recordOf(effect.Key()).App.Name()
+	}
+	if run.HasApps {
+		r.Moves = movesBetween(run.Before, run.After)
+	}
 }
 
 // actions is in the order of a report: what can't be taken back comes first.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -19,6 +20,8 @@ import (
 // section is a part of a report in words, which text and Markdown lay out each in their way.
 type section struct {
 	title string
+	// app is set in a section about one app, whose title is then what happens to it.
+	app   string
 	lines []line
 }
 
@@ -44,6 +47,8 @@ var (
 // headline says in a sentence what the revision does.
 func (r *Report) headline() string {
 	switch {
+	case r.byApp:
+		return r.headlineOfApps()
 	case r.Outcome == Refused && len(r.Changes) == 0:
 		return fmt.Sprintf("Refused, with %s. Nothing would change.", reconcile.Count(len(r.Errors), "error"))
 	case r.isCheck() && len(r.Warnings) > 0:
@@ -55,6 +60,21 @@ func (r *Report) headline() string {
 	case len(r.Changes) == 0:
 		return "No object changes."
 	}
+	sentence := r.effects()
+	if len(r.Warnings) > 0 {
+		sentence += "; " + reconcile.Count(len(r.Warnings), "new warning")
+	}
+	switch r.Outcome {
+	case Held:
+		sentence = "Held for confirmation. Once confirmed: " + sentence
+	case Refused: // only a folder that is gone is refused with changes
+		sentence = "Refused, since its folder is gone. Nothing would change. With the folder left empty, and once confirmed: " + sentence
+	}
+	return sentence + "."
+}
+
+// effects reads "1 object changed; 2 Pods replaced", and is empty if there are none.
+func (r *Report) effects() string {
 	objects, pods := map[state.Action]int{}, PodEffect{}
 	for _, change := range r.Changes {
 		objects[change.Action]++
@@ -67,20 +87,12 @@ func (r *Report) headline() string {
 	for _, action := range actions {
 		changes.add(objects[action], actionWords[action])
 	}
-	sentence := changes.text
-	if words := pods.words(); words != "" {
-		sentence += "; " + words
-	}
-	if len(r.Warnings) > 0 {
-		sentence += "; " + reconcile.Count(len(r.Warnings), "new warning")
-	}
-	switch r.Outcome {
-	case Held:
-		sentence = "Held for confirmation. Once confirmed: " + sentence
-	case Refused: // only a folder that is gone is refused with changes
-		sentence = "Refused, since its folder is gone. Nothing would change. With the folder left empty, and once confirmed: " + sentence
-	}
-	return sentence + "."
+	changes.add(len(r.Moves), "moved between apps")
+	return joinPresent("; ", changes.text, pods.words())
+}
+
+func joinPresent(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
 // tally reads "2 Pods replaced, 1 created".
@@ -116,8 +128,10 @@ func (r *Report) sections() []section {
 	if len(r.Warnings) == 0 {
 		warnings.title = "Skipped"
 	}
-	all := []section{notices("Errors", r.Errors), notices("Held because", r.Holds), warnings}
-	if !r.isCheck() {
+	all := []section{notices("Errors", r.Errors), notices("Held because", r.Holds), warnings, r.waveSection()}
+	if r.byApp && !r.isCheck() {
+		all = append(all, r.appSections()...)
+	} else if !r.isCheck() {
 		all = append(all, r.objectSection(), r.podSection(), r.envSection())
 	}
 	return all
@@ -125,8 +139,26 @@ func (r *Report) sections() []section {
 
 func notices(title string, all []api.Notice) section {
 	s := section{title: title}
+	apps := map[string][]string{} // by text, since a broken base or a source's hold says the same of many apps
+	var texts []string
 	for _, notice := range all {
-		s.add('!', 0, notice.String())
+		text := notice.String()
+		if notice.App == "" || apps[text] == nil {
+			texts = append(texts, text)
+		}
+		if notice.App != "" {
+			apps[text] = append(apps[text], notice.App)
+		}
+	}
+	for _, text := range texts {
+		switch names := apps[text]; len(names) {
+		case 0:
+			s.add('!', 0, text)
+		case 1:
+			s.add('!', 0, "app "+names[0]+": "+text)
+		default:
+			s.add('!', 0, fmt.Sprintf("app %s and %d more: %s", names[0], len(names)-1, text))
+		}
 	}
 	return s
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,11 +20,14 @@ import (
 
 // AppQuery selects a page of apps. An empty part matches anything.
 type AppQuery struct {
-	Source   string
-	Search   string // part of a name
-	State    api.State
-	Limit    int
-	Continue string // from the page before
+	Source    string
+	Name      string
+	Folder    string // the one that an app's own folder is in
+	Search    string // part of a name
+	State     api.State
+	Attention bool // only those that are not synced or not healthy
+	Limit     int
+	Continue  string // from the page before
 }
 
 // Apps returns a page of apps, source by source and by name.
@@ -32,22 +36,21 @@ func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
 	from, err := base64.RawURLEncoding.DecodeString(query.Continue)
 	if err != nil {
 		return list, fmt.Errorf("%w: continue is not from an earlier page", api.ErrBadRequest)
+	} else if query.State != "" && !slices.Contains(api.States, query.State) {
+		return list, fmt.Errorf("%w: %q is not a state; the states are %q", api.ErrBadRequest, query.State, api.States)
 	}
 	states := r.engine.States(view)
-	facts, search := r.gather(view, states), strings.ToLower(strings.TrimSpace(query.Search))
+	facts := r.gather(view, states)
 	var apps []sync.AppState
 	for _, s := range states {
-		if query.Source == "" || query.Source == s.Settings.Name {
-			if apps = append(apps, s.Children...); !hasApps(s) || s.Root.Stored.Objects > 0 {
-				apps = append(apps, s.Root)
+		for _, a := range appsOf(s) {
+			if query.picks(a.ID, facts.stateOf(a)) && (!query.Attention || facts.needsAttention(a, s)) && compareApps(a.ID, app.ID(from)) >= 0 {
+				apps = append(apps, a)
 			}
 		}
 	}
 	slices.SortFunc(apps, func(a, b sync.AppState) int { return compareApps(a.ID, b.ID) })
 	for _, a := range apps {
-		if compareApps(a.ID, app.ID(from)) < 0 || query.State != "" && facts.stateOf(a) != query.State || !strings.Contains(strings.ToLower(a.ID.Name()), search) {
-			continue
-		}
 		if len(list.Items) == min(query.Limit, api.MaxLimit) {
 			list.Continue = base64.RawURLEncoding.EncodeToString([]byte(a.ID))
 			break
@@ -55,6 +58,21 @@ func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
 		list.Items = append(list.Items, facts.appStatus(a))
 	}
 	return list, r.CheckSelection(view, api.Selection{Source: query.Source})
+}
+
+func (q AppQuery) picks(id app.ID, state api.State) bool {
+	name := id.Name()
+	return (q.Source == "" || q.Source == id.Source()) && (q.State == "" || q.State == state) &&
+		(q.Name == "" || path.Clean(q.Name) == name) && (q.Folder == "" || q.Folder == path.Dir(name)) &&
+		strings.Contains(strings.ToLower(name), strings.ToLower(strings.TrimSpace(q.Search)))
+}
+
+// appsOf returns a source's apps. With children, the root counts only while it has objects from before it had any.
+func appsOf(s sync.SourceState) []sync.AppState {
+	if hasApps(s) && s.Root.Stored.Objects == 0 {
+		return s.Children
+	}
+	return append(slices.Clip(s.Children), s.Root)
 }
 
 func compareApps(a, b app.ID) int {
@@ -169,12 +187,24 @@ func (f *appFacts) stateOf(a sync.AppState) api.State {
 	return api.Synced
 }
 
+// inherits reports whether a child's state only follows from its source's pause or outage. That is said once, of the source.
+func inherits(a sync.AppState, s sync.SourceState) bool {
+	return !a.ID.IsRoot() && a.State == s.Root.State && (a.State == api.Unreachable || a.State == api.Paused && a.Stored.Pause == nil)
+}
+
+func (f *appFacts) needsAttention(a sync.AppState, s sync.SourceState) bool {
+	return f.stateOf(a) != api.Synced && !inherits(a, s) || len(f.unhealthy[a.ID]) > 0
+}
+
 func (f *appFacts) warningsOf(a sync.AppState) object.Problems {
 	return slices.Concat(a.Stored.Warnings, f.warnings[a.ID])
 }
 
 func (f *appFacts) appStatus(a sync.AppState) api.AppStatus {
-	return api.AppStatus{Name: a.ID.Name(), Source: a.ID.Source(), Kind: a.Kind, Path: a.Path, Standing: f.standing(a)}
+	return api.AppStatus{
+		Name: a.ID.Name(), Source: a.ID.Source(), Kind: a.Kind, Path: a.Path, Standing: f.standing(a),
+		PausedWithSource: a.Pause != nil && a.Stored.Pause == nil,
+	}
 }
 
 func (f *appFacts) standing(a sync.AppState) api.Standing {

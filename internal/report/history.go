@@ -70,3 +70,17 @@ func historyEntry(e state.JournalEntry) api.HistoryEntry {
 		Commits: e.Commits, Outcome: e.Outcome, Actor: e.Actor, Reason: e.Reason, Summary: e.Summary, Problems: api.Notices(e.Problems),
 	}
 }
+
+// CanRollBack reports whether an entry is an applied revision of an app that still exists, other than its last.
+func (r *Reporter) CanRollBack(entry api.HistoryEntry) bool {
+	if entry.Type != state.RevisionEntry || entry.Outcome != state.Applied {
+		return false
+	}
+	id, err := r.engine.FindApp(entry.Source, entry.App)
+	if err != nil || id.ChildName() != entry.App {
+		return false
+	}
+	stored := r.engine.View().Store.App(id)
+	isParent := id.IsRoot() && len(stored.Globs) > 0 // it declares nothing itself
+	return !isParent && stored.Revision.ID != entry.Revision
+}

@@ -5,10 +5,14 @@ import (
 	"encoding/base64"
 	"fmt"
 	"iter"
+	"path"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/health"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
@@ -34,8 +38,9 @@ func page(view reconcile.View, q api.Query, ofKind func(object.GroupKind) bool, 
 			return nil, "", fmt.Errorf("%w: continue is not from an earlier page", api.ErrBadRequest)
 		}
 	}
+	isDeclared := declaredBy(view, q)
 	for entry := range matches(view.Store, q, ofKind, from) {
-		if keep != nil && !keep(entry) || q.Unmanaged && !unmanaged(view, entry) || !declaredBy(view, entry.Key, q) {
+		if keep != nil && !keep(entry) || q.Unmanaged && !unmanaged(view, entry) || !isDeclared(entry.Key) {
 			continue
 		}
 		if len(entries) == min(q.Limit, api.MaxLimit) {
@@ -46,13 +51,20 @@ func page(view reconcile.View, q api.Query, ofKind func(object.GroupKind) bool, 
 	return entries, "", nil
 }
 
-// declaredBy reports whether an object is of the query's source and app, if it names any.
-func declaredBy(view reconcile.View, key object.Key, q api.Query) bool {
-	if q.Source+q.App == "" {
-		return true
+// declaredBy returns a test of whether an object is of the query's source and app, if it names any.
+func declaredBy(view reconcile.View, q api.Query) func(object.Key) bool {
+	name := path.Clean(q.App)
+	if id := app.Child(q.Source, name); q.App != "" && state.Apps.Has(view.Store, string(id)) {
+		keys := sets.New(view.Store.KeysOf(id)...) // far cheaper than decoding every record
+		return keys.Has
 	}
-	record := view.Record(key)
-	return record != nil && (q.Source == "" || record.App.Source() == q.Source) && (q.App == "" || record.App.Name() == q.App)
+	return func(key object.Key) bool {
+		if q.Source+q.App == "" {
+			return true
+		}
+		record := view.Record(key)
+		return record != nil && (q.Source == "" || record.App.Source() == q.Source) && (q.App == "" || record.App.Name() == name)
+	}
 }
 
 // unmanaged leaves out Namespaces, which syncd creates by itself for the manifests that need them, and what it is about to prune.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -50,6 +51,22 @@ func (r *Reporter) Results(outcomes map[string][]api.Outcome) (results []api.Res
 	return results
 }
 
+// AddApp adds to the result of a request for one app how that app stands. The name may be empty.
+func (r *Reporter) AddApp(results []api.Result, name string) {
+	for i, result := range results {
+		if name == "" || !result.HasApps() {
+			continue
+		}
+		app, err := r.App(result.Name, name)
+		if err != nil { // the sync pruned the last of an app that has left the source
+			app = api.AppStatus{Name: path.Clean(name), Source: result.Name, Standing: result.Itself()}
+		} else if id, _ := r.engine.FindApp(result.Name, name); id.IsRoot() {
+			continue // the source's own name stands for all of it
+		}
+		results[i].App = &app
+	}
+}
+
 func (r *Reporter) sources(view reconcile.View) (sources []api.SourceStatus) {
 	states := r.engine.States(view)
 	facts := r.gather(view, states)
@@ -71,7 +88,9 @@ func hasApps(s sync.SourceState) bool { return len(s.Settings.Apps)+len(s.Childr
 // addChildren turns the status of a source's root into that of the whole source.
 // It describes only the apps that have something to say, since there may be thousands.
 func (f *appFacts) addChildren(status *api.SourceStatus, s sync.SourceState) {
-	status.Apps = map[api.State]int{}
+	if status.Apps = (api.StateCounts{}); status.State != api.Synced || status.UnhealthyCount > 0 {
+		status.Own = new(f.standing(s.Root))
+	}
 	unhealthy, attention := slices.Clip(f.unhealthy[s.Root.ID]), []sync.AppState(nil)
 	for _, child := range s.Children {
 		state := f.stateOf(child)
@@ -83,17 +102,16 @@ func (f *appFacts) addChildren(status *api.SourceStatus, s sync.SourceState) {
 			status.AppliedAt = child.Stored.AppliedAt
 		}
 		unhealthy = append(unhealthy, f.unhealthy[child.ID]...)
-		// What only follows from the source's own pause or outage is said once, of the source.
-		inherited := state == s.Root.State && (state == api.Unreachable || state == api.Paused && child.Stored.Pause == nil)
-		if state != api.Synced && !inherited || len(f.unhealthy[child.ID]) > 0 {
+		if f.needsAttention(child, s) {
 			attention = append(attention, child)
 		}
-		if !inherited {
+		if !inherits(child, s) {
 			f.addNotices(&status.Standing, child)
 		}
 	}
 	status.Unhealthy, status.UnhealthyCount = health.Describe(f.view.Store, unhealthy), len(unhealthy)
 	slices.SortStableFunc(attention, func(a, b sync.AppState) int { return f.stateOf(a).Compare(f.stateOf(b)) })
+	status.AttentionCount = len(attention)
 	for _, child := range attention[:min(len(attention), attentionListed)] {
 		status.Attention = append(status.Attention, f.appStatus(child))
 	}

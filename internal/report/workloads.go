@@ -23,6 +23,8 @@ type WorkloadList struct {
 // Workload is something that runs Pods and that nothing else controls, or a bare Pod.
 type Workload struct {
 	Key object.Key
+	// Source and App declare it. App is empty for a source that is one app.
+	Source, App string
 	// Ready counts the ready Pods of its present template, and Earlier those of earlier ones.
 	Wanted, Ready, Earlier int
 	// Stalled says that Pods of an earlier template remain because new ones fail.
@@ -58,6 +60,9 @@ func (r *Reporter) Workloads(query api.Query) (WorkloadList, error) {
 func (r *Reporter) workloadOf(view reconcile.View, entry *state.Entry) Workload {
 	typed := entry.Decode()
 	w := Workload{Key: entry.Key, Wanted: object.WantedPods(typed), Images: imagesOf(typed)}
+	if record := view.Record(entry.Key); record != nil {
+		w.Source, w.App = record.App.Source(), record.App.ChildName()
+	}
 	_, w.Health = health.ConditionOf(r.engine, view.Store, entry.Key)
 	current, earlier := health.PodsByTemplate(view.Store, entry)
 	for _, pod := range current {

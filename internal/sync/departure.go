@@ -73,8 +73,8 @@ func (t *Txn) updateHealth(id app.ID, key object.Key) {
 	}
 }
 
-// asReported returns applied changes as they are told of: an object that a finalizer holds is not yet deleted.
-func (t *Txn) asReported(changes []reconcile.Change) []reconcile.Change {
+// AsReported returns applied changes as they are told of: an object that a finalizer holds is not yet deleted.
+func (t *Txn) AsReported(changes []reconcile.Change) []reconcile.Change {
 	if state.Deletions.Len(t.View.Store) == 0 {
 		return changes
 	}

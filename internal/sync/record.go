@@ -29,7 +29,7 @@ func (t *try) record(txn *Txn, result reconcile.Result) error {
 	if txn.App(id).Pin != nil {
 		txn.unpin(id, cmp.Or(t.actor(), System), t.whyUnpinned())
 	}
-	stored, reported := txn.App(id), txn.asReported(result.Changes)
+	stored, reported := txn.App(id), txn.AsReported(result.Changes)
 	t.outcomes, t.state = outcomesOf(id, reported), api.Synced
 	t.progress.Begin("Saving", len(t.outcomes), "change")
 	stored.Objects, stored.HasWaves = stored.Objects+growth(result.Changes), stored.HasWaves || t.plan.HasWaves

@@ -68,7 +68,7 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 			})
 		},
 		Record: func(txn *Txn, result reconcile.Result) error {
-			result.Changes = txn.asReported(result.Changes)
+			result.Changes = txn.AsReported(result.Changes)
 			summary := fmt.Sprintf("rolled %s back to %s: %s", a.id.Label(), api.Short(target.ID), api.Summarize(outcomesOf(a.id, result.Changes)))
 			if request.Check != nil {
 				if err := request.Check(txn, result, plan.Holds, summary); err != nil {

@@ -173,7 +173,13 @@ func (t *try) isConfirmed(stored state.App) bool {
 	if !t.round.covers(t.app) || !request.Confirm || reported == nil || reported.Outcome != state.Held || !t.delta.isOf(reported) {
 		return false
 	}
-	named := strings.HasPrefix(reported.Revision.ID, request.Revision) || strings.HasPrefix(t.delta.revision.ID, request.Revision)
+	// A directory's apps have revisions of their own, so only the source's can confirm several at once.
+	s := t.app.source
+	revisions := []string{reported.Revision.ID, t.delta.revision.ID}
+	if request.App == "" && !t.app.id.IsRoot() {
+		revisions = append(revisions, s.engine.stored(s.engine.target.Read(), s.root.id).Revision.ID)
+	}
+	named := slices.ContainsFunc(revisions, func(id string) bool { return strings.HasPrefix(id, request.Revision) })
 	return named && slices.Equal(reported.Prunes, prunes)
 }
 

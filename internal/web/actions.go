@@ -74,14 +74,22 @@ func editOf(r *http.Request, verb api.Verb, key object.Key) (api.Edit, error) {
 }
 
 func (s *server) revertForm(r *http.Request, actor string) (*page, error) {
-	return previewed(r, formPage{Verb: "revert", Values: r.Form}, "Revert", "/drift", func(sent submission) (api.Effect, error) {
+	title, next := "Revert", "/drift"
+	if app := r.FormValue("app"); app != "" {
+		title, next = "Revert app "+app, pageOf(r)
+	}
+	return previewed(r, formPage{Verb: "revert", Values: r.Form}, title, next, func(sent submission) (api.Effect, error) {
 		return s.Overrides.Revert(r.Context(), actor, api.Reversion{Selection: selection(r), DryRun: sent.dryRun, Confirm: sent.confirm, Digest: sent.digest})
 	})
 }
 
 func (s *server) rollbackForm(r *http.Request, actor string) (*page, error) {
 	request := api.Rollback{Source: r.FormValue("source"), App: r.FormValue("app"), Revision: r.FormValue("revision"), Reason: r.FormValue("reason")}
-	return previewed(r, formPage{Verb: "rollback", Values: r.Form}, "Roll back to "+api.Short(request.Revision), "/", func(sent submission) (api.Effect, error) {
+	title := "Roll back to " + api.Short(request.Revision)
+	if request.App != "" {
+		title = "Roll back app " + request.App + " to " + api.Short(request.Revision)
+	}
+	return previewed(r, formPage{Verb: "rollback", Values: r.Form}, title, pageOf(r), func(sent submission) (api.Effect, error) {
 		request.DryRun, request.Confirm, request.Digest = sent.dryRun, sent.confirm, sent.digest
 		return s.Overrides.Rollback(r.Context(), actor, request)
 	})
@@ -89,7 +97,11 @@ func (s *server) rollbackForm(r *http.Request, actor string) (*page, error) {
 
 func (s *server) releaseForm(r *http.Request, actor string) (*page, error) {
 	request := api.Release{Source: r.FormValue("source"), App: r.FormValue("app")}
-	return previewed(r, formPage{Verb: "release", Values: r.Form}, "Release the rollback", "/", func(sent submission) (api.Effect, error) {
+	title := "Release the rollback"
+	if request.App != "" {
+		title += " of app " + request.App
+	}
+	return previewed(r, formPage{Verb: "release", Values: r.Form}, title, pageOf(r), func(sent submission) (api.Effect, error) {
 		if sent.dryRun {
 			return s.Overrides.PreviewRelease(r.Context(), request)
 		}
@@ -99,6 +111,14 @@ func (s *server) releaseForm(r *http.Request, actor string) (*page, error) {
 		_, err := s.Overrides.Release(r.Context(), actor, request)
 		return api.Effect{}, err
 	})
+}
+
+// pageOf returns the page of the app that a form is about, or else the overview.
+func pageOf(r *http.Request) string {
+	if r.FormValue("app") == "" {
+		return "/"
+	}
+	return appLink("/app", r.FormValue("source"), r.FormValue("app"))
 }
 
 func (s *server) syncNow(r *http.Request, actor string) error {

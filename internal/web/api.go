@@ -89,9 +89,11 @@ func (s *server) apps(r *http.Request, _ string) (reply, error) {
 
 func appQuery(r *http.Request, size int) (report.AppQuery, error) {
 	limit, err := numberParameter(r, "limit", size)
+	attention, badAttention := boolParameter(r, "attention")
 	return report.AppQuery{
-		Source: r.FormValue("source"), Search: r.FormValue("q"), State: api.State(r.FormValue("state")), Limit: limit, Continue: r.FormValue("continue"),
-	}, err
+		Source: r.FormValue("source"), Name: r.FormValue("name"), Folder: r.FormValue("folder"), Search: r.FormValue("q"),
+		State: api.State(r.FormValue("state")), Attention: attention, Limit: limit, Continue: r.FormValue("continue"),
+	}, errors.Join(err, badAttention)
 }
 
 // severity orders the answers of a sync, and gives each state its own.
@@ -109,10 +111,11 @@ func (s *server) sync(r *http.Request, actor string) (reply, error) {
 		return reply{}, err
 	}
 	results, err := s.Overrides.Sync(r.Context(), request)
+	s.Reporter.AddApp(results, request.App)
 	answer := ok(map[string]any{"sources": results})
 	for _, level := range severity {
 		for _, result := range results {
-			if answer.code == http.StatusOK && (result.State == level.state || result.Apps[level.state] > 0) {
+			if answer.code == http.StatusOK && result.Requested().Has(level.state) {
 				answer.code = level.code
 			}
 		}

@@ -132,5 +132,6 @@ func (s *server) release(r *http.Request, actor string) (reply, error) {
 		return ok(effect), err
 	}
 	results, err := s.Overrides.Release(r.Context(), actor, request)
+	s.Reporter.AddApp(results, request.App)
 	return ok(map[string]any{"sources": results}), err
 }

@@ -6,30 +6,29 @@ import (
 	"time"
 
 	"syncd/internal/api"
-	"syncd/internal/state"
 )
 
 // The forms that only set a deadline. In place of a preview each shows today's deadline, and sends it back as "shown".
 
 func (s *server) pauseForm(r *http.Request, actor string) (*page, error) {
-	source := r.FormValue("source")
-	p := formPage{Verb: "pause", Values: r.Form, Pause: s.pauseOf(source)}
-	return deadlineForm(r, p, "Pause source "+source, s.Overrides.DefaultTTL(), func(shown time.Time) error {
+	request := api.Pause{Source: r.FormValue("source"), App: r.FormValue("app"), Reason: r.FormValue("reason"), TTL: r.FormValue("ttl")}
+	app, err := s.Reporter.App(request.Source, request.App)
+	if err != nil {
+		return nil, err
+	}
+	p, title := formPage{Verb: "pause", Values: r.Form}, "Pause source "+app.Source
+	if request.App != "" {
+		title = "Pause app " + app.Name
+	}
+	if !app.PausedWithSource {
+		p.Pause = app.Pause
+	}
+	return deadlineForm(r, p, title, s.Overrides.DefaultTTL(), func(shown time.Time) error {
 		if p.Pause != nil && !p.Pause.Expires.Equal(shown) {
 			return api.ErrOutdated
 		}
-		return s.Overrides.Pause(actor, api.Pause{Source: source, App: r.FormValue("app"), Reason: r.FormValue("reason"), TTL: r.FormValue("ttl")})
+		return s.Overrides.Pause(actor, request)
 	}), nil
-}
-
-// pauseOf returns nil if the source is not paused. The name may be empty if there is only one.
-func (s *server) pauseOf(name string) *state.Pause {
-	for _, source := range s.Reporter.Status().Sources {
-		if source.Name == name || name == "" {
-			return source.Pause
-		}
-	}
-	return nil
 }
 
 func (s *server) extendForm(r *http.Request, actor string) (*page, error) {
@@ -54,7 +53,7 @@ func deadlineForm(r *http.Request, p formPage, title string, suggested time.Dura
 	shown, _ := time.Parse(time.RFC3339Nano, r.PostFormValue("shown")) // zero if the form showed no deadline
 	switch err := do(shown); {
 	case err == nil:
-		return &page{Redirect: "/"}
+		return &page{Redirect: pageOf(r)}
 	case errors.Is(err, api.ErrOutdated):
 		p.Unapplied = "Nothing was applied: someone has set another deadline since you opened this form."
 	default:

@@ -29,6 +29,11 @@ var functions = template.FuncMap{
 	"starts":  strings.HasPrefix,
 	"words":   strings.Fields,
 	"link":    link,
+	"appLink": appLink,
+	"urgent":  func(apps []api.AppStatus) []api.AppStatus { return first(apps, glance) },
+	"notices": first[api.Notice],
+	"names":   first[string],
+	"minus":   func(a, b int) int { return a - b },
 	"value":   value,
 	"some":    func(changes []api.ObjectChange) []api.ObjectChange { return first(changes, longestList) },
 	"glance":  func(unhealthy []api.Health) []api.Health { return first(unhealthy, glance) },
@@ -47,7 +52,15 @@ const (
 // link returns the address of a page about an object, with more parameters in pairs.
 func link(path string, key object.Key, more ...string) string {
 	query := url.Values{"group": {key.Group}} // the empty group is one too
-	pairs := append([]string{"kind", key.Kind, "namespace", key.Namespace, "name", key.Name}, more...)
+	return withQuery(path, query, append([]string{"kind", key.Kind, "namespace", key.Namespace, "name", key.Name}, more...))
+}
+
+// appLink is link for a page about an app, or with no app's name about a source.
+func appLink(path, source, app string, more ...string) string {
+	return withQuery(path, url.Values{}, append([]string{"source", source, "app", app}, more...))
+}
+
+func withQuery(path string, query url.Values, pairs []string) string {
 	for i := 0; i+1 < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
 			query.Set(pairs[i], pairs[i+1])

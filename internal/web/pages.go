@@ -25,10 +25,11 @@ type overviewPage struct {
 	Workloads report.WorkloadList
 	Recent    api.History
 	Inert     []string
+	Trees     map[string]report.Tree
 }
 
 func (s *server) overview(*http.Request) (*page, error) {
-	p := overviewPage{Status: s.Reporter.Status(), Troubled: s.Reporter.TroubledPods(glance), Inert: s.Reporter.InertKinds()}
+	p := overviewPage{Status: s.Reporter.Status(), Troubled: s.Reporter.TroubledPods(glance), Inert: s.Reporter.InertKinds(), Trees: s.Reporter.Trees()}
 	slices.SortStableFunc(p.Sources, func(a, b api.SourceStatus) int {
 		return cmp.Or(a.State.Compare(b.State), cmp.Compare(b.UnhealthyCount, a.UnhealthyCount))
 	})
@@ -67,7 +68,9 @@ func (s *server) driftReport(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := driftPage{Overrides: first(s.Reporter.Overrides(), pageSize), Total: len(drift), Filtered: r.FormValue("q") != "" || selection(r) != api.Selection{}}
+	of := api.Selection{Source: r.FormValue("source"), App: r.FormValue("app")}
+	overrides := slices.DeleteFunc(s.Reporter.Overrides(), func(o api.OverrideStatus) bool { return !of.PicksOverride(o) })
+	p := driftPage{Overrides: first(overrides, pageSize), Total: len(drift), Filtered: r.FormValue("q") != "" || selection(r) != api.Selection{}}
 	for _, d := range drift {
 		if !slices.Contains(p.Sources, d.SourceName) {
 			p.Sources = append(p.Sources, d.SourceName)
@@ -78,7 +81,7 @@ func (s *server) driftReport(r *http.Request) (*page, error) {
 	if p.Drift = first(drift, pageSize); len(drift) > pageSize {
 		p.Next = number + 1
 	}
-	p.Unmanaged, err = s.Reporter.List(api.Query{Unmanaged: true, Search: r.FormValue("q"), Limit: glance})
+	p.Unmanaged, err = s.Reporter.List(api.Query{Unmanaged: true, App: of.App, Search: r.FormValue("q"), Limit: glance})
 	return &page{Template: "drift", Title: "Drift", Data: p}, err
 }
 

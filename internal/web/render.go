@@ -6,6 +6,9 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
+	"slices"
+
+	"syncd/internal/config"
 )
 
 // page is one page to render.
@@ -20,6 +23,7 @@ type page struct {
 	Visitor visitor
 	URL     *url.URL
 	Body    template.HTML
+	HasApps bool // some source is a tree of apps
 }
 
 // parseTemplates gives templates the mode as functions, because a nested one sees only its own data.
@@ -54,6 +58,7 @@ func (s *server) render(w http.ResponseWriter, r *http.Request, p *page) {
 		return
 	}
 	p.Visitor, p.URL = s.visitor(r), r.URL
+	p.HasApps = slices.ContainsFunc(s.Engine.Sources(), func(source config.Source) bool { return len(source.Apps) > 0 })
 	var body, whole bytes.Buffer
 	templates := s.templates
 	if p.Visitor.ReadOnly {

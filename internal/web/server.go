@@ -83,6 +83,8 @@ func New(options Options) http.Handler {
 	mux.Handle("GET /v1/history/{id}", s.api(s.historyEntry))
 
 	mux.Handle("GET /{$}", s.page(s.overview))
+	mux.Handle("GET /apps", s.page(s.appList))
+	mux.Handle("GET /app", s.page(s.app))
 	mux.Handle("GET /workloads", s.page(s.workloads))
 	mux.Handle("GET /drift", s.page(s.driftReport))
 	mux.Handle("GET /patch", s.page(s.patch))

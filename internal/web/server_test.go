@@ -64,11 +64,15 @@ type site struct {
 }
 
 func newSite(t *testing.T, adjust ...func(*report.Reporter)) *site {
+	return newSiteWithApps(t, nil, adjust...)
+}
+
+func newSiteWithApps(t *testing.T, apps []string, adjust ...func(*report.Reporter)) *site {
 	s := &site{T: t, repo: gittest.New(t)}
 	s.remote = s.repo.Serve()
 	s.push(manifest, "<b>first</b>")
 	settings := &config.Config{
-		State: t.TempDir(), Sources: []config.Source{{Name: "default", URL: s.remote.URL, Interval: 200 * time.Millisecond}},
+		State: t.TempDir(), Sources: []config.Source{{Name: "default", URL: s.remote.URL, Apps: apps, Interval: 200 * time.Millisecond}},
 		History: config.History{Limit: 100}, Override: config.Override{TTL: time.Hour}, Prune: config.Prune{MaxObjects: 10},
 	}
 	target, err := embedded.New(state.InMemory())

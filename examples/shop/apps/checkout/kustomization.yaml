@@ -1,0 +1,10 @@
+resources:
+  - ../../base
+namePrefix: checkout-
+labels:
+  - pairs:
+      app: checkout
+    includeSelectors: true
+replicas:
+  - name: web
+    count: 2

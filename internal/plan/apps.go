@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// App is what a daemon would do with one app.
+type App struct {
+	Name    string       `json:"name"`
+	Outcome Outcome      `json:"outcome"`
+	Objects int          `json:"objects"` // zero if it is refused
+	Errors  []api.Notice `json:"errors"`
+	// Waves is the order in which its objects land, if they have more than one.
+	Waves []int `json:"waves,omitempty"`
+	// Removed says that its folder is gone.
+	Removed bool `json:"removed,omitempty"`
+	// WaitingFor says why what has left it is not pruned yet.
+	WaitingFor string `json:"waitingFor,omitempty"`
+}
+
+// Move is an object that passes from one app to another, and keeps its UID.
+type Move struct {
+	api.Reference
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// appsOf lists the apps of the head, and those that only the base has, by name.
+func appsOf(r *Rehearsal) []App {
+	byName, waves := map[string]App{}, wavesOf(r.After.Store)
+	for _, a := range r.BaseApps {
+		if a.Objects > 0 {
+			byName[a.Name] = App{Name: a.Name, Outcome: Applies, Errors: []api.Notice{}, Removed: true}
+		}
+	}
+	for _, a := range r.HeadApps {
+		planned := App{Name: a.Name, Outcome: Applies, Objects: a.Objects, Errors: a.Errors, WaitingFor: a.WaitingFor}
+		if len(a.Errors) > 0 {
+			planned.Outcome, planned.Objects = Refused, 0
+		} else if len(waves[a.Name]) > 1 {
+			planned.Waves = slices.Sorted(maps.Keys(waves[a.Name]))
+		}
+		byName[a.Name] = planned
+	}
+	for _, a := range r.Held {
+		if planned := byName[a.Name]; planned.Outcome == Applies {
+			planned.Outcome = Held
+			byName[a.Name] = planned
+		}
+	}
+	return append([]App{}, slices.SortedFunc(maps.Values(byName), func(a, b App) int { return cmp.Compare(a.Name, b.Name) })...)
+}
+
+// wavesOf returns the set of waves of each app.
+func wavesOf(snapshot *state.ReadTxn) map[string]map[int]bool {
+	waves := map[string]map[int]bool{}
+	for _, record := range state.Records.All(snapshot, "") {
+		name := record.App.Name()
+		if waves[name] == nil {
+			waves[name] = map[int]bool{}
+		}
+		wave, _ := app.WaveOf(record.Manifest) // a bad one refuses its app
+		waves[name][wave] = true
+	}
+	return waves
+}
+
+func movesBetween(before, after reconcile.View) []Move {
+	moves := []Move{}
+	for id, was := range state.Records.All(before.Store, "") {
+		key, _ := object.ParseID(id)
+		if now := after.Record(key); now != nil && now.App != was.App {
+			moves = append(moves, Move{api.Reference(key), was.App.Name(), now.App.Name()})
+		}
+	}
+	return moves
+}
+
+// recordOf returns where an object is declared, or was. It is empty for an object that neither side declares.
+func (r *Rehearsal) recordOf(key object.Key) *state.Record {
+	return cmp.Or(r.After.Record(key), r.Before.Record(key), &state.Record{})
+}
+
+// holds says why apps are held.
+func (r *Rehearsal) holds() []api.Notice {
+	holds := []api.Notice{}
+	for _, a := range r.Held {
+		for _, hold := range a.Errors {
+			if r.HasApps {
+				hold.App = a.Name
+			}
+			holds = append(holds, hold)
+		}
+	}
+	return holds
+}
+
+func (r *Report) countApps(outcome Outcome) (n int) {
+	for _, a := range r.Apps {
+		if a.Outcome == outcome {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	"sigs.k8s.io/yaml"
+
+	"syncd/internal/api"
+	"syncd/internal/config"
+	"syncd/internal/object"
+	"syncd/internal/sync"
+	"syncd/internal/sync/sops"
+)
+
+// Render writes the objects of every app that a daemon would take, as one YAML stream in the order of apps and keys.
+// It returns how the source stood then, with the errors of the other apps. It decrypts nothing.
+func Render(ctx context.Context, settings config.Config, target Target, source config.Source, out io.Writer) (api.SourceStatus, error) {
+	concealer := sops.NewConcealer()
+	run := newRehearser(settings, target, concealer)
+	defer run.engine.Close()
+	// Only applying them finds all that refuses an app, such as an object that two apps declare.
+	status, err := run.apply(ctx, source, false)
+	if err != nil {
+		return status, err
+	}
+	if status.Objects == 0 && len(status.Errors) == 0 {
+		status.Errors = []api.Notice{run.reporter.NoObjects(status)}
+	}
+	declared, err := run.engine.Declare(ctx, source.Name)
+	if err != nil {
+		return status, err
+	}
+	for _, file := range slices.Sorted(maps.Keys(concealer.Opened())) {
+		status.Warnings = append(status.Warnings, api.Notice{File: file, Message: "is not decrypted: its encrypted text is hidden, a number reads 1 and a boolean true"})
+	}
+	slices.SortFunc(declared, func(a, b sync.Declared) int { return cmp.Compare(a.App.Name(), b.App.Name()) })
+	for _, d := range declared {
+		if run.engine.View().Store.App(d.App).Rejected != nil {
+			continue
+		} else if len(d.Problems) > 0 { // a directory was edited meanwhile
+			status.Errors = append(status.Errors, api.Notices(d.Problems)...)
+			continue
+		}
+		for _, m := range slices.SortedFunc(slices.Values(d.Manifests), func(a, b object.Manifest) int { return a.Key.Compare(b.Key) }) {
+			encrypted := object.HiddenValues(sops.Placeholder.FindAllString(string(m.JSON), -1))
+			text, _ := yaml.Marshal(encrypted.Mask(m.Key, m.Tree())) // a tree always encodes
+			if _, err := fmt.Fprintf(out, "---\n# app %s, file %s\n%s", commented(d.App.Name()), commented(m.File), text); err != nil {
+				return status, err
+			}
+		}
+	}
+	return status, nil
+}
+
+// commented quotes a name if it holds what YAML may take for the end of a comment.
+func commented(name string) string {
+	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
+		return quoted
+	}
+	return name
+}

@@ -1,0 +1,101 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"syncd/internal/api"
+)
+
+// The bounds of a Tree, which keep the overview small however many apps there are.
+const (
+	foldersShown = 10
+	appsShown    = 24 // of each folder
+)
+
+// Tree is the apps of one source by folder, the worst first.
+type Tree struct {
+	Folders []Folder
+	// Rest counts the apps of the MoreFolders that are not listed.
+	MoreFolders int
+	Rest        api.StateCounts
+}
+
+// Folder is the apps whose own folders are in the same one.
+type Folder struct {
+	Path      string // "." for the source's path
+	Counts    api.StateCounts
+	Unhealthy int // apps
+	Apps      []BriefApp
+	MoreApps  int
+}
+
+// BriefApp is an app in a Tree.
+type BriefApp struct {
+	Name, Base string
+	State      api.State
+	Unhealthy  bool
+}
+
+// Trees returns the tree of each source that has apps.
+func (r *Reporter) Trees() map[string]Tree {
+	view, trees := r.engine.View(), map[string]Tree{}
+	states := r.engine.States(view)
+	if !slices.ContainsFunc(states, hasApps) {
+		return trees
+	}
+	facts := r.gather(view, states)
+	for _, s := range states {
+		var apps []BriefApp
+		for _, a := range s.Children {
+			name := a.ID.Name()
+			apps = append(apps, BriefApp{Name: name, Base: path.Base(name), State: facts.stateOf(a), Unhealthy: len(facts.unhealthy[a.ID]) > 0})
+		}
+		trees[s.Settings.Name] = treeOf(apps)
+	}
+	return trees
+}
+
+func treeOf(apps []BriefApp) Tree {
+	slices.SortFunc(apps, func(a, b BriefApp) int { return cmp.Or(compareNeed(a, b), strings.Compare(a.Name, b.Name)) })
+	byPath := map[string]Folder{}
+	for _, a := range apps {
+		folder, found := byPath[path.Dir(a.Name)]
+		if !found {
+			folder = Folder{Path: path.Dir(a.Name), Counts: api.StateCounts{}}
+		}
+		if folder.Counts[a.State]++; a.Unhealthy {
+			folder.Unhealthy++
+		}
+		if len(folder.Apps) < appsShown {
+			folder.Apps = append(folder.Apps, a)
+		} else {
+			folder.MoreApps++
+		}
+		byPath[folder.Path] = folder
+	}
+	folders := slices.SortedFunc(maps.Values(byPath), func(a, b Folder) int {
+		return cmp.Or(compareNeed(a.Apps[0], b.Apps[0]), strings.Compare(a.Path, b.Path))
+	})
+	shown := min(len(folders), foldersShown)
+	tree := Tree{Folders: folders[:shown], MoreFolders: len(folders) - shown, Rest: api.StateCounts{}}
+	for _, folder := range folders[shown:] {
+		for state, count := range folder.Counts {
+			tree.Rest[state] += count
+		}
+	}
+	return tree
+}
+
+// compareNeed puts first the app that needs attention more.
+func compareNeed(a, b BriefApp) int {
+	if a.State != b.State || a.Unhealthy == b.Unhealthy {
+		return a.State.Compare(b.State)
+	} else if a.Unhealthy {
+		return -1
+	}
+	return 1
+}
