@@ -71,7 +71,7 @@ func historyEntry(e state.JournalEntry) api.HistoryEntry {
 	}
 }
 
-// CanRollBack reports whether an entry is an applied revision of an app that still exists, other than its last.
+// CanRollBack reports whether an entry is an applied revision of an app that still exists, and not the one that it runs.
 func (r *Reporter) CanRollBack(entry api.HistoryEntry) bool {
 	if entry.Type != state.RevisionEntry || entry.Outcome != state.Applied {
 		return false
@@ -82,5 +82,6 @@ func (r *Reporter) CanRollBack(entry api.HistoryEntry) bool {
 	}
 	stored := r.engine.View().Store.App(id)
 	isParent := id.IsRoot() && len(stored.Globs) > 0 // it declares nothing itself
-	return !isParent && stored.Revision.ID != entry.Revision
+	partlyMovedOn := stored.Wait != nil && stored.Wait.Started || stored.Rejected != nil && stored.Rejected.Outcome == state.Partial
+	return !isParent && (stored.Revision.ID != entry.Revision || partlyMovedOn)
 }

@@ -110,7 +110,7 @@ func (f *appFacts) addChildren(status *api.SourceStatus, s sync.SourceState) {
 		}
 	}
 	status.Unhealthy, status.UnhealthyCount = health.Describe(f.view.Store, unhealthy), len(unhealthy)
-	slices.SortStableFunc(attention, func(a, b sync.AppState) int { return f.stateOf(a).Compare(f.stateOf(b)) })
+	slices.SortStableFunc(attention, func(a, b sync.AppState) int { return compareNeed(f.brief(a), f.brief(b)) })
 	status.AttentionCount = len(attention)
 	for _, child := range attention[:min(len(attention), attentionListed)] {
 		status.Attention = append(status.Attention, f.appStatus(child))

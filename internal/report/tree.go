@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"syncd/internal/api"
+	"syncd/internal/sync"
 )
 
 // The bounds of a Tree, which keep the overview small however many apps there are.
@@ -51,8 +52,7 @@ func (r *Reporter) Trees() map[string]Tree {
 	for _, s := range states {
 		var apps []BriefApp
 		for _, a := range s.Children {
-			name := a.ID.Name()
-			apps = append(apps, BriefApp{Name: name, Base: path.Base(name), State: facts.stateOf(a), Unhealthy: len(facts.unhealthy[a.ID]) > 0})
+			apps = append(apps, facts.brief(a))
 		}
 		trees[s.Settings.Name] = treeOf(apps)
 	}
@@ -90,12 +90,18 @@ func treeOf(apps []BriefApp) Tree {
 	return tree
 }
 
-// compareNeed puts first the app that needs attention more.
+// compareNeed puts first the app that needs attention more. Bad health comes before a pause, a pin or drift, which someone chose or knows of.
 func compareNeed(a, b BriefApp) int {
-	if a.State != b.State || a.Unhealthy == b.Unhealthy {
-		return a.State.Compare(b.State)
-	} else if a.Unhealthy {
-		return -1
+	rank := func(app BriefApp) api.State {
+		if app.Unhealthy && app.State.Compare(api.Waiting) > 0 {
+			return api.Waiting
+		}
+		return app.State
 	}
-	return 1
+	return cmp.Or(rank(a).Compare(rank(b)), a.State.Compare(b.State))
+}
+
+func (f *appFacts) brief(a sync.AppState) BriefApp {
+	name := a.ID.Name()
+	return BriefApp{Name: name, Base: path.Base(name), State: f.stateOf(a), Unhealthy: len(f.unhealthy[a.ID]) > 0}
 }
