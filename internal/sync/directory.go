@@ -46,6 +46,22 @@ func (l loader) inspectDirectory(d *delta) *directoryState {
 	return found
 }
 
+// alignDirectoryWaits makes the waits of a pass end together. If some apps were held a round
+// before the others, the guard would no longer count them, and would let the others' deletions through.
+func alignDirectoryWaits(deltas []*delta) {
+	var last time.Time
+	for _, d := range deltas {
+		if d.directory != nil && d.directory.changedAt.After(last) {
+			last = d.directory.changedAt
+		}
+	}
+	for _, d := range deltas {
+		if d.directory != nil {
+			d.directory.changedAt = last
+		}
+	}
+}
+
 // waitForDirectory returns why the plan must wait, or nil. A copy, a generator or a git command that is
 // still under way leaves a directory that lacks files, and what is deleted then doesn't come back as it was.
 func (t *try) waitForDirectory(stored state.App) *directoryWait {

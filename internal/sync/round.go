@@ -97,6 +97,7 @@ func (r *round) forEach(doing string, n, atOnce int, do func(i int, progress *re
 
 // applyAll is one pass. It reports whether that changed anything.
 func (r *round) applyAll(ctx context.Context, deltas []*delta) bool {
+	alignDirectoryWaits(deltas)
 	r.others = r.findOthers(ctx, deltas)
 	r.sourceHold = cmp.Or(r.sourceHold, r.guardSource())
 	r.unready = r.source.syncDependencies(ctx, deltas)
