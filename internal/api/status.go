@@ -259,6 +259,9 @@ func (s SourceStatus) Only(app AppStatus) SourceStatus {
 		return s
 	}
 	s.Standing, s.Apps, s.Attention, s.AttentionCount = app.Standing, StateCounts{app.State: 1}, nil, 0
+	if s.Own != nil && s.Own.State.Compare(s.State) < 0 { // a source that is refused as a whole has not read the app's newest files
+		s.Standing = *s.Own
+	}
 	if (app.State != Synced || app.UnhealthyCount > 0) && !app.PausedWithSource {
 		s.Attention, s.AttentionCount = []AppStatus{app}, 1
 	}
