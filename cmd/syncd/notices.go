@@ -84,9 +84,11 @@ func printStanding(out io.Writer, s api.Standing, flags string, limit int) {
 	}
 }
 
-// printUnhealthy is always bounded, since just after a first sync every workload is unhealthy.
+// unhealthyShown bounds every list of unhealthy objects, since just after a first sync every workload is on it.
+const unhealthyShown = 10
+
 func printUnhealthy(out io.Writer, s api.SourceStatus) {
-	listed := s.Unhealthy[:min(len(s.Unhealthy), linesShown)] // what has failed comes first
+	listed := s.Unhealthy[:min(len(s.Unhealthy), unhealthyShown)] // what has failed comes first
 	for _, health := range listed {
 		printDetail(out, "unhealthy", health.String())
 	}

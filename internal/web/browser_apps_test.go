@@ -45,4 +45,10 @@ func TestEachAppHasItsOwnButtons(t *testing.T) {
 	states("1 refused, 1 paused")
 	run(press("Overview"), see("2 apps need attention"), press("Resume"), see("1 app needs attention"))
 	states("1 refused, 1 synced")
+
+	declare("mail", "data: {A: one}")
+	s.must(os.WriteFile(filepath.Join(s.repo.Dir, "apps", "cart", "c.yaml"), []byte("# nothing\n"), 0o644))
+	s.push(manifest, "Mend one, and empty the other")
+	run(see("What would go: ConfigMap cart"), press("Confirm and delete"), see("in all 2 apps"))
+	states("2 synced")
 }
