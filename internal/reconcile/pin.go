@@ -30,6 +30,7 @@ type Pinned struct {
 
 	view  View
 	stems map[object.Key]bool
+	rows  int
 }
 
 // PinnedOf reads what an app's pin is about.
@@ -39,7 +40,7 @@ func PinnedOf(view View, id app.ID) Pinned {
 	for row, kept := range state.RolledBack.All(view.Store, prefix) {
 		key, _ := object.ParseID(strings.TrimPrefix(row, prefix))
 		record := view.Record(key)
-		if record != nil && record.App != id {
+		if p.rows++; record != nil && record.App != id {
 			continue // another app has taken it over
 		}
 		p.Now[key], p.From[key], p.Head[key], p.Earlier[key] = manifestOf(record), kept.From, kept.Head, kept.Earlier
@@ -58,7 +59,10 @@ func manifestOf(record *state.Record) []byte {
 // Concerns reports whether an object was rolled back, or is generated in the place of one that was.
 func (p Pinned) Concerns(key object.Key) bool { return p.stems[Stem(key)] }
 
-// Empty reports whether later rollbacks have put everything back as it was before the first.
+// Unknown reports whether nothing is stored of what was undone, as for an older release's pin whose history was dropped.
+func (p Pinned) Unknown() bool { return p.rows == 0 }
+
+// Empty reports whether later rollbacks have put everything back as it was before the first, or other apps have taken it over.
 func (p Pinned) Empty() bool {
 	return maps.EqualFunc(p.Now, p.From, bytes.Equal)
 }

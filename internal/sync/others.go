@@ -38,6 +38,7 @@ func (r *round) findOthers(ctx context.Context, deltas []*delta) others {
 			o.loadRest(ctx, s, s != r.source)
 		}
 	}
+	r.holdMoves(view, o.deltas)
 	for _, d := range o.deltas {
 		for _, m := range d.manifests {
 			if record := view.Record(m.Key); record == nil || record.App != d.app.id {
@@ -60,7 +61,8 @@ func (r *round) findOthers(ctx context.Context, deltas []*delta) others {
 func (d *delta) crossesApps(view reconcile.View) bool {
 	return len(d.leaving()) > 0 || len(view.Store.IntendedBy(d.app.id)) > 0 || slices.ContainsFunc(d.manifests, func(m object.Manifest) bool {
 		record := view.Record(m.Key)
-		return record != nil && record.App != d.app.id
+		mayBeRenamed := record == nil && state.RolledBack.Len(view.Store) > 0 // from an object that another app rolled back
+		return mayBeRenamed || record != nil && record.App != d.app.id
 	})
 }
 

@@ -131,12 +131,46 @@ func (l loader) comparePin(d *delta) (verdict reconcile.PinVerdict) {
 		return verdict
 	}
 	switch pinned := reconcile.PinnedOf(l.view, l.app.id); {
-	case len(pinned.From) == 0:
+	case pinned.Unknown():
 		return reconcile.PinVerdict{Ends: true, Holds: object.Problems{{Message: "it would end the rollback, and the history no longer says what that undid"}}}
 	case pinned.Empty():
 		return reconcile.PinVerdict{Ends: true}
 	default:
 		return pinned.Compare(d.pinnedManifests(pinned), d.manifests)
+	}
+}
+
+// holdMoves holds each app that takes an object from a rolled-back app, and would bring a rolled-back value back with it.
+// That app then stays pinned: the object has moved, and has not been fixed.
+func (r *round) holdMoves(view reconcile.View, deltas []*delta) {
+	for _, giver := range deltas {
+		if giver.pin == nil || giver.app == r.releasing || len(giver.problems) > 0 || len(giver.leaving()) == 0 {
+			continue
+		}
+		pinned := reconcile.PinnedOf(view, giver.app.id)
+		own := giver.pinnedManifests(pinned)
+		ownHolds := pinned.Compare(own, nil).Holds
+		for _, taker := range deltas {
+			arriving := slices.DeleteFunc(slices.Clone(taker.manifests), func(m object.Manifest) bool {
+				record := view.Record(m.Key)
+				return record != nil && record.App != giver.app.id
+			})
+			if taker == giver || len(arriving) == 0 {
+				continue
+			}
+			next, moved := maps.Clone(own), map[string]bool{}
+			for _, m := range arriving {
+				if pinned.Concerns(m.Key) && own[m.Key] == nil {
+					next[m.Key], moved[m.Key.String()] = m.JSON, true
+				}
+			}
+			for _, hold := range pinned.Compare(next, arriving).Holds {
+				if moved[hold.Object] || !slices.Contains(ownHolds, hold) {
+					hold.Message += " (the rollback is of " + giver.app.id.Label() + ")"
+					taker.holds, giver.pinVerdict = append(taker.holds, hold), reconcile.PinVerdict{}
+				}
+			}
+		}
 	}
 }
 

@@ -46,6 +46,7 @@ func (e *Engine) Release(ctx context.Context, request Release) ([]api.Outcome, e
 		return nil, err
 	}
 	deltas := []*delta{t.delta}
+	r.releasing = a
 	r.others = r.findOthers(ctx, deltas)
 	if err := t.previewRelease(ctx); err != nil || request.DryRun {
 		return nil, err

@@ -268,3 +268,40 @@ func TestARenameIsNoFix(t *testing.T) {
 		})
 	}
 }
+
+func TestAMoveToAnotherAppIsNoFix(t *testing.T) {
+	bad := deployment("", "image: bad")
+	for name, c := range map[string]struct {
+		moved string
+		then  func(*world)
+		want  string
+	}{
+		"fixed":     {bad, func(w *world) { w.commit("apps/b/web.yaml", deployment("", "image: fixed")) }, "fixed"},
+		"confirmed": {bad, func(w *world) { _, err := w.Sync(w.Context(), api.SyncRequest{Confirm: true}); w.must(err) }, "bad"},
+		"released": {bad, func(w *world) {
+			_, err := w.Service.Release(w.Context(), "ana", api.Release{App: "apps/a"})
+			w.must(err)
+		}, "bad"},
+		"renamed too": {strings.ReplaceAll(bad, "web", "shop"), func(w *world) { w.commit("apps/b/web.yaml", deployment("", "image: fixed")) }, "fixed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, withApps)
+			good := w.commit("apps/a/c.yaml", configMap("a", ""), "apps/b/c.yaml", configMap("b", ""), "apps/a/web.yaml", deployment("", "image: good"))
+			w.sync(api.SyncRequest{}, api.Synced)
+			w.commit("apps/a/web.yaml", bad)
+			w.sync(api.SyncRequest{}, api.Synced)
+			_, err := w.Rollback(w.Context(), "ana", api.Rollback{App: "apps/a", Revision: good})
+			w.must(err)
+			w.commit("apps/a/web.yaml", "", "apps/b/web.yaml", c.moved)
+			w.mentions(w.sync(api.SyncRequest{}, api.Held).Errors, "image", "the rollback is of")
+			w.restart()
+			w.sync(api.SyncRequest{}, api.Held)
+			w.expect("Pod", image0, "good")
+			c.then(w)
+			_, err = w.Sync(w.Context(), api.SyncRequest{})
+			w.must(err)
+			w.expect("Pod", image0, c.want)
+			w.sync(api.SyncRequest{}, api.Synced)
+		})
+	}
+}

@@ -41,6 +41,8 @@ type round struct {
 	journaled bool      // a try has added to the history
 	// rejected has the tries whose rejection is stored when the round ends, unless a later pass lands them.
 	rejected map[*appSyncer]*try
+	// releasing is the app whose rollback the round is to release, or nil.
+	releasing *appSyncer
 }
 
 func newRound(s *sourceSyncer, request *api.SyncRequest) *round {
