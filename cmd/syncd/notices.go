@@ -41,9 +41,10 @@ func printAttention(out io.Writer, source api.SourceStatus, gap string) {
 			app.Pause = nil
 		}
 		heading := stateAndRevision(app.Standing)
-		if app.State == api.Synced {
+		switch app.State {
+		case api.Synced:
 			heading = "synced, but not healthy"
-		} else if app.State == api.Drifted {
+		case api.Drifted:
 			heading = "drifted in " + reconcile.Count(app.Drift, "field")
 		}
 		fmt.Fprintf(out, "%sapp %s: %s\n", gap, printable(app.Name), heading)

@@ -258,10 +258,12 @@ func (s SourceStatus) Only(app AppStatus) SourceStatus {
 	if !s.HasApps() {
 		return s
 	}
+	cautions := slices.DeleteFunc(slices.Clone(s.Warnings[:min(s.Cautions, len(s.Warnings))]), func(n Notice) bool { return n.App != "" && n.App != app.Name })
 	s.Standing, s.Apps, s.Attention, s.AttentionCount = app.Standing, StateCounts{app.State: 1}, nil, 0
 	if s.Own != nil && s.Own.State.Compare(s.State) < 0 { // a source that is refused as a whole has not read the app's newest files
 		s.Standing = *s.Own
 	}
+	s.Cautions, s.Warnings = len(cautions), append(cautions, s.Warnings...)
 	if (app.State != Synced || app.UnhealthyCount > 0) && !app.PausedWithSource {
 		s.Attention, s.AttentionCount = []AppStatus{app}, 1
 	}
