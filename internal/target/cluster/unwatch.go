@@ -87,13 +87,16 @@ func (t *Target) isNeeded(snapshot *state.ReadTxn, gvk schema.GroupVersionKind) 
 			return true
 		}
 	}
-	// Overrides and owners of claims need the kind in any one version.
+	// Overrides, drift and owners of claims need the kind in any one version.
 	for other, w := range t.watchesOf(kind) {
 		if other != gvk && w.listed && w.err == nil {
 			return false
 		}
 	}
 	for range state.Overrides.Keys(snapshot, prefix) {
+		return true
+	}
+	for range state.Drifts.Keys(snapshot, prefix) {
 		return true
 	}
 	return slices.ContainsFunc(t.claimOwners(), func(owner schema.GroupVersionKind) bool { return kindOf(owner) == kind })

@@ -75,21 +75,18 @@ func (s *widgetServer) awaitWatches(t *testing.T, want int32) {
 }
 
 func TestAWatchEndsOnceNothingNeedsIt(t *testing.T) {
-	record := func(version string) func(*state.WriteTxn) {
-		return func(txn *state.WriteTxn) {
-			state.Records.Put(txn, widget.ID(), state.Record{Manifest: fmt.Appendf(nil, `{"apiVersion":"example.com/%s"}`, version)})
-		}
-	}
+	record := state.Record{Manifest: []byte(`{"apiVersion":"example.com/v1"}`)}
 	override := state.Override{ID: "1", Object: widget}
 	for name, c := range map[string]struct {
 		row   func(*state.WriteTxn)
 		stays bool
 	}{
 		"nothing":       {func(*state.WriteTxn) {}, false},
-		"a record":      {record("v1"), true},
+		"a record":      {func(txn *state.WriteTxn) { state.Records.Put(txn, widget.ID(), record) }, true},
 		"an intent":     {func(txn *state.WriteTxn) { state.Intents.Put(txn, widget.ID(), state.Intent{Version: "v1"}) }, true},
 		"a hand intent": {func(txn *state.WriteTxn) { state.HandIntents.Put(txn, widget.ID(), state.HandIntent{Version: "v1"}) }, true},
 		"a deletion":    {func(txn *state.WriteTxn) { state.Deletions.Put(txn, widget.ID(), state.Deletion{Version: "v1"}) }, true},
+		"drift":         {func(txn *state.WriteTxn) { state.Drifts.Put(txn, widget.ID(), []state.Drift{{}}) }, true},
 		"an override":   {func(txn *state.WriteTxn) { state.Overrides.Put(txn, override.Key(), override) }, true},
 	} {
 		t.Run(name, func(t *testing.T) {
