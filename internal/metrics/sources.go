@@ -16,7 +16,7 @@ import (
 
 var (
 	sourceState = describe("source_state", "1 for the state that the source is in, and 0 for the others.", "source", "state")
-	lastSuccess = describe("source_last_success_timestamp_seconds", "When a look at the source last ended with no app refused, held, failed or unreachable; 0 for never.", "source")
+	lastSuccess = describe("source_last_success_timestamp_seconds", "When a sync of the source last ended with no app refused, held, failed or unreachable; 0 for never.", "source")
 	objects     = describe("source_objects", "Objects that the applied revision declares.", "source")
 	drift       = describe("source_drifted_fields", "Fields that differ from the source, overridden ones included.", "source")
 
@@ -43,7 +43,7 @@ func (s *sources) named(name string) *source {
 		labels := prometheus.Labels{"source": name}
 		s.byName[name] = &source{
 			attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
-				Name: "syncd_sync_attempts_total", Help: "Looks at the source that had a revision to land, or failed.", ConstLabels: labels,
+				Name: "syncd_sync_attempts_total", Help: "Syncs of the source that had a revision to land, or failed.", ConstLabels: labels,
 			}, []string{"outcome"}),
 			durations: prometheus.NewHistogram(prometheus.HistogramOpts{
 				Name: "syncd_sync_duration_seconds", Help: "How long attempts took, fetching included.", ConstLabels: labels,
@@ -100,8 +100,8 @@ func stuckApps(sources []sync.SourceState) map[string][]time.Time {
 	return stuck
 }
 
-// refresh returns a copy of a source's series. A look that finds nothing new is a
-// success too, or a quiet repository would raise alarms. Such looks are not stored,
+// refresh returns a copy of a source's series. A poll that finds nothing new is a
+// success too, or a quiet repository would raise alarms. Such polls are not stored,
 // so a restart falls back on the last apply, and never makes a failing source look well.
 func (s *sources) refresh(status api.SourceStatus, stuck []time.Time) source {
 	s.mu.Lock()

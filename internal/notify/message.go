@@ -73,9 +73,9 @@ func (m message) encode() []byte {
 }
 
 func (m message) text() string {
-	lines := []string{"syncd: " + inert(m.Summary)}
+	lines := []string{"syncd: " + plainLine(m.Summary)}
 	for _, line := range m.lines[:min(len(m.lines), maxLines)] {
-		lines = append(lines, "• "+inert(line))
+		lines = append(lines, "• "+plainLine(line))
 	}
 	if more := m.Count - maxLines; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
@@ -83,10 +83,10 @@ func (m message) text() string {
 	return strings.Join(lines, "\n")
 }
 
-// inert makes one short line that neither mentions nor links. The entities are
+// plainLine makes one short line that neither mentions nor links. The entities are
 // Slack's rule. A zero-width space breaks up @here, URLs and Markdown links, for
 // receivers that find them in plain words.
-func inert(text string) string {
+func plainLine(text string) string {
 	var line strings.Builder
 	for i, r := range text {
 		piece := string(r)

@@ -19,8 +19,8 @@ func TestInert(t *testing.T) {
 		"one\nsyncd: forged\u2028again": "one syncd: forged again",
 		"é" + strings.Repeat("&", 99):   "é" + strings.Repeat("&amp;", 59) + "…",
 	} {
-		if got := inert(text); got != want {
-			t.Errorf("inert(%q) = %q, want %q", text, got, want)
+		if got := plainLine(text); got != want {
+			t.Errorf("plainLine(%q) = %q, want %q", text, got, want)
 		}
 	}
 }

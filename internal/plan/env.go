@@ -27,12 +27,12 @@ type EnvEffect struct {
 func envEffects(before, after reconcile.View) []EnvEffect {
 	effects := []EnvEffect{}
 	declared(after.Store, func(key object.Key, now object.Typed) {
-		entry, pod := before.Store.Get(key), specimen(now)
+		entry, pod := before.Store.Get(key), samplePod(now)
 		if entry == nil || pod == nil {
 			return
 		}
 		was := entry.Decode()
-		old := env.Resolve(specimen(was), before.Store)
+		old := env.Resolve(samplePod(was), before.Store)
 		for _, container := range env.Resolve(pod, after.Store) {
 			at := slices.IndexFunc(old, func(c env.Container) bool { return c.Name == container.Name })
 			if at < 0 {
@@ -50,8 +50,8 @@ func envEffects(before, after reconcile.View) []EnvEffect {
 	return effects
 }
 
-// specimen returns a Pod such as a workload would make, or nil for any other object.
-func specimen(workload object.Typed) *corev1.Pod {
+// samplePod returns a Pod such as a workload would make, or nil for any other object.
+func samplePod(workload object.Typed) *corev1.Pod {
 	if pod, ok := workload.(*corev1.Pod); ok {
 		return pod
 	}

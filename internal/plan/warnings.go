@@ -15,8 +15,8 @@ import (
 	"syncd/internal/reconcile"
 )
 
-// maker is something declared that makes Pods, or is one.
-type maker struct {
+// workload is something declared that makes Pods, or is one.
+type workload struct {
 	key      object.Key
 	labels   labels.Set
 	selector labels.Selector // nil if it claims no Pods by their labels
@@ -29,13 +29,13 @@ func warnings(view reconcile.View) []api.Notice {
 		record := view.Record(key)
 		found = append(found, object.Problem{File: record.File, Line: record.Line, Object: key.String(), Message: fmt.Sprintf(format, args...)})
 	}
-	makers := map[string][]maker{} // by namespace
+	workloads := map[string][]workload{} // by namespace
 	var services []*corev1.Service
 	declared(view.Store, func(key object.Key, live object.Typed) {
 		if service, ok := live.(*corev1.Service); ok && len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
 			services = append(services, service)
-		} else if pod := specimen(live); pod != nil {
-			makers[key.Namespace] = append(makers[key.Namespace], maker{key, pod.Labels, selectorOf(live)})
+		} else if pod := samplePod(live); pod != nil {
+			workloads[key.Namespace] = append(workloads[key.Namespace], workload{key, pod.Labels, selectorOf(live)})
 			for _, lack := range lacks(pod, view) {
 				warn(key, "%s, so its Pods can't start unless something else provides it", lack)
 			}
@@ -43,11 +43,11 @@ func warnings(view reconcile.View) []api.Notice {
 	})
 	for _, service := range services {
 		selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
-		if !slices.ContainsFunc(makers[service.Namespace], func(m maker) bool { return selector.Matches(m.labels) }) {
+		if !slices.ContainsFunc(workloads[service.Namespace], func(m workload) bool { return selector.Matches(m.labels) }) {
 			warn(object.KeyOf(service), "its selector %s matches no Pod of this source", labels.Set(service.Spec.Selector))
 		}
 	}
-	for _, all := range makers {
+	for _, all := range workloads {
 		for i, a := range all {
 			for _, b := range all[i+1:] {
 				switch {
