@@ -97,7 +97,7 @@ func (r *reversal) plan(view reconcile.View) (sync.Step, error) {
 			o.fields, o.withheld, o.why = withoutLosses(view, key, o.fields)
 		}
 		changes, problems := reconcile.Restore(view, key, o.fields)
-		if o.problems = append(problems, r.refused[key]...); o.problems == nil {
+		if o.problems = slices.Concat(problems, r.refused[key]); o.problems == nil {
 			r.step.Changes, r.step.Cause.Restored[key], o.lost = append(r.step.Changes, changes...), o.fields, losses(view.Store, changes)
 		} else if !r.lenient {
 			return r.step, &api.Invalid{Problems: o.problems}

@@ -35,8 +35,8 @@ func (s *Service) Revert(ctx context.Context, actor string, request api.Reversio
 // revertAsApplyWould is the revert of a sync: fields that were added around syncd stay. An app whose
 // newest revision is refused or held changes in nothing. It adds what it changed to the outcomes.
 func (s *Service) revertAsApplyWould(ctx context.Context, request api.SyncRequest, outcomes map[string][]api.Outcome) error {
-	if err := s.engine.CheckWritable(); err != nil || s.engine.Fault() != nil {
-		return err // the results say that the target is unreachable
+	if reachable := s.engine.Fault() == nil; !reachable || s.engine.CheckWritable() != nil {
+		return s.engine.CheckWritable() // the results say if the target is unreachable
 	}
 	view, selection := s.engine.View(), api.Selection{Source: request.Source, App: request.App}
 	landed := func(key object.Key) bool {
