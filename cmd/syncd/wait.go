@@ -15,13 +15,13 @@ import (
 
 const healthInterval = 250 * time.Millisecond
 
-// awaitHealth looks at sources until all their objects are healthy, and writes to out whenever that moves.
-func awaitHealth(ctx context.Context, look func(context.Context) (api.Status, error), timeout time.Duration, out io.Writer) error {
+// awaitHealth asks for the status until all objects are healthy, and writes to out whenever that moves.
+func awaitHealth(ctx context.Context, current func(context.Context) (api.Status, error), timeout time.Duration, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var shown string
 	for ctx.Err() == nil {
-		status, err := look(ctx)
+		status, err := current(ctx)
 		if ctx.Err() != nil {
 			break
 		} else if err != nil {
@@ -29,8 +29,6 @@ func awaitHealth(ctx context.Context, look func(context.Context) (api.Status, er
 		}
 		sources := status.Sources
 		switch progress := outstanding(sources); {
-		case slices.ContainsFunc(sources, stopped):
-			return fmt.Errorf("a source no longer follows its newest revision\n%s", progress)
 		case progress == "":
 			printVerdict(out, status)
 			return nil
@@ -72,11 +70,6 @@ func printVerdict(out io.Writer, status api.Status) {
 	} else {
 		fmt.Fprintf(out, "Nothing is left to wait for.%s\n", &doubts)
 	}
-}
-
-// stopped reports whether a source stays short of its newest revision until someone acts.
-func stopped(source api.SourceStatus) bool {
-	return slices.Contains([]api.State{api.Refused, api.Held, api.Paused, api.Pinned}, source.State)
 }
 
 // outstanding describes what is still waited for, and is empty if nothing is.

@@ -34,7 +34,7 @@ func TestAwaitHealth(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var out strings.Builder
 			step := -1
-			err := awaitHealth(t.Context(), func(context.Context) (api.Status, error) {
+			err := awaitApps(t.Context(), func(context.Context) (api.Status, error) {
 				step = min(step+1, len(tt.looks)-1)
 				return api.Status{Sources: []api.SourceStatus{{Name: "apps", Standing: tt.looks[step]}}}, nil
 			}, time.Minute, &out)

@@ -74,8 +74,6 @@ type SourceStatus struct {
 	Standing
 	CheckedAt time.Time `json:"checkedAt,omitzero"`
 	Activity  string    `json:"activity,omitempty"` // what a long sync is doing
-	// Cautions counts the objects that are not known to work, although no wait is for them. The first Warnings name them.
-	Cautions int `json:"cautions,omitempty"`
 	// Apps counts its apps by state. It is nil for a source that is one app.
 	Apps StateCounts `json:"apps,omitzero"`
 	// Attention has the first of the AttentionCount apps that are not synced or not healthy, the worst first.
@@ -171,6 +169,8 @@ type Standing struct {
 	Prunes   []string `json:"prunes,omitempty"`
 	// Landed is what a cluster took of a partial revision.
 	Landed []string `json:"landed,omitempty"`
+	// Cautions counts the objects that are not known to work, although no wait is for them. The first Warnings name them.
+	Cautions int `json:"cautions,omitempty"`
 	// Unhealthy is the first of the UnhealthyCount objects that are not as their spec asks.
 	Unhealthy      []Health      `json:"unhealthy"`
 	UnhealthyCount int           `json:"unhealthyCount"`
@@ -258,12 +258,10 @@ func (s SourceStatus) Only(app AppStatus) SourceStatus {
 	if !s.HasApps() {
 		return s
 	}
-	cautions := slices.DeleteFunc(slices.Clone(s.Warnings[:min(s.Cautions, len(s.Warnings))]), func(n Notice) bool { return n.App != "" && n.App != app.Name })
 	s.Standing, s.Apps, s.Attention, s.AttentionCount = app.Standing, StateCounts{app.State: 1}, nil, 0
 	if s.Own != nil && s.Own.State.Compare(s.State) < 0 { // a source that is refused as a whole has not read the app's newest files
 		s.Standing = *s.Own
 	}
-	s.Cautions, s.Warnings = len(cautions), append(cautions, s.Warnings...)
 	if (app.State != Synced || app.UnhealthyCount > 0) && !app.PausedWithSource {
 		s.Attention, s.AttentionCount = []AppStatus{app}, 1
 	}

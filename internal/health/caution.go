@@ -39,8 +39,8 @@ func isPassedOver(live *state.ReadTxn, key object.Key) bool {
 	return entry != nil && time.Since(entry.Decode().GetCreationTimestamp().Time) >= statusPatience
 }
 
-// Cautions returns, by source, the declared objects that are not known to work although no wait is for them.
-func Cautions(watches Watches, view reconcile.View) map[string]object.Problems {
+// Cautions returns, by app, the declared objects that are not known to work although no wait is for them.
+func Cautions(watches Watches, view reconcile.View) map[app.ID]object.Problems {
 	live, why := view.Store, map[object.Key]string{}
 	for row, health := range state.Unhealthy.All(live, "") {
 		_, id := app.SplitRow(row)
@@ -62,11 +62,11 @@ func Cautions(watches Watches, view reconcile.View) map[string]object.Problems {
 			}
 		}
 	}
-	found := map[string]object.Problems{}
+	found := map[app.ID]object.Problems{}
 	for _, key := range slices.SortedFunc(maps.Keys(why), object.Key.Compare) {
 		if record := view.Record(key); record != nil {
 			problem := object.Problem{File: record.File, Line: record.Line, Object: key.String(), Message: live.Hidden(key).Text(why[key])}
-			found[record.App.Source()] = append(found[record.App.Source()], problem)
+			found[record.App] = append(found[record.App], problem)
 		}
 	}
 	return found

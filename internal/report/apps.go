@@ -41,6 +41,7 @@ func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
 	}
 	states := r.engine.States(view)
 	facts := r.gather(view, states)
+	cautions := r.cautions(view)
 	var apps []sync.AppState
 	for _, s := range states {
 		for _, a := range appsOf(s) {
@@ -55,7 +56,9 @@ func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
 			list.Continue = base64.RawURLEncoding.EncodeToString([]byte(a.ID))
 			break
 		}
-		list.Items = append(list.Items, facts.appStatus(a))
+		status := facts.appStatus(a)
+		addCautions(&status.Standing, cautions[a.ID])
+		list.Items = append(list.Items, status)
 	}
 	return list, r.CheckSelection(view, api.Selection{Source: query.Source})
 }
@@ -90,7 +93,9 @@ func (r *Reporter) App(source, name string) (api.AppStatus, error) {
 	for _, s := range states {
 		for _, a := range append(s.Children, s.Root) {
 			if a.ID == id {
-				return r.gather(view, states).appStatus(a), nil
+				status := r.gather(view, states).appStatus(a)
+				addCautions(&status.Standing, r.cautions(view)[id])
+				return status, nil
 			}
 		}
 	}

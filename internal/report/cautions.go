@@ -1,23 +1,46 @@
 package report
 
 import (
+	"maps"
 	"slices"
 
 	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/health"
 	"syncd/internal/reconcile"
 )
 
 // addCautions puts what is not known to work at the start of each source's warnings.
 func (r *Reporter) addCautions(view reconcile.View, sources []api.SourceStatus) {
-	if r.engine.IsPreview() { // a plan has warnings of its own for these
-		return
-	}
-	bySource := health.Cautions(r.engine, view)
+	byApp := r.cautions(view)
+	apps := slices.Sorted(maps.Keys(byApp))
 	for i, source := range sources {
-		if cautions := bySource[source.Name]; len(cautions) > 0 {
-			sources[i].Cautions = len(cautions)
-			sources[i].Warnings = slices.Concat(api.Notices(cautions[:min(len(cautions), noticesListed)]), source.Warnings)
+		var cautions []api.Notice
+		for _, id := range apps {
+			if id.Source() == source.Name {
+				cautions = append(cautions, byApp[id]...)
+			}
+		}
+		addCautions(&sources[i].Standing, cautions)
+	}
+}
+
+func addCautions(standing *api.Standing, cautions []api.Notice) {
+	if standing.Cautions = len(cautions); len(cautions) > 0 {
+		standing.Warnings = slices.Concat(cautions[:min(len(cautions), noticesListed)], standing.Warnings)
+	}
+}
+
+func (r *Reporter) cautions(view reconcile.View) map[app.ID][]api.Notice {
+	if r.engine.IsPreview() { // a plan has warnings of its own for these
+		return nil
+	}
+	byApp := map[app.ID][]api.Notice{}
+	for id, problems := range health.Cautions(r.engine, view) {
+		byApp[id] = api.Notices(problems)
+		for i := range byApp[id] {
+			byApp[id][i].App = id.ChildName()
 		}
 	}
+	return byApp
 }

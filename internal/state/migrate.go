@@ -72,4 +72,12 @@ func describePin(txn *WriteTxn, id app.ID) {
 	for _, entry := range slices.Sorted(maps.Keys(rollbacks)) {
 		txn.KeepUndone(id, rollbacks[entry])
 	}
+	for entry := range txn.JournalOf(id, 0) {
+		if entry.Type == RevisionEntry && entry.Outcome == Applied && entry.Revision.ID == txn.App(id).Revision.ID {
+			break
+		} else if entry.Type == RevisionEntry && entry.ChangedRecords() && len(rollbacks) > 0 {
+			passed, _ := Details.Get(txn.Before, JournalKey(entry.ID))
+			txn.KeepPassedOver(id, passed)
+		}
+	}
 }

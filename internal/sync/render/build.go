@@ -33,6 +33,7 @@ type build struct {
 	locked      bool  // a file could not be decrypted
 	decrypted   map[string]decryption
 	secrets     []string        // the values of Secrets that were committed in the clear
+	clear       [][]byte        // the names and the text of the files that were not encrypted
 	secretFiles map[string]bool // the files that a secretGenerator names
 }
 
@@ -107,6 +108,7 @@ func (b *build) actual(name string, committed []byte, as use) ([]byte, error) {
 	text := manifest.Decode(committed)
 	if !sops.Encrypted(text) {
 		b.noteSecretValues(name, text)
+		b.clear = append(b.clear, []byte(name), text)
 		return committed, nil
 	}
 	if known, ok := b.decrypted[name]; ok && bytes.Equal(known.encrypted, text) {

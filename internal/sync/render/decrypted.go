@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"errors"
 	"regexp"
 	"slices"
@@ -82,6 +83,13 @@ func (b *build) hideDecrypted(reason string) string {
 		for _, found := range word.FindAllString(strings.Join(values, " "), -1) {
 			secret[found] = len(found) >= minSecret && !slices.Contains(otherWords, found)
 		}
+		// Only the real values lead to this complaint, so any word of unknown origin may have been made from them.
+		lowered := word.FindAllString(strings.ToLower(strings.Join(values, " ")), -1)
+		for _, found := range words {
+			known := slices.Contains(otherWords, found) || slices.ContainsFunc(b.clear, func(text []byte) bool { return bytes.Contains(text, []byte(found)) })
+			encoded := len(found) >= minSecret && !ordinaryWord.MatchString(found)
+			secret[found] = secret[found] || !known && (encoded || slices.Contains(lowered, strings.ToLower(found)))
+		}
 	}
 	for _, value := range values {
 		if object.HideWord(other, value) == other {
@@ -99,3 +107,6 @@ func (b *build) hideDecrypted(reason string) string {
 
 // hiddenRun matches hidden words with what joins them, which is a part of the value too.
 var hiddenRun = regexp.MustCompile(`\(hidden\)([^\pL\pN"]*\(hidden\))+`)
+
+// ordinaryWord matches what a library may say, and not what encoding or hashing a value gives.
+var ordinaryWord = regexp.MustCompile(`^[A-Za-z][a-z]*$`)

@@ -170,6 +170,7 @@ func TestErrorsHideDecryptedValuesAndNothingElse(t *testing.T) {
 		"Helm: cannot use (hidden) here":             chart(`{{ fail (print "cannot use " .Values.pw " here") }}`),
 		"Helm: no (hidden) or (hidden)":              chart(`{{ fail (print "no " .Values.short " or " (b64enc .Values.pw)) }}`),
 		"Helm: weak: (hidden)":                       chart(`{{ if contains "2" .Values.pw }}{{ fail (print "weak: " .Values.pw) }}{{ end }}`),
+		"Helm: as (hidden) or (hidden) here":         chart(`{{ if contains "2" .Values.pw }}{{ fail (print "as " (b64enc .Values.pw) " or " (upper .Values.pw) " here") }}{{ end }}`),
 		"'(hidden)' does not match pattern":          schema,
 		"port: (hidden) is not between 1 and 65535":  chart(service + "spec: {ports: [{port: {{ .Values.port }}}]}"),
 		"spec.type: (hidden) is not one of Cluster":  chart(service + "spec: {type: {{ .Values.short }}, ports: [{port: 80}]}"),
