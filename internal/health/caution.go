@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"syncd/internal/app"
@@ -40,7 +39,7 @@ func isPassedOver(live *state.ReadTxn, key object.Key) bool {
 }
 
 // Cautions returns, by app, the declared objects that are not known to work although no wait is for them.
-func Cautions(watches Watches, view reconcile.View) map[app.ID]object.Problems {
+func (s *Suspects) Cautions(watches Watches, view reconcile.View) map[app.ID]object.Problems {
 	live, why := view.Store, map[object.Key]string{}
 	for row, health := range state.Unhealthy.All(live, "") {
 		_, id := app.SplitRow(row)
@@ -48,14 +47,22 @@ func Cautions(watches Watches, view reconcile.View) map[app.ID]object.Problems {
 			why[key] = health.Message
 		}
 	}
-	if watches.WatchError(object.Pod) == nil {
-		for _, key := range servicesWithoutPods(live) {
-			why[key] = "no Pod matches its selector"
+	services, pods := s.in(live)
+	if len(services) > 0 && watches.WatchError(object.Pod) == nil {
+		unrun := namespacesWithUnrunWorkloads(live)
+		for _, key := range services {
+			if !unrun[key.Namespace] { // otherwise that workload's Pods may be the ones that are meant
+				why[key] = "no Pod matches its selector"
+			}
 		}
 	}
 	checked := map[object.Key]bool{}
-	for _, pod := range live.UsersOfMissingConfig() {
-		if root := live.Root(pod); pod.Ready && !checked[root.Key] {
+	for _, key := range pods {
+		pod := live.Get(key)
+		if pod == nil || !pod.Ready {
+			continue
+		}
+		if root := live.Root(pod); !checked[root.Key] {
 			checked[root.Key] = true
 			if lacks := WhyBlocked(watches, live, root); lacks != "" {
 				why[root.Key] = cannotRestart + lacks
@@ -72,8 +79,8 @@ func Cautions(watches Watches, view reconcile.View) map[app.ID]object.Problems {
 	return found
 }
 
-// servicesWithoutPods leaves out a namespace with a workload that nothing here runs, since its Pods may be the ones that are meant.
-func servicesWithoutPods(live *state.ReadTxn) (keys []object.Key) {
+// namespacesWithUnrunWorkloads returns those with a workload that nothing here runs.
+func namespacesWithUnrunWorkloads(live *state.ReadTxn) map[string]bool {
 	unrun := map[string]bool{}
 	for _, kind := range object.WorkloadKinds() {
 		if !live.Controlled(kind) {
@@ -82,13 +89,5 @@ func servicesWithoutPods(live *state.ReadTxn) (keys []object.Key) {
 			}
 		}
 	}
-	var index state.PodIndex
-	for entry := range live.List(object.Service, "") {
-		if namespace := entry.Key.Namespace; !unrun[namespace] && state.Records.Has(live, entry.Key.ID()) {
-			if service := entry.Decode().(*corev1.Service); object.SelectsPods(service) && !index.Selects(live, namespace, service.Spec.Selector) {
-				keys = append(keys, entry.Key)
-			}
-		}
-	}
-	return keys
+	return unrun
 }

@@ -225,7 +225,7 @@ func TestACustomResourceWithoutItsStatusIsNotHealthy(t *testing.T) {
 		s.judge(object.KeyOf(s.put(fmt.Sprintf("{apiVersion: example.com/v1, kind: Db, metadata: {name: pg, creationTimestamp: %q}, status: %s}",
 			time.Now().Add(-c.age).Format(time.RFC3339), c.status))))
 		s.expect(c.unhealthy...)
-		if got := Cautions(allWatched{}, reconcile.View{Store: s.Read(), Sources: map[string]bool{"apps": true}})["apps"]; len(got) != c.cautions {
+		if got := new(Suspects).Cautions(allWatched{}, reconcile.View{Store: s.Read(), Sources: map[string]bool{"apps": true}})["apps"]; len(got) != c.cautions {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"syncd/internal/api"
 	"syncd/internal/app"
-	"syncd/internal/health"
 	"syncd/internal/reconcile"
 )
 
@@ -36,7 +35,7 @@ func (r *Reporter) cautions(view reconcile.View) map[app.ID][]api.Notice {
 		return nil
 	}
 	byApp := map[app.ID][]api.Notice{}
-	for id, problems := range health.Cautions(r.engine, view) {
+	for id, problems := range r.suspects.Cautions(r.engine, view) {
 		byApp[id] = api.Notices(problems)
 		for i := range byApp[id] {
 			byApp[id][i].App = id.ChildName()

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"syncd/internal/api"
+	"syncd/internal/health"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -23,6 +24,7 @@ type Reporter struct {
 	RuntimeWarnings func(*state.ReadTxn) map[object.Key]object.Problems
 
 	engine    *sync.Engine
+	suspects  health.Suspects
 	lastDrift atomic.Pointer[DriftReport]
 }
 

@@ -27,11 +27,11 @@ type Entry struct {
 	ReadySince int64
 	// RolledOut says that a Deployment has all its replicas, up to date and available.
 	RolledOut bool
+	configs   int32 // how many of a Pod's terms, from the first, are for its ConfigMaps and Secrets
 	// StatusKind is the kind that a CRD defines, if it has the status subresource.
 	StatusKind string
 
 	terms []term
-	uses  []term // those of a Pod's terms that are for its ConfigMaps and Secrets
 }
 
 // Owner is the controller of an object, which is in the same namespace.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"sync/atomic"
 
 	"syncd/internal/object"
 )
@@ -40,9 +41,11 @@ type feed struct {
 
 func (f *feed) start(version uint64) { f.floor, f.next = version, make(chan struct{}) }
 
-func (f *feed) publish(events []Event) {
+// publish makes a commit visible. Whoever sees its snapshot finds its events, and the other way round.
+func (f *feed) publish(current *atomic.Pointer[ReadTxn], committed ReadTxn, events []Event) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	current.Store(&committed)
 	if len(f.events) > 2*feedLength {
 		drop := len(f.events) - feedLength
 		f.floor, f.events = f.events[drop-1].ResourceVersion, slices.Clone(f.events[drop:])
@@ -53,8 +56,15 @@ func (f *feed) publish(events []Event) {
 }
 
 // Since returns the events after a resource version, and a channel that closes at the next commit.
-func (s *Store) Since(version uint64) ([]Event, <-chan struct{}, error) {
-	f := &s.feed
+func (s *Store) Since(version uint64) ([]Event, <-chan struct{}, error) { return s.feed.since(version) }
+
+// EventsSince returns the events from an earlier snapshot's resource version up to this snapshot, if they are still known.
+func (r *ReadTxn) EventsSince(version uint64) (events []Event, known bool) {
+	events, _, err := r.feed.since(version)
+	return events[:sort.Search(len(events), func(i int) bool { return events[i].ResourceVersion > r.version })], err == nil
+}
+
+func (f *feed) since(version uint64) ([]Event, <-chan struct{}, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if version < f.floor {

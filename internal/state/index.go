@@ -29,6 +29,9 @@ func makeTerm(index, namespace, first, second string) term {
 func ownedBy(uid types.UID) term { return makeTerm("owner", "", string(uid), "") }
 func uses(key object.Key) term   { return makeTerm("uses", key.Namespace, key.Kind, key.Name) }
 
+// provided turns the term of the Pods that use a ConfigMap or a Secret into the term of that object itself.
+func (t term) provided() term { return ^t }
+
 // pullsWith finds the service accounts that have a Secret among their imagePullSecrets.
 func pullsWith(key object.Key) term { return makeTerm("pulls with", key.Namespace, key.Kind, key.Name) }
 
@@ -63,6 +66,15 @@ func (p posting) less(other posting) bool {
 
 func termsOf(e *Entry, t object.Typed) (terms []term) {
 	namespace := e.Key.Namespace
+	if pod, ok := t.(*corev1.Pod); ok {
+		for _, ref := range env.References(&pod.Spec) {
+			terms = append(terms, uses(ref.Kind.Key(namespace, ref.Name)))
+		}
+		e.configs = int32(len(terms))
+	}
+	if e.Key.Is(object.ConfigMap) || e.Key.Is(object.Secret) {
+		terms = append(terms, uses(e.Key).provided())
+	}
 	for _, owner := range t.GetOwnerReferences() {
 		terms = append(terms, ownedBy(owner.UID))
 	}
@@ -74,12 +86,6 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 	}
 	if kind, selector, ok := object.Claims(t); ok {
 		terms = append(terms, selects(kind.Kind, namespace, requiredLabel(selector)))
-	}
-	if pod, ok := t.(*corev1.Pod); ok {
-		for _, ref := range env.References(&pod.Spec) {
-			e.uses = append(e.uses, uses(ref.Kind.Key(namespace, ref.Name)))
-		}
-		terms = append(terms, e.uses...)
 	}
 	if account, ok := t.(*corev1.ServiceAccount); ok {
 		for _, login := range account.ImagePullSecrets {

@@ -33,7 +33,7 @@ type Mirror struct {
 // NewMirror returns an empty mirror.
 func NewMirror(store *Store, traits Traits) *Mirror {
 	m, initial := &Mirror{store: store}, newReadTxn()
-	initial.tables, initial.Traits = store.Read().tables, traits
+	initial.tables, initial.Traits, initial.feed = store.Read().tables, traits, &m.feed
 	m.current.Store(initial)
 	m.feed.start(0)
 	return m
@@ -57,11 +57,9 @@ func (m *Mirror) Write(change func(*WriteTxn) error) error {
 	if err := s.persist(txn, nil); err != nil {
 		return err
 	}
-	if len(txn.Events()) > 0 || txn.wroteRows() {
-		committed := txn.ReadTxn
-		s.current.Store(&ReadTxn{s.Read().liveObjects, committed.tables})
-		m.current.Store(&committed)
-		m.feed.publish(nil)
+	if events := txn.Events(); len(events) > 0 || txn.wroteRows() {
+		s.current.Store(&ReadTxn{s.Read().liveObjects, txn.tables})
+		m.feed.publish(&m.current, txn.ReadTxn, events)
 	}
 	return nil
 }

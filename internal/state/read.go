@@ -28,6 +28,7 @@ type liveObjects struct {
 	ready       int // Pods
 	objectBytes int
 	version     uint64
+	feed        *feed
 }
 
 // tables is what syncd knows besides.

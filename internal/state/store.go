@@ -40,7 +40,7 @@ func Open(folder string) (*Store, error) {
 
 func newStore(d *disk, initial *ReadTxn) *Store {
 	s := &Store{disk: d}
-	initial.disk = d
+	initial.disk, initial.feed = d, &s.feed
 	s.current.Store(initial)
 	s.feed.start(initial.ResourceVersion())
 	return s
@@ -77,9 +77,7 @@ func (s *Store) Write(change func(*WriteTxn) error) error {
 		return err
 	}
 	if len(events) > 0 || txn.wroteRows() {
-		committed := txn.ReadTxn
-		s.current.Store(&committed)
-		s.feed.publish(events)
+		s.feed.publish(&s.current, txn.ReadTxn, events)
 	}
 	return nil
 }
