@@ -48,7 +48,7 @@ func stoppedApps(sources []api.SourceStatus) error {
 	if text.Len() == 0 {
 		return nil
 	}
-	return fmt.Errorf("an app no longer follows its newest revision%s", strings.TrimSuffix(text.String(), "\n"))
+	return fmt.Errorf("an app has stopped short of its newest revision%s", strings.TrimSuffix(text.String(), "\n"))
 }
 
 // describeWaits has a line for each app that waits, up to a bound.

@@ -59,7 +59,8 @@ func (s *Suspects) update(live *state.ReadTxn, events []state.Event) {
 				s.checkPod(live, pod.Key)
 			}
 		case key.Is(object.Pod):
-			if s.checkPod(live, key); !stays || !slices.Equal(event.Old.Labels, event.New.Labels) {
+			s.checkPod(live, key)
+			if !stays || !slices.Equal(event.Old.Labels, event.New.Labels) {
 				for _, service := range s.selectedBy[key] {
 					services[service] = true
 				}

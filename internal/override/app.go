@@ -86,6 +86,8 @@ func (s *Service) Release(ctx context.Context, actor string, request api.Release
 	switch {
 	case err != nil:
 		return nil, err
+	case id.IsRoot() && s.engine.HasApps(id.Source()) && s.engine.View().Store.App(id).Pin == nil:
+		return nil, api.InvalidField("app", fmt.Sprintf("is required, since source %s has apps, and each is released by itself", id))
 	case request.Digest != "":
 		check := s.asPreviewed(new(api.Effect), false, request.Digest)
 		outcomes, err := s.engine.Release(ctx, sync.Release{App: id, Actor: actor, Confirm: request.Confirm, Check: check})

@@ -60,7 +60,8 @@ func withoutLosses(view reconcile.View, key object.Key, owned []state.OverrideFi
 		changes, _ := reconcile.Restore(view, key, fields) // what is invalid changes nothing
 		return losses(view.Store, changes)
 	}
-	if why = lossesOf(owned); why == nil {
+	why = lossesOf(owned)
+	if why == nil {
 		return owned, nil, nil
 	}
 	for _, field := range owned {

@@ -29,7 +29,8 @@ type edit struct {
 
 // plan returns the edit's object, what it does to it, and how to say so. The words hold no values but numbers and images.
 func (e edit) plan(live *state.ReadTxn, now time.Time) (key object.Key, mutate Mutation, words string, err error) {
-	if e.release = live.Release(); e.Action == api.Create {
+	e.release = live.Release()
+	if e.Action == api.Create {
 		return e.planCreate(live)
 	}
 	if key, err = report.Find(live, e.Kind, e.Namespace, e.Name); err != nil {
@@ -114,7 +115,8 @@ func (e edit) inContainer(change func(*corev1.Container) error) Mutation {
 		var names []string
 		for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
 			for i, c := range containers {
-				if names = append(names, c.Name); c.Name == e.Container || e.Container == "" && len(spec.Containers) == 1 {
+				names = append(names, c.Name)
+				if c.Name == e.Container || e.Container == "" && len(spec.Containers) == 1 {
 					return typed, change(&containers[i])
 				}
 			}
@@ -126,7 +128,8 @@ func (e edit) inContainer(change func(*corev1.Container) error) Mutation {
 func (e edit) setEnv(c *corev1.Container) error {
 	for _, name := range e.Unset {
 		before := len(c.Env)
-		if c.Env = slices.DeleteFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == name }); len(c.Env) == before {
+		c.Env = slices.DeleteFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == name })
+		if len(c.Env) == before {
 			return api.InvalidField("unset", fmt.Sprintf("the env list of container %s has no %s; what envFrom or the image sets can only be given another value", c.Name, name))
 		}
 	}

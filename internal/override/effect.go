@@ -36,7 +36,8 @@ func consequences(txn *sync.Txn, changes []reconcile.Change) []api.Consequence {
 		case event.Old == nil:
 			c.Action, c.Group = string(state.Created), groupOf(event.New)
 		case event.New == nil:
-			if c.Action = string(state.Deleted); key.Is(object.Pod) {
+			c.Action = string(state.Deleted)
+			if key.Is(object.Pod) {
 				c.Group = groupOf(event.Old)
 			}
 		case event.Old.Controller != nil && event.New.Controller == nil:

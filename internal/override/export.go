@@ -66,7 +66,8 @@ func (x *exporting) collect(view reconcile.View, all *report.DriftReport, select
 		} else if x.Source != "" && x.Source != d.SourceName {
 			return api.InvalidField("source", "is required, since the drift is in several")
 		}
-		if x.Source = d.SourceName; d.Key().Is(object.Secret) {
+		x.Source = d.SourceName
+		if d.Key().Is(object.Secret) {
 			x.Left = append(x.Left, d.Key().String()+": a patch would show a Secret's values")
 			continue
 		}

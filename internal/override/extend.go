@@ -33,7 +33,8 @@ func (s *Service) Extend(actor, id string, request api.Extension) (extended api.
 				id, api.Span(left.Round(time.Second)), api.Span(ttl)))
 		}
 		override.Expires = txn.Now.Add(ttl)
-		if extended = report.StatusOf(txn.View, override); request.DryRun {
+		extended = report.StatusOf(txn.View, override)
+		if request.DryRun {
 			return nil
 		}
 		state.Overrides.Put(txn.WriteTxn, override.Key(), override)

@@ -92,7 +92,8 @@ func (o *overriding) plan(view reconcile.View) (sync.Step, error) {
 
 func (o *overriding) record(txn *sync.Txn, result reconcile.Result) error {
 	entry, changes := o.step.Entry, result.Changes
-	if o.partial = result.Failure; len(changes) == 0 {
+	o.partial = result.Failure
+	if len(changes) == 0 {
 		return nil
 	}
 	if before, after := changes[0].Before, txn.Get(entry.Object); !result.Irreversible && o.request.Action != api.Restart &&

@@ -97,7 +97,8 @@ func (r *reversal) plan(view reconcile.View) (sync.Step, error) {
 			o.fields, o.withheld, o.why = withoutLosses(view, key, o.fields)
 		}
 		changes, problems := reconcile.Restore(view, key, o.fields)
-		if o.problems = slices.Concat(problems, r.refused[key]); o.problems == nil {
+		o.problems = slices.Concat(problems, r.refused[key])
+		if o.problems == nil {
 			r.step.Changes, r.step.Cause.Restored[key], o.lost = append(r.step.Changes, changes...), o.fields, losses(view.Store, changes)
 		} else if !r.lenient {
 			return r.step, &api.Invalid{Problems: o.problems}
@@ -144,7 +145,8 @@ func (r *reversal) record(txn *sync.Txn, result reconcile.Result) error {
 	var lost object.Problems
 	for _, o := range r.objects {
 		if result.Failure != nil && result.Failure.Unwritten[o.key] {
-			if o.problems = result.Failure.Problems(); !r.lenient {
+			o.problems = result.Failure.Problems()
+			if !r.lenient {
 				r.partial = &api.Invalid{Problems: o.problems}
 			}
 		}
@@ -158,7 +160,8 @@ func (r *reversal) record(txn *sync.Txn, result reconcile.Result) error {
 	case len(entry.Problems) > 0:
 		entry.Summary += "; but " + entry.Problems[0].Error()
 	}
-	if r.effect = r.service.effectOf(txn, entry.Summary, result.Changes, r.isDryRun()); news {
+	r.effect = r.service.effectOf(txn, entry.Summary, result.Changes, r.isDryRun())
+	if news {
 		entry.App = r.onlyApp(txn.View)
 		txn.Journal(entry, reconcile.Details(result.Changes))
 	}
@@ -193,7 +196,8 @@ func markStuck(txn *sync.Txn, key object.Key, restored []state.OverrideField, pr
 			return f.Path.Overlaps(d.Path) && (problems != nil || f.Declared && d.Change != state.Added)
 		}) {
 			news = news || d.Stuck != reason
-			if drift[i].Stuck, drift[i].Override = reason, ""; txn.Shared {
+			drift[i].Stuck, drift[i].Override = reason, ""
+			if txn.Shared {
 				drift[i].StuckAt = txn.Now
 			}
 		}

@@ -84,7 +84,8 @@ func planByHand(view reconcile.View, key object.Key, mutate Mutation, orphan boo
 		return change, err
 	}
 	if next == nil {
-		if change.Action = state.Deleted; key == object.Namespace.Key("", object.DefaultNamespace) {
+		change.Action = state.Deleted
+		if key == object.Namespace.Key("", object.DefaultNamespace) {
 			return change, api.InvalidField("metadata.name", "the default namespace can't be deleted")
 		}
 		return change, nil
@@ -104,7 +105,8 @@ func planByHand(view reconcile.View, key object.Key, mutate Mutation, orphan boo
 	}
 	release := view.Store.Release()
 	wrong, immutable := release.Admit(next, old)
-	if immutable, _ = release.Enforced(key, immutable); len(wrong)+len(immutable) > 0 {
+	immutable, _ = release.Enforced(key, immutable)
+	if len(wrong)+len(immutable) > 0 {
 		problems, hidden := slices.Concat(wrong, immutable), view.Store.Hidden(key)
 		for i := range problems {
 			problems[i].Message = hidden.Text(problems[i].Message)

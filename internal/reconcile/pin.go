@@ -40,7 +40,8 @@ func PinnedOf(view View, id app.ID) Pinned {
 	for row, kept := range state.RolledBack.All(view.Store, prefix) {
 		key, _ := object.ParseID(strings.TrimPrefix(row, prefix))
 		record := view.Record(key)
-		if p.rows++; record != nil && record.App != id {
+		p.rows++
+		if record != nil && record.App != id {
 			continue // another app has taken it over
 		}
 		p.Now[key], p.From[key], p.Head[key], p.Earlier[key] = manifestOf(record), kept.From, kept.Head, kept.Earlier
@@ -202,7 +203,8 @@ func (p Pinned) withStems(next Manifests) map[object.Key]*versions {
 	for _, manifests := range []Manifests{p.Now, p.From, p.Head, next} {
 		seen := map[object.Key]bool{}
 		for key, manifest := range manifests {
-			if generated[key] = IsGenerated(key); manifest != nil {
+			generated[key] = IsGenerated(key)
+			if manifest != nil {
 				stem := Stem(key)
 				shared[stem], seen[stem] = shared[stem] || seen[stem], true
 			}
@@ -210,7 +212,8 @@ func (p Pinned) withStems(next Manifests) map[object.Key]*versions {
 	}
 	stems := map[string][]byte{} // by name, both in quotes
 	for key := range generated {
-		if generated[key] = generated[key] && !shared[Stem(key)]; generated[key] {
+		generated[key] = generated[key] && !shared[Stem(key)]
+		if generated[key] {
 			stems[`"`+key.Name+`"`] = []byte(`"` + Stem(key).Name + `"`)
 		}
 	}

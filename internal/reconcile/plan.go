@@ -98,7 +98,8 @@ func withAnnotations(manifest []byte) []byte {
 	const opening = `"metadata":{`
 	for end := 0; ; {
 		at := bytes.Index(manifest[end:], []byte(opening))
-		if end += at + len(opening); at < 0 {
+		end += at + len(opening)
+		if at < 0 {
 			return manifest
 		}
 		// Only the object's own metadata is closed by two braces.

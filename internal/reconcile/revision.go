@@ -40,10 +40,14 @@ type Others struct {
 	Declares, Drops map[object.Key]app.ID
 	// Unreadable has the apps that can't be read, and so may declare anything.
 	Unreadable []app.ID
+	// KeepAll says that nothing is to be pruned until the others have taken what they declare.
+	KeepAll bool
 }
 
 // mayTake reports whether another app may be about to take over an object.
-func (o Others) mayTake(key object.Key) bool { return o.Declares[key] != "" || len(o.Unreadable) > 0 }
+func (o Others) mayTake(key object.Key) bool {
+	return o.Declares[key] != "" || len(o.Unreadable) > 0 || o.KeepAll
+}
 
 // Policy is the settings that plans follow.
 type Policy struct {

@@ -28,7 +28,8 @@ func Rewind(view View, id app.ID, undone [][]state.ObjectChange) (revision Revis
 		revision.Touched = append(revision.Touched, key)
 		if then != nil {
 			m, _, invalid := object.AnyRelease.NewManifest(object.Manifest{JSON: then.Manifest}.Tree())
-			if m.File, m.Line = then.File, then.Line; invalid == nil && key.Namespace == "" {
+			m.File, m.Line = then.File, then.Line
+			if invalid == nil && key.Namespace == "" {
 				m = m.ClusterScoped()
 			}
 			revision.Manifests, problems = append(revision.Manifests, m), append(problems, invalid...)

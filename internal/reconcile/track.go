@@ -91,7 +91,8 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	} else if before != nil || now != nil {
 		t.changed.Add(nil) // the whole object
 	}
-	if t.shared = view.Store.Shared; t.shared && now != nil {
+	t.shared = view.Store.Shared
+	if t.shared && now != nil {
 		t.managers = now.Decode().GetManagedFields()
 		t.untracked = len(t.managers) == 0 && now.Controller == nil // the mirror leaves out those of a controller's objects
 		if before != nil {

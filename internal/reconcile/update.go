@@ -33,7 +33,8 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 	result, invalid, immutable := admit(p.Store.Release(), merged, live)
 	if ledger := p.Ledger(m.Key); len(invalid) > 0 && !ledger.Empty() {
 		for _, concession := range ledger.concessions() { // what was done by hand never blocks a source
-			if result, invalid, immutable = admit(p.Store.Release(), undo(next.schema, &next, merged, concession), live); len(invalid) == 0 {
+			result, invalid, immutable = admit(p.Store.Release(), undo(next.schema, &next, merged, concession), live)
+			if len(invalid) == 0 {
 				break
 			}
 		}
@@ -85,13 +86,16 @@ func (p *planner) keepIgnored(key object.Key, schema *fields.Schema, live, merge
 
 // admit turns a merged tree into an object, and checks it as an update of live.
 func admit(release object.Release, tree object.Tree, live object.Typed) (result object.Typed, invalid, immutable object.Problems) {
-	if result, invalid = object.AnyRelease.FromTree(tree); invalid != nil {
+	result, invalid = object.AnyRelease.FromTree(tree)
+	if invalid != nil {
 		return nil, invalid, nil
 	}
-	if invalid, immutable = release.Admit(result, live); len(invalid) > 0 && live != nil {
+	invalid, immutable = release.Admit(result, live)
+	if len(invalid) > 0 && live != nil {
 		// What a cluster has accepted stays acceptable, such as a variable from a source that syncd doesn't know.
 		accepted := object.Validate(live)
-		if invalid = slices.DeleteFunc(invalid, func(p object.Problem) bool { return slices.Contains(accepted, p) }); len(invalid) == 0 {
+		invalid = slices.DeleteFunc(invalid, func(p object.Problem) bool { return slices.Contains(accepted, p) })
+		if len(invalid) == 0 {
 			return result, nil, object.ValidateUpdate(result, live)
 		}
 	}

@@ -48,7 +48,8 @@ func InEarlierWave(view View, step Step, wave int, keys []object.Key) (earlier [
 	manifests := map[object.Key][]byte{}
 	for _, changes := range [][]Change{step.Changes, step.Later} {
 		for _, change := range changes {
-			if manifests[change.Key] = nil; change.After == nil && change.Record != nil {
+			manifests[change.Key] = nil
+			if change.After == nil && change.Record != nil {
 				manifests[change.Key] = change.Record.Manifest
 			}
 		}

@@ -25,7 +25,8 @@ func (r *Reporter) addCautions(view reconcile.View, sources []api.SourceStatus) 
 }
 
 func addCautions(standing *api.Standing, cautions []api.Notice) {
-	if standing.Cautions = len(cautions); len(cautions) > 0 {
+	standing.Cautions = len(cautions)
+	if len(cautions) > 0 {
 		standing.Warnings = slices.Concat(cautions[:min(len(cautions), noticesListed)], standing.Warnings)
 	}
 }

@@ -92,7 +92,8 @@ func (r *Reporter) Detail(key object.Key) (Detail, error) {
 	}
 	if spec := object.PodSpec(typed); spec != nil {
 		current, earlier := health.PodsByTemplate(view.Store, entry)
-		if d.EnvIsEarlier = len(current) == 0; d.EnvIsEarlier {
+		d.EnvIsEarlier = len(current) == 0
+		if d.EnvIsEarlier {
 			current = earlier
 		}
 		if len(current) > 0 {

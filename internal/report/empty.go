@@ -30,7 +30,8 @@ func (r *Reporter) NoObjects(status api.SourceStatus) api.Notice {
 	var unlisted []string
 	message := "the source declares no objects; check its path, and that it holds manifests as .yaml, .yml or .json files"
 	if applied := r.engine.AppliedFiles(app.Root(status.Name)); applied != nil {
-		if unlisted = applied.Unlisted(); applied.Rendering != nil {
+		unlisted = applied.Unlisted()
+		if applied.Rendering != nil {
 			message = fmt.Sprintf("the source declares no objects, as %s renders it; check what it lists and enables", applied.Rendering.Tool)
 		}
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -28,17 +29,22 @@ func Described(live *state.ReadTxn, details []state.ObjectChange) []api.ObjectCh
 func (r *Reporter) History(of api.Selection, before uint64, limit int) (api.History, error) {
 	view, history := r.engine.View(), api.History{Items: []api.HistoryEntry{}}
 	entries := view.Store.JournalBefore(before)
+	var gone error // an app that has left its source still has entries
 	if of.Source+of.App != "" {
 		id, err := r.engine.FindApp(of.Source, of.App)
-		if err != nil {
+		switch {
+		case of.App != "" && errors.Is(err, api.ErrNotFound):
+			gone = err
+		case err != nil:
 			return history, err
-		} else if !id.IsRoot() {
+		case id.IsRoot():
+			of.Source = id.Source()
+		default:
 			entries = view.Store.JournalOf(id, before)
 		}
-		of.Source = id.Source()
 	}
 	for entry := range entries {
-		if of.Source != "" && entry.App.Source() != of.Source {
+		if of.Source != "" && entry.App.Source() != of.Source || gone != nil && entry.App.ChildName() != of.App {
 			continue
 		}
 		if len(history.Items) == limit {
@@ -47,7 +53,10 @@ func (r *Reporter) History(of api.Selection, before uint64, limit int) (api.Hist
 		}
 		history.Items = append(history.Items, historyEntry(entry))
 	}
-	return history, nil
+	if len(history.Items) > 0 {
+		return history, nil
+	}
+	return history, gone
 }
 
 // HistoryEntry returns one entry with what it changed.

@@ -88,13 +88,15 @@ func hasApps(s sync.SourceState) bool { return len(s.Settings.Apps)+len(s.Childr
 // addChildren turns the status of a source's root into that of the whole source.
 // It describes only the apps that have something to say, since there may be thousands.
 func (f *appFacts) addChildren(status *api.SourceStatus, s sync.SourceState) {
-	if status.Apps = (api.StateCounts{}); status.State != api.Synced || status.UnhealthyCount > 0 {
+	status.Apps = (api.StateCounts{})
+	if status.State != api.Synced || status.UnhealthyCount > 0 {
 		status.Own = new(f.standing(s.Root))
 	}
 	unhealthy, attention := slices.Clip(f.unhealthy[s.Root.ID]), []sync.AppState(nil)
 	for _, child := range s.Children {
 		state := f.stateOf(child)
-		if status.Apps[state]++; state.Compare(status.State) < 0 {
+		status.Apps[state]++
+		if state.Compare(status.State) < 0 {
 			status.State = state
 		}
 		status.Objects, status.Drift = status.Objects+child.Stored.Objects, status.Drift+f.drift[child.ID]

@@ -67,7 +67,8 @@ func treeOf(apps []BriefApp) Tree {
 		if !found {
 			folder = Folder{Path: path.Dir(a.Name), Counts: api.StateCounts{}}
 		}
-		if folder.Counts[a.State]++; a.Unhealthy {
+		folder.Counts[a.State]++
+		if a.Unhealthy {
 			folder.Unhealthy++
 		}
 		if len(folder.Apps) < appsShown {

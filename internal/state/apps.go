@@ -25,6 +25,8 @@ var (
 	Unhealthy = Table[Health]{name: "unhealthy"}
 	// GeneratedValues is keyed by the hash of a call in a chart, a slash and the app's ID. It holds the call's random result.
 	GeneratedValues = Table[json.RawMessage]{name: "draws"}
+	// FormerOwners is keyed by the ID of a Secret that has left its app, whose generated values it gets back if it returns in another.
+	FormerOwners = Table[app.ID]{name: "former-owners"}
 )
 
 // ReaderVersion goes up when a release takes more from the same files than the one before. Every file is then read again, once.
@@ -63,6 +65,8 @@ type App struct {
 	Wait *Wait `json:"wait,omitempty"`
 	// PruneWaitsFor has the unreadable apps to which an object that left this one may be moving.
 	PruneWaitsFor []app.ID `json:"pruneWaitsFor,omitempty"`
+	// HandsOverTo is an app that has yet to take over an object which left this one.
+	HandsOverTo app.ID `json:"handsOverTo,omitempty"`
 }
 
 // Revision identifies one state of a source.
@@ -109,7 +113,8 @@ type Wait struct {
 	Confirmed bool         `json:"confirmed,omitempty"`
 	Prunes    []object.Key `json:"prunes,omitempty"`
 	// Failure says why the app is failed. It still goes on if what it waits for recovers.
-	Failure string `json:"failure,omitempty"`
+	Failure  string `json:"failure,omitempty"`
+	TimedOut bool   `json:"timedOut,omitempty"`
 }
 
 // File is one file of the applied revision.

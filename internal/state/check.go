@@ -41,7 +41,8 @@ func checkHeaders(file io.ReaderAt, pageSize int) error {
 			return err
 		}
 		sum := fnv.New64a()
-		if sum.Write(meta[:summed]); sum.Sum64() != binary.NativeEndian.Uint64(meta[summed:]) {
+		sum.Write(meta[:summed])
+		if sum.Sum64() != binary.NativeEndian.Uint64(meta[summed:]) {
 			return errHeader
 		}
 	}

@@ -63,14 +63,16 @@ type JournalEntry struct {
 	App      app.ID    `json:"source,omitempty"` // empty if it is about no one app
 	Revision Revision  `json:"revision,omitzero"`
 	// Commits are those of a push of several that made its changes, newest first. Revision then has their authors, and the first one's message.
-	Commits  []Revision      `json:"commits,omitempty"`
-	Outcome  Outcome         `json:"outcome,omitempty"`
-	Actor    string          `json:"actor,omitempty"`
-	Reason   string          `json:"reason,omitempty"`
-	Object   object.Key      `json:"object,omitzero"`
-	Detailed bool            `json:"detailed,omitempty"` // it has a row in Details
-	Summary  string          `json:"summary"`
-	Problems object.Problems `json:"problems,omitempty"`
+	Commits []Revision `json:"commits,omitempty"`
+	Outcome Outcome    `json:"outcome,omitempty"`
+	Actor   string     `json:"actor,omitempty"`
+	Reason  string     `json:"reason,omitempty"`
+	Object  object.Key `json:"object,omitzero"`
+	// InSyncUntil is the newest entry as of which a child still ran its source's revision, before the change that this entry is of.
+	InSyncUntil uint64          `json:"inSyncUntil,omitempty"`
+	Detailed    bool            `json:"detailed,omitempty"` // it has a row in Details
+	Summary     string          `json:"summary"`
+	Problems    object.Problems `json:"problems,omitempty"`
 }
 
 // Action is what was done to one object.
@@ -172,8 +174,13 @@ func (w *WriteTxn) RetireJournal(id app.ID) {
 		journalIndex.Delete(w, row)
 		journalIndex.Put(w, otherEntries.prefix(app.Root(id.Source()))+JournalKey(entryIn(row)), true)
 	}
-	last, _ := Counters.Get(&w.ReadTxn, "journal")
-	journalFloor.Put(w, string(id), last)
+	journalFloor.Put(w, string(id), w.LastEntry())
+}
+
+// LastEntry returns the number of the newest entry.
+func (r *ReadTxn) LastEntry() uint64 {
+	last, _ := Counters.Get(r, "journal")
+	return last
 }
 
 // JournalOf is JournalBefore for the entries of one app.

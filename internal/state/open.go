@@ -156,7 +156,8 @@ func (d *disk) readAll(r *ReadTxn) error {
 		return tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
 			table := string(name)
 			return bucket.ForEach(func(key, sealed []byte) error {
-				if d.digest += share(table, sealed); len(bucket.Get(key)) != len(sealed) {
+				d.digest += share(table, sealed)
+				if len(bucket.Get(key)) != len(sealed) {
 					return errDigest
 				}
 				return r.loadRow(table, key, sealed)

@@ -104,7 +104,8 @@ func exitPastMemory(growth uint64) {
 	var start, now runtime.MemStats
 	runtime.ReadMemStats(&start)
 	for range time.Tick(10 * time.Millisecond) {
-		if runtime.ReadMemStats(&now); now.HeapAlloc+now.StackInuse > start.HeapAlloc+start.StackInuse+growth {
+		runtime.ReadMemStats(&now)
+		if now.HeapAlloc+now.StackInuse > start.HeapAlloc+start.StackInuse+growth {
 			os.Exit(exitDamaged)
 		}
 	}

@@ -143,10 +143,12 @@ func (r *ReadTxn) unindex(entry *Entry) {
 
 func (r *ReadTxn) count(entry *Entry, by int) {
 	kind := entry.Key.GroupKind()
-	if r.kinds[kind] += by; r.kinds[kind] == 0 {
+	r.kinds[kind] += by
+	if r.kinds[kind] == 0 {
 		delete(r.kinds, kind)
 	}
-	if r.objectBytes += by * len(entry.Data); entry.Ready {
+	r.objectBytes += by * len(entry.Data)
+	if entry.Ready {
 		r.ready += by
 	}
 }

@@ -46,7 +46,8 @@ func (r row) less(other row) bool {
 func (t Table[V]) Get(r *ReadTxn, key string) (value V, ok bool) {
 	found, ok := r.rows.Get(row{rowKey: rowKey{t.name, key}})
 	if t.onDisk && r.disk != nil {
-		if found.value, ok = r.disk.read(t.name, key); !ok {
+		found.value, ok = r.disk.read(t.name, key)
+		if !ok {
 			found.value, ok = r.disk.read(t.apart(), key)
 		}
 	}
@@ -143,7 +144,8 @@ func (t Table[V]) DeleteAll(w *WriteTxn, prefix string) {
 
 func (r *ReadTxn) putRow(next row) {
 	old, replaced := r.rows.ReplaceOrInsert(next)
-	if r.rowBytes += len(next.value) - len(old.value); replaced {
+	r.rowBytes += len(next.value) - len(old.value)
+	if replaced {
 		r.noteTableWrite(next.table, 0)
 	} else {
 		r.noteTableWrite(next.table, 1)

@@ -47,6 +47,7 @@ type appStatus struct {
 	kind api.AppKind
 	// current is the source's last revision with which a child was in sync, if that is newer than the stored one.
 	current       state.Revision
+	inSyncUntil   uint64 // the journal's newest entry at that time
 	fault         *fault
 	directoryWait *directoryWait
 }
@@ -76,7 +77,8 @@ func (t lastTry) mayEndDifferently(now *state.ReadTxn) bool {
 func newAppSyncer(s *sourceSyncer, id app.ID) *appSyncer {
 	a := &appSyncer{id: id, source: s, log: s.log, generated: &generatedValues{engine: s.engine, id: id}}
 	settings := s.settings
-	if settings.Path = a.path(); !id.IsRoot() {
+	settings.Path = a.path()
+	if !id.IsRoot() {
 		a.log, settings.Helm.Release = s.log.With(zap.String("app", id.Name())), path.Base(id.Name())
 	}
 	// The source's Helm settings are for those of its apps that are charts.

@@ -262,27 +262,6 @@ func TestARollbackNeverSkipsHistoryThatWasDropped(t *testing.T) {
 	}
 }
 
-func TestGeneratedValuesFollowTheirObjects(t *testing.T) {
-	w := newWorld(t, func(c *config.Config) { c.Sources[0].Apps = []string{"*/*"} })
-	chart := func(folder, stage string) []string {
-		return []string{folder + "/Chart.yaml", chartFile, folder + "/values.yaml", "stage: " + stage, folder + "/templates/c.yaml", passwordChart}
-	}
-	w.commit(chart("prod/db", "prod")...)
-	w.sync(api.SyncRequest{}, api.Synced)
-	password := w.get("ConfigMap/db-prod", ".data.password")
-	w.commit(chart("staging/db", "staging")...)
-	w.sync(api.SyncRequest{}, api.Synced)
-	other := w.get("ConfigMap/db-staging", ".data.password")
-	if other == password || len(other) != 16 {
-		t.Fatalf("staging has %q, and production %q", other, password)
-	}
-	w.commit(append(chart("live/db", "prod"), "prod", "")...)
-	w.sync(api.SyncRequest{}, api.Synced)
-	w.restart()
-	w.sync(api.SyncRequest{}, api.Synced)
-	w.expect("ConfigMap", ".data.password", password+" "+other)
-}
-
 func TestACRDOfAnotherAppChangesAnObjectsScope(t *testing.T) {
 	w := newWorld(t, withApps)
 	const widget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, size: %d}"
@@ -310,4 +289,44 @@ func TestAppsOfAWatchedDirectory(t *testing.T) {
 	w.await("the refusal", func() bool { return w.apps() == "overlay synced, plain synced, third refused" })
 	w.commit("apps/third", "")
 	w.await("the removal", func() bool { return w.apps() == "overlay synced, plain synced" })
+}
+
+func TestARenameDoesNotGetAroundAPause(t *testing.T) {
+	w := newWorld(t, withApps)
+	w.commit("apps/web/x.yaml", configMap("x", "k: old"))
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.must(w.Service.Pause("ana", api.Pause{App: "apps/web"}))
+	w.commit("apps/web", "", "apps/www/x.yaml", configMap("x", "k: new"))
+	w.mentions(w.sync(api.SyncRequest{}, api.Held).Errors, "app apps/web, which is paused")
+	w.expect("ConfigMap", ".data.k", "old")
+	w.must(w.Service.Resume("ana", "", "apps/web"))
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.expectApps("www synced")
+}
+
+func TestARollbackGoesOnlyToACommitThatTheAppRan(t *testing.T) {
+	w := newWorld(t, withApps)
+	before := w.commit("apps/b/x.yaml", configMap("b", "k: one"))
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.commit("apps/a/x.yaml", configMap("a", "k: one"))
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.must(w.Service.Pause("ana", api.Pause{App: "apps/a"}))
+	missed := w.commit("apps/a/x.yaml", configMap("a", "k: two"), "apps/b/x.yaml", configMap("b", "k: two"))
+	w.sync(api.SyncRequest{}, api.Paused)
+	w.commit("apps/a/x.yaml", configMap("a", "k: three"))
+	w.must(w.Service.Resume("ana", "", "apps/a"))
+	w.sync(api.SyncRequest{}, api.Synced)
+	for _, revision := range []string{before, missed} {
+		if _, err := w.Rollback(w.Context(), "ana", api.Rollback{App: "apps/a", Revision: revision}); !errors.Is(err, api.ErrNotFound) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestTheSourceSaysWhatItKeptOfARemovedApp(t *testing.T) {
+	w := newWorld(t, withApps)
+	w.commit("apps/a/x.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: t}}", "apps/b/x.yaml", configMap("b, namespace: t", ""))
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.commit("apps/a", "")
+	w.mentions(w.sync(api.SyncRequest{}, api.Synced).Warnings, "Namespace t", "ConfigMap t/b")
 }

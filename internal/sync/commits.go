@@ -70,7 +70,8 @@ func (p *push) credit(entry state.JournalEntry, files map[string]bool) state.Jou
 	var authors []string
 	for _, commit := range p.Commits {
 		if slices.ContainsFunc(slices.Collect(maps.Keys(commit.Paths)), func(path string) bool { return files[path] || p.rendered != nil && p.rendered(path) }) {
-			if entry.Commits = append(entry.Commits, state.Revision(commit.Revision)); !slices.Contains(authors, commit.Author) {
+			entry.Commits = append(entry.Commits, state.Revision(commit.Revision))
+			if !slices.Contains(authors, commit.Author) {
 				authors = append(authors, commit.Author)
 			}
 		}

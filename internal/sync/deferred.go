@@ -36,7 +36,8 @@ func (e *Engine) pruneDeferred(ctx context.Context, key object.Key, deferred sta
 	err := e.Apply(ctx, Write{
 		Plan: func(view reconcile.View) (Step, error) {
 			step := Step{App: deferred.App, Cause: reconcile.Cause{Origin: reconcile.FromSource}}
-			if change = reconcile.PlanDeferred(view, key, deferred); change.Prunes() {
+			change = reconcile.PlanDeferred(view, key, deferred)
+			if change.Prunes() {
 				step.Changes = []reconcile.Change{change}
 			}
 			return step, nil

@@ -13,7 +13,8 @@ import (
 // delta is how an app's newest revision differs from the applied one.
 type delta struct {
 	app       *appSyncer
-	version   uint64 // the app's when it was read, or 0 once it turns out that it must be read again
+	version   uint64 // the app's, when it was read
+	readAgain bool   // its try decided nothing, since the app's pause or pin came between
 	revision  state.Revision
 	content   func() string // identifies the app's files, whichever revision they are of; seldom needed
 	snapshot  *source.Snapshot

@@ -45,12 +45,14 @@ func (s *sourceSyncer) fetch(ctx context.Context) error {
 	if refused || root.fault != nil {
 		s.root.version.Add(1)
 	}
-	if root.fault = bad; refused || snapshot == s.snapshot && s.git != nil {
+	root.fault = bad
+	if refused || snapshot == s.snapshot && s.git != nil {
 		return nil
 	}
 	var folders []source.AppFolder
 	if len(s.settings.Apps) > 0 {
-		if folders = snapshot.Apps(); len(folders) > maxApps {
+		folders = snapshot.Apps()
+		if len(folders) > maxApps {
 			root.fault = &source.ContentError{Revision: snapshot.Revision, Path: cmp.Or(s.settings.Path, "."), Reason: fmt.Sprintf("apps matches more than %d folders; split the source", maxApps)}
 			s.root.version.Add(1)
 			return nil
@@ -58,7 +60,8 @@ func (s *sourceSyncer) fetch(ctx context.Context) error {
 	}
 	if snapshot != s.snapshot {
 		s.spans.Clear()
-		if root.files = snapshot; len(s.settings.Apps) > 0 {
+		root.files = snapshot
+		if len(s.settings.Apps) > 0 {
 			root.files = source.Memory(snapshot.Revision, nil, nil)
 		}
 	}
@@ -90,7 +93,8 @@ func (s *sourceSyncer) updateChildren(snapshot *source.Snapshot, folders []sourc
 	for _, folder := range folders {
 		id := app.Child(s.settings.Name, folder.Name)
 		a := absent[id]
-		if delete(absent, id); a == nil {
+		delete(absent, id)
+		if a == nil {
 			a = newAppSyncer(s, id)
 			added = append(added, a)
 		}
@@ -117,8 +121,13 @@ func (s *sourceSyncer) updateChildren(snapshot *source.Snapshot, folders []sourc
 
 // markChanged has the app read again. Until a newer revision lands, it runs the one that it runs now.
 func (a *appSyncer) markChanged(stored *state.ReadTxn) {
-	revision := a.revision(stored)
-	a.updateStatus(func(status *appStatus) { status.current = revision })
+	revision, inSync := a.revision(stored), !a.hasChanged() && a.isInSync(a.source.engine.stored(stored, a.id))
+	a.updateStatus(func(status *appStatus) {
+		status.current = revision
+		if inSync {
+			status.inSyncUntil = stored.LastEntry()
+		}
+	})
 	a.version.Add(1)
 }
 

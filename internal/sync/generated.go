@@ -3,9 +3,9 @@ package sync
 import (
 	"encoding/json"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"syncd/internal/app"
 	"syncd/internal/object"
@@ -21,6 +21,7 @@ import (
 type generatedValues struct {
 	engine *Engine
 	id     app.ID
+	used   atomic.Bool // the chart has asked for one
 
 	mu sync.Mutex
 	// others has the apps that have a value for a call that this one lacks.
@@ -33,6 +34,7 @@ func valueKey(call string, id app.ID) string { return call + "/" + string(id) }
 
 // Get returns the app's value for a call.
 func (g *generatedValues) Get(call string) (json.RawMessage, bool) {
+	g.used.Store(true)
 	snapshot := g.engine.target.Read()
 	if value, ok := state.GeneratedValues.Get(snapshot, valueKey(call, g.id)); ok {
 		return value, true
@@ -91,39 +93,29 @@ func (g *generatedValues) settle(view reconcile.View, manifests []object.Manifes
 	return inherited, err
 }
 
-// predecessor finds the app that this one continues: one whose objects it now declares, or else one that has none left.
+// predecessor finds the app that this one continues: one whose objects it now declares, or whose Secrets it brings back.
 func (g *generatedValues) predecessor(view reconcile.View, manifests []object.Manifest) (app.ID, bool) {
 	for _, m := range manifests {
-		if record, ok := state.Records.Get(view.Store, m.Key.ID()); ok && g.others[record.App] {
-			return record.App, true
+		owner, _ := state.FormerOwners.Get(view.Store, m.Key.ID())
+		if record, ok := state.Records.Get(view.Store, m.Key.ID()); ok {
+			owner = record.App
+		}
+		if owner != "" && g.others[owner] {
+			return owner, true
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(g.others)) {
-		if stored := view.Store.App(id); stored.Objects == 0 && stored.Rejected == nil && stored.Wait == nil && !g.engine.isNewApp(id) {
-			return id, true
-		}
-	}
-	return "", false
+	return "", g.others[""] // the values of a migrated store in which nothing had landed
 }
 
-// inherit copies an app's values. One that has no objects loses them, so that no second app inherits them too.
+// inherit copies an app's values.
 func (g *generatedValues) inherit(from app.ID) error {
 	return g.engine.Update(func(txn *Txn) error {
-		isEmpty := txn.App(from).Objects == 0
 		for key, value := range state.GeneratedValues.All(txn.Before, "") {
 			call, owner, _ := strings.Cut(key, "/")
 			if app.ID(owner) == from && !state.GeneratedValues.Has(txn.Before, valueKey(call, g.id)) {
-				if state.GeneratedValues.Put(txn.WriteTxn, valueKey(call, g.id), value); isEmpty {
-					state.GeneratedValues.Delete(txn.WriteTxn, key)
-				}
+				state.GeneratedValues.Put(txn.WriteTxn, valueKey(call, g.id), value)
 			}
 		}
 		return nil
 	})
-}
-
-// isNewApp reports whether an app has no objects only because its first revision has yet to land.
-func (e *Engine) isNewApp(id app.ID) bool {
-	_, err := e.appByID(id)
-	return id != "" && err == nil && e.stored(e.target.Read(), id).Revision.ID == ""
 }

@@ -32,7 +32,8 @@ func recentPrunes(snapshot *state.ReadTxn, prefix string, rejected *state.Reject
 		if end.Sub(prune.Time) < reconcile.PruneWindow {
 			_, id := app.SplitRow(row)
 			key, _ := object.ParseID(id)
-			if recent.Keys = append(recent.Keys, key); first.IsZero() || prune.Time.Before(first) {
+			recent.Keys = append(recent.Keys, key)
+			if first.IsZero() || prune.Time.Before(first) {
 				first, recent.Of = prune.Time, prune.Of
 			}
 		}
@@ -71,8 +72,11 @@ func (r *round) guardSource() string {
 	count.Remaining = count.Objects
 	for _, d := range r.others.deltas {
 		rejected := s.engine.stored(view.Store, d.app.id).Rejected
-		// What is already held doesn't count against the deletions of a later commit.
-		if d.app.source != s || len(d.problems) > 0 || rejected != nil && rejected.Outcome == state.Held && d.isOf(rejected) {
+		if d.app.source != s || len(d.problems) > 0 {
+			continue
+		}
+		if rejected != nil && rejected.Outcome == state.Held && d.isOf(rejected) { // its deletions don't count against those of a later commit
+			count.Remaining += max(0, d.growth())
 			continue
 		}
 		count.Remaining += d.growth()

@@ -94,7 +94,8 @@ func (t *Txn) recordIntent(key object.Key, intent state.HandIntent, before, afte
 	}
 	change := reconcile.Change{Key: key, Action: state.Deleted, Before: before}
 	if after != nil {
-		if change.Action, change.After = state.Configured, &after.Object; before == nil {
+		change.Action, change.After = state.Configured, &after.Object
+		if before == nil {
 			change.Action = state.Created
 		}
 	}

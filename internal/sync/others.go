@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -55,7 +56,31 @@ func (r *round) findOthers(ctx context.Context, deltas []*delta) others {
 			}
 		}
 	}
+	for _, d := range deltas {
+		d.holds = append(d.holds, o.handoverHolds(view, d)...)
+	}
 	return o
+}
+
+// handoverHolds says why an app must not take objects over unasked, which a renamed folder would otherwise get around.
+func (o others) handoverHolds(view reconcile.View, d *delta) (holds object.Problems) {
+	for _, m := range d.manifests {
+		giver := o.drops[m.Key]
+		if giver == "" || giver == d.app.id {
+			continue
+		}
+		hold := object.Problem{File: m.File, Line: m.Line, Object: m.Key.String()}
+		switch record := view.Record(m.Key); {
+		case d.app.source.engine.PauseOf(view.Store, giver) != nil:
+			hold.Message = "it comes from " + giver.Label() + ", which is paused"
+		case m.Key.Is(object.Secret) && d.app.generated.used.Load() && !reflect.DeepEqual(m.Tree()["data"], object.Manifest{JSON: record.Manifest}.Tree()["data"]):
+			hold.Message = "it comes from " + giver.Label() + " with other values; a chart generates new passwords when its release, which is named after its folder, gets another name"
+		default:
+			continue
+		}
+		holds = append(holds, hold)
+	}
+	return holds
 }
 
 func (d *delta) crossesApps(view reconcile.View) bool {
@@ -116,4 +141,14 @@ func (o others) of(id app.ID, stored state.App) reconcile.Others {
 		}
 	}
 	return found
+}
+
+// takerFrom returns an app that has yet to take over one of the objects that leave a revision's app, if there is one.
+func (o others) takerFrom(view reconcile.View, d *delta) app.ID {
+	for _, key := range d.leaving() {
+		if record := view.Record(key); o.declares[key] != "" && record != nil && record.App == d.app.id {
+			return o.declares[key]
+		}
+	}
+	return ""
 }

@@ -91,7 +91,8 @@ func (t *Txn) recordHead(d *delta) {
 		state.RolledBack.Put(t.WriteTxn, row, kept)
 	}
 	t.UpdateApp(id, func(stored *state.App) { stored.Pin.Head = d.revision.ID })
-	if t.keepOut(d); d.revision.ID == t.App(id).Revision.ID || d.leavesChildAlone() && pinned.Empty() {
+	t.keepOut(d)
+	if d.revision.ID == t.App(id).Revision.ID || d.leavesChildAlone() && pinned.Empty() {
 		t.unpin(id, System, id.Label()+" is back at its newest revision, so its rollback ended")
 	}
 }
@@ -178,7 +179,8 @@ func (r *round) holdMoves(view reconcile.View, deltas []*delta) {
 func (t *Txn) keepOut(d *delta) {
 	t.UpdateApp(d.app.id, func(stored *state.App) {
 		if stored.Pin != nil {
-			if stored.Rejected, stored.Pin.Waiting = nil, d.revision.ID; d.revision.ID == stored.Pin.From || d.leavesChildAlone() {
+			stored.Rejected, stored.Pin.Waiting = nil, d.revision.ID
+			if d.revision.ID == stored.Pin.From || d.leavesChildAlone() {
 				stored.Pin.Waiting = ""
 			}
 		}

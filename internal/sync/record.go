@@ -50,6 +50,7 @@ func (t *try) record(txn *Txn, result reconcile.Result) error {
 	if t.complete && t.delta.appRemoved && len(t.plan.Kept) == 0 {
 		state.Apps.Delete(txn.WriteTxn, string(id))
 		txn.RetireJournal(id)
+		t.orphanedWarnings = t.plan.Warnings
 	} else {
 		state.Apps.Put(txn.WriteTxn, string(id), stored)
 	}
@@ -95,9 +96,11 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 	newlyKept := len(t.plan.Kept) > 0 && !stored.Reload
 	t.complete, t.advanced = true, len(changes) > 0 || newlyKept
 	s.setOrigin(stored)
+	stored.HandsOverTo = t.taker
 	stored.Reader, stored.Bytes, stored.Observed = state.ReaderVersion, d.bytes, s.engine.config.Target.Observe
 	stored.BeforeRollback, stored.Rejected, stored.Wait, stored.PruneWaitsFor = state.Revision{}, nil, nil, t.unreadable
-	if stored.Reload = len(t.plan.Kept) > 0 || stored.Reload && !d.whole; d.whole {
+	stored.Reload = len(t.plan.Kept) > 0 || stored.Reload && !d.whole
+	if d.whole {
 		stored.HasWaves = t.plan.HasWaves
 	}
 	if t.release == nil {
@@ -139,6 +142,7 @@ func (t *try) recordPartial(txn *Txn, stored *state.App, landed []reconcile.Chan
 // journal adds an entry about the try's revision, credited to the commits behind its changes or else its problems.
 func (t *try) journal(txn *Txn, entry state.JournalEntry, changes []reconcile.Change) {
 	entry.Type, entry.App, entry.Revision, t.journaled = state.RevisionEntry, t.app.id, t.delta.revision, true
+	entry.InSyncUntil = t.app.status().inSyncUntil
 	files := filesOfChanges(changes)
 	if entry.Outcome == state.Refused || entry.Outcome == state.Held {
 		files = filesOfProblems(entry.Problems)

@@ -29,17 +29,20 @@ func (t *try) reject(rejection state.Rejection) error {
 		case stored.Wait != nil && stored.Wait.Started && stored.Wait.Content == t.delta.content():
 			rejection.Outcome, summary = state.Partial, "its earlier waves have landed, and the next was refused"
 		}
-		if rejection = t.describe(txn, rejection, last); !again || last.Outcome != rejection.Outcome {
+		rejection = t.describe(txn, rejection, last)
+		if !again || last.Outcome != rejection.Outcome {
 			t.journal(txn, state.JournalEntry{Outcome: rejection.Outcome, Summary: summary, Problems: rejection.Problems}, nil)
 			t.message = fmt.Sprintf("%s %s; %s", rejection.Outcome, api.Short(rejection.Revision.ID), summary)
 		}
-		if stored.Rejected, stored.Wait = &rejection, nil; len(t.delta.problems) == 0 {
+		stored.Rejected, stored.Wait = &rejection, nil
+		if len(t.delta.problems) == 0 {
 			stored.PruneWaitsFor = t.unreadable
 		}
 		state.Apps.Put(txn.WriteTxn, string(t.app.id), stored)
 		return nil
 	})
-	if t.state = api.State(rejection.Outcome); err == nil && t.message != "" {
+	t.state = api.State(rejection.Outcome)
+	if err == nil && t.message != "" {
 		t.app.log.Warn(t.message, zap.String("revision", rejection.Revision.ID))
 		logProblems(t.app.log, rejection.Problems)
 	}
@@ -51,7 +54,8 @@ func (t *try) describe(txn *Txn, rejection state.Rejection, last *state.Rejectio
 	d := t.delta
 	rejection.Revision, rejection.Content, rejection.First, rejection.Since = d.revision, d.content(), d.revision.ID, txn.Now
 	if last != nil {
-		if rejection.HeldSince = last.HeldSince; last.Content == d.content() {
+		rejection.HeldSince = last.HeldSince
+		if last.Content == d.content() {
 			rejection.First, rejection.Since = last.First, last.Since
 		}
 		if d.isOf(last) {

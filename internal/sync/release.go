@@ -75,7 +75,8 @@ func (a *appSyncer) readForRelease(ctx context.Context) (d *delta, err error) {
 	if err == nil {
 		d, err = a.load(ctx, loadOptions{whole: true})
 	}
-	if s.reading.Unlock(); err != nil {
+	s.reading.Unlock()
+	if err != nil {
 		return nil, fmt.Errorf("%w: the source can't be read, so there is no telling what would land: %w", api.ErrConflict, err)
 	}
 	d.pinVerdict = reconcile.PinVerdict{Ends: true}

@@ -78,7 +78,8 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 			entry := state.JournalEntry{
 				Type: state.RollbackEntry, App: a.id, Revision: target, Outcome: state.Applied, Actor: request.Actor, Reason: request.Reason, Summary: summary,
 			}
-			if midway = result.Failure; midway != nil {
+			midway = result.Failure
+			if midway != nil {
 				entry.Outcome = state.Partial
 			}
 			txn.pin(entry, result.Changes, a.revision(txn.Before))
@@ -86,7 +87,7 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 		},
 	})
 	if err == nil && !request.DryRun {
-		a.updateStatus(func(status *appStatus) { status.current = state.Revision{} })
+		a.updateStatus(func(status *appStatus) { status.current, status.inSyncUntil = state.Revision{}, 0 })
 	}
 	return midway, err
 }
@@ -122,7 +123,7 @@ func since(snapshot *state.ReadTxn, id app.ID, prefix string) (target state.Revi
 	}
 	mark, found := findRevision(snapshot, id, prefix)
 	if !found || mark.ID <= snapshot.JournalFloor(id) {
-		return target, nil, fmt.Errorf("revision %q %w among the applied revisions that %s %q keeps", prefix, api.ErrNotFound, id.Noun(), id.Name())
+		return target, nil, fmt.Errorf("revision %q %w among the applied revisions that %s %q keeps; see its history", prefix, api.ErrNotFound, id.Noun(), id.Name())
 	}
 	for entry := range snapshot.JournalOf(id, 0) {
 		if entry.ID <= mark.ID {
@@ -153,12 +154,19 @@ func findRevision(snapshot *state.ReadTxn, id app.ID, prefix string) (mark state
 	if notApplied || id.IsRoot() {
 		return mark, false
 	}
-	for entry := range snapshot.JournalBefore(0) {
+	for entry := range snapshot.JournalBefore(0) { // to the first entry of that commit
 		if entry.Type == state.RevisionEntry && entry.App.Source() == id.Source() && strings.HasPrefix(entry.Revision.ID, prefix) {
-			return entry, true
+			mark, found = entry, true
 		}
 	}
-	return mark, false
+	// The child may also have lacked an entry because it was paused, refused or not there yet. Its next change tells.
+	inSync := found
+	for entry := range snapshot.JournalOf(id, 0) {
+		if entry.ID > mark.ID && entry.ChangedRecords() && entry.Type == state.RevisionEntry {
+			inSync = found && mark.ID <= entry.InSyncUntil
+		}
+	}
+	return mark, inSync
 }
 
 // finishRollbacks completes each rollback that was cut off between its first write to a cluster and its record.
@@ -178,7 +186,8 @@ func (s *sourceSyncer) finishRollbacks(ctx context.Context) error {
 				return nil
 			})
 		}
-		if a.applying.Unlock(); err != nil {
+		a.applying.Unlock()
+		if err != nil {
 			return err
 		}
 	}

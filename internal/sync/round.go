@@ -34,11 +34,12 @@ type round struct {
 	unready    string // the source that this one must wait for
 
 	// mu guards the rest while apps are tried.
-	mu        sync.Mutex
-	outcomes  []api.Outcome
-	worst     api.State // of its tries, or empty if nothing was tried
-	advanced  bool      // a step of this pass changed something
-	journaled bool      // a try has added to the history
+	mu               sync.Mutex
+	outcomes         []api.Outcome
+	worst            api.State       // of its tries, or empty if nothing was tried
+	advanced         bool            // a step of this pass changed something
+	journaled        bool            // a try has added to the history
+	orphanedWarnings object.Problems // of apps that it has removed, for the root to keep
 	// rejected has the tries whose rejection is stored when the round ends, unless a later pass lands them.
 	rejected map[*appSyncer]*try
 	// releasing is the app whose rollback the round is to release, or nil.
@@ -63,9 +64,11 @@ func (r *round) run(ctx context.Context) error {
 	}
 	defer s.dropRemoved()
 	defer r.storeRejections()
+	defer r.storeOrphanedWarnings()
 	deltas, fetchErr := r.fetchAndLoad(ctx)
 	for len(deltas) > 0 && ctx.Err() == nil {
-		if r.advanced = false; !r.applyAll(ctx, deltas) {
+		r.advanced = false
+		if !r.applyAll(ctx, deltas) {
 			break
 		}
 		var err error
@@ -74,7 +77,8 @@ func (r *round) run(ctx context.Context) error {
 			retry = r.mayRetry(a, stored, true) && (fetchErr == nil || stored.Wait != nil)
 			return retry, retry
 		})
-		if s.reading.Unlock(); err != nil {
+		s.reading.Unlock()
+		if err != nil {
 			s.nudge() // the directory has changed again
 		}
 	}
@@ -110,7 +114,8 @@ func (r *round) applyAll(ctx context.Context, deltas []*delta) bool {
 	for _, group := range inOrder(deltas) {
 		r.forEach("Applying", len(group), atOnce, func(i int, progress *reconcile.Progress) {
 			t := &try{round: r, app: group[i].app, delta: group[i], progress: progress}
-			if group[i] = nil; ctx.Err() == nil {
+			group[i] = nil
+			if ctx.Err() == nil {
 				r.finish(ctx, t, t.run(ctx))
 			}
 		})
@@ -150,14 +155,15 @@ func (r *round) finish(ctx context.Context, t *try, err error) {
 	a.updateStatus(func(status *appStatus) { status.fault = nil })
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if delete(r.rejected, a); t.rejection != nil {
+	delete(r.rejected, a)
+	if t.rejection != nil {
 		r.rejected[a] = t
 	} else {
 		t.markHandled()
 		r.noteOutcome(t.state)
 	}
 	r.outcomes, r.advanced = append(r.outcomes, t.outcomes...), r.advanced || t.advanced
-	r.journaled = r.journaled || t.journaled
+	r.journaled, r.orphanedWarnings = r.journaled || t.journaled, append(r.orphanedWarnings, t.orphanedWarnings...)
 }
 
 // storeRejections comes last, since an app may be refused only for lack of what another brings in the same revision.
@@ -170,6 +176,20 @@ func (r *round) storeRejections() {
 		}
 		t.markHandled()
 		r.noteOutcome(t.state)
+	}
+}
+
+// storeOrphanedWarnings has the source say, until its next revision, what it kept of the apps that are gone.
+func (r *round) storeOrphanedWarnings() {
+	if len(r.orphanedWarnings) == 0 {
+		return
+	}
+	err := r.source.engine.Update(func(txn *Txn) error {
+		txn.UpdateApp(r.source.root.id, func(root *state.App) { root.Warnings = append(root.Warnings, r.orphanedWarnings...) })
+		return nil
+	})
+	if err != nil {
+		r.fail(context.Background(), r.source.root, api.Refused, err)
 	}
 }
 

@@ -75,7 +75,8 @@ func (r *round) load(ctx context.Context, pick func(*appSyncer, *state.App) (loa
 		size.add(stored.Objects, stored.Bytes)
 		paused := s.engine.PauseOf(snapshot, a.id) != nil && !awaitsHead(stored.Pin)
 		if load, retry := pick(a, stored); load && !paused && (a.folder.files != nil || a.folder.fault != nil) {
-			if apps, options = append(apps, a), append(options, loadOptions{}); !retry {
+			apps, options = append(apps, a), append(options, loadOptions{})
+			if !retry {
 				options[len(options)-1].skip = a.lastTry.snapshot
 			}
 		}

@@ -78,6 +78,12 @@ func (e *Engine) Sources() (sources []config.Source) {
 	return sources
 }
 
+// HasApps reports whether a source is a tree of apps.
+func (e *Engine) HasApps(name string) bool {
+	s, err := e.source(name)
+	return err == nil && len(s.settings.Apps) > 0
+}
+
 // Starting reports whether a source that isn't paused still awaits the end of its first round.
 func (e *Engine) Starting() bool {
 	return slices.ContainsFunc(e.sources.Load().all, func(s *sourceSyncer) bool {

@@ -102,7 +102,8 @@ func (a *appSyncer) state(view reconcile.View) AppState {
 		s.State = api.Waiting
 		s.WaitingFor = fmt.Sprintf("what left it is not pruned until %s can be read, since it may be moving there", stored.PruneWaitsFor[0].Label())
 	case stored.Objects == 0 && !e.options.Preview: // a plan says more itself
-		if s.Errors = onlyUnevaluated(view.Store, a.id); s.Errors != nil {
+		s.Errors = onlyUnevaluated(view.Store, a.id)
+		if s.Errors != nil {
 			s.State = api.Refused
 		}
 	}

@@ -41,6 +41,9 @@ func (t *Txn) keepRecord(change reconcile.Change) {
 	if change.Key.Is(object.Job) && (change.Record == nil || change.Previous == nil || !bytes.Equal(change.Record.Manifest, change.Previous.Manifest)) {
 		state.JobRuns.Delete(t.WriteTxn, id) // it was the run of another manifest
 	}
+	if change.Key.Is(object.Secret) && !reconcile.IsGenerated(change.Key) && state.GeneratedValues.Len(t.View.Store) > 0 {
+		state.FormerOwners.PutIf(t.WriteTxn, change.Record == nil, id, cmp.Or(change.Previous, change.Record).App)
+	}
 	if change.Record == nil {
 		state.Records.Delete(t.WriteTxn, id)
 		return

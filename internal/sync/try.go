@@ -26,6 +26,7 @@ type try struct {
 	// These are decided from a snapshot.
 	plan          *reconcile.Plan
 	unreadable    []app.ID // the apps for which its prunes wait
+	taker         app.ID   // one that has yet to take over an object which left it
 	step          Step
 	wave          int
 	hasLater      bool        // more waves follow the step
@@ -34,12 +35,13 @@ type try struct {
 	rejection     *state.Rejection
 
 	// These are what came of it.
-	state     api.State // empty if nothing was attempted
-	outcomes  []api.Outcome
-	complete  bool // all of the revision has landed
-	advanced  bool // another pass may now do more
-	journaled bool
-	message   string // for the log
+	state            api.State // empty if nothing was attempted
+	outcomes         []api.Outcome
+	complete         bool // all of the revision has landed
+	advanced         bool // another pass may now do more
+	journaled        bool
+	message          string          // for the log
+	orphanedWarnings object.Problems // of an app that is now gone
 }
 
 // These end a try's planning.
@@ -59,7 +61,7 @@ func (t *try) run(ctx context.Context) error {
 	}
 	if awaitsHead(d.pin) && t.release == nil {
 		defer t.app.source.nudge()
-		d.version = 0
+		d.readAgain = true
 		return e.Update(func(txn *Txn) error { txn.recordHead(d); return nil })
 	}
 	if len(d.problems) > 0 {
@@ -79,11 +81,11 @@ func (t *try) run(ctx context.Context) error {
 	}
 	switch {
 	case errors.Is(err, errPinChanged):
-		d.version = 0
+		d.readAgain = true
 		t.app.source.nudge()
 	case errors.Is(err, errKeptOut):
 		if e.PauseOf(e.target.Read(), t.app.id) != nil {
-			d.version = 0
+			d.readAgain = true
 		}
 		return e.Update(func(txn *Txn) error { txn.keepOut(d); return nil })
 	case errors.Is(err, errNoStep):
@@ -122,7 +124,8 @@ func (t *try) decide(view reconcile.View) (Step, error) {
 	if len(t.plan.Problems) > 0 {
 		return Step{}, t.rejectAs(state.Refused, nil)
 	}
-	if t.directoryWait = t.waitForDirectory(stored); t.directoryWait != nil {
+	t.directoryWait = t.waitForDirectory(stored)
+	if t.directoryWait != nil {
 		return Step{}, errNoStep
 	}
 	if len(t.plan.Holds) > 0 && !t.isConfirmed(stored) {
@@ -142,8 +145,11 @@ func (t *try) planRevision(view reconcile.View, stored state.App) *reconcile.Pla
 		Emptied: d.emptied, Recent: recentPrunes(view.Store, id.Row(""), stored.Rejected), MovedFrom: s.movedFrom(stored),
 		Removed: d.appRemoved, SourceHold: t.sourceHold(stored), Others: t.round.others.of(id, stored),
 	}
+	t.taker = t.round.others.takerFrom(view, d)
+	revision.Others.KeepAll = d.appRemoved && t.taker != "" // a renamed app goes whole, once its successor has landed
 	plan := reconcile.PlanRevision(view, revision, s.engine.Policy())
-	if t.unreadable = nil; len(plan.Kept) > 0 {
+	t.unreadable = nil
+	if len(plan.Kept) > 0 {
 		t.unreadable = revision.Others.Unreadable
 	}
 	plan.Holds = slices.Concat(d.holds, d.pinVerdict.Holds, plan.Holds)
@@ -156,7 +162,9 @@ func (t *try) rejectAs(outcome state.Outcome, problems object.Problems) error {
 	t.rejection = &state.Rejection{Outcome: outcome, Problems: problems}
 	if outcome == state.Held {
 		t.rejection.Prunes = t.plan.Prunes()
-		t.rejection.SourceHold = t.sourceHold(t.app.source.engine.target.Read().App(t.app.id))
+		if why := t.sourceHold(t.app.source.engine.target.Read().App(t.app.id)); slices.Contains(problems, object.Problem{Message: why}) {
+			t.rejection.SourceHold = why
+		}
 	}
 	return errNoStep
 }
@@ -204,7 +212,7 @@ func (t *try) afterStep() {
 		t.app.source.reading.Lock()
 		t.app.applied = t.delta.snapshot
 		t.app.source.reading.Unlock()
-		t.app.updateStatus(func(status *appStatus) { status.current = state.Revision{} })
+		t.app.updateStatus(func(status *appStatus) { status.current, status.inSyncUntil = state.Revision{}, 0 })
 	}
 	t.logStep()
 }
@@ -216,8 +224,11 @@ func (t *try) markHandled() {
 	if !t.complete || len(t.plan.Kept) > 0 {
 		t.app.lastTry.store = t.app.source.engine.target.Read()
 	}
-	if d.provisional || d.version == 0 {
+	if d.provisional || d.readAgain {
 		t.app.lastTry = lastTry{}
 	}
 	t.app.handled.Store(d.version)
+	if d.readAgain {
+		t.app.version.Add(1)
+	}
 }

@@ -38,7 +38,8 @@ func (t *try) limitToNextWave(view reconcile.View, stored state.App) {
 		t.wait, t.step.Changes = &state.Wait{Wave: wave, Objects: earlier}, nil
 		return
 	}
-	if t.step.Changes, t.wave, t.hasLater = next.Changes, wave, next.Later != nil; !started {
+	t.step.Changes, t.wave, t.hasLater = next.Changes, wave, next.Later != nil
+	if !started {
 		t.step.Later = next.Later
 	}
 }
@@ -46,12 +47,14 @@ func (t *try) limitToNextWave(view reconcile.View, stored state.App) {
 // nextWait fills in the try's position, with what carries over from the last one of the same files.
 func (t *try) nextWait(txn *Txn, wait state.Wait, last *state.Wait) *state.Wait {
 	wait.Revision, wait.Content, wait.Since = t.delta.revision, t.delta.content(), txn.Now
-	if wait.Confirmed = len(t.plan.Holds) > 0; wait.Confirmed {
+	wait.Confirmed = len(t.plan.Holds) > 0
+	if wait.Confirmed {
 		wait.Prunes = t.plan.Prunes()
 	}
 	if last != nil && last.Content == wait.Content {
-		if wait.Started = wait.Started || last.Started; last.After == wait.After && last.Wave == wait.Wave {
-			wait.Since, wait.Failure = last.Since, last.Failure
+		wait.Started = wait.Started || last.Started
+		if last.After == wait.After && last.Wave == wait.Wave {
+			wait.Since, wait.Failure, wait.TimedOut = last.Since, last.Failure, last.TimedOut
 		}
 	}
 	return &wait
@@ -60,10 +63,14 @@ func (t *try) nextWait(txn *Txn, wait state.Wait, last *state.Wait) *state.Wait 
 // recordWait stores that the step can't start yet, and fails the app if it has waited in vain.
 func (t *try) recordWait(txn *Txn, stored *state.App) {
 	wait := t.nextWait(txn, *t.wait, stored.Wait)
+	if t.app.hasRecovered(txn.View, wait) {
+		wait.Since, wait.Failure = txn.Now, ""
+	}
 	if stored.Wait == nil || !wait.Since.Equal(stored.Wait.Since) {
 		t.message = fmt.Sprintf("%s waits for %s", api.Short(wait.Revision.ID), t.app.waitingFor(txn.View, wait))
 	}
 	if failure := t.app.whyFailed(txn.View, wait); wait.Failure == "" && failure != "" {
+		wait.TimedOut = !slices.ContainsFunc(t.app.awaited(txn.View, wait), health.Finding.Failed)
 		wait.Failure, t.state, t.message = failure, api.Failed, fmt.Sprintf("failed %s: %s", api.Short(wait.Revision.ID), failure)
 		t.journal(txn, state.JournalEntry{Outcome: state.Failed, Summary: "its next step has not started", Problems: object.Problems{{Message: failure}}}, nil)
 	}
@@ -110,13 +117,18 @@ func (a *appSyncer) whyFailed(view reconcile.View, wait *state.Wait) string {
 	return ""
 }
 
-// waitIsDue reports whether a try would now end a wait, or fail it.
+// hasRecovered reports whether the object by which a wait failed is being tried again, or has been removed for that.
+func (a *appSyncer) hasRecovered(view reconcile.View, wait *state.Wait) bool {
+	return wait.Failure != "" && !wait.TimedOut && !slices.ContainsFunc(a.awaited(view, wait), health.Finding.Failed)
+}
+
+// waitIsDue reports whether a try would now end a wait, fail it, or take it up again.
 func (a *appSyncer) waitIsDue(view reconcile.View, wait *state.Wait) bool {
 	over := len(a.awaited(view, wait)) == 0
 	if wait.After != "" {
 		over = !slices.Contains(a.source.settings.After, wait.After) || a.source.engine.isReady(view, wait.After)
 	}
-	return over || wait.Failure == "" && a.whyFailed(view, wait) != ""
+	return over || a.hasRecovered(view, wait) || wait.Failure == "" && a.whyFailed(view, wait) != ""
 }
 
 // waiting returns the waits of the source's apps that could go on if they ended.

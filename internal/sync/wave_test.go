@@ -119,3 +119,12 @@ func TestASingleSyncGoesThroughEveryWave(t *testing.T) {
 		t.Errorf("got %v", outcomes)
 	}
 }
+
+func TestAWaitIsTakenUpAgainOnceItsObjectNoLongerFails(t *testing.T) {
+	w := newWorld(t)
+	w.pushTo(api.Waiting, strings.Replace(blocked, "spec:\n", "spec:\n  progressDeadlineSeconds: 1\n", 1), inWave(1, configMap("last", "")))
+	w.runInBackground()
+	w.await("the failure", func() bool { return w.Status().Sources[0].State == api.Failed })
+	w.override(api.Edit{Action: api.Delete, Kind: "Deployment", Name: "web"})
+	w.await("the new wait", func() bool { return w.Status().Sources[0].State == api.Waiting })
+}

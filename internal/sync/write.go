@@ -105,7 +105,8 @@ func (e *Engine) Apply(ctx context.Context, write Write) error {
 		},
 		Intend: func(w *state.WriteTxn) {
 			txn := e.begin(w)
-			if txn.storeIntents(step); write.Intend != nil {
+			txn.storeIntents(step)
+			if write.Intend != nil {
 				write.Intend(txn)
 			}
 		},
@@ -130,7 +131,8 @@ func (e *Engine) Apply(ctx context.Context, write Write) error {
 	if err != nil {
 		return err
 	}
-	if e.logJournal(committed); partial != nil {
+	e.logJournal(committed)
+	if partial != nil {
 		return partial
 	}
 	return nil

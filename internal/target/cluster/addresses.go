@@ -33,7 +33,8 @@ func addressesOf(o *object.Object) (found []address) {
 		}
 	case *networkingv1.Ingress:
 		for _, rule := range t.Spec.Rules {
-			if found = append(found, address{kind: ingress, name: rule.Host}); rule.HTTP != nil {
+			found = append(found, address{kind: ingress, name: rule.Host})
+			if rule.HTTP != nil {
 				for _, path := range rule.HTTP.Paths {
 					found = append(found, address{ingress, rule.Host, path.Path})
 				}

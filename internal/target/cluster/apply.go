@@ -106,7 +106,8 @@ func (b *batch) writeAll(ctx context.Context, progress *reconcile.Progress) {
 		if !each(pending[:n], progress, func(r *result) bool { return b.write(ctx, r) }) {
 			return
 		}
-		if pending = pending[n:]; !b.checkUnblocked(ctx, pending) {
+		pending = pending[n:]
+		if !b.checkUnblocked(ctx, pending) {
 			return
 		}
 	}
@@ -128,12 +129,14 @@ func (b *batch) record(write reconcile.Write, step reconcile.Step, dry bool) err
 		failure := &reconcile.Failure{Unwritten: map[object.Key]bool{}}
 		for _, r := range b.results {
 			if !dry && !r.landed {
-				if failure.Unwritten[r.Key] = true; r.err != nil {
+				failure.Unwritten[r.Key] = true
+				if r.err != nil {
 					failure.Refusals = append(failure.Refusals, refusal(r))
 				}
 				continue
 			}
-			if outcome.Departures = append(outcome.Departures, r.putIn(txn)...); !dry {
+			outcome.Departures = append(outcome.Departures, r.putIn(txn)...)
+			if !dry {
 				b.target.noteWrite(r.Change)
 			}
 		}

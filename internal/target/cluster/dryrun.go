@@ -71,7 +71,8 @@ func (b *batch) checkUnblocked(ctx context.Context, pending []*result) bool {
 			deadline = time.Now().Add(admissionLag)
 		}
 		b.index.makeRoomInQuotas(unchecked)
-		if unchecked = slices.DeleteFunc(unchecked, func(r *result) bool { return r.err == nil }); len(unchecked) > 0 {
+		unchecked = slices.DeleteFunc(unchecked, func(r *result) bool { return r.err == nil })
+		if len(unchecked) > 0 {
 			if !reached || time.Now().After(deadline) {
 				return false
 			}
@@ -85,7 +86,8 @@ func (b *batch) checkUnblocked(ctx context.Context, pending []*result) bool {
 // changes of the batch will lift is no refusal: the change then needs those, and is checked again.
 func (b *batch) check(ctx context.Context, r *result) {
 	r.stored, r.err = nil, nil
-	if r.needs = b.index.prerequisites(r); r.needs != nil {
+	r.needs = b.index.prerequisites(r)
+	if r.needs != nil {
 		return
 	}
 	dry := b.writer(r).dry()
@@ -97,7 +99,8 @@ func (b *batch) check(ctx context.Context, r *result) {
 		r.needs = found.needs
 		if refused(r.err) && found.lifts(r.err) {
 			r.err = nil
-			if dry.edit = found.without; dry.edit != nil {
+			dry.edit = found.without
+			if dry.edit != nil {
 				if _, err := dry.write(ctx); err != nil && (!refused(err) || found.stands(err)) {
 					r.err = err
 				}

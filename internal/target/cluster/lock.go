@@ -32,7 +32,8 @@ func (t *Target) planAndLock(ctx context.Context, plan func(*state.ReadTxn) (rec
 		if err == nil && !slices.ContainsFunc(step.Changes, func(c reconcile.Change) bool { return !keys[c.Key] }) {
 			return step, unlock, nil
 		}
-		if unlock(); err != nil {
+		unlock()
+		if err != nil {
 			return step, nil, err
 		}
 	}

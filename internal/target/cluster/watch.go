@@ -147,7 +147,8 @@ func (t *Target) start(gvk schema.GroupVersionKind) {
 		w = &watch{}
 		t.watches[gvk] = w
 	}
-	if w.used = time.Now(); w.stop != nil {
+	w.used = time.Now()
+	if w.stop != nil {
 		return
 	}
 	ctx, stop := context.WithCancel(t.ctx)

@@ -188,7 +188,8 @@ func (w writer) update(ctx context.Context, before, after object.Tree) (stored *
 			break
 		}
 		var unread error
-		if live, unread = w.get(ctx); unread != nil {
+		live, unread = w.get(ctx)
+		if unread != nil {
 			return nil, unread
 		}
 	}

@@ -139,7 +139,8 @@ func writeAll(ctx context.Context, controllers *controller.Txn, changes []reconc
 		}
 	}
 	for _, change := range changes {
-		if progress.Step(); change.After == nil {
+		progress.Step()
+		if change.After == nil {
 			continue
 		}
 		result := change.Result()
