@@ -24,7 +24,7 @@ func newServer(t *testing.T) *server {
 	s := &server{daemon: newDaemon(t, onPodman), image: "localhost/syncd-test:" + strings.ToLower(rand.Text())}
 	settings, err := filepath.Abs("containers.conf")
 	s.must(err)
-	s.env = []string{"CONTAINERS_CONF=" + settings}
+	s.env = []string{"CONTAINERS_CONF=" + settings, "AARDVARK_NO_PROXY=1"} // no name is asked of another host
 	s.run("sh", "-ec", `mkdir -p root/bin root/tmp && echo "$0" > root/name && cp "$(command -v busybox)" root/bin/
 		for name in $(busybox --list); do [ -e "root/bin/$name" ] || ln -s busybox "root/bin/$name"; done
 		tar -C root -c . | podman import -q --change 'ENV TIME=60' --change 'ENV PATH=/bin' - "$0"`, s.image)
@@ -33,6 +33,7 @@ func newServer(t *testing.T) *server {
 			s.kill()
 		}
 		s.run("sh", "-ec", `podman pod ps -q --filter "$1" | xargs -r podman pod rm -f -t 0
+			nft "add table ip syncd-${1##*=}; delete table ip syncd-${1##*=}"
 			podman volume ls -q --filter "$1" | xargs -r podman volume rm
 			podman network ls -q --filter "$1" | xargs -r podman network rm
 			podman rmi -f "$0"`, s.image, s.owned())

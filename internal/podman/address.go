@@ -9,12 +9,13 @@ import (
 	"time"
 )
 
-// addresses makes every connection to a Pod. A stored address may be from before a reboot, when
+// addresses decides which Pods may be connected to. A stored address may be from before a reboot, when
 // there is no bridge yet and the default route would carry the connection off the host.
-// So an address is dialled only while Podman's latest listing shows its sandbox running.
+// So an address is used only while Podman's latest listing shows its sandbox running.
 type addresses struct {
 	// connect opens a connection, from a local address unless that is the zero one.
 	connect func(ctx context.Context, from netip.Addr, to string) (net.Conn, error)
+	changed chan struct{} // signals a new listing
 
 	mu          sync.Mutex
 	gateway     netip.Addr
@@ -25,10 +26,20 @@ type addresses struct {
 // listing is what Podman said of one sandbox. Its address is empty unless the sandbox ran.
 type listing struct {
 	uid, address string
+	infraID      string
 	began        time.Time // two listings may overlap, and the one that began later counts
 }
 
-func newAddresses() *addresses { return &addresses{connect: connectTCP, listed: map[string]listing{}} }
+func newAddresses() *addresses {
+	return &addresses{connect: connectTCP, changed: make(chan struct{}, 1), listed: map[string]listing{}}
+}
+
+func (a *addresses) signal() {
+	select {
+	case a.changed <- struct{}{}:
+	default:
+	}
+}
 
 func connectTCP(ctx context.Context, from netip.Addr, to string) (net.Conn, error) {
 	var dialer net.Dialer
@@ -42,7 +53,7 @@ func listingOf(s sandbox, began time.Time) listing {
 	if !s.up() {
 		return listing{began: began}
 	}
-	return listing{uid: s.Labels[uidLabel], address: s.Labels[addressLabel], began: began}
+	return listing{uid: s.Labels[uidLabel], address: s.Labels[addressLabel], infraID: s.InfraID, began: began}
 }
 
 // setAll records a listing of every sandbox.
@@ -59,6 +70,7 @@ func (a *addresses) setAll(all map[string]sandbox, gateway netip.Addr, began tim
 		}
 	}
 	a.listed, a.gateway, a.listedAllAt = listed, gateway, began
+	a.signal()
 }
 
 // set records a listing of one sandbox, which is zero if there is none.
@@ -67,15 +79,16 @@ func (a *addresses) set(name string, s sandbox, began time.Time) {
 	defer a.mu.Unlock()
 	if began.After(a.listedAllAt) {
 		a.listed[name] = listingOf(s, began)
+		a.signal()
 	}
 }
 
-// of returns the address of the sandbox of a name, if it runs the Pod of that UID.
-func (a *addresses) of(name, uid string) (address string, ok bool) {
+// of returns the listing of the sandbox of a name, if it runs the Pod of that UID.
+func (a *addresses) of(name, uid string) (found listing, ok bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	found := a.listed[name]
-	return found.address, found.address != "" && found.uid == uid
+	found = a.listed[name]
+	return found, found.address != "" && found.uid == uid
 }
 
 var errNotRunning = errors.New("the Pod's network is not running")
@@ -83,15 +96,15 @@ var errNotRunning = errors.New("the Pod's network is not running")
 // dial connects to a port of a Pod. It does so from the bridge's own address, which
 // fails at once if the bridge has gone with its last Pod since Podman was asked.
 func (a *addresses) dial(ctx context.Context, name, uid, port string) (net.Conn, error) {
-	address, ok := a.of(name, uid)
+	found, ok := a.of(name, uid)
 	if !ok {
 		return nil, errNotRunning
 	}
 	a.mu.Lock()
 	from := a.gateway
 	a.mu.Unlock()
-	if address == loopback { // hostNetwork
+	if found.address == loopback { // hostNetwork
 		from = netip.Addr{}
 	}
-	return a.connect(ctx, from, net.JoinHostPort(address, port))
+	return a.connect(ctx, from, net.JoinHostPort(found.address, port))
 }

@@ -70,7 +70,7 @@ func (w *worker) create(ctx context.Context, started []env.Container) error {
 	}
 	args := []string{"kube", "play", "--start=false", "--build=false", "--log-driver", "k8s-file", "--log-opt", "max-size=" + maxLogSize}
 	if !w.pod.Spec.HostNetwork {
-		args = append(args, "--network", w.runtime.networkName(), "--ip", w.pod.Status.PodIP)
+		args = append(args, "--network", w.runtime.networkName(), "--ip", w.pod.Status.PodIP, "--mac-address", hardwareAddress(w.pod.Status.PodIP))
 	}
 	w.runtime.creating.Lock()
 	limited, cancel := context.WithTimeout(ctx, commandTimeout)
@@ -117,6 +117,10 @@ func (w *worker) playSpec() *corev1.Pod {
 	}
 	if !spec.HostNetwork {
 		playSpec.Spec.Hostname = cmp.Or(spec.Hostname, strings.TrimRight(w.pod.Name[:min(len(w.pod.Name), 63)], "-."))
+		if spec.Subdomain != "" { // as with a kubelet, a Pod knows its own full name before it is ready
+			own := corev1.HostAlias{IP: w.pod.Status.PodIP, Hostnames: []string{playSpec.Spec.Hostname + "." + serviceName(spec.Subdomain, w.pod.Namespace)}}
+			playSpec.Spec.HostAliases = append(slices.Clip(spec.HostAliases), own)
+		}
 		playSpec.Spec.DNSConfig = &corev1.PodDNSConfig{
 			Searches: []string{w.pod.Namespace + "." + serviceDomain, serviceDomain, "cluster.local"},
 			Options:  []corev1.PodDNSConfigOption{{Name: "ndots", Value: new("3")}},

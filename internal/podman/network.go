@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"sync"
 
@@ -19,13 +20,24 @@ import (
 type network struct {
 	Subnet  netip.Prefix
 	Gateway netip.Addr
+	Bridge  string
 	last    netip.Addr // addresses are given out in rotation, so that one is not reused while a client may still cache it
 }
 
-func (r *Runtime) networkName() string { return "syncd-" + r.owner }
+func networkName(owner string) string { return "syncd-" + owner }
+
+func (r *Runtime) networkName() string { return networkName(r.owner) }
+
+// hardwareAddress follows from an IP address, so that what neighbours have cached stays true when a sandbox is made anew.
+func hardwareAddress(address string) string {
+	return net.HardwareAddr(append([]byte{0x02, 0x53}, net.ParseIP(address).To4()...)).String()
+}
 
 func (r *Runtime) ensureNetwork(ctx context.Context, known *network) (*network, error) {
-	type described struct{ Subnets []network }
+	type described struct {
+		Subnets []network
+		Bridge  string `json:"network_interface"`
+	}
 	found, err := queryOne[described](ctx, "network", "inspect", r.networkName())
 	if err != nil {
 		if err = runCommand(ctx, "network", "create", "--label", ownerLabel+"="+r.owner, r.networkName()); err == nil {
@@ -37,9 +49,10 @@ func (r *Runtime) ensureNetwork(ctx context.Context, known *network) (*network, 
 		return known, err
 	case len(found.Subnets) == 0 || !found.Subnets[0].Subnet.Addr().Is4():
 		return known, fmt.Errorf("the network %s has no IPv4 subnet; remove it, and syncd makes another", r.networkName())
-	case known != nil && known.Subnet == found.Subnets[0].Subnet:
+	case known != nil && known.Subnet == found.Subnets[0].Subnet && known.Bridge == found.Bridge:
 		return known, nil
 	}
+	found.Subnets[0].Bridge = found.Bridge
 	return &found.Subnets[0], nil
 }
 

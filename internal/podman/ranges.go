@@ -3,7 +3,6 @@ package podman
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,13 +22,20 @@ func sourceRanges(service *corev1.Service) (ranges []string, field string) {
 	return nil, ""
 }
 
-// admits reports whether a Service takes connections from a client. A range that can't be read admits nobody.
-func admits(service *corev1.Service, client netip.Addr) bool {
+// admitted returns the IPv4 ranges from which a Service takes connections on the host. They guard the node
+// port too, since here it is on the same address as the load balancer's. A range that can't be read admits nobody.
+func admitted(service *corev1.Service) (prefixes []netip.Prefix) {
 	ranges, _ := sourceRanges(service)
-	return len(ranges) == 0 || slices.ContainsFunc(ranges, func(text string) bool {
+	if len(ranges) == 0 {
+		ranges = []string{"0.0.0.0/0"}
+	}
+	for _, text := range ranges {
 		prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
-		return err == nil && prefix.Contains(client.Unmap().WithZone(""))
-	})
+		if err == nil && prefix.Addr().Is4() {
+			prefixes = append(prefixes, prefix.Masked())
+		}
+	}
+	return prefixes
 }
 
 func unreadableRanges(service *corev1.Service) (problems object.Problems) {

@@ -10,6 +10,8 @@ package podman
 import (
 	"context"
 	"errors"
+	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,7 +51,7 @@ type Runtime struct {
 	creating  sync.Mutex // Podman builds its pause image with the first Pod, and can't do that twice at once
 	binding   sync.Mutex // two Pods may share a claim that has no volume yet
 	addresses *addresses
-	proxy     *proxy
+	router    *router
 	touched   sync.Map // the names of the containers that had an event since the last listing
 	fault     atomic.Pointer[error]
 	warnings  atomic.Pointer[map[object.Key]object.Problems]
@@ -70,7 +72,8 @@ func New(settings config.Podman, folder string, store *state.Store, report Repor
 		settings: settings, owner: ownerOf(store.Read(), folder).Name, stateFolder: folder, pathHash: hashOfPath(folder), folder: filepath.Join(folder, "pods"),
 		store: store, report: report, log: log, relist: make(chan struct{}, 1), addresses: newAddresses(), workers: map[string]*worker{},
 	}
-	r.proxy = newProxy(store, r.addresses, r.owner)
+	listen, _ := netip.ParseAddr(settings.Address) // the configuration has checked it
+	r.router = newRouter(store, r.addresses, r.owner, listen.Unmap())
 	return r
 }
 
@@ -84,10 +87,11 @@ func (r *Runtime) Fault() error {
 
 // Run keeps the containers equal to the store until the context ends, and leaves them running.
 func (r *Runtime) Run(ctx context.Context) {
-	defer r.proxy.close()
+	defer r.router.releasePorts(nil)
 	defer r.running.Wait()
 	r.log.Info("running Pods on Podman, with the label " + ownerLabel + "=" + r.owner)
 	r.running.Go(func() { r.followEvents(ctx) })
+	r.running.Go(func() { r.router.run(ctx) })
 	relists, retries := time.NewTicker(relistEvery), time.NewTicker(retryEvery)
 	defer relists.Stop()
 	defer retries.Stop()
@@ -120,25 +124,22 @@ func (r *Runtime) syncOnce(ctx context.Context, relist bool) bool {
 	if relist {
 		err = r.listPodman(ctx, snapshot)
 	}
-	failures := map[object.Key]object.Problems{}
-	if r.inventory != nil { // before the first listing there is no Pod to forward a connection to
-		failures = r.proxy.listen(onHost, r.hostPorts(services))
-	}
-	defer func() { r.warn(snapshot, failures) }()
+	failed := failures{}
+	defer func() { r.warn(snapshot, failed) }()
 	if !relist && r.Fault() != nil {
 		return false
 	}
 	if err == nil {
-		var servicePorts []servicePort
-		if servicePorts, err = r.placeServices(ctx, services, failures); err == nil {
-			for key, problems := range r.proxy.listen(inSandbox, servicePorts) {
-				failures[key] = append(failures[key], problems...)
-			}
-			if observed := slices.Concat(bindClaims(snapshot), r.serviceStatus(services, failures), r.assignAddresses(snapshot)); len(observed) > 0 {
-				err = r.report(ctx, observed...)
-			}
-			r.assignWorkers(ctx, snapshot)
+		err = r.placeServices(ctx, services, failed)
+	}
+	if err == nil {
+		r.router.place(r.network, r.inventory, relist)
+		maps.Copy(failed, r.router.sync(ctx))
+		observed := slices.Concat(bindClaims(snapshot), r.serviceStatus(services, failed), r.assignAddresses(snapshot))
+		if len(observed) > 0 && ctx.Err() == nil { // a command that was cut short has not failed
+			err = r.report(ctx, observed...)
 		}
+		r.assignWorkers(ctx, snapshot)
 	}
 	if r.setFault(ctx, err); err == nil {
 		served := make([]object.Typed, len(services))
@@ -147,7 +148,7 @@ func (r *Runtime) syncOnce(ctx context.Context, relist bool) bool {
 		}
 		err = r.confirm(served...)
 	}
-	return err == nil && len(failures) == 0
+	return err == nil && len(failed) == 0
 }
 
 // listPodman lists the sandboxes again, and wakes the workers of those that have changed.

@@ -3,9 +3,7 @@ package podman
 import (
 	"context"
 	"fmt"
-	"net"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -16,7 +14,7 @@ import (
 )
 
 // A Service is an empty sandbox, which gives it an address and its names in Podman's
-// DNS. The proxy listens inside it, so a Service's ports can't clash with another Service's or the host's.
+// DNS. Its rules are inside it, so a Service's ports can't clash with another Service's or the host's.
 
 func servicesOf(snapshot *state.ReadTxn) (services []*corev1.Service) {
 	for entry := range snapshot.List(object.Service, "") {
@@ -29,35 +27,14 @@ func servicesOf(snapshot *state.ReadTxn) (services []*corev1.Service) {
 	return services
 }
 
-func tcpPorts(service *corev1.Service) []corev1.ServicePort {
-	return slices.DeleteFunc(slices.Clone(service.Spec.Ports), func(p corev1.ServicePort) bool { return p.Protocol != corev1.ProtocolTCP })
-}
-
-func (r *Runtime) hostPorts(services []*corev1.Service) (servicePorts []servicePort) {
-	for _, service := range services {
-		for _, port := range tcpPorts(service) {
-			numbers := []int32{port.NodePort}
-			if service.Spec.Type == corev1.ServiceTypeLoadBalancer && port.Port != port.NodePort {
-				numbers = append(numbers, port.Port)
-			}
-			for _, number := range numbers {
-				if number != 0 {
-					servicePorts = append(servicePorts, servicePort{service: object.KeyOf(service), port: port.Port, address: net.JoinHostPort(r.settings.Address, strconv.Itoa(int(number)))})
-				}
-			}
-		}
-	}
-	return servicePorts
-}
-
-// placeServices makes the Services' sandboxes equal to the store, and returns where the proxy is to listen in them.
-func (r *Runtime) placeServices(ctx context.Context, services []*corev1.Service, failures map[object.Key]object.Problems) (servicePorts []servicePort, err error) {
+// placeServices makes the Services' sandboxes equal to the store.
+func (r *Runtime) placeServices(ctx context.Context, services []*corev1.Service, failed failures) error {
 	for name, s := range r.inventory {
 		key, ok := s.objectOfKind(object.Service)
 		wanted := slices.ContainsFunc(services, func(service *corev1.Service) bool { return object.KeyOf(service) == key })
 		if ok && (!wanted || !s.up()) {
 			if err := s.remove(ctx); err != nil {
-				return nil, err
+				return err
 			}
 			delete(r.inventory, name)
 			if wanted && r.network.has(s.Labels[addressLabel]) {
@@ -70,24 +47,14 @@ func (r *Runtime) placeServices(ctx context.Context, services []*corev1.Service,
 		key := object.KeyOf(service)
 		if r.inventory[r.nameOf(key)].ID == "" {
 			if err := r.createService(ctx, key); err != nil {
-				failures[key] = append(failures[key], object.Problem{Message: "Pods can't reach it: " + err.Error()})
+				failed.add(key, "it is not served: %v", err)
 			}
 		}
 		if s := r.inventory[r.nameOf(key)]; s.ID != "" && s.pid == 0 {
 			infras = append(infras, s.InfraID)
 		}
 	}
-	if err := r.findProcesses(ctx, infras); err != nil {
-		return nil, err
-	}
-	for _, service := range services {
-		for _, port := range tcpPorts(service) {
-			if pid := r.inventory[r.nameOf(object.KeyOf(service))].pid; pid != 0 {
-				servicePorts = append(servicePorts, servicePort{service: object.KeyOf(service), port: port.Port, address: fmt.Sprint(":", port.Port), networkPID: pid})
-			}
-		}
-	}
-	return servicePorts, nil
+	return r.findProcesses(ctx, infras)
 }
 
 func (r *Runtime) createService(ctx context.Context, key object.Key) (err error) {
@@ -101,7 +68,7 @@ func (r *Runtime) createService(ctx context.Context, key object.Key) (err error)
 	r.creating.Lock()
 	defer r.creating.Unlock()
 	err = runCommand(ctx, "pod", "create", "--name", name, "--hostname", key.Name,
-		"--network", fmt.Sprintf("%s:ip=%s,alias=%s.%s.%s", r.networkName(), address, key.Name, key.Namespace, serviceDomain),
+		"--network", fmt.Sprintf("%s:ip=%s,mac=%s,alias=%s", r.networkName(), address, hardwareAddress(address), serviceName(key.Name, key.Namespace)),
 		"--label", ownerLabel+"="+r.owner, "--label", objectLabel+"="+key.ID(), "--label", addressLabel+"="+address)
 	if err == nil {
 		err = runCommand(ctx, "pod", "start", name)
@@ -131,10 +98,10 @@ func (r *Runtime) findProcesses(ctx context.Context, infras []string) error {
 }
 
 // serviceStatus returns the Services whose status doesn't yet say what this runtime gives them.
-func (r *Runtime) serviceStatus(services []*corev1.Service, failures map[object.Key]object.Problems) (observed []object.Typed) {
+func (r *Runtime) serviceStatus(services []*corev1.Service, failed failures) (observed []object.Typed) {
 	for _, service := range services {
 		var status corev1.ServiceStatus
-		if problems := failures[object.KeyOf(service)]; problems != nil {
+		if problems := failed[object.KeyOf(service)]; problems != nil {
 			status.Conditions = []metav1.Condition{{Type: "Ready", Status: metav1.ConditionFalse, Reason: "NotServed", Message: problems[0].Message}}
 		} else if service.Spec.Type == corev1.ServiceTypeLoadBalancer {
 			status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: r.settings.Address}}

@@ -52,23 +52,17 @@ func (w *worker) excludedBy(ctx context.Context, snapshot *state.ReadTxn) (strin
 	return "", err
 }
 
-const (
-	// dialGrace is how long connections that chose a Pod just before it was deleted may take to arrive.
-	dialGrace = 200 * time.Millisecond
-	maxDrain  = 5 * time.Second
-)
-
 // terminate lets a sandbox's connections end, runs its preStop hooks, stops it and removes it, within its grace period.
 func (w *worker) terminate(ctx context.Context) error {
 	defer w.outdated.Store(true)
 	w.stopProbes()
+	restore := w.runtime.router.withdraw(ctx, w.name)
+	defer restore()
 	seconds, _ := strconv.Atoi(w.sandbox.Labels[graceLabel]) // without the label there is no grace period
 	grace, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
 	defer cancel()
 	if w.sandbox.up() {
-		for began := time.Now(); sleep(grace, dialGrace) && time.Since(began) < maxDrain && w.runtime.proxy.count(w.sandbox.Labels[addressLabel], 0) > 0; {
-			continue
-		}
+		w.drain(grace)
 		deadline, _ := grace.Deadline()
 		w.stopContainers(ctx, deadline)
 	}

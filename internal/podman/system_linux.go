@@ -1,8 +1,10 @@
 package podman
 
 import (
+	"errors"
 	"fmt"
-	"net"
+	"io"
+	"net/netip"
 	"os"
 	"os/exec"
 	"runtime"
@@ -17,8 +19,8 @@ func detach(command *exec.Cmd) { command.SysProcAttr = &syscall.SysProcAttr{Setp
 // killWithParent ends a command when the calling thread ends, as it does if syncd is killed. The caller locks the thread.
 func killWithParent(command *exec.Cmd) { command.SysProcAttr.Pdeathsig = syscall.SIGKILL }
 
-// listenInNetworkOf listens in the network namespace of a process. A socket stays in the namespace that it was made in.
-func listenInNetworkOf(pid int, address string) (listener net.Listener, err error) {
+// inNetworkOf calls a function on a thread in the network namespace of a process. What the function starts is there too.
+func inNetworkOf(pid int, do func() error) (err error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -35,13 +37,35 @@ func listenInNetworkOf(pid int, address string) (listener net.Listener, err erro
 		if err = unix.Setns(int(there.Fd()), unix.CLONE_NEWNET); err != nil {
 			return
 		}
-		listener, err = net.Listen("tcp4", address)
+		err = do()
 		if unix.Setns(int(home.Fd()), unix.CLONE_NEWNET) == nil { // otherwise the thread ends with this goroutine
 			runtime.UnlockOSThread()
 		}
 	}()
 	<-done
-	return listener, err
+	return err
+}
+
+// bindPort keeps other programs from a TCP port of IPv4, without listening: a connection that reaches it is refused.
+func bindPort(address netip.Addr, port int) (io.Closer, error) {
+	descriptor, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	socket, at := os.NewFile(uintptr(descriptor), "port"), &unix.SockaddrInet4{Port: port}
+	if address.Is4() {
+		at.Addr = address.As4()
+	}
+	// With the option, connections that are closing don't stand in the way. If it stayed, others could bind too.
+	err = errors.Join(
+		unix.SetsockoptInt(descriptor, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
+		unix.Bind(descriptor, at),
+		unix.SetsockoptInt(descriptor, unix.SOL_SOCKET, unix.SO_REUSEADDR, 0),
+	)
+	if err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	return socket, nil
 }
 
 // memoryFile returns a file that has no name on any disk.

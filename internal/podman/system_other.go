@@ -4,7 +4,8 @@ package podman
 
 import (
 	"errors"
-	"net"
+	"io"
+	"net/netip"
 	"os"
 	"os/exec"
 )
@@ -15,6 +16,8 @@ func detach(command *exec.Cmd) { command.Err = errNotLinux }
 
 func killWithParent(*exec.Cmd) {}
 
-func listenInNetworkOf(int, string) (net.Listener, error) { return nil, errNotLinux }
+func inNetworkOf(int, func() error) error { return errNotLinux }
+
+func bindPort(netip.Addr, int) (io.Closer, error) { return nil, errNotLinux }
 
 func memoryFile([]byte) (*os.File, error) { return nil, errNotLinux }

@@ -18,7 +18,7 @@ import (
 // The fields that are honoured, or that mean nothing on one machine, as paths without indexes. Listing
 // these, rather than the others, makes a field that Kubernetes adds a warning. NAME=VALUE allows one value.
 var (
-	podFields = strings.Fields(`containers initContainers restartPolicy terminationGracePeriodSeconds hostname hostAliases hostNetwork hostPID=false hostIPC=false
+	podFields = strings.Fields(`containers initContainers restartPolicy terminationGracePeriodSeconds hostname subdomain hostAliases hostNetwork hostPID=false hostIPC=false
 		shareProcessNamespace imagePullSecrets serviceAccount serviceAccountName automountServiceAccountToken=false enableServiceLinks dnsPolicy=ClusterFirst
 		schedulerName priority priorityClassName preemptionPolicy tolerations os
 		securityContext.runAsUser securityContext.runAsGroup securityContext.runAsNonRoot securityContext.fsGroup securityContext.fsGroupChangePolicy

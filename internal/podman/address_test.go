@@ -3,10 +3,11 @@ package podman
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -23,10 +24,9 @@ const podAddress, gateway = "192.0.2.7", "192.0.2.1"
 // served is a Service in front of a Pod that the store says is ready. Its dialer only takes notes.
 type served struct {
 	*Runtime
-	t           *testing.T
-	service     *corev1.Service
-	pod         *corev1.Pod
-	servicePort servicePort
+	t       *testing.T
+	service *corev1.Service
+	pod     *corev1.Pod
 
 	mu     sync.Mutex
 	dialed []string
@@ -47,11 +47,7 @@ func newServed(t *testing.T) *served {
 	s.service.Spec = corev1.ServiceSpec{Selector: s.pod.Labels, Ports: []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromInt(80), Protocol: corev1.ProtocolTCP}}}
 	store(t, s.Runtime, s.pod)
 	store(t, s.Runtime, s.service)
-	s.servicePort = servicePort{service: object.KeyOf(s.service), port: 80, address: "127.0.0.1:0"}
-	if failures := s.proxy.listen(onHost, []servicePort{s.servicePort}); len(failures) > 0 {
-		t.Fatal(failures)
-	}
-	t.Cleanup(s.proxy.close)
+	s.router.network = &network{Gateway: netip.MustParseAddr(gateway), Bridge: "podman9"}
 	return s
 }
 
@@ -73,12 +69,9 @@ func (s *served) expectDials(when string, want int) {
 	s.dialed = nil
 }
 
-// visit makes one connection to the Service, and waits for its end.
-func (s *served) visit() {
-	if conn, err := net.Dial("tcp", s.proxy.listeners[s.servicePort].Addr().String()); err == nil { // the reset may come first
-		_, _ = io.ReadAll(conn)
-		_ = conn.Close()
-	}
+func (s *served) route() route {
+	own := sandbox{Name: "web", InfraID: "web", Labels: map[string]string{addressLabel: "192.0.2.8"}}
+	return route{service: s.service, sandbox: own, backends: s.router.backendsOf(s.store.Read(), s.service)}
 }
 
 func TestOnlyAConfirmedAddressIsDialled(t *testing.T) {
@@ -88,12 +81,14 @@ func TestOnlyAConfirmedAddressIsDialled(t *testing.T) {
 	get := &corev1.HTTPGetAction{Scheme: "HTTP", Port: port}
 	expect := func(when string, dials bool) {
 		t.Helper()
-		s.visit()
+		if rules := serviceRules(s.owner, s.route()); strings.Contains(rules, podAddress) != dials {
+			t.Errorf("%s: the rules are\n%s", when, rules)
+		}
 		for _, handler := range []corev1.ProbeHandler{{HTTPGet: get}, {TCPSocket: &corev1.TCPSocketAction{Port: port}}, {GRPC: &corev1.GRPCAction{Port: 80}}} {
 			_ = i.check(t.Context(), &corev1.Probe{TimeoutSeconds: 30, ProbeHandler: handler}) // the dialer refuses
 		}
 		_ = i.hook(t.Context(), &corev1.LifecycleHandler{HTTPGet: get})
-		s.expectDials(when, map[bool]int{true: 5}[dials])
+		s.expectDials(when, map[bool]int{true: 4}[dials])
 	}
 	at := func(second int64) time.Time { return time.Unix(second, 0) }
 	expect("before the first listing", false)
@@ -113,31 +108,75 @@ func TestOnlyAConfirmedAddressIsDialled(t *testing.T) {
 
 func TestSourceRanges(t *testing.T) {
 	s := newServed(t)
-	s.list(sandboxOf("uid", "running"), time.Now())
+	s.service.Spec.Ports[0].NodePort = 30080
 	for _, test := range []struct {
-		field             []string
-		annotation        string
-		dials, unreadable int
+		field                []string
+		annotation, admitted string
+		unreadable           int
 	}{
-		{nil, "", 1, 0},
-		{[]string{"10.0.0.0/8", " 127.0.0.0/8 "}, "", 1, 0},
-		{[]string{"10.0.0.0/8"}, "", 0, 0},
-		{[]string{"10.0.0.0/8"}, "127.0.0.0/8", 0, 0},
-		{nil, "10.0.0.0/8, 127.0.0.1/32", 1, 0},
-		{nil, "10.0.0.0/8", 0, 0},
-		{nil, "office", 0, 1},
-		{[]string{"127.0.0.1"}, "", 0, 1},
+		{nil, "", "0.0.0.0/0", 0},
+		{[]string{"10.0.0.1/8", " 127.0.0.0/8 "}, "", "10.0.0.0/8 127.0.0.0/8", 0},
+		{[]string{"10.0.0.0/8"}, "127.0.0.0/8", "10.0.0.0/8", 0},
+		{nil, "10.0.0.0/8, 127.0.0.1/32", "10.0.0.0/8 127.0.0.1/32", 0},
+		{[]string{"2001:db8::/32"}, "", "", 0},
+		{nil, "office", "", 1},
+		{[]string{"127.0.0.1"}, "", "", 1},
 	} {
 		s.service.Spec.LoadBalancerSourceRanges = test.field
 		s.service.Annotations = map[string]string{corev1.AnnotationLoadBalancerSourceRangesKey: test.annotation}
-		store(t, s.Runtime, s.service)
-		s.visit()
-		s.expectDials("with "+test.annotation, test.dials)
+		rules := hostRules(s.owner, s.router.network, netip.IPv4Unspecified(), []route{s.route()}, map[int32]string{30080: "web"})
+		for _, chain := range []string{"local", "outside"} {
+			var admitted []string
+			for _, match := range regexp.MustCompile(chain+` .*ip saddr (\S+) .*dport 30080 dnat`).FindAllStringSubmatch(rules, -1) {
+				admitted = append(admitted, match[1])
+			}
+			if strings.Join(admitted, " ") != test.admitted {
+				t.Errorf("%+v: the rules are\n%s", test, rules)
+			}
+		}
 		if got := Refusals(config.Podman{}, s.service); len(got) != test.unreadable {
 			t.Errorf("%+v: refusals are %v", test, got)
 		}
-		if pods, _ := backends(s.store.Read(), servicePort{service: s.servicePort.service, port: 80, networkPID: 1}, netip.MustParseAddr("192.0.2.9")); len(pods) != 1 {
-			t.Errorf("%+v: other Pods can't reach it", test)
+	}
+}
+
+func TestTheNamesOfAHeadlessService(t *testing.T) {
+	s := newServed(t)
+	s.list(sandboxOf("uid", "running"), time.Now())
+	s.service.Spec.ClusterIP, s.pod.Spec.Hostname, s.pod.Spec.Subdomain = corev1.ClusterIPNone, "p", "web"
+	const (
+		name     = ",web.default.svc.cluster.local"
+		unrouted = "new 192.0.2.9  service_new_default_0,new.default.svc.cluster.local,id\n"
+	)
+	file := func(ofService, ofPod string) string {
+		return gateway + "\nweb 192.0.2.8  service_web_default_0" + ofService + "\ninfra 192.0.2.7  p_default_0" + ofPod + " 192.0.2.53\n" + unrouted
+	}
+	text := file(name, "")
+	expect := func(when, ofPod string) {
+		t.Helper()
+		store(t, s.Runtime, s.pod)
+		text = withNames(text, namesOf([]route{s.route()}))
+		if text != file("", ofPod) {
+			t.Errorf("%s:\n%s", when, text)
+		}
+	}
+	expect("ready", name+",p.web.default.svc.cluster.local")
+	s.pod.Status.Conditions = nil
+	expect("not ready", "")
+	s.service.Spec.PublishNotReadyAddresses, s.pod.Spec.Subdomain = true, "other"
+	expect("published, in another subdomain", name)
+}
+
+func TestOnlyAcceptedConnectionsAreDrained(t *testing.T) {
+	const listener = "  sl  local_address rem_address   st\n 0: 00000000:1F90 00000000:0000 0A\n"
+	for socket, want := range map[string]bool{
+		" 1: 0300590A:1F90 0200590A:C001 01": true,
+		" 1: 0300590A:1F90 0200590A:C001 06": false, // it has ended
+		" 1: 0300590A:C001 0200590A:1538 01": false, // the Pod made it
+		" 1: 0100007F:1F90 0100007F:C001 01": false, // it is between the Pod's containers
+	} {
+		if hasAccepted(listener+socket) != want {
+			t.Errorf("%s: want %v", socket, want)
 		}
 	}
 }
