@@ -68,7 +68,7 @@ func whyNotServed(apiVersion string, gvk schema.GroupVersionKind) Problem {
 			for i, kind := range kinds {
 				names[i] = kind.Kind
 			}
-			message := fmt.Sprintf("Kubernetes %s stores no kind %q in %s%s", KubernetesRelease, gvk.Kind, apiVersion, didYouMean(gvk.Kind, names))
+			message := fmt.Sprintf("Kubernetes %s stores no kind %q in %s%s", KubernetesRelease, gvk.Kind, apiVersion, DidYouMean(gvk.Kind, names))
 			return Problem{Field: "kind", Message: message}
 		}
 		known = kinds[i]

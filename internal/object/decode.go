@@ -143,7 +143,7 @@ func (d *decoder) unknownField(name string, value any, known map[string][]int) {
 		}
 	}
 	if len(*to) <= MaxProblems { // finding a similar name is costly, so stop once there are enough problems
-		d.report(to, "unknown field%s", didYouMean(name, slices.Collect(maps.Keys(known))))
+		d.report(to, "unknown field%s", DidYouMean(name, slices.Collect(maps.Keys(known))))
 	}
 }
 

@@ -23,6 +23,8 @@ type Manifest struct {
 	// Decrypted lists the values in JSON that hold something that SOPS decrypted, each
 	// as the whole text of its field. A Secret's data is left out, since it is always hidden.
 	Decrypted []string
+	// IsPlaceholder is set in a plan, if the manifest was made from an encrypted file. It tells the values that may stand for encrypted ones.
+	IsPlaceholder func(value any) bool
 	// Unjudged lists what syncd's own rules would refuse, but a newer Kubernetes may accept. Only its API server can tell.
 	Unjudged Problems
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// didYouMean returns a clause that offers the closest candidate, or nothing if none is close.
-func didYouMean(word string, candidates []string) string {
+// DidYouMean returns a clause that offers the closest candidate, or nothing if none is close.
+func DidYouMean(word string, candidates []string) string {
 	best, limit := "", min(len(word)/3+1, 3)+1
 	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
 		if len(word) > len(candidate)+limit {

@@ -106,6 +106,10 @@ func planByHand(view reconcile.View, key object.Key, mutate Mutation, orphan boo
 	release := view.Store.Release()
 	wrong, immutable := release.Admit(next, old)
 	immutable, _ = release.Enforced(key, immutable)
+	if len(wrong) == 0 {
+		change.After = object.Encode(next)
+		wrong = reconcile.CheckCustom(view.Store, change.After, change.Before)
+	}
 	if len(wrong)+len(immutable) > 0 {
 		problems, hidden := slices.Concat(wrong, immutable), view.Store.Hidden(key)
 		for i := range problems {
@@ -113,7 +117,6 @@ func planByHand(view reconcile.View, key object.Key, mutate Mutation, orphan boo
 		}
 		return change, &api.Invalid{Problems: problems}
 	}
-	change.After = object.Encode(next)
 	return change, nil
 }
 

@@ -42,6 +42,8 @@ type Others struct {
 	Unreadable []app.ID
 	// KeepAll says that nothing is to be pruned until the others have taken what they declare.
 	KeepAll bool
+	// CRDs are those that the source's apps are about to apply.
+	CRDs []*object.Object
 }
 
 // mayTake reports whether another app may be about to take over an object.
@@ -66,12 +68,14 @@ type planner struct {
 	plan     *Plan
 	declared map[object.Key]*object.Manifest
 	intended map[object.Key]bool
+	custom   customKinds
 }
 
 // PlanRevision plans a revision. It costs what the revision changes, not what the app holds.
 func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 	p := &planner{View: view, Revision: revision, Policy: policy, declared: make(map[object.Key]*object.Manifest, len(revision.Manifests))}
 	p.plan = &Plan{Objects: revision.Objects, Changes: make([]Change, 0, len(revision.Manifests))}
+	p.custom = customKinds{live: view.Store, manifests: revision.Manifests, pending: revision.Others.CRDs}
 	touched := make(map[object.Key]bool, len(revision.Touched))
 	for _, key := range revision.Touched {
 		touched[key] = true
@@ -128,6 +132,7 @@ func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 	case expired && sameManifest: // it ran while syncd only observed
 	case change.Before == nil:
 		change.Action, change.After = state.Created, m.Object
+		p.admitNew(m)
 	default:
 		p.update(m, last, &change)
 	}

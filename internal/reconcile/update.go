@@ -30,10 +30,10 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 		merged = next.schema.MergeChanges(last.declared, next.declared, tree)
 	}
 	merged = p.keepIgnored(m.Key, next.schema, Editable(change.Before), merged)
-	result, invalid, immutable := admit(p.Store.Release(), merged, live)
+	result, invalid, immutable, warnings := p.admitUpdate(m, merged, change.Before, live)
 	if ledger := p.Ledger(m.Key); len(invalid) > 0 && !ledger.Empty() {
 		for _, concession := range ledger.concessions() { // what was done by hand never blocks a source
-			result, invalid, immutable = admit(p.Store.Release(), undo(next.schema, &next, merged, concession), live)
+			result, invalid, immutable, warnings = p.admitUpdate(m, undo(next.schema, &next, merged, concession), change.Before, live)
 			if len(invalid) == 0 {
 				break
 			}
@@ -57,10 +57,9 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 		return
 	}
 	change.Action, change.After = state.Configured, object.Encode(result)
+	p.warn(m, warnings)
 	if !p.Store.Shared { // a cluster is about to judge them
-		for _, warning := range p.Store.Release().Unchecked(unjudged) {
-			p.plan.Warnings = append(p.plan.Warnings, about(m, warning))
-		}
+		p.warn(m, p.Store.Release().Unchecked(unjudged))
 	}
 
 	replicas := fields.Members("spec", "replicas")

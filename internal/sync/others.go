@@ -23,6 +23,7 @@ type others struct {
 	declares, drops map[object.Key]app.ID
 	// unreadable has the apps that can't be read, and says of each whether its files have only just changed.
 	unreadable map[app.ID]bool
+	crds       []*object.Object // of the pass
 }
 
 // findOthers loads the apps outside the pass too, but only if an object leaves an app of the pass or comes from another.
@@ -134,7 +135,7 @@ func (d *delta) hasJustBroken(rejected *state.Rejection) bool {
 
 // of returns what an app's plan must know of the others. A prune that already waits for an app goes on waiting until that can be read.
 func (o others) of(id app.ID, stored state.App) reconcile.Others {
-	found := reconcile.Others{Declares: o.declares, Drops: o.drops}
+	found := reconcile.Others{Declares: o.declares, Drops: o.drops, CRDs: o.crds}
 	for _, other := range slices.Sorted(maps.Keys(o.unreadable)) {
 		if other != id && (o.unreadable[other] || slices.Contains(stored.PruneWaitsFor, other)) {
 			found.Unreadable = append(found.Unreadable, other)
@@ -151,4 +152,16 @@ func (o others) takerFrom(view reconcile.View, d *delta) app.ID {
 		}
 	}
 	return ""
+}
+
+// crdsOf returns the CRDs that some revisions add or change.
+func crdsOf(deltas ...*delta) (crds []*object.Object) {
+	for _, d := range deltas {
+		for i := range d.manifests {
+			if d.manifests[i].Key.Is(object.CRD) {
+				crds = append(crds, d.manifests[i].Object)
+			}
+		}
+	}
+	return crds
 }

@@ -105,6 +105,7 @@ func (r *round) forEach(doing string, n, atOnce int, do func(i int, progress *re
 func (r *round) applyAll(ctx context.Context, deltas []*delta) bool {
 	alignDirectoryWaits(deltas)
 	r.others = r.findOthers(ctx, deltas)
+	r.others.crds = crdsOf(deltas...)
 	r.sourceHold = cmp.Or(r.sourceHold, r.guardSource())
 	r.unready = r.source.syncDependencies(ctx, deltas)
 	atOnce := 1 // the embedded store has one writer
@@ -123,18 +124,20 @@ func (r *round) applyAll(ctx context.Context, deltas []*delta) bool {
 	return r.advanced
 }
 
-// inOrder groups apps so that most need only one pass. Those that bring a Namespace or a CRD come first.
+// inOrder groups apps so that most need only one pass. Those that bring a CRD come first, and then those with a Namespace.
 // Those that give up objects follow those that may take them over. The root comes last, and records the source's revision.
-func inOrder(deltas []*delta) (groups [4][]*delta) {
+func inOrder(deltas []*delta) (groups [5][]*delta) {
 	for _, d := range deltas {
-		group := 1
+		group := 2
 		switch {
 		case d.app.id.IsRoot():
-			group = 3
-		case slices.ContainsFunc(d.manifests, func(m object.Manifest) bool { return m.Key.Is(object.Namespace) || m.Key.Is(object.CRD) }):
+			group = 4
+		case crdsOf(d) != nil:
 			group = 0
+		case slices.ContainsFunc(d.manifests, func(m object.Manifest) bool { return m.Key.Is(object.Namespace) }):
+			group = 1
 		case len(d.leaving()) > 0:
-			group = 2
+			group = 3
 		}
 		groups[group] = append(groups[group], d)
 	}

@@ -11,6 +11,7 @@ import (
 	yamlnode "go.yaml.in/yaml/v3"
 
 	"syncd/internal/object"
+	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
 
@@ -144,6 +145,9 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 	}
 	if len(problems) == 0 {
 		m.File, m.Line, m.Decrypted = p.Path, line, decryptedIn(m, decrypted)
+		if p.concealed && (p.rendering == nil || p.rendering.Concealed) {
+			m.IsPlaceholder = sops.MayBePlaceholder
+		}
 		p.Manifests = append(p.Manifests, m)
 	}
 }

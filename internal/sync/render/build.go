@@ -132,6 +132,8 @@ func (b *build) actual(name string, committed []byte, as use) ([]byte, error) {
 		return nil, b.stop(b.refuse(name, 0, source.LFSPointer))
 	case !b.task.Concealed:
 		b.decrypted[name] = decryption{text, plain}
+	default:
+		b.Concealed = true
 	}
 	return plain, nil
 }

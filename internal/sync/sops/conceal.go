@@ -51,6 +51,13 @@ func NewConcealer() *Concealer { return &Concealer{opened: map[string][sha256.Si
 // Placeholder matches what a Concealer puts for a value. It passes for a name, and for base64.
 var Placeholder = regexp.MustCompile(`encrypted[0-9a-f]{11}`)
 
+// MayBePlaceholder reports whether a value of a manifest may be a Concealer's. That of a number is 1, and that of a boolean is true.
+func MayBePlaceholder(value any) bool {
+	text := fmt.Sprint(value)
+	decoded, _ := base64.StdEncoding.DecodeString(text) // a chart may have encoded it
+	return text == "1" || text == "true" || Placeholder.MatchString(text) || Placeholder.Match(decoded)
+}
+
 // Open returns the file without its sops section, and with a placeholder for each encrypted value.
 func (c *Concealer) Open(_ context.Context, name string, content []byte) ([]byte, error) {
 	c.mu.Lock()

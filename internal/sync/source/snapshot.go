@@ -54,6 +54,8 @@ type Rendering struct {
 	Warnings  map[string]string // by path
 	// Opaque has the paths that a plan, which has no key, could not read. Each has a warning, which marks its hash.
 	Opaque map[string]bool
+	// Concealed says that it read an encrypted file in a plan, so any of its values may come from a placeholder.
+	Concealed bool
 	// Decrypted has the paths in which values that SOPS decrypted have landed.
 	Decrypted map[string]Landings
 	// Emptied has the templates that emit a file which holds no manifest, each with that file.
