@@ -260,7 +260,7 @@ func TestPodmanStatus(t *testing.T) {
 	} {
 		s.awaitKubectl(want, "get", "pods")
 	}
-	s.expect(s.kubectl("logs", "crash"), "boom\nboom") // of every run
+	s.awaitKubectl("^boom\n$", "logs", "crash") // of one run
 	s.awaitKubectl(`^one \$\(A\) \$\$\n$`, "logs", "dollars")
 	s.awaitKubectl(`Exit Code: +3`, "describe", "pod", "crash")
 	s.awaitGet("/v1/status", "Pod crash: container c is in CrashLoopBackOff after exit code 3")
@@ -270,7 +270,7 @@ func TestPodmanStatus(t *testing.T) {
 	s.deploy("fix.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: fix}, data: {FIXED: 'yes'}}")
 	s.awaitGet("/v1/env/default/crash", `"stale":false.*"FIXED"`)
 	s.awaitKubectl(`crash +1/1 +Running`, "get", "pods")
-	s.expect(s.kubectl("logs", "polite"), "hooked")
+	s.awaitKubectl("hooked", "logs", "polite", "--previous")
 	s.awaitGet("/workloads", "no answer within")
 	if left := s.run("sh", "-c", `podman exec "$(podman ps -q --filter "$0" --filter name=^hung_.*-c$)" ps`, s.owned()); strings.Count(left, "sleep 777") > 1 {
 		t.Errorf("probes that timed out still run:\n%s", left)

@@ -65,7 +65,7 @@ func (t Tokens) Find(token string) (config.Token, bool) {
 
 // ReadOnlyRefusal tells the holder of a read-only token why a request was refused.
 func ReadOnlyRefusal(name string) string {
-	return fmt.Sprintf(`the token %q has access = "read", which allows no writes, no Secrets and no logs; use another token`, name)
+	return fmt.Sprintf(`the token %q has access = "read", which allows no writes, no Secrets, no logs, no exec and no port-forward; use another token`, name)
 }
 
 // Derive returns a value that proves a token for one purpose, and doesn't reveal it.

@@ -20,7 +20,7 @@ import (
 // kindsIn returns the served kinds of the groups that match: the built-in ones,
 // those with a CRD, and those that are stored without one.
 func kindsIn(live *state.ReadTxn, matches func(group string) bool) []*object.Kind {
-	kinds := slices.DeleteFunc(slices.Clone(object.Kinds()), func(kind *object.Kind) bool { return !matches(kind.Group) })
+	kinds := slices.DeleteFunc(slices.Concat(object.Kinds(), reviewKinds), func(kind *object.Kind) bool { return !matches(kind.Group) })
 	for crd := range live.List(object.CRD, "") {
 		if _, group, _ := strings.Cut(crd.Key.Name, "."); matches(group) {
 			kinds = append(kinds, object.Defines(crd.Tree()))
@@ -129,10 +129,19 @@ func resourcesOf(kinds []*object.Kind) (resources []metav1.APIResource) {
 			Name: kind.Plural, SingularName: strings.ToLower(kind.Kind), Kind: kind.Kind, Namespaced: kind.Namespaced, ShortNames: kind.Short,
 			Verbs: []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"},
 		}
+		if slices.Contains(reviewKinds, kind) {
+			resource.Verbs = []string{"create"}
+		}
 		if kind.InAll {
 			resource.Categories = []string{"all"}
 		}
 		resources = append(resources, resource)
+		if kind.GroupKind == object.Pod {
+			resources = append(resources,
+				metav1.APIResource{Name: "pods/exec", Kind: "PodExecOptions", Namespaced: true, Verbs: []string{"create", "get"}},
+				metav1.APIResource{Name: "pods/log", Kind: "Pod", Namespaced: true, Verbs: []string{"get"}},
+				metav1.APIResource{Name: "pods/portforward", Kind: "PodPortForwardOptions", Namespaced: true, Verbs: []string{"create", "get"}})
+		}
 		if kind.Scalable {
 			resources = append(resources, metav1.APIResource{
 				Name: kind.Plural + "/scale", Group: scaleKind.Group, Version: scaleKind.Version, Kind: scaleKind.Kind,

@@ -5,13 +5,11 @@ package kubeapi
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -31,12 +29,14 @@ type server struct {
 	reporter *report.Reporter
 	store    *state.Store
 	tokens   access.Tokens
+	runtime  Runtime // nil if the Pods are simulated
 	pages    snapshots
 }
 
-// New returns the handler of every route.
+// New returns the handler of every route. Exec and port-forward go to the reporter's runtime, if it has one.
 func New(writer *override.Service, reporter *report.Reporter, store *state.Store, tokens access.Tokens) http.Handler {
 	s := &server{writer: writer, reporter: reporter, store: store, tokens: tokens}
+	s.runtime, _ = reporter.Runtime.(Runtime)
 	return http.MaxBytesHandler(s, MaxBody)
 }
 
@@ -96,11 +96,11 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 	}
 	rest = append(rest, "", "")
 	r.kind, r.version, r.name, r.subresource = findKind(s.store.Read(), gv, rest[0]), gv.Version, rest[1], rest[2]
-	if (gv.Group == authenticationv1.GroupName || gv.Group == authorizationv1.GroupName) && strings.HasSuffix(rest[0], "reviews") {
-		return notServed("%s: a token may do everything, unless it has access = \"read\"", rest[0])
-	}
 	if r.kind == nil || !r.kind.Namespaced && r.namespace != "" {
 		return errNoSuchResource
+	}
+	if slices.Contains(reviewKinds, r.kind) {
+		return s.review(w, r)
 	}
 	if err := r.authorize(); err != nil {
 		return err
@@ -111,6 +111,10 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 		return s.scale(w, r)
 	case r.subresource == "log" && reads && r.kind.GroupKind == object.Pod:
 		return s.logs(w, r)
+	case r.subresource == "exec" && (reads || r.Method == http.MethodPost) && r.kind.GroupKind == object.Pod:
+		return s.exec(w, r)
+	case r.subresource == "portforward" && (reads || r.Method == http.MethodPost) && r.kind.GroupKind == object.Pod:
+		return s.portForward(w, r)
 	case r.subresource == "status" && !reads:
 		return notServed("writing status, which is its controllers' own")
 	case r.subresource != "" && r.subresource != "status":
@@ -131,14 +135,6 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 		return s.delete(w, r)
 	}
 	return notServed("%s of %s", r.Method, r.URL.Path)
-}
-
-// authorize keeps a read-only token from writes, dry ones too, from Secrets in any form, and from logs.
-func (r *request) authorize() error {
-	if r.token.ReadOnly && (r.Method != http.MethodGet || r.kind.GroupKind == object.Secret || r.subresource == "log") {
-		return apierrors.NewForbidden(r.resource(), r.name, errors.New(access.ReadOnlyRefusal(r.token.Name)))
-	}
-	return nil
 }
 
 // splitGroupVersion takes /api/v1 or /apis/GROUP/VERSION off a path. For any other path both results are empty.

@@ -243,7 +243,7 @@ func TestOrphanDependentsLeavesThem(t *testing.T) {
 	}
 }
 
-func TestOnlyKubernetesOwnReviewsAreRefused(t *testing.T) {
+func TestACustomKindMayBeCalledAReview(t *testing.T) {
 	a := newAPI(t)
 	const crd = `{"metadata":{"name":"bookreviews.authors.example.com"},"spec":{"group":"authors.example.com","scope":"Namespaced",
 		"names":{"kind":"BookReview","plural":"bookreviews"},"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object"}}}]}}`
@@ -252,8 +252,7 @@ func TestOnlyKubernetesOwnReviewsAreRefused(t *testing.T) {
 	}
 	for path, want := range map[string]int{
 		"authors.example.com/v1/namespaces/default/bookreviews": 201,
-		"authorization.k8s.io/v1/selfsubjectaccessreviews":      405,
-		"authentication.k8s.io/v1/selfsubjectreviews":           405,
+		"authorization.k8s.io/v1/subjectaccessreviews":          404,
 	} {
 		if code := a.raw("right", "POST", "/apis/"+path, strings.NewReader(`{"metadata":{"name":"a"}}`)); code != want {
 			t.Errorf("%s gives %d", path, code)

@@ -89,19 +89,26 @@ func (i instance) preStop(ctx context.Context, deadline time.Time, log *zap.Logg
 	}
 }
 
-// exec leaves nothing running past its context. Podman doesn't say which process it
-// started, and ending its client doesn't end that, so the process is marked in its env.
+// exec leaves nothing running past its context.
 func (i instance) exec(ctx context.Context, command []string) error {
-	mark := "SYNCD_EXEC=" + rand.Text()
+	mark := newExecMark()
 	err := podman(ctx, append([]string{"exec", "--env", mark, i.container.ID}, command...)...).Run()
 	if err != nil && ctx.Err() != nil {
-		environments, _ := filepath.Glob("/proc/[0-9]*/environ") // the pattern is valid
-		for _, file := range environments {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
-			if variables, _ := os.ReadFile(file); bytes.Contains(variables, []byte(mark)) {
-				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
-			}
-		}
+		killMarked(mark)
 	}
 	return err
+}
+
+// newExecMark returns a variable by which to find a command's processes. Podman
+// doesn't say which process it started, and ending its client doesn't end that.
+func newExecMark() string { return "SYNCD_EXEC=" + rand.Text() }
+
+func killMarked(mark string) {
+	environments, _ := filepath.Glob("/proc/[0-9]*/environ") // the pattern is valid
+	for _, file := range environments {
+		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+		if variables, _ := os.ReadFile(file); bytes.Contains(variables, []byte(mark)) {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
+		}
+	}
 }

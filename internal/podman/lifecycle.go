@@ -138,6 +138,10 @@ func (w *worker) start(ctx context.Context, spec corev1.Container, c *containerL
 	}
 	current := w.containers[spec.Name]
 	if err == nil {
+		unnoted := w.runtime.noteStart(w.pod.UID, spec.Name, current)
+		if unnoted != nil { // a full disk is no reason not to start
+			w.log.Warn("its log will run on from the previous run's", zap.String("container", spec.Name), zap.Error(unnoted))
+		}
 		err = runCommand(ctx, "start", current.ID)
 	}
 	if err != nil {

@@ -32,7 +32,7 @@ func (r *Reporter) Logs(ctx context.Context, key object.Key, options corev1.PodL
 		case options.Previous && status.LastTerminationState.Terminated == nil:
 			return fmt.Errorf("%w: container %q has no earlier run", api.ErrBadRequest, name)
 		default:
-			return r.Runtime.Logs(ctx, status, options, out)
+			return r.Runtime.Logs(ctx, pod.UID, status, options, out)
 		}
 	}
 	return fmt.Errorf("%w: %s has no container %q; it has: %s", api.ErrBadRequest, key, name, strings.Join(names, ", "))

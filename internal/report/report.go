@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"syncd/internal/api"
 	"syncd/internal/health"
@@ -34,7 +35,7 @@ type Runtime interface {
 	Fault() error
 	// Warnings says what it does not do for each object.
 	Warnings() map[object.Key]object.Problems
-	Logs(ctx context.Context, container corev1.ContainerStatus, options corev1.PodLogOptions, out io.Writer) error
+	Logs(ctx context.Context, pod types.UID, container corev1.ContainerStatus, options corev1.PodLogOptions, out io.Writer) error
 }
 
 // New returns the reporter of an engine.
