@@ -154,7 +154,7 @@ func TestACustomKindIsStoredAsItIs(t *testing.T) {
 	w.push(widget("big: 9007199254740993, list: [3]"))
 	w.expect("Widget", ".spec", `{"big":9007199254740993,"list":[3]}`)
 	w.commit("crd.yaml", `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
-  spec: {group: example.com, scope: Cluster, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
+  spec: {group: example.com, scope: Cluster, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
 	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("Widget", ".metadata.namespace", "")
 }
