@@ -49,11 +49,15 @@ func (s *Suspects) Cautions(watches Watches, view reconcile.View) map[app.ID]obj
 	}
 	services, pods := s.in(live)
 	if len(services) > 0 && watches.WatchError(object.Pod) == nil {
-		unrun := namespacesWithUnrunWorkloads(live)
 		for _, key := range services {
-			if !unrun[key.Namespace] { // otherwise that workload's Pods may be the ones that are meant
-				why[key] = "no Pod matches its selector"
-			}
+			why[key] = "no Pod matches its selector"
+		}
+	}
+	for _, run := range live.FailedRuns() {
+		root := live.Root(run)
+		failure := lastRunFailure(live, root)
+		if failure != "" {
+			why[root.Key] = failure
 		}
 	}
 	checked := map[object.Key]bool{}
@@ -77,17 +81,4 @@ func (s *Suspects) Cautions(watches Watches, view reconcile.View) map[app.ID]obj
 		}
 	}
 	return found
-}
-
-// namespacesWithUnrunWorkloads returns those with a workload that nothing here runs.
-func namespacesWithUnrunWorkloads(live *state.ReadTxn) map[string]bool {
-	unrun := map[string]bool{}
-	for _, kind := range object.WorkloadKinds() {
-		if !live.Controlled(kind) {
-			for entry := range live.List(kind, "") {
-				unrun[entry.Key.Namespace] = true
-			}
-		}
-	}
-	return unrun
 }

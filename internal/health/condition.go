@@ -58,6 +58,10 @@ func ConditionOf(watches Watches, live *state.ReadTxn, key object.Key) (Conditio
 	} else if selects && !hasReadyPod(live, service) {
 		return unhealthy(warningStatus, "no ready Pod matches its selector")
 	}
+	failure := lastRunFailure(live, entry)
+	if failure != "" {
+		return unhealthy(warningStatus, failure)
+	}
 	if slices.ContainsFunc(live.Pods(entry), func(pod *state.Entry) bool { return !pod.Finished }) {
 		if why := WhyBlocked(watches, live, entry); why != "" {
 			return unhealthy(warningStatus, cannotRestart+why)

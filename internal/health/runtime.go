@@ -13,13 +13,11 @@ import (
 // runtimeHealth returns what the runtime has against an object, if that replaces the health that its own status gives.
 func runtimeHealth(live *state.ReadTxn, entry *state.Entry, own state.Health) (health state.Health, found bool) {
 	switch kind := entry.Key.GroupKind(); {
-	case object.IsWorkload(kind) && !object.HasController(kind):
-		return newHealth(status.FailedStatus, "it doesn't run: on Podman only Deployments, ReplicaSets, ReplicationControllers and Pods do"), true
 	case slices.Contains(object.PolicyKinds(), kind): // stored before the runtime was chosen, or by a release that took it
 		return newHealth(status.FailedStatus, object.NetworkPolicyNotEnforced), object.Restricts(entry.Decode())
 	case kind == object.Service:
 		return serviceHealth(live, entry.Decode().(*corev1.Service))
-	case !object.IsWorkload(kind):
+	case !object.IsWorkload(kind), kind == object.CronJob: // whose health doesn't depend on a Pod that runs
 		return health, false
 	}
 	for _, pod := range live.Pods(entry) {

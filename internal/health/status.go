@@ -26,10 +26,18 @@ func OfStatus(live *state.ReadTxn, entry *state.Entry) (health state.Health, hea
 		return health, true // the usual case, and far cheaper than kstatus
 	}
 	typed := entry.Decode()
+	why := object.WhyNotRun(typed)
+	if why != "" && !live.Shared {
+		return newHealth(status.FailedStatus, "it doesn't run: "+why), false
+	}
 	tree := object.TreeOf(typed)
 	result, err := status.Compute(&unstructured.Unstructured{Object: tree})
 	if err != nil {
 		return newHealth(status.UnknownStatus, err.Error()), false
+	}
+	job, isJob := typed.(*batchv1.Job)
+	if isJob && result.Status == status.FailedStatus && object.JobEnd(job) != nil {
+		result.Message = joinParts(result.Message, object.JobEnd(job).Message)
 	}
 	if result.Status != status.CurrentStatus {
 		return newHealth(result.Status, result.Message), false
@@ -73,8 +81,8 @@ func currentButUnhealthy(typed object.Typed) (health state.Health, found bool) {
 // cluster, and get none here. Their objects are neither healthy nor unhealthy.
 func UnobservedKinds(live *state.ReadTxn) (names []string) {
 	for _, kind := range live.KindsNamed("") {
-		// A Service is as ready here as on a cluster once it has its address. With a runtime, what it doesn't run has failed.
-		if !IsInert(live, kind) || kind == object.Service || live.HasRuntime() && object.IsWorkload(kind) {
+		// A Service is as ready here as on a cluster once it has its address.
+		if !IsInert(live, kind) || kind == object.Service {
 			continue
 		}
 		for id := range state.Records.Keys(live, kind.Kind+"/"+kind.Group+"/") {

@@ -47,6 +47,10 @@ func currentTest(live *state.ReadTxn, workload *state.Entry) func(pod *state.Ent
 			return pod.Labels.Get(appsv1.ControllerRevisionHashLabelKey) == t.Status.UpdateRevision
 		}
 	case *appsv1.DaemonSet:
+		if !live.Shared {
+			hash := newestRevision(live, workload).Labels[appsv1.ControllerRevisionHashLabelKey]
+			return func(pod *state.Entry) bool { return pod.Labels.Get(appsv1.ControllerRevisionHashLabelKey) == hash }
+		}
 		return func(pod *state.Entry) bool {
 			return pod.Labels.Get(daemonGeneration) == t.Annotations[appsv1.DeprecatedTemplateGeneration]
 		}
@@ -66,4 +70,15 @@ func currentTest(live *state.ReadTxn, workload *state.Entry) func(pod *state.Ent
 		}
 	}
 	return all
+}
+
+func newestRevision(live *state.ReadTxn, workload *state.Entry) *appsv1.ControllerRevision {
+	newest := &appsv1.ControllerRevision{}
+	for _, entry := range live.Owned(workload.UID) {
+		revision, ok := entry.Decode().(*appsv1.ControllerRevision)
+		if ok && revision.Revision > newest.Revision {
+			newest = revision
+		}
+	}
+	return newest
 }

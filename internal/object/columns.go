@@ -70,12 +70,16 @@ var (
 				s.UpdatedNumberScheduled, s.NumberAvailable, labels.FormatLabels(d.Spec.Template.Spec.NodeSelector)), metav1.FormatLabelSelector(d.Spec.Selector))
 		})
 	jobColumns = columnsOf(headings{"Name", "Status", "Completions", "Duration", "Age"}, workloadHeadings, func(j *batchv1.Job) []any {
-		return append(workloadRow(j, "NoController", ratio(j.Status.Succeeded, ptr.Deref(j.Spec.Completions, 1)), ""), metav1.FormatLabelSelector(j.Spec.Selector))
+		return append(workloadRow(j, JobStatus(j), jobCompletions(j), jobDuration(j)), metav1.FormatLabelSelector(j.Spec.Selector))
 	})
 	cronJobColumns = columnsOf(headings{"Name", "Schedule", "Timezone", "Suspend", "Active", "Last Schedule", "Age"}, workloadHeadings,
 		func(c *batchv1.CronJob) []any {
+			lastRun := none
+			if c.Status.LastScheduleTime != nil {
+				lastRun = Since(c.Status.LastScheduleTime.Time)
+			}
 			suspended := map[bool]string{true: "True", false: "False"}[*c.Spec.Suspend]
-			return append(workloadRow(c, c.Spec.Schedule, ptr.Deref(c.Spec.TimeZone, none), suspended, len(c.Status.Active), none), none)
+			return append(workloadRow(c, c.Spec.Schedule, ptr.Deref(c.Spec.TimeZone, none), suspended, len(c.Status.Active), lastRun), none)
 		})
 	serviceColumns = columnsOf(headings{"Name", "Type", "Cluster-IP", "External-IP", "Port(s)", "Age"}, headings{"Selector"}, func(s *corev1.Service) []any {
 		external := cmp.Or(s.Spec.ExternalName, strings.Join(s.Spec.ExternalIPs, ","), none)
@@ -135,6 +139,37 @@ func workloadRow(t Typed, cells ...any) []any {
 	names := commaList(containers, func(c corev1.Container) string { return c.Name })
 	images := commaList(containers, func(c corev1.Container) string { return c.Image })
 	return append(append([]any{t.GetName()}, cells...), age(t), names, images)
+}
+
+// JobStatus is the one word that says how a Job stands.
+func JobStatus(job *batchv1.Job) string {
+	switch end := JobEnd(job); {
+	case end != nil:
+		return string(end.Type)
+	case ptr.Deref(job.Spec.Suspend, false):
+		return "Suspended"
+	case job.Status.StartTime == nil:
+		return "NotStarted"
+	}
+	return "Running"
+}
+
+func jobCompletions(job *batchv1.Job) string {
+	if job.Spec.Completions == nil && ptr.Deref(job.Spec.Parallelism, 1) > 1 {
+		return fmt.Sprintf("%d/1 of %d", job.Status.Succeeded, *job.Spec.Parallelism)
+	}
+	return ratio(job.Status.Succeeded, ptr.Deref(job.Spec.Completions, 1))
+}
+
+func jobDuration(job *batchv1.Job) string {
+	switch status := job.Status; {
+	case status.StartTime == nil:
+		return ""
+	case status.CompletionTime == nil:
+		return Since(status.StartTime.Time)
+	default:
+		return duration.HumanDuration(status.CompletionTime.Sub(status.StartTime.Time))
+	}
 }
 
 func autoscalerRow(t Typed, reference string, cpu, minPods *int32, maxPods int32) []any {

@@ -28,7 +28,6 @@ func WorkloadKinds() (found []GroupKind) {
 }
 
 // HasController reports whether the embedded store has a controller for a kind.
-// A workload without one is stored there, but gets neither Pods nor a status.
 func HasController(kind GroupKind) bool {
 	row, ok := byGroupKind[kind]
 	return ok && row.Controlled
@@ -71,7 +70,8 @@ func Replicas(t Typed) int {
 	return 0
 }
 
-// WaitsOnClock reports whether time alone, through minReadySeconds or a progress deadline, may yet change an object's status.
+// WaitsOnClock reports whether an object's controller may have work to do though nothing
+// is written: it has a deadline, or it has never run, as after an upgrade from the first release.
 func WaitsOnClock(t Typed) bool {
 	kind := rulesFor(t)
 	return kind.waitsOnClock != nil && kind.waitsOnClock(t)
@@ -85,12 +85,9 @@ func isRollingOut(d *appsv1.Deployment) bool {
 
 // wantedByJob is the Job's parallelism, but no more than the completions that are left.
 func wantedByJob(job *batchv1.Job) int32 {
-	finished := slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
-	})
 	parallelism := ptr.Deref(job.Spec.Parallelism, 1)
 	switch {
-	case finished || ptr.Deref(job.Spec.Suspend, false):
+	case JobEnd(job) != nil || ptr.Deref(job.Spec.Suspend, false):
 		return 0
 	case job.Spec.Completions != nil:
 		return max(0, min(parallelism, *job.Spec.Completions-job.Status.Succeeded))

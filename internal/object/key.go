@@ -104,6 +104,7 @@ var (
 	PersistentVolumeClaim = GroupKind{Kind: "PersistentVolumeClaim"}
 	ReplicationController = GroupKind{Kind: "ReplicationController"}
 	StatefulSet           = GroupKind{Group: "apps", Kind: "StatefulSet"}
+	ControllerRevision    = GroupKind{"apps", "ControllerRevision"}
 	DaemonSet             = GroupKind{Group: "apps", Kind: "DaemonSet"}
 	Job                   = GroupKind{Group: "batch", Kind: "Job"}
 	CronJob               = GroupKind{Group: "batch", Kind: "CronJob"}

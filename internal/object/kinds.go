@@ -173,7 +173,7 @@ var kinds = []*Kind{
 		served: []version{{name: "v1"}}, name: pathSegment,
 	},
 	{
-		GroupKind: GroupKind{appsv1.GroupName, "ControllerRevision"}, Plural: "controllerrevisions", Namespaced: true,
+		GroupKind: ControllerRevision, Plural: "controllerrevisions", Namespaced: true,
 		served: as[appsv1.ControllerRevision]("v1"),
 	},
 	{
@@ -184,10 +184,13 @@ var kinds = []*Kind{
 		validateUpdate: comparing(validateDaemonSetUpdate),
 		templatePath:   []string{"spec", "template"},
 		template:       reading(func(t *appsv1.DaemonSet) *corev1.PodTemplateSpec { return &t.Spec.Template }),
-		adopts:         Pod,
-		selector:       reading(func(t *appsv1.DaemonSet) labels.Selector { return asSelector(t.Spec.Selector) }),
-		wanted:         reading(func(t *appsv1.DaemonSet) int32 { return t.Status.DesiredNumberScheduled }),
-		Columns:        daemonSetColumns,
+		Controlled:     true, adopts: Pod,
+		selector: reading(func(t *appsv1.DaemonSet) labels.Selector { return asSelector(t.Spec.Selector) }),
+		wanted:   reading(func(t *appsv1.DaemonSet) int32 { return t.Status.DesiredNumberScheduled }),
+		waitsOnClock: reading(func(t *appsv1.DaemonSet) bool {
+			return t.Status.UpdatedNumberScheduled == 0 || t.Status.NumberAvailable < t.Status.NumberReady
+		}),
+		Columns: daemonSetColumns,
 	},
 	{
 		GroupKind: Deployment, Plural: "deployments", Short: []string{"deploy"}, Namespaced: true, InAll: true,
@@ -228,10 +231,13 @@ var kinds = []*Kind{
 		validateUpdate: comparing(validateStatefulSetUpdate),
 		templatePath:   []string{"spec", "template"},
 		template:       reading(func(t *appsv1.StatefulSet) *corev1.PodTemplateSpec { return &t.Spec.Template }),
-		adopts:         Pod,
-		selector:       reading(func(t *appsv1.StatefulSet) labels.Selector { return asSelector(t.Spec.Selector) }),
-		wanted:         reading(func(t *appsv1.StatefulSet) int32 { return ptr.Deref(t.Spec.Replicas, 1) }),
-		Columns:        statefulSetColumns,
+		Controlled:     true, adopts: Pod,
+		selector: reading(func(t *appsv1.StatefulSet) labels.Selector { return asSelector(t.Spec.Selector) }),
+		wanted:   reading(func(t *appsv1.StatefulSet) int32 { return ptr.Deref(t.Spec.Replicas, 1) }),
+		waitsOnClock: reading(func(t *appsv1.StatefulSet) bool {
+			return t.Status.UpdateRevision == "" || t.Status.AvailableReplicas < t.Status.ReadyReplicas
+		}),
+		Columns: statefulSetColumns,
 	},
 	{
 		GroupKind: GroupKind{autoscalingv1.GroupName, "HorizontalPodAutoscaler"}, Plural: "horizontalpodautoscalers", Short: []string{"hpa"}, Namespaced: true, InAll: true,
@@ -248,6 +254,8 @@ var kinds = []*Kind{
 		templatePath: []string{"spec", "jobTemplate", "spec", "template"},
 		template:     reading(func(t *batchv1.CronJob) *corev1.PodTemplateSpec { return &t.Spec.JobTemplate.Spec.Template }),
 		wanted:       func(Typed) int32 { return 0 }, // its Jobs want the Pods
+		Controlled:   true,
+		waitsOnClock: func(Typed) bool { return true },
 		Columns:      cronJobColumns,
 	},
 	{
@@ -258,10 +266,11 @@ var kinds = []*Kind{
 		validateUpdate: comparing(validateJobUpdate),
 		templatePath:   []string{"spec", "template"},
 		template:       reading(func(t *batchv1.Job) *corev1.PodTemplateSpec { return &t.Spec.Template }),
-		adopts:         Pod,
-		selector:       reading(func(t *batchv1.Job) labels.Selector { return asSelector(t.Spec.Selector) }),
-		wanted:         reading(wantedByJob),
-		Columns:        jobColumns,
+		Controlled:     true, adopts: Pod,
+		selector:     reading(func(t *batchv1.Job) labels.Selector { return asSelector(t.Spec.Selector) }),
+		wanted:       reading(wantedByJob),
+		waitsOnClock: reading(func(t *batchv1.Job) bool { return JobEnd(t) == nil || t.Spec.TTLSecondsAfterFinished != nil }),
+		Columns:      jobColumns,
 	},
 	{
 		GroupKind: GroupKind{certificatesv1.GroupName, "CertificateSigningRequest"}, Plural: "certificatesigningrequests", Short: []string{"csr"},

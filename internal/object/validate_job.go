@@ -1,14 +1,10 @@
 package object
 
 import (
-	"slices"
-	"strconv"
-	"strings"
-	"time"
-
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 func validateJob(r *report, job *batchv1.Job) {
@@ -24,7 +20,10 @@ func validateJob(r *report, job *batchv1.Job) {
 func validateCronJob(r *report, job *batchv1.CronJob) {
 	spec := &job.Spec
 	r.nameLength(job.Name, 52, "its Jobs' names add 11 more")
-	r.name(specPath.Child("schedule"), spec.Schedule, schedule)
+	r.name(specPath.Child("schedule"), spec.Schedule, parsing(parseSchedule))
+	if spec.TimeZone != nil {
+		r.name(specPath.Child("timeZone"), *spec.TimeZone, parsing(parseZone))
+	}
 	oneOf(r, specPath.Child("concurrencyPolicy"), spec.ConcurrencyPolicy, "Allow", "Forbid", "Replace")
 	atLeast(r, specPath.Child("startingDeadlineSeconds"), spec.StartingDeadlineSeconds, 0)
 	atLeast(r, specPath.Child("successfulJobsHistoryLimit"), spec.SuccessfulJobsHistoryLimit, 0)
@@ -54,76 +53,42 @@ func (r *report) jobSpec(at *field.Path, spec *batchv1.JobSpec) {
 			r.add(at.Child("completions"), "is required when completionMode is Indexed")
 		}
 	}
+	r.jobPolicies(at, spec)
 	r.template(at.Child("template"), &spec.Template, nil)
 	if spec.Template.Spec.RestartPolicy == corev1.RestartPolicyAlways {
 		r.add(at.Child("template", "spec", "restartPolicy"), "must be set to OnFailure or Never")
 	}
 }
 
-// cronField is one of a schedule's five columns. Its names count up from least.
-type cronField struct {
-	least, most int
-	names       []string
-}
-
-var cronFields = []cronField{
-	{0, 59, nil},
-	{0, 23, nil},
-	{1, 31, nil},
-	{1, 12, strings.Fields("jan feb mar apr may jun jul aug sep oct nov dec")},
-	{0, 6, strings.Fields("sun mon tue wed thu fri sat")},
-}
-
-func schedule(text string) string {
-	const fault = `is not a schedule such as "*/5 * * * *" or "@daily"`
-	if strings.Contains(text, "TZ=") {
-		return "names a time zone; use spec.timeZone"
-	}
-	if slices.Contains([]string{"@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"}, text) {
-		return ""
-	}
-	if interval, ok := strings.CutPrefix(text, "@every "); ok {
-		if _, err := time.ParseDuration(interval); err == nil {
-			return ""
+// jobPolicies checks the rules that say when a Job has failed or succeeded.
+func (r *report) jobPolicies(at *field.Path, spec *batchv1.JobSpec) {
+	indexed := spec.CompletionMode != nil && *spec.CompletionMode == batchv1.IndexedCompletion
+	never := spec.Template.Spec.RestartPolicy == corev1.RestartPolicyNever
+	needs := func(name string, set, met bool, what string) {
+		if set && !met {
+			r.add(at.Child(name), "needs %s", what)
 		}
 	}
-	columns := strings.Fields(strings.ToLower(text))
-	if len(columns) != len(cronFields) {
-		return fault
-	}
-	for i, column := range columns {
-		for term := range strings.SplitSeq(column, ",") {
-			if term != "" && !cronFields[i].accepts(term) {
-				return fault
-			}
+	needs("backoffLimitPerIndex", spec.BackoffLimitPerIndex != nil, indexed && never, "completionMode: Indexed and restartPolicy: Never")
+	needs("maxFailedIndexes", spec.MaxFailedIndexes != nil, spec.BackoffLimitPerIndex != nil, "backoffLimitPerIndex")
+	needs("successPolicy", spec.SuccessPolicy != nil, indexed, "completionMode: Indexed")
+	needs("podFailurePolicy", spec.PodFailurePolicy != nil, never, "restartPolicy: Never")
+	atLeast(r, at.Child("backoffLimitPerIndex"), spec.BackoffLimitPerIndex, 0)
+	atLeast(r, at.Child("maxFailedIndexes"), spec.MaxFailedIndexes, 0)
+	for i, rule := range ptr.Deref(spec.PodFailurePolicy, batchv1.PodFailurePolicy{}).Rules {
+		path := at.Child("podFailurePolicy", "rules").Index(i)
+		oneOf(r, path.Child("action"), rule.Action, "FailJob", "FailIndex", "Ignore", "Count")
+		if rule.Action == batchv1.PodFailurePolicyActionFailIndex && spec.BackoffLimitPerIndex == nil {
+			r.add(path.Child("action"), "FailIndex needs backoffLimitPerIndex")
+		}
+		if rule.OnExitCodes != nil {
+			oneOf(r, path.Child("onExitCodes", "operator"), rule.OnExitCodes.Operator, "In", "NotIn")
 		}
 	}
-	return ""
-}
-
-func (f cronField) accepts(term string) bool {
-	span, stride, strided := strings.Cut(term, "/")
-	if n, err := strconv.Atoi(stride); strided && (err != nil || n < 1) {
-		return false
+	for i, rule := range ptr.Deref(spec.SuccessPolicy, batchv1.SuccessPolicy{}).Rules {
+		_, err := ParseIndexes(ptr.Deref(rule.SucceededIndexes, ""))
+		if err != nil {
+			r.add(at.Child("successPolicy", "rules").Index(i).Child("succeededIndexes"), "%v", err)
+		}
 	}
-	from, to, ranged := strings.Cut(span, "-")
-	if from == "*" || from == "?" {
-		return true
-	}
-	if !ranged {
-		to = from
-	}
-	first, last := f.number(from), f.number(to)
-	return f.least <= first && first <= last && last <= f.most
-}
-
-// number returns -1 for text that is neither a number nor a name.
-func (f cronField) number(text string) int {
-	if i := slices.Index(f.names, text); i >= 0 {
-		return f.least + i
-	}
-	if n, err := strconv.Atoi(text); err == nil {
-		return n
-	}
-	return -1
 }

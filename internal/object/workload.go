@@ -6,12 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // The annotations that syncd reads or writes.
@@ -19,6 +21,8 @@ const (
 	PruneAnnotation       = "syncd/prune"
 	ReplaceAnnotation     = "syncd/replace"
 	RestartOnConfigChange = "syncd/restart-on-config-change"
+	// HookRunAnnotation marks an object that syncd created as a hook.
+	HookRunAnnotation = "syncd/hook-run"
 	// SourceAnnotation names, in a cluster, the source that wrote an object.
 	SourceAnnotation = "syncd/source"
 	// ConfigHashAnnotation on a Pod template rolls a workload whose config has changed.
@@ -71,6 +75,41 @@ func PodStatus(pod *corev1.Pod) string {
 		}
 	}
 	return word
+}
+
+// HasEnded reports whether a Pod has succeeded or failed, which is for good.
+func HasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// FailPod changes a status to that of a Pod that is ended before its time. Each container keeps how its last run ended, if one has.
+func FailPod(status *corev1.PodStatus, reason, message string, now metav1.Time) {
+	status.Phase, status.Reason, status.Message = corev1.PodFailed, reason, message
+	status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse, Reason: "PodFailed", LastTransitionTime: now}}
+	for _, containers := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
+		for i, c := range containers {
+			unknown := &corev1.ContainerStateTerminated{ExitCode: 137, Reason: reason, FinishedAt: now} // as a kubelet reports one that it lost sight of
+			containers[i].State = corev1.ContainerState{Terminated: cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated, unknown)}
+			containers[i].Ready = false
+		}
+	}
+}
+
+// SplitOrdinal splits the name of a StatefulSet's Pod, such as db-0. It reports false for a name of another form.
+func SplitOrdinal(pod string) (set string, ordinal int, ok bool) {
+	at := strings.LastIndexByte(pod, '-')
+	ordinal, err := strconv.Atoi(pod[at+1:])
+	return pod[:max(0, at)], ordinal, at > 0 && err == nil && strconv.Itoa(ordinal) == pod[at+1:]
+}
+
+// Surges reports whether a DaemonSet starts its new Pod before it stops the old one.
+func Surges(set *appsv1.DaemonSet) bool {
+	rolling := set.Spec.UpdateStrategy.RollingUpdate
+	if rolling == nil {
+		return false
+	}
+	surge, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, 1, true) // absent is zero
+	return surge > 0
 }
 
 // CrashLoop is why a container waits that keeps ending.

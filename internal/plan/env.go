@@ -23,7 +23,7 @@ type EnvEffect struct {
 	NeedsRestart bool `json:"needsRestart"`
 }
 
-// envEffects goes by templates, so it covers the kinds that have no controller here too.
+// envEffects goes by templates, so it covers the workloads that have no Pod at the moment too.
 func envEffects(before, after reconcile.View) []EnvEffect {
 	effects := []EnvEffect{}
 	declared(after.Store, func(key object.Key, now object.Typed) {

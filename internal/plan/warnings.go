@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"syncd/internal/api"
@@ -65,18 +63,8 @@ func warnings(view reconcile.View) []api.Notice {
 }
 
 func selectorOf(workload object.Typed) labels.Selector {
-	var selector *metav1.LabelSelector
-	switch workload := workload.(type) {
-	case *appsv1.StatefulSet:
-		selector = workload.Spec.Selector
-	case *appsv1.DaemonSet:
-		selector = workload.Spec.Selector
-	default:
-		_, claims, _ := object.Claims(workload)
-		return claims
-	}
-	claims, _ := metav1.LabelSelectorAsSelector(selector) // it has been validated
-	return claims
+	_, selector, _ := object.Claims(workload)
+	return selector
 }
 
 // lacks lists the ConfigMaps and Secrets, or else their keys, that a Pod needs and the source doesn't declare.

@@ -54,6 +54,8 @@ func Refusals(settings config.Podman, t object.Typed) (problems object.Problems)
 func runnable(t object.Typed) (spec *corev1.PodSpec, prefix string) {
 	if pod, ok := t.(*corev1.Pod); ok {
 		return &pod.Spec, "spec."
+	} else if object.KeyOf(t).Is(object.CronJob) {
+		return object.PodSpec(t), "spec.jobTemplate.spec.template.spec."
 	} else if _, _, controlled := object.Claims(t); controlled {
 		return object.PodSpec(t), "spec.template.spec."
 	}

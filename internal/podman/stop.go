@@ -12,6 +12,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"syncd/internal/object"
@@ -20,36 +21,80 @@ import (
 
 // The store deletes a Pod at once, but its containers stop only within their grace period. This file covers that time.
 
-// exclusions names what a Pod must not share with one that is still stopping: its claims, and a Deployment that recreates.
+// exclusions names what a Pod must not share with one that is still stopping: its claims, and a workload that wants no overlap.
+// A StatefulSet's Pod and its successor need no entry: they have one name, and so one worker, which stops the first.
 func exclusions(pod *corev1.Pod, snapshot *state.ReadTxn) (ids []string) {
 	for _, volume := range pod.Spec.Volumes {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
 			ids = append(ids, object.PersistentVolumeClaim.Key(pod.Namespace, claim.ClaimName).ID())
 		}
 	}
-	if entry := snapshot.Get(object.KeyOf(pod)); entry != nil {
-		if d, ok := snapshot.Root(entry).Decode().(*appsv1.Deployment); ok && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
-			ids = append(ids, object.KeyOf(d).ID())
-		}
+	entry := snapshot.Get(object.KeyOf(pod))
+	if entry == nil {
+		return ids
+	}
+	root := snapshot.Root(entry)
+	if forbidsOverlap(root.Decode()) {
+		ids = append(ids, root.Key.ID())
 	}
 	return ids
 }
 
-// excludedBy names a deleted Pod that still runs, and that this one must not run beside.
-func (w *worker) excludedBy(ctx context.Context, snapshot *state.ReadTxn) (string, error) {
-	own := exclusions(w.pod, snapshot)
-	if len(own) == 0 {
-		return "", nil
+func forbidsOverlap(workload object.Typed) bool {
+	switch w := workload.(type) {
+	case *appsv1.Deployment:
+		return w.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+	case *appsv1.StatefulSet:
+		return w.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement
+	case *appsv1.DaemonSet:
+		return !object.Surges(w)
+	case *batchv1.CronJob, *batchv1.Job: // two runs of one migration or backup are never safer than a short wait
+		return true
+	}
+	return false
+}
+
+// stopping returns the other Pods that still run though they are deleted or have ended, and that have one of some exclusions.
+func (w *worker) stopping(ctx context.Context, snapshot *state.ReadTxn, ids []string) (pods []object.Key, err error) {
+	if len(ids) == 0 {
+		return nil, nil
 	}
 	all, err := w.runtime.sandboxes(ctx)
 	for name, s := range all {
 		key, _ := s.objectOfKind(object.Pod)
-		if entry := snapshot.Get(key); name != w.name && (entry == nil || string(entry.UID) != s.Labels[uidLabel]) &&
-			slices.ContainsFunc(strings.Fields(s.Labels[excludeLabel]), func(e string) bool { return slices.Contains(own, e) }) {
-			return key.String(), nil
+		entry := snapshot.Get(key)
+		over := entry == nil || string(entry.UID) != s.Labels[uidLabel] || entry.Finished && s.up()
+		if name != w.name && over && slices.ContainsFunc(strings.Fields(s.Labels[excludeLabel]), func(id string) bool { return slices.Contains(ids, id) }) {
+			pods = append(pods, key)
 		}
 	}
-	return "", err
+	return pods, err
+}
+
+// excludedBy names a Pod that is still stopping, and that this one must not run beside.
+func (w *worker) excludedBy(ctx context.Context, snapshot *state.ReadTxn) (string, error) {
+	pods, err := w.stopping(ctx, snapshot, exclusions(w.pod, snapshot))
+	if len(pods) == 0 {
+		return "", err
+	}
+	return slices.MinFunc(pods, object.Key.Compare).String(), nil
+}
+
+// terminateInTurn stops a deleted Pod, but one of an ordered StatefulSet only after the deleted ones with higher ordinals.
+func (w *worker) terminateInTurn(ctx context.Context, snapshot *state.ReadTxn) (time.Duration, error) {
+	name, own, _ := object.SplitOrdinal(w.key.Name)
+	set := object.StatefulSet.Key(w.key.Namespace, name).ID()
+	if slices.Contains(strings.Fields(w.sandbox.Labels[excludeLabel]), set) {
+		pods, err := w.stopping(ctx, snapshot, []string{set})
+		isHigher := func(pod object.Key) bool {
+			_, ordinal, _ := object.SplitOrdinal(pod.Name)
+			return ordinal > own
+		}
+		if err != nil || slices.ContainsFunc(pods, isHigher) {
+			return retryEvery / 4, err
+		}
+	}
+	return now, w.terminate(ctx)
 }
 
 // terminate lets a sandbox's connections end, runs its preStop hooks, stops it and removes it, within its grace period.
@@ -116,7 +161,7 @@ func (c container) stop(ctx context.Context, grace time.Duration) error {
 	return runCommand(ctx, "kill", c.ID)
 }
 
-// finish stops the sidecars of a Pod that has ended. Its containers stay, for their logs.
+// finish stops what still runs of a Pod that has ended: its sidecars, or all if its Job has failed. Its containers stay, for their logs.
 func (w *worker) finish(ctx context.Context) error {
 	if w.stopProbes(); !w.sandbox.up() {
 		return nil

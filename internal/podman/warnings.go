@@ -104,8 +104,6 @@ func Unhonoured(t object.Typed) (problems object.Problems) {
 		return object.Problems{{Message: "is not served, since it has no selector"}}
 	case service != nil:
 		return unsupportedFields(serviceFields, "spec.", &service.Spec)
-	case object.PodSpec(t) != nil && key.Kind != "PodTemplate":
-		return object.Problems{{Message: "is not running: only Deployments, ReplicaSets, ReplicationControllers and Pods run here"}}
 	case ignoredKinds[key.Kind] != "" && object.BuiltinGroup(key.Group):
 		return object.Problems{{Message: ignoredKinds[key.Kind]}}
 	}

@@ -49,6 +49,7 @@ func holds(address string) term   { return makeTerm("holds", "", address, "") }
 
 var (
 	unsettled = makeTerm("unsettled", "", "", "")
+	failedRun = makeTerm("failed run", "", "", "")
 	unready   = makeTerm("unready", "", "", "")
 )
 
@@ -103,6 +104,9 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 	if event, ok := t.(*corev1.Event); ok {
 		terms = append(terms, eventTerm(event.Type == corev1.EventTypeWarning))
 	}
+	if object.HasFailedRun(t) {
+		terms = append(terms, failedRun)
+	}
 	if object.WaitsOnClock(t) {
 		terms = append(terms, unsettled)
 	}
@@ -154,6 +158,9 @@ func (r *ReadTxn) Users(config object.Key) []*Entry {
 
 // Unsettled returns the workloads whose status may change as time passes.
 func (r *ReadTxn) Unsettled() []*Entry { return r.find(unsettled) }
+
+// FailedRuns returns the Jobs and CronJobs for which object.HasFailedRun holds.
+func (r *ReadTxn) FailedRuns() []*Entry { return r.find(failedRun) }
 
 // EventObjects returns the Events that are warnings, or the others, oldest first.
 func (r *ReadTxn) EventObjects(warnings bool) []*Entry { return r.find(eventTerm(warnings)) }

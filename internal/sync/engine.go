@@ -82,8 +82,10 @@ func (e *Engine) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	if e.remote != nil { // apart from the rest, which may wait for the cluster
 		running.Go(func() { e.Repeat(ctx, e.Observe) })
+		e.Repeat(ctx, func() error { return e.Tick(ctx, time.Now()) })
+	} else {
+		e.meetDeadlines(ctx)
 	}
-	e.Repeat(ctx, func() error { return e.Tick(ctx, time.Now()) })
 	running.Wait()
 }
 

@@ -40,9 +40,7 @@ func (c *cluster) do(change func(*controller.Txn)) {
 		txn := controller.Begin(store, c.now)
 		txn.UseRuntime(c.runtime)
 		change(txn)
-		for _, entry := range store.Unsettled() {
-			txn.Wake(entry.Key)
-		}
+		txn.WakeDue()
 		return txn.Settle(context.Background())
 	})
 	if err != nil {

@@ -19,8 +19,9 @@ func (t *Txn) Delete(key object.Key, orphan bool) {
 		return
 	}
 	t.wakeDependents(gone)
+	t.dropDeadline(key)
 	if key.Is(object.Pod) {
-		t.store.ForgetPod(key.ID())
+		t.forgetPod(gone)
 	}
 	if t.runtime {
 		state.Confirmed.Delete(t.store, key.ID())
@@ -39,6 +40,17 @@ func (t *Txn) Delete(key object.Key, orphan bool) {
 		} else {
 			t.Delete(dependent.Key, false)
 		}
+	}
+}
+
+func (t *Txn) forgetPod(gone *state.Entry) {
+	t.store.ForgetPod(gone.Key.ID())
+	if owner := gone.Controller; owner != nil && owner.Kind == object.Job && !gone.Finished {
+		t.interrupted[owner.UID] = append(t.interrupted[owner.UID], gone)
+	}
+	set, _, numbered := object.SplitOrdinal(gone.Key.Name)
+	if numbered { // a StatefulSet may be waiting for the name
+		t.Wake(object.StatefulSet.Key(gone.Key.Namespace, set))
 	}
 }
 

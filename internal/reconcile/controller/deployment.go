@@ -55,10 +55,7 @@ func (t *Txn) syncDeployment(d *appsv1.Deployment) error {
 			r.old = append(r.old, rs)
 		}
 	}
-	if !d.Spec.Paused && r.current != nil && object.RestartsOnConfigChange(d) && slices.ContainsFunc(t.store.Owned(r.current.UID), t.restartable) {
-		previous := d.Spec.Template.Annotations[object.ConfigHashAnnotation]
-		object.Annotate(&d.Spec.Template, object.ConfigHashAnnotation, shortHash(fmt.Append(nil, previous, t.store.ResourceVersion())))
-		t.recordEvent(d, pendingEvent{reason: "ConfigChanged", message: "Rolling, because its Pods' env or mounted files have changed"})
+	if !d.Spec.Paused && r.current != nil && object.RestartsOnConfigChange(d) && t.rollsForConfig(d, t.store.Owned(r.current.UID), nil) {
 		return t.Write(d)
 	}
 

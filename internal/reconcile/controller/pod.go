@@ -31,6 +31,11 @@ func init() {
 // From then on the Pod keeps that env, and is stale while a fresh resolution would differ.
 func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 	id, read := object.KeyOf(pod).ID(), &t.store.ReadTxn
+	if object.HasEnded(pod) { // it never starts again, so it can't be stale
+		state.StalePods.Delete(t.store, id)
+		state.ChangedMounts.Delete(t.store, id)
+		return t.put(pod)
+	}
 	fresh := env.Resolve(pod, t)
 	started, running := state.PodEnv.Get(read, id)
 	blocked := slices.IndexFunc(fresh, env.Container.Blocked)
@@ -55,11 +60,29 @@ func (t *Txn) syncPod(pod *corev1.Pod) *state.Entry {
 	if !t.runtime || !running {
 		t.setStatus(pod, started, !t.runtime)
 	}
+	if !t.runtime && runsOnce(pod) {
+		t.succeed(&pod.Status)
+	}
 	entry := t.put(pod)
-	if running {
+	if running && !entry.Finished {
 		t.markChanges(entry, env.Differs(started, fresh), env.MountsDiffer(started, fresh))
 	}
 	return entry
+}
+
+// runsOnce reports whether something waits for a Pod to end: a Job, or a sync whose hook it is.
+func runsOnce(pod *corev1.Pod) bool {
+	return pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && (isJobPod(pod) || pod.Annotations[object.HookRunAnnotation] != "")
+}
+
+// succeed ends a simulated Pod.
+func (t *Txn) succeed(status *corev1.PodStatus) {
+	status.Phase = corev1.PodSucceeded
+	status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse, Reason: "PodCompleted", LastTransitionTime: t.now}}
+	for i := range status.ContainerStatuses {
+		c := &status.ContainerStatuses[i]
+		c.Ready, c.State = false, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: t.now, FinishedAt: t.now}}
+	}
 }
 
 func (t *Txn) markChanges(pod *state.Entry, stale, mountsChanged bool) {
@@ -74,7 +97,7 @@ func (t *Txn) markChanges(pod *state.Entry, stale, mountsChanged bool) {
 	if !stale && !mountsChanged {
 		return
 	}
-	// Its ReplicaSet or its Deployment may want it restarted.
+	// Its controller, or that one's, may want it restarted.
 	for owned, depth := pod, 0; depth < 2 && owned != nil && owned.Controller != nil; depth++ {
 		t.Wake(owned.ControllerKey())
 		owned = t.store.Get(owned.ControllerKey())

@@ -56,6 +56,9 @@ func (t *Txn) updateStatus(r *rollout) {
 		t.setCondition(status, last.Type, corev1.ConditionFalse, "ProgressDeadlineExceeded", subject+" has timed out progressing.")
 		t.recordEvent(r.Deployment, pendingEvent{warning: true, reason: last.Reason, message: last.Message})
 	}
+	if last.Reason == progressing && deadline < math.MaxInt32*time.Second {
+		t.wakeAt(object.KeyOf(r.Deployment), last.LastUpdateTime.Add(deadline+time.Second))
+	}
 }
 
 func (r *rollout) complete() bool {

@@ -6,7 +6,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"syncd/internal/object"
@@ -76,7 +75,7 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 		if pod.Ready {
 			status.ReadyReplicas++
 		}
-		if pod.Ready && (minReadySeconds == 0 || pod.ReadySince+int64(minReadySeconds) <= t.now.Unix()) {
+		if t.isAvailable(key, pod, minReadySeconds) {
 			status.AvailableReplicas++
 		}
 	}
@@ -84,35 +83,17 @@ func (t *Txn) replicate(workload object.Typed, replicas int32, template *corev1.
 }
 
 func (t *Txn) createPods(workload object.Typed, template *corev1.PodTemplateSpec, count int) (created []*state.Entry, err error) {
-	pod := &corev1.Pod{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod.Kind},
-		ObjectMeta: metav1.ObjectMeta{
-			GenerateName:    workload.GetName() + "-",
-			Namespace:       workload.GetNamespace(),
-			Labels:          template.Labels,
-			Annotations:     template.Annotations,
-			OwnerReferences: []metav1.OwnerReference{controllerRef(workload)},
-		},
-		Spec: *template.Spec.DeepCopy(),
-	}
-	object.Default(pod)
+	pod := podOf(workload, template)
 	for size := 0; len(created) < count; {
 		before := t.store.Bytes()
 		if err := t.checkCapacity(object.KeyOf(workload), count-len(created), size); err != nil {
 			return nil, err
 		}
-		pod.Name, pod.Status = t.freeName(object.Pod, pod.Namespace, pod.GenerateName), corev1.PodStatus{}
-		t.setCreationFields(pod)
-		t.recordEvent(workload, pendingEvent{reason: "SuccessfulCreate", message: "Created pod: " + pod.Name, pod: pod.Name})
-		created = append(created, t.syncPod(pod))
+		pod.Name, pod.Status = "", corev1.PodStatus{}
+		created = append(created, t.createPod(workload, pod))
 		size = t.store.Bytes() - before
 	}
 	return created, nil
-}
-
-func (t *Txn) deletePod(workload object.Typed, pod *state.Entry, why string) {
-	t.Delete(pod.Key, false)
-	t.recordEvent(workload, pendingEvent{reason: "SuccessfulDelete", message: "Deleted pod: " + pod.Key.Name + why, pod: pod.Key.Name})
 }
 
 // sortForDeletion puts first the Pods that scaling in removes first.

@@ -3,12 +3,15 @@ package controller
 import (
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"syncd/internal/object"
+	"syncd/internal/state"
 )
 
-// UseRuntime says whether a runtime runs the Pods and reports their status. When that changes, every Pod and Service starts over.
+// UseRuntime says whether a runtime runs the Pods and reports their status. When that changes, every
+// Service starts over, and so does every Pod but those that have really ended.
 func (t *Txn) UseRuntime(runtime bool) {
 	t.runtime = runtime
 	if t.store.HasRuntime() == runtime {
@@ -22,16 +25,33 @@ func (t *Txn) UseRuntime(runtime bool) {
 	}
 	for _, entry := range slices.Collect(t.store.List(object.Pod, "")) {
 		pod := entry.Decode().(*corev1.Pod)
+		if entry.Finished && (pod.Status.Reason != Simulated || !t.undoSimulatedRun(entry)) {
+			continue
+		}
 		pod.Status = corev1.PodStatus{}
 		t.store.ForgetPod(entry.Key.ID())
 		t.syncPod(pod)
 	}
 }
 
-// Report stores the status that a runtime gives an object, unless the object has been deleted or replaced since.
+// undoSimulatedRun has the Job of a Pod that only pretended to succeed start over, and reports whether the Pod should too.
+// The time for a hook or for a CronJob's run has passed, so those don't.
+func (t *Txn) undoSimulatedRun(pod *state.Entry) bool {
+	owner := t.store.Root(pod)
+	job, ok := owner.Decode().(*batchv1.Job)
+	if !ok || job.Annotations[object.HookRunAnnotation] != "" {
+		return false
+	}
+	job.Status.Conditions, job.Status.StartTime, job.Status.CompletionTime, job.Status.CompletedIndexes = nil, nil, nil, ""
+	job.Status.Succeeded = max(0, job.Status.Succeeded-1)
+	t.put(job)
+	return true
+}
+
+// Report stores the status that a runtime gives an object, unless the object has been deleted or replaced since, or has ended.
 func (t *Txn) Report(observed object.Typed) {
 	entry := t.store.Get(object.KeyOf(observed))
-	if entry == nil || entry.UID != observed.GetUID() {
+	if entry == nil || entry.UID != observed.GetUID() || entry.Finished {
 		return
 	}
 	live := entry.Decode()

@@ -1,10 +1,11 @@
-// Package controller holds the controllers of the embedded store: ReplicaSet,
-// ReplicationController, Deployment, env and garbage collection.
+// Package controller holds the controllers of the embedded store: one for each
+// kind of workload, env and garbage collection.
 //
 // A controller is a function of a transaction. Each write wakes the keys that
 // depend on it, found through indexes, and Settle runs their controllers until
 // nothing is left to do. There is no cache to lag, so a controller works from
-// the current state alone and needs neither expectations nor retries.
+// the current state alone and needs neither expectations nor retries. One that
+// waits for a time sets a deadline, and nothing polls.
 package controller
 
 import (
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"syncd/internal/object"
 	"syncd/internal/state"
@@ -33,6 +35,9 @@ type Txn struct {
 	pendingEvents []pendingEvent
 	runtime       bool // a runtime runs the Pods
 
+	deadlines   map[object.Key]time.Time     // what this transaction's runs have asked for
+	interrupted map[types.UID][]*state.Entry // by Job, the Pods that were deleted before they ended
+
 	expected    int // replicas
 	decodeCache decodeCache
 	ranks       map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
@@ -44,6 +49,7 @@ type Txn struct {
 func Begin(store *state.WriteTxn, now time.Time) *Txn {
 	return &Txn{
 		store: store, now: metav1.NewTime(now.Truncate(time.Second)), awake: map[object.Key]bool{},
+		deadlines: map[object.Key]time.Time{}, interrupted: map[types.UID][]*state.Entry{},
 		decodeCache: decodeCache{}, ranks: map[*state.Entry][]int64{}, announced: map[object.Key]bool{}, reserved: map[string]bool{},
 	}
 }
@@ -77,6 +83,7 @@ func (t *Txn) Settle(ctx context.Context) error {
 	})
 	if err == nil {
 		t.writeEvents()
+		t.writeDeadlines()
 	}
 	return err
 }
@@ -113,10 +120,16 @@ func (t *Txn) waitFor(other, key object.Key) bool {
 }
 
 func (t *Txn) run(entry *state.Entry) error {
-	if c, ok := controllers[entry.Key.GroupKind()]; ok {
-		return c.sync(t, t.decodeCache.take(entry))
+	c, ok := controllers[entry.Key.GroupKind()]
+	if !ok {
+		return nil
 	}
-	return nil
+	t.dropDeadline(entry.Key)
+	typed := t.decodeCache.take(entry)
+	if object.WhyNotRun(typed) != "" {
+		return nil
+	}
+	return c.sync(t, typed)
 }
 
 // put stores an object and wakes what depends on it, but not its own controller.

@@ -35,3 +35,13 @@ func (t *Txn) RecordMounts() {
 		}
 	}
 }
+
+// schedulesCounter is the Unix time since which the store's CronJobs run. The first release only stored them.
+const schedulesCounter = "schedules-since"
+
+// StartSchedules notes, once for each store, that CronJobs run from now on, so that none makes up a run from before an upgrade.
+func (t *Txn) StartSchedules() {
+	if !state.Counters.Has(&t.store.ReadTxn, schedulesCounter) {
+		state.Counters.Put(t.store, schedulesCounter, uint64(t.now.Unix()))
+	}
+}

@@ -22,10 +22,7 @@ func (t *Txn) Write(next object.Typed) error {
 	key := object.KeyOf(next)
 	if entry := t.store.Get(key); entry == nil {
 		t.EnsureNamespace(key.Namespace)
-		t.setCreationFields(next)
-		if job, ok := next.(*batchv1.Job); ok && !*job.Spec.ManualSelector {
-			generateSelector(job)
-		}
+		t.create(next)
 	} else {
 		setUpdateFields(next, entry.Decode())
 	}
@@ -55,6 +52,15 @@ func (t *Txn) EnsureNamespace(name string) {
 	object.Default(namespace)
 	t.setCreationFields(namespace)
 	t.put(namespace)
+}
+
+// create fills in what a server gives a new object.
+func (t *Txn) create(next object.Typed) {
+	t.setCreationFields(next)
+	job, ok := next.(*batchv1.Job)
+	if ok && !*job.Spec.ManualSelector {
+		generateSelector(job)
+	}
 }
 
 func generateSelector(job *batchv1.Job) {

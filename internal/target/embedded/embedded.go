@@ -38,6 +38,7 @@ func New(store *state.Store) (*Target, error) {
 		txn.Bind(state.Embedded)
 		controllers := controller.Begin(txn, time.Now())
 		controllers.EnsureNamespace(object.DefaultNamespace)
+		controllers.StartSchedules()
 		if txn.Count(object.Pod) == 0 { // with Pods it waits for the engine's first write, which keeps their health
 			controllers.RecordMounts()
 		}
@@ -156,29 +157,29 @@ func writeAll(ctx context.Context, controllers *controller.Txn, changes []reconc
 	return controllers.Settle(ctx)
 }
 
-// Tick runs the controllers that wait on the clock, for minReadySeconds and progress deadlines.
-// They write in the same transaction, so it returns no changes to apply.
+// Tick runs the controllers whose deadline has come. They write in the same transaction, so it returns no changes to apply.
 func (t *Target) Tick(ctx context.Context, observer reconcile.Observer) ([]reconcile.Change, error) {
-	return nil, t.control(ctx, observer, func(txn *state.WriteTxn, controllers *controller.Txn) {
-		for _, entry := range txn.Unsettled() {
-			controllers.Wake(entry.Key)
-		}
-	})
+	live := t.store.Read()
+	idle := state.Resumed.Has(live, "") && len(live.Due(time.Now())) == 0
+	if idle || t.Preview { // a plan is of one instant
+		return nil, nil
+	}
+	return nil, t.control(ctx, observer, (*controller.Txn).WakeDue)
 }
 
 // Report stores the status that the runtime gives some objects, and runs the controllers.
 func (t *Target) Report(ctx context.Context, observer reconcile.Observer, observed []object.Typed) error {
-	return t.control(ctx, observer, func(_ *state.WriteTxn, controllers *controller.Txn) {
+	return t.control(ctx, observer, func(controllers *controller.Txn) {
 		for _, o := range observed {
 			controllers.Report(o)
 		}
 	})
 }
 
-func (t *Target) control(ctx context.Context, observer reconcile.Observer, wake func(*state.WriteTxn, *controller.Txn)) error {
+func (t *Target) control(ctx context.Context, observer reconcile.Observer, wake func(*controller.Txn)) error {
 	return t.store.Write(func(txn *state.WriteTxn) error {
 		controllers := t.begin(txn)
-		wake(txn, controllers)
+		wake(controllers)
 		err := controllers.Settle(ctx)
 		observer(txn, reconcile.Observation{})
 		return err

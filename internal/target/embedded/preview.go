@@ -35,6 +35,10 @@ func agedPods(txn *state.WriteTxn, moment time.Time) (aged []object.Typed) {
 		switch workload := owner.Decode().(type) {
 		case *appsv1.ReplicaSet:
 			minReady = workload.Spec.MinReadySeconds
+		case *appsv1.StatefulSet:
+			minReady = workload.Spec.MinReadySeconds
+		case *appsv1.DaemonSet:
+			minReady = workload.Spec.MinReadySeconds
 		case *corev1.ReplicationController:
 			minReady = workload.Spec.MinReadySeconds
 		}
