@@ -306,11 +306,9 @@ func TestPodmanGuards(t *testing.T) {
 	// A link that one container leaves at a subPath doesn't give the next the host.
 	s.deploy("b.yaml", pod("link", `nodeSelector: {disk: fast}, volumes: [{name: v, emptyDir: {}}],
   initContainers: [{name: i, image: IMAGE, command: [sh, -c, 'rmdir /v/sub; ln -s `+shared+` /v/sub'], volumeMounts: [{name: v, mountPath: /v}]}],
-  containers: [{name: c, image: IMAGE, command: [ls, /m], ports: [{containerPort: 80, hostPort: 80}], volumeMounts: [{name: v, mountPath: /m, subPath: sub}]}]`)+
-		"---\n{apiVersion: batch/v1, kind: Job, metadata: {name: job}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: x}]}}}}")
+  containers: [{name: c, image: IMAGE, command: [ls, /m], ports: [{containerPort: 80, hostPort: 80}], volumeMounts: [{name: v, mountPath: /m, subPath: sub}]}]`))
 	s.awaitKubectl("path escapes", "describe", "pod", "link")
-	s.awaitGet("/v1/status", `Job job: is not running.*Pod link: spec.nodeSelector: is not honoured.*ports\[0\].hostPort: is ignored`)
-	s.expect(s.get("/object?group=batch&kind=Job&namespace=default&name=job"), "not running")
+	s.awaitGet("/v1/status", `Pod link: spec.nodeSelector: is not honoured.*ports\[0\].hostPort: is ignored`)
 }
 
 func TestPodmanMissing(t *testing.T) {

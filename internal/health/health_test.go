@@ -182,12 +182,8 @@ func TestHealthUnderARuntimeIsWhatItConfirmed(t *testing.T) {
 }
 
 func TestWhatARuntimeCannotDoHasFailed(t *testing.T) {
-	const notRun = "x Failed: it doesn't run: on Podman only Deployments, ReplicaSets, ReplicationControllers and Pods do"
 	for text, want := range map[string][]string{
-		"apiVersion: apps/v1, kind: StatefulSet":                                       {notRun},
-		"apiVersion: apps/v1, kind: DaemonSet":                                         {notRun},
-		"apiVersion: batch/v1, kind: Job":                                              {notRun},
-		"apiVersion: batch/v1, kind: CronJob":                                          {notRun},
+		"apiVersion: batch/v1, kind: Job, spec: {managedBy: example.com/queue}":        {"x Failed: it doesn't run: spec.managedBy leaves it to example.com/queue, which doesn't run here; remove that field"},
 		"apiVersion: v1, kind: Pod, status: {phase: Failed, message: evicted}":         {"x Failed: Pod has failed; Pod x: evicted"},
 		"apiVersion: networking.k8s.io/v1, kind: NetworkPolicy":                        {"x Failed: " + object.NetworkPolicyNotEnforced},
 		"apiVersion: cilium.io/v2, kind: CiliumNetworkPolicy":                          {"x Failed: " + object.NetworkPolicyNotEnforced},
