@@ -65,10 +65,15 @@ func (p *controlPlane) definitionWithItsResources(t *testing.T) {
 	w := newWorld(t)
 	widget := "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: shop}, spec: {parts: [{}]}}"
 	w.mentions(w.pushTo(api.Refused, widget).Errors, "app.yaml:2", "add its CRD")
-	w.push(widget, "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}",
-		`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, spec: {group: example.com,
+	namespace := "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"
+	crd := `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, spec: {group: example.com,
   scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object,
-  properties: {spec: {type: object, properties: {size: {type: integer, default: 1}, parts: {type: array, items: {type: object, properties: {count: {type: integer, default: 2}}}}}}}}}}]}}`)
+  properties: {spec: {type: object, properties: {size: {type: integer, default: 1}, parts: {type: array, items: {type: object, properties: {count: {type: integer, default: 2}}}}}}}}}}]}}`
+	w.mentions(w.pushTo(api.Refused, strings.Replace(widget, "parts", "partz", 1), namespace, crd).Errors, "spec.partz: unknown field")
+	if got := p.kubectl(t, "", "get", "crd", "-o", "name"); strings.Contains(got, "widgets") {
+		t.Errorf("the cluster has %s", got)
+	}
+	w.push(widget, namespace, crd)
 	w.expect("Widget", ".spec", `{"parts":[{"count":2}],"size":1}`)
 	p.kubectl(t, "", "patch", "widget/w", "-n", "shop", "--type", "merge", "-p", `{"spec":{"size":5}}`)
 	w.expectDrift("added spec.size 5 kubectl-patch")
