@@ -51,11 +51,16 @@ type request struct {
 	actor       string
 	token       config.Token
 	store       *state.Store
+	// inEventsGroup says that kind is the core Event, and the reply is to have those of events.k8s.io.
+	inEventsGroup bool
 }
 
 func (r *request) key() object.Key { return r.kind.Key(r.namespace, r.name) }
 
 func (r *request) gvk() schema.GroupVersionKind {
+	if r.inEventsGroup {
+		return eventsGroupKind
+	}
 	return schema.GroupVersionKind{Group: r.kind.Group, Version: r.version, Kind: r.kind.Kind}
 }
 
@@ -105,6 +110,7 @@ func (s *server) route(w http.ResponseWriter, r *request) error {
 	if err := r.authorize(); err != nil {
 		return err
 	}
+	r.redirectToCoreEvents(s.store.Read())
 
 	switch reads := r.Method == http.MethodGet; {
 	case r.subresource == "scale" && r.kind.Scalable && (reads || r.Method == http.MethodPut || r.Method == http.MethodPatch):

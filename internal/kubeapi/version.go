@@ -17,6 +17,9 @@ func (r *request) decode(o *object.Object) object.Typed {
 	if r.token.ReadOnly {
 		typed = withoutHidden(typed, r.store.Read().Hidden(o.Key))
 	}
+	if r.inEventsGroup && !r.wantsTable() { // a table's columns are the same in both groups
+		return asEventsGroup(typed.(*corev1.Event))
+	}
 	if o.Version == r.version {
 		return typed
 	}
