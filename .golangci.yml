@@ -65,6 +65,14 @@ linters:
             - syncd/internal/reconcile$
             - syncd/internal/state$
           deny: [{pkg: syncd/, desc: see the packages in docs/architecture.md}]
+        ingress:
+          list-mode: lax
+          files: ["**/internal/ingress/**", "!$test"]
+          allow:
+            - syncd/internal/config$
+            - syncd/internal/object$
+            - syncd/internal/state$
+          deny: [{pkg: syncd/, desc: see the packages in docs/architecture.md}]
         inputs:
           list-mode: lax
           files: ["**/internal/sync/*/**", "!$test"]

@@ -32,7 +32,9 @@ func newServer(t *testing.T) *server {
 		if s.process != nil {
 			s.kill()
 		}
-		s.run("sh", "-ec", `podman pod ps -q --filter "$1" | xargs -r podman pod rm -f -t 0
+		s.run("sh", "-ec", `run="/run/syncd-${1##*=}"
+			if [ -d "$run" ]; then flock -n "$run" true || kill -9 "$(cat "$run/caddy.pid")"; flock -w 10 "$run" rm -r "$run"; fi
+			podman pod ps -q --filter "$1" | xargs -r podman pod rm -f -t 0
 			nft "add table ip syncd-${1##*=}; delete table ip syncd-${1##*=}"
 			podman volume ls -q --filter "$1" | xargs -r podman volume rm
 			podman network ls -q --filter "$1" | xargs -r podman network rm
@@ -45,6 +47,8 @@ func newServer(t *testing.T) *server {
 func (s *server) owned() string {
 	return "label=" + regexp.MustCompile(`syncd\.owner=\w+`).FindString(s.log()+"syncd.owner=none")
 }
+
+func (s *server) owner() string { return strings.TrimPrefix(s.owned(), "label=syncd.owner=") }
 
 // deploy pushes manifests in which IMAGE stands for the image.
 func (s *server) deploy(path, manifests string) {

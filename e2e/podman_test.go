@@ -72,7 +72,9 @@ func web(version string, port int) string {
 
 func TestPodmanRollout(t *testing.T) {
 	t.Parallel()
-	s, port := newServer(t), freePort(t)
+	s, port, ingressPort := newServer(t), freePort(t), freePort(t)
+	s.configure(onPodman + fmt.Sprintf("[podman]\nhttp_port = %d\n", ingressPort))
+	s.repo.Write("ingress.yaml", ingress("web", fmt.Sprintf("defaultBackend: {service: {name: web, port: {number: %d}}}", port)))
 	taken, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 	s.must(err)
 	s.start()
@@ -88,7 +90,7 @@ func TestPodmanRollout(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer users.Wait()
 	defer stop()
-	for range 4 {
+	for _, port := range []int{port, port, ingressPort, ingressPort} {
 		users.Go(func() {
 			for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 				code, answer, err := fetch(http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/", port), "", "")

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"syncd/internal/config"
+	"syncd/internal/ingress"
 	"syncd/internal/object"
 	"syncd/internal/override"
 	"syncd/internal/podman"
@@ -58,6 +59,9 @@ func simulator(settings *config.Config, store *state.Store) (*embedded.Target, e
 	if settings.Target.Runtime == config.PodmanRuntime {
 		target.Refusals = func(t object.Typed) object.Problems { return podman.Refusals(settings.Podman, t) }
 		target.Unhonoured = podman.Unhonoured
+		target.Conflicts = func(live *state.ReadTxn, changed map[object.Key]bool) []*object.Refusal {
+			return ingress.Refusals(live, changed, settings.Podman.ACMEEmail != "", target.Preview)
+		}
 	}
 	return target, err
 }

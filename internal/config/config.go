@@ -87,7 +87,7 @@ func defaults() *Config {
 		KubeListen: DefaultKubeListen,
 		State:      ".syncd",
 		Target:     Target{Kind: Embedded, Runtime: NoRuntime},
-		Podman:     Podman{Address: "127.0.0.1"},
+		Podman:     Podman{Address: "127.0.0.1", HTTPPort: 80, HTTPSPort: 443},
 		Drift:      Drift{Hold: Hold{Duration: time.Hour}},
 		Override:   Override{TTL: time.Hour},
 		Images:     Images{Lookup: true},

@@ -72,7 +72,7 @@ func ConditionOf(watches Watches, live *state.ReadTxn, key object.Key) (Conditio
 	switch {
 	case IsInert(live, key.GroupKind()):
 		return NotRunning, nil
-	case selects || object.HasController(key.GroupKind()) || live.Controlled(key.GroupKind()) && holdsValue(object.TreeOf(typed)["status"]):
+	case selects || key.Is(object.Ingress) && live.HasRuntime() || object.HasController(key.GroupKind()) || live.Controlled(key.GroupKind()) && holdsValue(object.TreeOf(typed)["status"]):
 		return Healthy, nil
 	}
 	return Stored, nil

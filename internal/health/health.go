@@ -76,7 +76,7 @@ func underRuntime(view reconcile.View, stored []Finding, wanted func(app.ID) boo
 	for _, finding := range stored {
 		suspects[finding.Key] = finding.App
 	}
-	for _, kind := range slices.Concat(object.WorkloadKinds(), object.PolicyKinds(), []object.GroupKind{object.Service}) {
+	for _, kind := range slices.Concat(object.WorkloadKinds(), object.PolicyKinds(), []object.GroupKind{object.Service, object.Ingress}) {
 		for entry := range view.Store.List(kind, "") {
 			if record := view.Record(entry.Key); record != nil && wanted(record.App) {
 				suspects[entry.Key] = record.App

@@ -15,6 +15,8 @@ func runtimeHealth(live *state.ReadTxn, entry *state.Entry, own state.Health) (h
 	switch kind := entry.Key.GroupKind(); {
 	case slices.Contains(object.PolicyKinds(), kind): // stored before the runtime was chosen, or by a release that took it
 		return newHealth(status.FailedStatus, object.NetworkPolicyNotEnforced), object.Restricts(entry.Decode())
+	case kind == object.Ingress:
+		return ingressHealth(live, entry)
 	case kind == object.Service:
 		return serviceHealth(live, entry.Decode().(*corev1.Service))
 	case !object.IsWorkload(kind), kind == object.CronJob: // whose health doesn't depend on a Pod that runs
@@ -48,6 +50,17 @@ func serviceHealth(live *state.ReadTxn, service *corev1.Service) (health state.H
 		return newHealth(status.InProgressStatus, service.Status.Conditions[0].Message), true
 	}
 	return health, false
+}
+
+func ingressHealth(live *state.ReadTxn, entry *state.Entry) (health state.Health, found bool) {
+	switch {
+	case live.RuntimeFault() != "":
+		return faultHealth(live.RuntimeFault()), true
+	case !live.IsConfirmed(entry.Decode()):
+		return newHealth(status.UnknownStatus, "it is not served yet"), true
+	}
+	why, found := state.NotServed.Get(live, entry.Key.ID())
+	return newHealth(status.InProgressStatus, why), found
 }
 
 func faultHealth(fault string) state.Health {

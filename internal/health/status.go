@@ -114,7 +114,7 @@ func OfExpiredJob(run state.JobRun) state.Health {
 
 // IsInert reports whether a cluster would act on a kind that is only stored here.
 func IsInert(live *state.ReadTxn, kind object.GroupKind) bool {
-	served := live.HasRuntime() && (kind == object.Service || kind == object.PersistentVolumeClaim)
+	served := live.HasRuntime() && (kind == object.Service || kind == object.Ingress || kind == object.PersistentVolumeClaim)
 	return !served && !live.Controlled(kind) && !slices.Contains(readByControllers, kind)
 }
 

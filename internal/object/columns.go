@@ -97,10 +97,11 @@ var (
 	ingressColumns = columnsOf(headings{"Name", "Class", "Hosts", "Address", "Ports", "Age"}, nil,
 		func(i *networkingv1.Ingress) []any {
 			hosts, ports := commaList(i.Spec.Rules, func(rule networkingv1.IngressRule) string { return cmp.Or(rule.Host, "*") }), "80"
+			address := commaList(i.Status.LoadBalancer.Ingress, func(at networkingv1.IngressLoadBalancerIngress) string { return cmp.Or(at.IP, at.Hostname) })
 			if len(i.Spec.TLS) > 0 {
 				ports = "80, 443"
 			}
-			return []any{i.Name, ptr.Deref(i.Spec.IngressClassName, none), cmp.Or(hosts, "*"), "", ports, age(i)}
+			return []any{i.Name, ptr.Deref(i.Spec.IngressClassName, none), cmp.Or(hosts, "*"), address, ports, age(i)}
 		})
 	claimColumns = columnsOf(headings{"Name", "Status", "Volume", "Capacity", "Access Modes", "StorageClass", "VolumeAttributesClass", "Age"}, headings{"VolumeMode"},
 		func(c *corev1.PersistentVolumeClaim) []any {

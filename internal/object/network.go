@@ -10,6 +10,9 @@ import (
 // NetworkPolicy is the kind that limits which connections Pods may take and make.
 var NetworkPolicy = GroupKind{Group: networkingv1.GroupName, Kind: "NetworkPolicy"}
 
+// Ingress is the kind that leads requests for hosts and paths to Services.
+var Ingress = GroupKind{Group: networkingv1.GroupName, Kind: "Ingress"}
+
 // otherPolicies are the well-known kinds with which network plugins and service meshes limit connections.
 var otherPolicies = []GroupKind{
 	{Group: "cilium.io", Kind: "CiliumNetworkPolicy"}, {Group: "cilium.io", Kind: "CiliumClusterwideNetworkPolicy"},

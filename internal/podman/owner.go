@@ -83,9 +83,10 @@ func writeOwnerFile(folder string, owner state.PodmanOwner) error {
 	return os.WriteFile(filepath.Join(folder, ownerFile), text, 0o600)
 }
 
-// Removal returns the command that removes every container and rule of a state folder's daemon.
+// Removal returns the command that removes the containers, the rules and the Caddy of a state folder's daemon.
 func Removal(snapshot *state.ReadTxn, folder string) string {
-	return fmt.Sprintf("podman pod ps -q --filter label=%s=%s | xargs podman pod rm -f; nft delete table ip syncd-%[2]s", ownerLabel, ownerOf(snapshot, folder).Name)
+	return fmt.Sprintf("kill $(cat /run/syncd-%[2]s/caddy.pid); podman pod ps -q --filter label=%[1]s=%[2]s | xargs podman pod rm -f; "+
+		"podman network rm syncd-%[2]s; nft delete table ip syncd-%[2]s", ownerLabel, ownerOf(snapshot, folder).Name)
 }
 
 // takeOwnership fails while another state folder has the same owner, since each daemon would remove the

@@ -6,9 +6,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/utils/ptr"
 
 	"syncd/internal/config"
+	"syncd/internal/ingress"
 	"syncd/internal/object"
 )
 
@@ -20,6 +22,9 @@ var ordinaryCapabilities = strings.Fields("AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER
 func Refusals(settings config.Podman, t object.Typed) (problems object.Problems) {
 	if service, ok := t.(*corev1.Service); ok {
 		return unreadableRanges(service)
+	} else if served, ok := t.(*networkingv1.Ingress); ok {
+		refused, _ := ingress.Problems(served)
+		return refused
 	} else if object.Restricts(t) {
 		return object.Problems{{Message: object.NetworkPolicyNotEnforced}}
 	}

@@ -23,6 +23,7 @@ import (
 	"go.uber.org/zap"
 
 	"syncd/internal/config"
+	"syncd/internal/ingress"
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
@@ -47,23 +48,27 @@ type Runtime struct {
 	report      Reporter
 	log         *zap.Logger
 
-	relist    chan struct{}
-	creating  sync.Mutex // Podman builds its pause image with the first Pod, and can't do that twice at once
-	binding   sync.Mutex // two Pods may share a claim that has no volume yet
-	addresses *addresses
-	router    *router
-	touched   sync.Map // the names of the containers that had an event since the last listing
-	fault     atomic.Pointer[error]
-	warnings  atomic.Pointer[map[object.Key]object.Problems]
+	relist     chan struct{}
+	creating   sync.Mutex // Podman builds its pause image with the first Pod, and can't do that twice at once
+	binding    sync.Mutex // two Pods may share a claim that has no volume yet
+	addresses  *addresses
+	router     *router
+	caddy      *caddy
+	needsCaddy atomic.Bool // it has accepted some Ingresses
+	touched    sync.Map    // the names of the containers that had an event since the last listing
+	fault      atomic.Pointer[error]
+	warnings   atomic.Pointer[map[object.Key]object.Problems]
 
 	// Only Run's goroutine uses these.
-	network     *network
-	inventory   map[string]sandbox
-	workers     map[string]*worker
-	checked     map[*state.Entry]object.Problems // what Unhonoured said of each
-	unremovable map[string]bool                  // the folders that removeOrphanFolders could not remove
-	wokenUpTo   uint64                           // the last change that the workers were woken for
-	running     sync.WaitGroup
+	network      *network
+	inventory    map[string]sandbox
+	workers      map[string]*worker
+	checked      map[*state.Entry]object.Problems // what Unhonoured said of each
+	unremovable  map[string]bool                  // the folders that removeOrphanFolders could not remove
+	wokenUpTo    uint64                           // the last change that the workers were woken for
+	table        *ingress.Table
+	tableVersion uint64 // the last change that the table is known to reflect
+	running      sync.WaitGroup
 }
 
 // New returns a runtime for the store in a state folder, which must exist.
@@ -74,6 +79,7 @@ func New(settings config.Podman, folder string, store *state.Store, report Repor
 	}
 	listen, _ := netip.ParseAddr(settings.Address) // the configuration has checked it
 	r.router = newRouter(store, r.addresses, r.owner, listen.Unmap())
+	r.caddy = newCaddy(settings, r.owner, folder)
 	return r
 }
 
@@ -92,6 +98,7 @@ func (r *Runtime) Run(ctx context.Context) {
 	r.log.Info("running Pods on Podman, with the label " + ownerLabel + "=" + r.owner)
 	r.running.Go(func() { r.followEvents(ctx) })
 	r.running.Go(func() { r.router.run(ctx) })
+	r.running.Go(func() { r.watchCaddy(ctx) })
 	relists, retries := time.NewTicker(relistEvery), time.NewTicker(retryEvery)
 	defer relists.Stop()
 	defer retries.Stop()
@@ -118,7 +125,7 @@ func (r *Runtime) Run(ctx context.Context) {
 // syncOnce brings Services and workers in line with the store, and reports whether nothing is left to retry.
 func (r *Runtime) syncOnce(ctx context.Context, relist bool) bool {
 	snapshot := r.store.Read()
-	services := servicesOf(snapshot)
+	services, table := servicesOf(snapshot), r.ingressTable(snapshot)
 	r.wakeWorkers(relist)
 	var err error
 	if relist {
@@ -135,7 +142,7 @@ func (r *Runtime) syncOnce(ctx context.Context, relist bool) bool {
 	if err == nil {
 		r.router.place(r.network, r.inventory, relist)
 		maps.Copy(failed, r.router.sync(ctx))
-		observed := slices.Concat(bindClaims(snapshot), r.serviceStatus(services, failed), r.assignAddresses(snapshot))
+		observed := slices.Concat(bindClaims(snapshot), r.serviceStatus(services, failed), r.serveIngresses(ctx, table, failed), r.assignAddresses(snapshot))
 		if len(observed) > 0 && ctx.Err() == nil { // a command that was cut short has not failed
 			err = r.report(ctx, observed...)
 		}
@@ -146,7 +153,7 @@ func (r *Runtime) syncOnce(ctx context.Context, relist bool) bool {
 		for i, service := range services {
 			served[i] = service
 		}
-		err = r.confirm(served...)
+		err = errors.Join(r.confirm(served...), r.confirmIngresses(table, failed))
 	}
 	return err == nil && len(failed) == 0
 }

@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"syncd/internal/env"
+	"syncd/internal/ingress"
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
@@ -43,7 +45,6 @@ var (
 	}
 	// ignoredKinds are stored, but have no effect on Podman.
 	ignoredKinds = map[string]string{
-		"Ingress":                 "is not served; run a reverse proxy behind a LoadBalancer Service",
 		"HorizontalPodAutoscaler": "scales nothing here",
 	}
 )
@@ -98,6 +99,11 @@ func Unhonoured(t object.Typed) (problems object.Problems) {
 			}
 		}
 		return problems
+	}
+	served, isIngress := t.(*networkingv1.Ingress)
+	if isIngress {
+		_, ignored := ingress.Problems(served)
+		return ignored
 	}
 	switch service, _ := t.(*corev1.Service); {
 	case service != nil && len(service.Spec.Selector) == 0:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"syncd/internal/object"
 )
@@ -13,9 +14,11 @@ import (
 // every container runs. These tables say which statuses can be believed. They are
 // empty at each start, and the statuses stay, so that rollouts and Services go on undisturbed.
 var (
-	// Confirmed is keyed by the ID of a Pod or a Service that the runtime has looked
+	// Confirmed is keyed by the ID of a Pod, Service or Ingress that the runtime has looked
 	// at since syncd started. It holds the SpecDigest that the object had then.
 	Confirmed = Table[string]{name: "confirmed", inMemory: true}
+	// NotServed says why a confirmed Ingress is not served in full. Its status has no field for that.
+	NotServed = Table[string]{name: "not-served", inMemory: true}
 
 	runtimeFault = Table[string]{name: "runtime-fault", inMemory: true}
 )
@@ -56,8 +59,11 @@ func (r *ReadTxn) IsConfirmed(t object.Typed) bool {
 // SpecDigest changes when an object is replaced, or asks the runtime for something else.
 func SpecDigest(t object.Typed) string {
 	var spec []byte
-	if service, ok := t.(*corev1.Service); ok { // it has no generation
-		spec, _ = service.Spec.Marshal() // encoding a struct can't fail
+	switch t := t.(type) {
+	case *corev1.Service: // it has no generation
+		spec, _ = t.Spec.Marshal() // encoding a struct can't fail
+	case *networkingv1.Ingress: // its annotations count too
+		spec = fmt.Append(nil, t.Spec.String(), t.Annotations)
 	}
 	return fmt.Sprintf("%s %d %.8x", t.GetUID(), t.GetGeneration(), sha256.Sum256(spec))
 }

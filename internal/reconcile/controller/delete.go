@@ -25,6 +25,7 @@ func (t *Txn) Delete(key object.Key, orphan bool) {
 	}
 	if t.runtime {
 		state.Confirmed.Delete(t.store, key.ID())
+		state.NotServed.Delete(t.store, key.ID())
 	}
 	for _, content := range t.store.Contents(gone) {
 		t.Delete(content.Key, false)

@@ -20,6 +20,8 @@ import (
 type Target struct {
 	// Refusals, if set, lists what the runtime must not be asked to run.
 	Refusals func(object.Typed) object.Problems
+	// Conflicts, if set, lists what the runtime can't serve beside the other objects, now that some have changed.
+	Conflicts func(live *state.ReadTxn, changed map[object.Key]bool) []*object.Refusal
 	// Unhonoured, if set, lists what the runtime would take and not do.
 	Unhonoured func(object.Typed) object.Problems
 	// Preview takes each rollout to its end at once, as a plan must.
@@ -67,10 +69,13 @@ func (t *Target) Apply(ctx context.Context, write reconcile.Write) error {
 	return t.store.Write(func(txn *state.WriteTxn) error {
 		step, err := write.Plan(txn.Before)
 		if err == nil && len(step.Later) > 0 {
-			err = t.apply(ctx, txn.Scratch(), slices.Concat(step.Changes, step.Later), nil)
+			err = t.rehearse(ctx, txn.Scratch(), slices.Concat(step.Changes, step.Later))
 		}
 		if err == nil {
 			err = t.apply(ctx, txn, step.Changes, write.Progress)
+		}
+		if err == nil && len(step.Later) == 0 {
+			err = t.refuseConflicts(&txn.ReadTxn, step.Changes)
 		}
 		if err == nil {
 			err = write.Record(txn, reconcile.Result{Changes: step.Changes})

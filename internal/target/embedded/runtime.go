@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"syncd/internal/object"
@@ -24,6 +25,34 @@ func (t *Target) refuse(changes []reconcile.Change) *reconcile.Failure {
 		return nil
 	}
 	return &failure
+}
+
+// rehearse checks the changes of all steps together, in a transaction that is dropped.
+func (t *Target) rehearse(ctx context.Context, scratch *state.WriteTxn, changes []reconcile.Change) error {
+	err := t.apply(ctx, scratch, changes, nil)
+	if err != nil {
+		return err
+	}
+	return t.refuseConflicts(&scratch.ReadTxn, changes)
+}
+
+// refuseConflicts judges the objects as the last step leaves them, since a later step may resolve what an earlier one brings.
+func (t *Target) refuseConflicts(live *state.ReadTxn, changes []reconcile.Change) error {
+	changed := map[object.Key]bool{}
+	for _, change := range changes {
+		written := change.After != nil || change.Action == state.Deleted
+		if written && (change.Key.Is(object.Ingress) || change.Key.Is(object.Secret)) {
+			changed[change.Key] = true
+		}
+	}
+	if t.Conflicts == nil || len(changed) == 0 {
+		return nil
+	}
+	refusals := t.Conflicts(live, changed)
+	if refusals == nil {
+		return nil
+	}
+	return &reconcile.Failure{Refusals: refusals}
 }
 
 // refuseKeptPolicies refuses a revision that keeps a NetworkPolicy which the runtime would
