@@ -67,7 +67,7 @@ func web(version string, port int) string {
 	return deployment("web", 3, `containers: [{name: c, image: IMAGE, ports: [{name: http, containerPort: 8080}],
       command: [sh, -c, 'sleep 1; echo `+version+` $HOSTNAME > /tmp/index.html; exec httpd -f -p 8080 -h /tmp'],
       readinessProbe: {httpGet: {path: /, port: http}}}]`) +
-		fmt.Sprintf("---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, selector: {app: web}, ports: [{port: %d, targetPort: http}]}}\n", port)
+		fmt.Sprintf("---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, allocateLoadBalancerNodePorts: false, selector: {app: web}, ports: [{port: %d, targetPort: http}]}}\n", port)
 }
 
 func TestPodmanRollout(t *testing.T) {

@@ -140,7 +140,8 @@ func TestPodmanTraffic(t *testing.T) {
 	s.repo.Write("routes.yaml", routes)
 	s.deploy("pods.yaml", pod("web", shopPod)+member("db-0")+member("db-1")+
 		service("db", "clusterIP: None, selector: {app: db}, ports: [{port: 80, targetPort: http}]")+
-		service("web", fmt.Sprintf("type: LoadBalancer, selector: {app: web}, ports: [{name: http, port: %d, targetPort: http}, {name: lines, port: %d, targetPort: 7000}, {name: socket, port: %d, targetPort: 7001}]", s.direct, lines, freePort(t)))+
+		service("web", fmt.Sprintf("type: LoadBalancer, allocateLoadBalancerNodePorts: false, selector: {app: web}, ports: [{name: http, port: %d, targetPort: http}, {name: lines, port: %d, targetPort: 7000}, {name: socket, port: %d, targetPort: 7001}]", s.direct, lines, freePort(t)))+
+		service("node", "type: NodePort, selector: {app: web}, ports: [{port: 8080}]")+
 		service("closed", fmt.Sprintf("type: LoadBalancer, loadBalancerSourceRanges: [192.0.2.0/24], selector: {app: web}, ports: [{port: %d, targetPort: http}]", closed)))
 	s.healthy()
 
@@ -155,6 +156,7 @@ func TestPodmanTraffic(t *testing.T) {
 	s.expect(s.kubectl("delete", "secret", "cert"), "Secret cert doesn't exist")
 	s.expect(s.visit("https://secure.test/"), "^200 web$")
 
+	s.repo.Write("routes.yaml", routes)
 	s.push(http.StatusOK, "cert.yaml", s.newCertificate())
 	s.await("the renewed certificate", "^200 web$", func() string { return s.visit("https://secure.test/") })
 
@@ -213,7 +215,10 @@ func (s *shop) checkPorts(closed int) {
 		_, _, err := fetch(http.MethodGet, "http://"+address, "", "")
 		s.expect(fmt.Sprint(address, err), "connection refused")
 	}
-	// A Pod reaches it all the same, even the one behind it.
+	_, answer, err := fetch(http.MethodGet, "http://127.0.0.1:"+s.kubectl("get", "service", "node", "-o", "jsonpath={.spec.ports[0].nodePort}"), "", "")
+	s.must(err)
+	s.expect(answer, "^web\n$")
+	// A Pod reaches the closed one all the same, even the one behind it.
 	s.expect(s.in("web", fmt.Sprint("wget -qO- closed:", closed)), "^web\n$")
 }
 
