@@ -273,6 +273,11 @@ func (s *shop) checkRestarts(lines int) {
 	s.in("db-1", "echo db-1 > /tmp/index.html")
 	for _, end := range []func(){s.kill, s.stop} {
 		end()
+		// The Service keeps a port that something else has bound meanwhile.
+		other, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", s.direct))
+		if err == nil {
+			s.Cleanup(func() { _ = other.Close() })
+		}
 		goesOn()
 		s.start()
 		s.healthy()

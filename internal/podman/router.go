@@ -33,6 +33,7 @@ type router struct {
 	sandboxes map[string]sandbox // by name
 	stopping  map[string]bool    // the sandboxes of Pods that are being stopped
 	reserved  map[int32]io.Closer
+	inherited map[int32]bool // the ports that have led to a Service since before syncd started
 	// What was last applied, so that only changes cost a command.
 	inSandbox map[int]string // by the sandbox's process
 	onHost    string
@@ -116,7 +117,11 @@ func (t *router) syncSandboxes(ctx context.Context, routes []route, failed failu
 }
 
 func (t *router) syncHost(ctx context.Context, routes []route, failed failures) {
+	if t.inherited == nil {
+		t.inherited = portsInRules(ctx, t.owner, t.listen)
+	}
 	owners := t.reservePorts(routes, failed)
+	maps.DeleteFunc(t.inherited, func(number int32, _ bool) bool { return owners[number] == "" })
 	rules := noHostRules(t.owner)
 	if len(routes) > 0 {
 		rules = hostRules(t.owner, t.network, t.listen, routes, owners)
@@ -175,6 +180,9 @@ func (t *router) reserve(number int32, taken bool) error {
 	socket, err := bindPort(t.listen, int(number))
 	if err == nil {
 		t.reserved[number] = socket
+	}
+	if t.inherited[number] { // nothing kept it while syncd was down, when any connection may have taken it as its own port
+		return nil
 	}
 	return err
 }

@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -64,10 +66,6 @@ var sandboxSettings = map[string]string{"ip_forward": "1", "conf/all/send_redire
 
 // hostRules lead the host's ports to Services. Owners says which Service has each port.
 func hostRules(owner string, n *network, listen netip.Addr, routes []route, owners map[int32]string) string {
-	destination := "ip daddr " + listen.String()
-	if listen.IsUnspecified() {
-		destination = "fib daddr type local"
-	}
 	var local, outside, sources, guards []string
 	for _, r := range routes {
 		// Without the bridge, the default route would take what is sent to a Service off the host.
@@ -79,7 +77,7 @@ func hostRules(owner string, n *network, listen netip.Addr, routes []route, owne
 					continue
 				}
 				for _, source := range admitted(r.service) {
-					rule := fmt.Sprintf("ip saddr %s %s tcp dport %d dnat to %s:%d", source, destination, number, r.address(), port.Port)
+					rule := fmt.Sprintf("ip saddr %s %s tcp dport %d dnat to %s:%d", source, destination(listen), number, r.address(), port.Port)
 					local = append(local, rule)
 					outside = append(outside, "ip daddr != 127.0.0.0/8 "+rule)
 				}
@@ -95,6 +93,30 @@ func hostRules(owner string, n *network, listen netip.Addr, routes []route, owne
 	rules.chain("source", "nat hook postrouting priority 100", sources...)
 	rules.chain("guard", "filter hook postrouting priority 0", guards...)
 	return rules.String()
+}
+
+func destination(listen netip.Addr) string {
+	if listen.IsUnspecified() {
+		return "fib daddr type local"
+	}
+	return "ip daddr " + listen.String()
+}
+
+// portsInRules returns the ports of an address that the host's rules lead to a Service now.
+func portsInRules(ctx context.Context, owner string, listen netip.Addr) map[int32]bool {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	text, _ := exec.CommandContext(ctx, "nft", "-n", "list", "table", "ip", "syncd-"+owner).Output() // after a reboot there is none
+	at := regexp.QuoteMeta(destination(listen))
+	if listen.IsUnspecified() {
+		at = `fib daddr type \w+` // -n prints the type as a number
+	}
+	ports := map[int32]bool{}
+	for _, match := range regexp.MustCompile(at+` tcp dport (\d+) dnat`).FindAllSubmatch(text, -1) {
+		number, _ := strconv.ParseUint(string(match[1]), 10, 16) // nft prints no other port
+		ports[int32(number)] = true
+	}
+	return ports
 }
 
 // noHostRules removes the table, whether it exists or not.

@@ -26,7 +26,12 @@ func TestWithoutTheBridgeNothingForAServiceLeavesTheHost(t *testing.T) {
 		_, err = conn.Write([]byte("x"))
 		return err
 	}
-	must(t, applyRules(t.Context(), hostRules(s.owner, s.router.network, netip.IPv4Unspecified(), []route{s.route()}, nil)))
+	s.service.Spec.Ports[0].NodePort = 30080
+	must(t, applyRules(t.Context(), hostRules(s.owner, s.router.network, netip.IPv4Unspecified(), []route{s.route()}, map[int32]string{30080: "web"})))
+	ports := portsInRules(t.Context(), s.owner, netip.IPv4Unspecified())
+	if len(ports) != 1 || !ports[30080] {
+		t.Errorf("the rules are read as having the ports %v", ports)
+	}
 	err := send()
 	if !errors.Is(err, syscall.EPERM) {
 		t.Errorf("with the rules: %v", err)
