@@ -168,7 +168,9 @@ func TestPodmanTraffic(t *testing.T) {
 	// Caddy is started again if it ends, and stopped with the last Ingress.
 	s.run("sh", "-c", `kill -9 "$(cat "$0/caddy.pid")" && flock -w 30 "$0" true`, "/run/syncd-"+s.owner())
 	s.await("Caddy", "^200 web$", func() string { return s.visit("https://secure.test/") })
-	s.deploy("routes.yaml", "# none\n")
+	s.repo.Remove("routes.yaml")
+	s.repo.Commit("no Ingresses")
+	s.call(http.StatusOK, http.MethodPost, "/v1/sync", "")
 	s.await("Caddy", "connection refused", func() string { return s.visit("http://shop.test/") })
 }
 
@@ -284,7 +286,8 @@ func (s *shop) checkRestarts(lines int) {
 		goesOn()
 	}
 	s.expect(s.in("db-0", "touch /tmp/enough; sort -u /tmp/answers"), "^web\n$")
-	if after := s.runs(); after != before {
+	after := s.runs()
+	if after != before {
 		s.Errorf("containers restarted:\n%s\n%s", before, after)
 	}
 }

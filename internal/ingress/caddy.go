@@ -132,7 +132,8 @@ func (c Caddy) tls(t *Table) (app node, policies []node) {
 		if found.host != "" {
 			policy["match"] = node{"sni": []string{found.host}}
 		}
-		switch tag := fmt.Sprintf("%.8x", sha256.Sum256([]byte(found.chain))); {
+		tag := fmt.Sprintf("%.8x", sha256.Sum256([]byte(found.chain)))
+		switch {
 		case found.acme:
 			automated = append(automated, found.host)
 		case found.chain == "":

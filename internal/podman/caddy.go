@@ -67,11 +67,12 @@ func (c *caddy) serve(ctx context.Context, configuration []byte, ports []int) er
 	if bytes.Equal(configuration, c.accepted) {
 		return nil
 	}
+	c.accepted = nil
 	err := c.checkPorts(ctx, ports)
 	if err == nil {
 		err = c.call(ctx, http.MethodPost, "/load", configuration, nil)
 	}
-	if c.accepted = nil; err == nil {
+	if err == nil {
 		c.accepted = configuration
 	}
 	return err

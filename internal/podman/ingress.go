@@ -79,7 +79,8 @@ func (r *Runtime) confirmIngresses(table *ingress.Table, failed failures) error 
 	changed := map[*networkingv1.Ingress]string{}
 	for _, seen := range table.Ingresses {
 		key, why := object.KeyOf(seen), ""
-		if problems := failed[key]; problems != nil {
+		problems := failed[key]
+		if problems != nil {
 			why = object.Problem{Field: problems[0].Field, Message: problems[0].Message}.Error()
 		}
 		was, _ := state.NotServed.Get(snapshot, key.ID())

@@ -20,11 +20,13 @@ var ordinaryCapabilities = strings.Fields("AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER
 // Refusals lists the access to the host that an object's Pods ask for and the settings don't
 // allow, and the limits on connections that it asks for and Podman can't enforce.
 func Refusals(settings config.Podman, t object.Typed) (problems object.Problems) {
-	if service, ok := t.(*corev1.Service); ok {
-		return unreadableRanges(service)
-	} else if served, ok := t.(*networkingv1.Ingress); ok {
+	served, isIngress := t.(*networkingv1.Ingress)
+	if isIngress {
 		refused, _ := ingress.Problems(served)
 		return refused
+	}
+	if service, ok := t.(*corev1.Service); ok {
+		return unreadableRanges(service)
 	} else if object.Restricts(t) {
 		return object.Problems{{Message: object.NetworkPolicyNotEnforced}}
 	}
