@@ -28,7 +28,7 @@ On a terminal, each change shows what it will do and asks first.`,
 		Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	addGroup(command, "Change an object:", r.scaleCommand(), r.imageCommand(), r.setEnvCommand(), r.patchCommand(),
-		r.editCommand(), r.restartCommand(), r.createCommand(), r.deleteCommand())
+		r.editCommand(), r.restartCommand(), r.runNowCommand(), r.createCommand(), r.deleteCommand())
 	addGroup(command, "See, keep or end overrides:", r.listCommand(), r.extendCommand(), r.exportCommand(), r.revertCommand())
 	addGroup(command, "Pause an app or a source:", r.pauseCommand(), r.resumeCommand())
 	return command

@@ -16,7 +16,7 @@ import (
 // verb makes a command that edits the object named by its first argument. Fill, which may be nil, reads the others.
 func (r *remote) verb(command *cobra.Command, edit *api.Edit, fill func(args []string) error) *cobra.Command {
 	r.objectFlags(command)
-	if edit.Action != api.Restart {
+	if edit.Action != api.Restart && edit.Action != api.Run {
 		r.ttlFlag(command)
 	}
 	if edit.Action == api.SetImage || edit.Action == api.SetEnv {
@@ -117,6 +117,12 @@ func (r *remote) restartCommand() *cobra.Command {
 	return r.verb(&cobra.Command{
 		Use: "restart KIND/NAME", Short: "Replace a workload's Pods, once", Args: takes(1, 1), Example: "  syncd override restart deploy/web",
 	}, &api.Edit{Action: api.Restart}, nil)
+}
+
+func (r *remote) runNowCommand() *cobra.Command {
+	return r.verb(&cobra.Command{
+		Use: "run cronjob/NAME", Short: "Run a CronJob now, once", Args: takes(1, 1), Example: `  syncd override run cronjob/backup --reason "before the upgrade"`,
+	}, &api.Edit{Action: api.Run}, nil)
 }
 
 func (r *remote) deleteCommand() *cobra.Command {

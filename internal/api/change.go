@@ -16,6 +16,7 @@ const (
 	SetEnv   Verb = "env"
 	Replace  Verb = "edit"
 	Restart  Verb = "restart"
+	Run      Verb = "run"
 	Create   Verb = "create"
 	Delete   Verb = "delete"
 )

@@ -66,6 +66,13 @@ func find(view reconcile.View, prefixes ...string) (found []Finding) {
 	if live.HasRuntime() {
 		return underRuntime(view, found, wanted)
 	}
+	for _, entry := range live.NotRun() { // one that the first release stored has no row, and no write will give it one
+		record := view.Record(entry.Key)
+		if !live.Shared && record != nil && wanted(record.App) && !state.Unhealthy.Has(live, record.App.Row(entry.Key.ID())) {
+			health, _ := OfStatus(live, entry)
+			found = append(found, Finding{record.App, entry.Key, health})
+		}
+	}
 	return found
 }
 

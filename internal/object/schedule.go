@@ -28,6 +28,30 @@ func ScheduleOf(job *batchv1.CronJob) (cron.Schedule, error) {
 	return parsed, nil
 }
 
+// LastAndNext returns the last time of a schedule that is after from and not after now, and the first after now. Either may be zero.
+func LastAndNext(schedule cron.Schedule, from, now time.Time) (last, next time.Time) {
+	if from.After(now) { // the clock was set back, and no run is made twice
+		return last, schedule.Next(from)
+	}
+	if every, ok := schedule.(cron.ConstantDelaySchedule); ok { // it counts from the last run
+		passed := now.Sub(from).Truncate(every.Delay)
+		if passed > 0 {
+			last = from.Add(passed)
+		}
+		return last, from.Add(passed).Add(every.Delay)
+	}
+	// The library only looks ahead. Looking from ever further back spares a walk through every run of a long outage.
+	for back := time.Minute; ; back *= 2 {
+		start := now.Add(-min(back, now.Sub(from)))
+		for next = schedule.Next(start); !next.IsZero() && !next.After(now); next = schedule.Next(next) {
+			last = next
+		}
+		if !last.IsZero() || back >= now.Sub(from) {
+			return last, next
+		}
+	}
+}
+
 func parseSchedule(text string) (cron.Schedule, error) {
 	if strings.Contains(text, "TZ=") { // which can also make the library panic
 		return nil, errors.New("names a time zone; use spec.timeZone")

@@ -55,13 +55,15 @@ func (e edit) plan(live *state.ReadTxn, now time.Time) (key object.Key, mutate M
 		mutate, words = e.replace, "edited "+key.String()
 	case api.Restart:
 		mutate, words = restart(now), "restarted "+key.String()
+	case api.Run:
+		return planRun(live, key)
 	case api.Delete:
 		mutate, words = func(*state.Entry) (object.Typed, error) { return nil, nil }, "deleted "+key.String()
 		if e.Orphan {
 			words += ", leaving what it owns"
 		}
 	default:
-		return key, nil, "", api.InvalidField("action", fmt.Sprintf("%q is none of patch, scale, image, env, edit, restart, create and delete", e.Action))
+		return key, nil, "", api.InvalidField("action", fmt.Sprintf("%q is none of patch, scale, image, env, edit, restart, run, create and delete", e.Action))
 	}
 	change := mutate
 	return key, existing(key, func(live *state.Entry) (object.Typed, error) {
@@ -210,6 +212,9 @@ func planEdit(view reconcile.View, request api.Edit, now time.Time) (object.Key,
 // restartPods plans the restart of what has no rollout: its Pods are replaced at once.
 func restartPods(view reconcile.View, live *state.Entry) (changes []reconcile.Change) {
 	if !live.Key.Is(object.Pod) && !live.Key.Is(object.ReplicaSet) && !live.Key.Is(object.ReplicationController) {
+		return nil
+	}
+	if live.Finished && live.Controller != nil { // nothing would replace it
 		return nil
 	}
 	for _, pod := range view.Store.Pods(live) {

@@ -40,6 +40,8 @@ func consequences(txn *sync.Txn, changes []reconcile.Change) []api.Consequence {
 			if key.Is(object.Pod) {
 				c.Group = groupOf(event.Old)
 			}
+		case event.Old.UID != event.New.UID: // as a StatefulSet's Pod, which keeps its name
+			c.Action = string(state.Replaced)
 		case event.Old.Controller != nil && event.New.Controller == nil:
 			c.Action = "orphaned"
 		case event.Old.Controller == nil && event.New.Controller != nil:

@@ -31,7 +31,7 @@ type Service struct {
 func New(engine *sync.Engine, reporter *report.Reporter) *Service { return &Service{engine, reporter} }
 
 // Override makes an imperative change. It is undone at its deadline, unless it
-// is a one-off: a restart, a creation, or the deletion of an unmanaged object.
+// is a one-off: a restart, a run, a creation, or the deletion of an unmanaged object.
 func (s *Service) Override(ctx context.Context, actor string, request api.Edit) (effect api.Effect, err error) {
 	ttl, err := s.parseTTL(request.Reason, request.TTL)
 	if err != nil {
@@ -40,6 +40,8 @@ func (s *Service) Override(ctx context.Context, actor string, request api.Edit) 
 	var created []object.Manifest // their kind may be one that isn't watched yet
 	if request.Action == api.Create {
 		created = manifest.ParseFor(s.engine.View().Store.Release(), "manifest", []byte(request.Manifest)).Manifests
+	} else if request.Action == api.Run {
+		created = jobKind()
 	}
 	if err := s.prepare(ctx, created); err != nil {
 		return effect, err
@@ -84,7 +86,7 @@ func (o *overriding) plan(view reconcile.View) (sync.Step, error) {
 		Changes: changes, Cause: reconcile.Cause{Actor: o.actor, Reason: reason},
 		Entry: state.JournalEntry{Type: state.ActionEntry, Actor: o.actor, Reason: reason, Object: key, Summary: words},
 	}
-	if o.request.Action != api.Restart && o.request.Action != api.Create {
+	if o.request.Action != api.Restart && o.request.Action != api.Run && o.request.Action != api.Create {
 		o.step.Cause.Override = &state.Override{Object: key, Summary: words, Actor: o.actor, Reason: reason, Since: o.now, Expires: o.now.Add(o.ttl)}
 	}
 	return o.step, nil

@@ -40,6 +40,8 @@ type Detail struct {
 	EnvIsEarlier bool
 	Warnings     []api.Notice // the runtime's
 	Restartable  bool
+	Runnable     bool
+	Runs         *Runs
 	// Family is the tree of owners and owned that the object is in, if it has any.
 	Family *Node
 	// Selector is that of a Service or a workload, and Matches the Pods that it matches.
@@ -99,7 +101,8 @@ func (r *Reporter) Detail(key object.Key) (Detail, error) {
 		if len(current) > 0 {
 			d.EnvOf = slices.MaxFunc(current, func(a, b *state.Entry) int { return cmp.Compare(a.Created, b.Created) }).Key
 		}
-		d.Restartable = key.Group != "batch" && key.Kind != "PodTemplate"
+		d.Restartable = key.Group != "batch" && key.Kind != "PodTemplate" && (!entry.Finished || entry.Controller == nil)
+		d.Runnable, d.Runs = key.Is(object.CronJob), runsOf(typed, hidden)
 		for _, c := range slices.Concat(spec.Containers, spec.InitContainers) {
 			d.Containers = append(d.Containers, c.Name)
 		}

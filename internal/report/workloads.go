@@ -30,6 +30,7 @@ type Workload struct {
 	// Stalled says that Pods of an earlier template remain because new ones fail.
 	Stalled bool
 	Health  *api.Health // nil if it is healthy
+	Runs    *Runs       // of a Job or a CronJob, whose ready Pods say little
 	// Images are those of its template, and EarlierImages the others that ready Pods run.
 	Images, EarlierImages []string
 	Pods                  []Pod // those that need attention come first
@@ -43,6 +44,7 @@ type Pod struct {
 	Trouble      string // why it is not ready
 	Restarts     int
 	Ready, Stale bool
+	Succeeded    bool
 }
 
 // Workloads returns a page of workloads with their Pods.
@@ -72,11 +74,16 @@ func (r *Reporter) workloadOf(view reconcile.View, entry *state.Entry) Workload 
 	}
 	w.countEarlier(earlier)
 	hidden := view.Store.Hidden(entry.Key)
+	w.Runs = runsOf(typed, hidden)
 	w.Images, w.EarlierImages = hideEach(hidden, w.Images), hideEach(hidden, w.EarlierImages)
 	w.Stalled = len(earlier) > 0 && (w.Health != nil && w.Health.Failed() || health.WhyBlocked(r.engine, view.Store, entry) != "" || slices.ContainsFunc(current, health.IsFailing))
 
 	var troubled, fine []*state.Entry
-	for _, pod := range view.Store.Pods(entry) {
+	all := view.Store.Pods(entry)
+	if w.Runs != nil { // the latest run matters most
+		slices.Reverse(all)
+	}
+	for _, pod := range all {
 		if pod.Ready && !state.StalePods.Has(view.Store, pod.Key.ID()) {
 			fine = append(fine, pod)
 		} else {
@@ -115,6 +122,7 @@ func imagesOf(t object.Typed) (images []string) {
 func podOf(view reconcile.View, entry *state.Entry) Pod {
 	pod := entry.Decode().(*corev1.Pod)
 	brief := Pod{Key: entry.Key, Status: object.PodStatus(pod), Trouble: view.Store.Hidden(entry.Key).Text(object.PodTrouble(pod)), Ready: entry.Ready, Stale: state.StalePods.Has(view.Store, entry.Key.ID())}
+	brief.Succeeded = pod.Status.Phase == corev1.PodSucceeded
 	for _, container := range pod.Status.ContainerStatuses {
 		brief.Restarts += int(container.RestartCount)
 	}

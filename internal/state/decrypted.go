@@ -56,6 +56,9 @@ const maxGeneratedPrefix = 58
 // hiddenByName returns the values of the workloads that an object may be named after. Owner references don't lead there
 // if it was orphaned or adopted while syncd wasn't watching, or if its ReplicaSet is gone, or it is gone itself.
 func (r *ReadTxn) hiddenByName(key object.Key) (values object.HiddenValues) {
+	if key.Is(object.PersistentVolumeClaim) && !Records.Has(r, key.ID()) {
+		return r.hiddenInClaim(key)
+	}
 	if !slices.Contains(namedAfterOwner, key.GroupKind()) || Records.Has(r, key.ID()) {
 		return nil
 	}
@@ -75,6 +78,17 @@ func (r *ReadTxn) hiddenByName(key object.Key) (values object.HiddenValues) {
 			own, _ := decrypted.Get(r, id)
 			values, declared = append(values, own...), declared || Records.Has(r, id)
 		}
+	}
+	return values
+}
+
+// hiddenInClaim returns the values of the StatefulSets that may have made a claim, which usually has no owner: db for data-db-0.
+func (r *ReadTxn) hiddenInClaim(key object.Key) (values object.HiddenValues) {
+	name, _, numbered := object.SplitOrdinal(key.Name)
+	for numbered && strings.Contains(name, "-") {
+		_, name, _ = strings.Cut(name, "-")
+		own, _ := decrypted.Get(r, object.StatefulSet.Key(key.Namespace, name).ID())
+		values = append(values, own...)
 	}
 	return values
 }

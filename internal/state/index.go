@@ -49,6 +49,7 @@ func holds(address string) term   { return makeTerm("holds", "", address, "") }
 
 var (
 	unsettled = makeTerm("unsettled", "", "", "")
+	notRun    = makeTerm("not run", "", "", "")
 	failedRun = makeTerm("failed run", "", "", "")
 	unready   = makeTerm("unready", "", "", "")
 )
@@ -104,6 +105,9 @@ func termsOf(e *Entry, t object.Typed) (terms []term) {
 	if event, ok := t.(*corev1.Event); ok {
 		terms = append(terms, eventTerm(event.Type == corev1.EventTypeWarning))
 	}
+	if object.WhyNotRun(t) != "" {
+		terms = append(terms, notRun)
+	}
 	if object.HasFailedRun(t) {
 		terms = append(terms, failedRun)
 	}
@@ -158,6 +162,9 @@ func (r *ReadTxn) Users(config object.Key) []*Entry {
 
 // Unsettled returns the workloads whose status may change as time passes.
 func (r *ReadTxn) Unsettled() []*Entry { return r.find(unsettled) }
+
+// NotRun returns the workloads that the embedded store's controllers leave alone: see object.WhyNotRun.
+func (r *ReadTxn) NotRun() []*Entry { return r.find(notRun) }
 
 // FailedRuns returns the Jobs and CronJobs for which object.HasFailedRun holds.
 func (r *ReadTxn) FailedRuns() []*Entry { return r.find(failedRun) }

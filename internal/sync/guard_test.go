@@ -124,7 +124,7 @@ func TestWhatTakesClaimsWithItIsHeld(t *testing.T) {
 			w := newWorld(t)
 			w.push(configMap("a", ""), c.before)
 			if result := w.pushTo(c.want, configMap("a", ""), c.after); c.want == api.Held {
-				w.mentions(result.Errors, "StatefulSet db", "claims")
+				w.mentions(result.Errors, "StatefulSet db", "may delete", "data")
 			}
 		})
 	}

@@ -12,7 +12,7 @@ import (
 
 var verbTitles = map[api.Verb]string{
 	api.Scale: "Scale", api.SetImage: "Set the image of", api.SetEnv: "Change the env of",
-	api.Replace: "Edit", api.Restart: "Restart", api.Delete: "Delete", api.Create: "Create",
+	api.Replace: "Edit", api.Restart: "Restart", api.Run: "Run", api.Delete: "Delete", api.Create: "Create",
 }
 
 func (s *server) editForm(r *http.Request, actor string) (*page, error) {
@@ -35,7 +35,7 @@ func (s *server) editForm(r *http.Request, actor string) (*page, error) {
 		} else if verb == api.Scale && p.Object.Replicas != nil {
 			p.Values.Set("replicas", strconv.FormatInt(*p.Object.Replicas, 10))
 		}
-		if verb != api.Restart && verb != api.Delete {
+		if verb != api.Restart && verb != api.Run && verb != api.Delete {
 			return previewed(r, p, title, next, nil)
 		}
 	}

@@ -27,7 +27,7 @@ func (t *Txn) syncCronJob(c *batchv1.CronJob) error {
 	}
 	t.reviewJobs(c)
 	if !*c.Spec.Suspend {
-		due, next := lastAndNext(schedule, t.scheduledUpTo(c), t.now.Time)
+		due, next := object.LastAndNext(schedule, t.scheduledUpTo(c), t.now.Time)
 		if !next.IsZero() { // a schedule such as 30 February has none
 			t.wakeAt(key, next)
 		}
@@ -72,30 +72,6 @@ func (t *Txn) scheduledUpTo(c *batchv1.CronJob) time.Time {
 	}
 	since, _ := state.Counters.Get(&t.store.ReadTxn, schedulesCounter)
 	return time.Unix(max(last.Unix(), int64(since)), 0)
-}
-
-// lastAndNext returns the last time of a schedule that is after from and not after now, and the first after now. Either may be zero.
-func lastAndNext(schedule cron.Schedule, from, now time.Time) (last, next time.Time) {
-	if from.After(now) { // the clock was set back, and no run is made twice
-		return last, schedule.Next(from)
-	}
-	if every, ok := schedule.(cron.ConstantDelaySchedule); ok { // it counts from the last run
-		passed := now.Sub(from).Truncate(every.Delay)
-		if passed > 0 {
-			last = from.Add(passed)
-		}
-		return last, from.Add(passed).Add(every.Delay)
-	}
-	// The library only looks ahead. Looking from ever further back spares a walk through every run of a long outage.
-	for back := time.Minute; ; back *= 2 {
-		start := now.Add(-min(back, now.Sub(from)))
-		for next = schedule.Next(start); !next.IsZero() && !next.After(now); next = schedule.Next(next) {
-			last = next
-		}
-		if !last.IsZero() || back >= now.Sub(from) {
-			return last, next
-		}
-	}
 }
 
 // jobName counts minutes, as Kubernetes does, unless the schedule has several runs in one.
