@@ -45,6 +45,9 @@ func withCause(live *state.ReadTxn, key object.Key, health state.Health) state.H
 
 // troubleOf says what keeps a Pod from being ready. It is empty if its status gives no reason.
 func troubleOf(live *state.ReadTxn, pod *corev1.Pod) string {
+	if pod.Status.Reason == object.StartError { // no container has an exit code of its own
+		return joinParts(pod.Status.Reason, pod.Status.Message)
+	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if trouble := containerTrouble(container); trouble != "" {
 			return "container " + container.Name + " " + trouble

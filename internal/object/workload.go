@@ -112,11 +112,17 @@ func Surges(set *appsv1.DaemonSet) bool {
 	return surge > 0
 }
 
+// StartError is why a Pod has failed whose container could not be started, as when its command doesn't exist.
+const StartError = "StartError"
+
 // CrashLoop is why a container waits that keeps ending.
 const CrashLoop = "CrashLoopBackOff"
 
 // PodTrouble says in a sentence why a Pod is not ready, if its status does.
 func PodTrouble(pod *corev1.Pod) string {
+	if pod.Status.Reason == StartError {
+		return pod.Status.Message
+	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := container.State.Waiting; waiting != nil && waiting.Message != "" {
 			return waiting.Message

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 
+	"syncd/internal/object"
 	"syncd/internal/state"
 )
 
@@ -119,6 +120,9 @@ func (w *worker) runContainers(ctx context.Context, unmounted error) (wait time.
 			wait = min(wait, c.backoff.left())
 		default:
 			w.start(ctx, spec, c, unmounted)
+			if c.failure != "" && unmounted == nil && ctx.Err() == nil && w.hasOneTry() {
+				return never, w.fail(ctx, object.StartError, "container "+spec.Name+": "+c.failure)
+			}
 			return now, nil
 		}
 		if c.init && !w.letsLaterOnesStart(spec.Name, specs[i+1:]) {

@@ -3,14 +3,12 @@ package podman
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"syncd/internal/env"
 	"syncd/internal/object"
@@ -147,10 +145,7 @@ func (w *worker) converge(ctx context.Context, snapshot *state.ReadTxn, started 
 		return w.runContainers(ctx, unmounted)
 	}
 	if w.isSpent() {
-		lost := w.pod.DeepCopy()
-		lost.Status = w.status(w.pod, nil)
-		object.FailPod(&lost.Status, "ContainerStatusUnknown", "its containers were lost before they ended, and restartPolicy is Never", stamp(time.Now()))
-		return never, w.runtime.report(ctx, lost)
+		return never, w.fail(ctx, "ContainerStatusUnknown", "its containers were lost before they ended, and restartPolicy is Never")
 	}
 	if unmounted != nil {
 		return retryEvery, w.report(ctx, w.pod, &startError{reason: "FailedMount", message: unmounted.Error()})
@@ -181,21 +176,6 @@ func (w *worker) converge(ctx context.Context, snapshot *state.ReadTxn, started 
 	return now, nil
 }
 
-// lostExitCode is what containerd reports of a container whose end it didn't see.
-const lostExitCode = 255
-
-// isSpent reports whether new containers would run a second time what a Job wants run once. The Job decides on another try.
-func (w *worker) isSpent() bool {
-	owner := metav1.GetControllerOfNoCopy(w.pod)
-	if owner == nil || object.OwnerKind(*owner) != object.Job || w.pod.Spec.RestartPolicy != corev1.RestartPolicyNever {
-		return false
-	}
-	return slices.ContainsFunc(containersOf(&w.pod.Spec), func(spec corev1.Container) bool {
-		current := w.containers[spec.Name]
-		return w.lifecycles[spec.Name].ran || !current.State.StartedAt.IsZero()
-	})
-}
-
 func (w *worker) observe(ctx context.Context) error {
 	began := time.Now()
 	listed, err := w.runtime.sandboxes(ctx, "--filter", "name="+w.name)
@@ -217,10 +197,7 @@ func (w *worker) observe(ctx context.Context) error {
 		}
 		for _, c := range found {
 			c.State.Running = c.State.Running || c.State.Status == "stopping"
-			if c.ended() && c.State.FinishedAt.Before(c.State.StartedAt) {
-				// It ran when the machine went down. Podman gives it the exit status 0, as though it had done its work.
-				c.State.ExitCode, c.State.FinishedAt = lostExitCode, c.State.StartedAt
-			}
+			c.noteLostRun()
 			containers[strings.TrimPrefix(c.Name, w.name+"-")] = c
 		}
 	}
