@@ -4,10 +4,7 @@ package e2e
 
 import (
 	"fmt"
-<<<<<<< Updated upstream
-=======
 	"strings"
->>>>>>> Stashed changes
 	"testing"
 )
 
@@ -29,17 +26,11 @@ func TestPodmanWorkloads(t *testing.T) {
 `, name, policy, script)
 	}
 	s.deploy("db.yaml", database("one"))
-<<<<<<< Updated upstream
-	s.deploy("jobs.yaml", job("good", "Never", "echo migrated")+job("bad", "OnFailure", "echo no such table; exit 3")+job("long", "Never", "echo begun; sleep 1000"))
-	s.kubectl("wait", "job/good", "--for=condition=Complete", "--timeout=90s")
-	s.awaitGet("/v1/status", `Pod bad-\w+: container c ended with exit code 3`)
-=======
 	s.deploy("jobs.yaml", job("good", "Never", "echo migrated")+job("bad", "OnFailure", "echo no such table; exit 3")+job("long", "Never", "echo begun; sleep 1000")+
 		strings.Replace(job("typo", "Never", ""), "[sh,", "[shh,", 1))
 	s.kubectl("wait", "job/good", "--for=condition=Complete", "--timeout=90s")
 	s.awaitGet("/v1/status", `Pod bad-\w+: container c ended with exit code 3`)
 	s.awaitGet("/v1/status", `Pod typo-\w+: StartError: .*shh`)
->>>>>>> Stashed changes
 	s.expect(s.kubectl("logs", "job/bad"), "no such table")
 	s.awaitKubectl("^one on db-0\n$", "logs", "db-0")
 	s.awaitKubectl("begun", "logs", "job/long")
@@ -54,8 +45,6 @@ func TestPodmanWorkloads(t *testing.T) {
 	s.awaitKubectl(`bad +Failed +0/1.*\ngood +Complete +1/1.*\nlong +Failed +0/1`, "get", "jobs")
 	s.expect(s.kubectl("logs", "job/good"), "^migrated\n$")
 	s.await("the containers", `^db-0\S+ .*\n$`, s.runs)
-<<<<<<< Updated upstream
-=======
 
 	// The highest ordinal stops first.
 	s.kubectl("scale", "sts/db", "--replicas=2")
@@ -63,5 +52,4 @@ func TestPodmanWorkloads(t *testing.T) {
 	s.kubectl("scale", "sts/db", "--replicas=0")
 	s.await("db-0 to run alone", `^db-0\S+ .*\n$`, s.runs)
 	s.await("the containers", `^$`, s.runs)
->>>>>>> Stashed changes
 }
