@@ -38,9 +38,10 @@ func (s *Service) Override(ctx context.Context, actor string, request api.Edit) 
 		return effect, err
 	}
 	var created []object.Manifest // their kind may be one that isn't watched yet
-	if request.Action == api.Create {
+	switch request.Action {
+	case api.Create:
 		created = manifest.ParseFor(s.engine.View().Store.Release(), "manifest", []byte(request.Manifest)).Manifests
-	} else if request.Action == api.Run {
+	case api.Run:
 		created = jobKind()
 	}
 	if err := s.prepare(ctx, created); err != nil {

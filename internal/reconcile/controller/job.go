@@ -176,8 +176,8 @@ func (t *Txn) finishJob(r *jobRun, end jobEnd) {
 }
 
 func (t *Txn) setJobCondition(r *jobRun, kind batchv1.JobConditionType, value corev1.ConditionStatus, reason, message string) {
-	others := slices.DeleteFunc(r.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == kind })
-	r.Status.Conditions = append(others, batchv1.JobCondition{Type: kind, Status: value, Reason: reason, Message: message, LastProbeTime: t.now, LastTransitionTime: t.now})
+	r.Status.Conditions = slices.DeleteFunc(r.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == kind })
+	r.Status.Conditions = append(r.Status.Conditions, batchv1.JobCondition{Type: kind, Status: value, Reason: reason, Message: message, LastProbeTime: t.now, LastTransitionTime: t.now})
 }
 
 func (r *jobRun) updateStatus() {
