@@ -11,9 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-logr/logr"
 	"go.uber.org/zap"
-	"k8s.io/klog/v2"
 
 	"syncd/internal/access"
 	"syncd/internal/config"
@@ -43,7 +41,6 @@ func listenForKubectl(settings *config.Config, tokens access.Tokens, log *zap.Lo
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	klog.SetLogger(logr.Discard()) // the streaming libraries log each connection's end as an error; the client is told of real ones
 	return tls.NewListener(listener, secure), nil
 }
 

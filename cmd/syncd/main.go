@@ -11,7 +11,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 
 	"syncd/internal/state"
 )
@@ -24,6 +26,9 @@ var (
 )
 
 func main() {
+	// Kubernetes' libraries log each retry and each connection's end as an error; syncd reports the real failures itself.
+	// The logger is global and has no lock, so it is set before anything can use it.
+	klog.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	if err := rootCommand().ExecuteContext(ctx); errors.Is(err, errDiffers) {

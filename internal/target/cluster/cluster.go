@@ -9,9 +9,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/klog/v2"
 
 	"syncd/internal/config"
 	"syncd/internal/object"
@@ -50,7 +48,6 @@ func New(settings config.Target, store *state.Store) (*Target, error) {
 	if store.Read().Binding() == state.Embedded {
 		return nil, state.CheckBinding(state.Embedded, "a cluster")
 	}
-	klog.SetLogger(logr.Discard()) // each failure is reported with its cause by Fault
 	t := &Target{
 		settings: settings, mirror: state.NewMirror(store, state.Traits{Shared: true, Partial: true, AllControlled: true}),
 		watches: map[schema.GroupVersionKind]*watch{}, inbox: newInbox(), locked: map[object.Key]chan struct{}{},

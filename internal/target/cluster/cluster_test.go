@@ -52,6 +52,7 @@ func newBench(t *testing.T) *bench {
 		}
 	}))
 	t.Cleanup(server.Close)
+	t.Cleanup(target.Close)
 	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(&rest.Config{Host: server.URL, QPS: -1}))
 	b.must(err)
 	target.client = &client{DynamicClient: dynamic.New(raw), rest: raw}
