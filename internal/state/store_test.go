@@ -171,7 +171,11 @@ func TestNoDamageIsSilent(t *testing.T) {
 	used, err := os.Stat(backup)
 	must(t, err)
 	whole, random, refusals := whole[:used.Size()], rand.New(rand.NewPCG(1, 1)), 0
-	for i := range 600 {
+	flips := 600
+	if testing.Short() { // each starts a process, which is slow under the race detector
+		flips = 60
+	}
+	for i := range flips {
 		at := random.IntN(len(whole))
 		if i%2 == 0 { // the start of a page says most
 			at = at/os.Getpagesize()*os.Getpagesize() + random.IntN(80)
@@ -191,8 +195,8 @@ func TestNoDamageIsSilent(t *testing.T) {
 		}
 		must(t, store.Close())
 	}
-	if refusals == 0 {
-		t.Error("no damage was refused")
+	if refusals == 0 || refusals == flips {
+		t.Errorf("%d of %d flips were refused; want some that matter and some that don't", refusals, flips)
 	}
 }
 
