@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"syncd/internal/api"
 	"syncd/internal/app"
 	"syncd/internal/object"
@@ -60,7 +62,15 @@ func (s *Service) revertAsApplyWould(ctx context.Context, request api.SyncReques
 
 // Run ends overrides at their deadlines and heals drift, until the context ends.
 func (s *Service) Run(ctx context.Context) {
-	s.engine.Repeat(ctx, func() error { return s.Tick(ctx, time.Now()) })
+	s.engine.MeetDeadlines(ctx, s.Tick, s.nextDeadline)
+}
+
+// nextDeadline returns when Tick next has work if nothing is written meanwhile, or the zero time.
+func (s *Service) nextDeadline() time.Time {
+	if s.engine.CheckWritable() != nil {
+		return time.Time{}
+	}
+	return ptr.Deref(s.reporter.DriftReport(s.engine.View()).Next, time.Time{})
 }
 
 // Tick ends the overrides and heals the drift that are due by now.

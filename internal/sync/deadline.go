@@ -13,17 +13,18 @@ import (
 // longestSleep bounds the wait for a deadline. A timer doesn't notice that the clock was set, or that the machine slept.
 const longestSleep = time.Minute
 
-// meetDeadlines does the embedded target's timed work until the context ends. It sleeps until the first deadline or the next commit.
-func (e *Engine) meetDeadlines(ctx context.Context) {
+// MeetDeadlines does timed work until the context ends. It sleeps until the next commit, a reload of the
+// sources, or the time that nextDeadline returns, which is zero if nothing is to come.
+func (e *Engine) MeetDeadlines(ctx context.Context, work func(context.Context, time.Time) error, nextDeadline func() time.Time) {
 	for failing := false; ctx.Err() == nil; {
-		committed, began := e.target.Changed(), time.Now()
-		err := e.Tick(ctx, began)
+		committed, reloaded, began := e.target.Changed(), e.sources.Load().replaced, time.Now()
+		err := work(ctx, began)
 		if err != nil && !failing && ctx.Err() == nil {
 			e.log.Error("timed work failed; trying again", zap.Error(err))
 		}
 		failing = err != nil
 		var due <-chan time.Time
-		next := e.nextDeadline()
+		next := nextDeadline()
 		if failing {
 			due = time.After(time.Second)
 		} else if !next.IsZero() {
@@ -32,6 +33,7 @@ func (e *Engine) meetDeadlines(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-committed:
+		case <-reloaded:
 		case <-due:
 		}
 		select { // so that a burst of commits is looked at once

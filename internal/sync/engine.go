@@ -60,7 +60,7 @@ func New(settings *config.Config, target Target, log *zap.Logger, options Option
 	}
 	e := &Engine{config: settings, options: options, target: target, log: log, apps: state.Cache[state.App]{Table: state.Apps}}
 	e.remote, _ = target.(Remote)
-	e.sources.Store(new(sourceSet))
+	e.sources.Store(newSourceSet())
 	e.Reload(settings.Sources)
 	return e
 }
@@ -81,16 +81,16 @@ func (e *Engine) Run(ctx context.Context) {
 	defer e.startSources(ctx)()
 	var running sync.WaitGroup
 	if e.remote != nil { // apart from the rest, which may wait for the cluster
-		running.Go(func() { e.Repeat(ctx, e.Observe) })
-		e.Repeat(ctx, func() error { return e.Tick(ctx, time.Now()) })
+		running.Go(func() { e.repeat(ctx, e.Observe) })
+		e.repeat(ctx, func() error { return e.Tick(ctx, time.Now()) })
 	} else {
-		e.meetDeadlines(ctx)
+		e.MeetDeadlines(ctx, e.Tick, e.nextDeadline)
 	}
 	running.Wait()
 }
 
-// Repeat does timed work until the context ends, and logs when it starts to fail.
-func (e *Engine) Repeat(ctx context.Context, work func() error) {
+// repeat does timed work until the context ends, and logs when it starts to fail.
+func (e *Engine) repeat(ctx context.Context, work func() error) {
 	var failing bool
 	for ticks := time.Tick(tickEvery); ; {
 		select {

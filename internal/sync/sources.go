@@ -17,6 +17,12 @@ import (
 type sourceSet struct {
 	all   []*sourceSyncer
 	names map[string]bool
+	// replaced closes once Reload has put another set in this one's place.
+	replaced chan struct{}
+}
+
+func newSourceSet() *sourceSet {
+	return &sourceSet{names: map[string]bool{}, replaced: make(chan struct{})}
 }
 
 // source finds a source. The only source needs no name.
@@ -111,7 +117,7 @@ func (e *Engine) Reload(sources []config.Source) {
 			s.log.Warn("closing the source", zap.Error(err))
 		}
 	}
-	next := &sourceSet{names: map[string]bool{}}
+	next := newSourceSet()
 	for _, settings := range sources {
 		s := kept[settings.Name]
 		if s == nil {
@@ -119,7 +125,7 @@ func (e *Engine) Reload(sources []config.Source) {
 		}
 		next.all, next.names[settings.Name] = append(next.all, s), true
 	}
-	e.sources.Store(next)
+	close(e.sources.Swap(next).replaced)
 	for _, s := range next.all {
 		if e.running != nil && s.stop == nil {
 			s.start(e.running)
