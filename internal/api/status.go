@@ -51,7 +51,7 @@ type Status struct {
 	Unobserved []string `json:"unobserved,omitempty"`
 }
 
-// PodCounts counts the Pods.
+// PodCounts counts the Pods that have not succeeded or failed.
 type PodCounts struct {
 	Total int `json:"total"`
 	Ready int `json:"ready"`

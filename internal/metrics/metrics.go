@@ -17,7 +17,7 @@ import (
 
 var (
 	overrides = describe("overrides", "Overrides in force.")
-	pods      = describe("pods", "Pods.")
+	pods      = describe("pods", "Pods that have not succeeded or failed.")
 	readyPods = describe("pods_ready", "Pods that are ready.")
 	stalePods = describe("pods_stale", "Pods whose configuration has changed since they started.")
 

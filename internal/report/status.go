@@ -27,7 +27,7 @@ const (
 func (r *Reporter) Status() api.Status {
 	view, target := r.engine.View(), r.engine.Config().Target
 	status := api.Status{
-		Pods:   api.PodCounts{Total: view.Store.Count(object.Pod), Ready: view.Store.ReadyPods(), Stale: state.StalePods.Len(view.Store)},
+		Pods:   api.PodCounts{Total: view.Store.ActivePods(), Ready: view.Store.ReadyPods(), Stale: state.StalePods.Len(view.Store)},
 		Target: cmp.Or(target.Kind, config.Embedded), Observe: target.Observe, Sources: r.sources(view),
 		Overrides: len(r.DriftReport(view).Overrides), Unobserved: health.UnobservedKinds(view.Store),
 	}

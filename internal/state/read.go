@@ -26,6 +26,7 @@ type liveObjects struct {
 	postings    *btree.BTreeG[posting]
 	kinds       map[object.GroupKind]int
 	ready       int // Pods
+	finished    int // Pods
 	objectBytes int
 	version     uint64
 	feed        *feed
@@ -94,6 +95,9 @@ func (r *ReadTxn) Count(kind object.GroupKind) int { return r.kinds[kind] }
 // Bytes returns the size of all that is held in memory, as it is encoded.
 func (r *ReadTxn) Bytes() int { return r.objectBytes + r.rowBytes }
 
+// ActivePods returns how many Pods have not ended for good.
+func (r *ReadTxn) ActivePods() int { return r.Count(object.Pod) - r.finished }
+
 // ReadyPods returns how many Pods are ready. Of a runtime's, only those count that it has seen since syncd started.
 func (r *ReadTxn) ReadyPods() (ready int) {
 	if !r.HasRuntime() {
@@ -150,6 +154,9 @@ func (r *ReadTxn) count(entry *Entry, by int) {
 	r.objectBytes += by * len(entry.Data)
 	if entry.Ready {
 		r.ready += by
+	}
+	if entry.Finished {
+		r.finished += by
 	}
 }
 
