@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 )
@@ -11,13 +12,17 @@ import (
 func TestPodmanWorkloads(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
+	s.configure(onPodman + "[podman]\nallow_host_paths = true\n")
 	s.start()
-	// It takes two seconds to stop, and notes each start and stop in its claim.
+	// It takes two seconds to stop, and notes each start and stop in the volume data.
+	logger := func(version string) string {
+		return `containers: [{name: c, image: IMAGE, volumeMounts: [{name: data, mountPath: /d}],
+    command: [sh, -c, 'trap "sleep 2; echo stop >> /d/log; exit" TERM; echo ` + version + ` on $HOSTNAME >> /d/log; cat /d/log; sleep 1000 & wait']}]`
+	}
 	database := func(version string) string {
 		return `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {serviceName: db, selector: {matchLabels: {app: db}},
   volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}],
-  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: c, image: IMAGE, volumeMounts: [{name: data, mountPath: /d}],
-    command: [sh, -c, 'trap "sleep 2; echo stop >> /d/log; exit" TERM; echo ` + version + ` on $HOSTNAME >> /d/log; cat /d/log; sleep 1000 & wait']}]}}}}`
+  template: {metadata: {labels: {app: db}}, spec: {` + logger(version) + `}}}}`
 	}
 	job := func(name, policy, script string) string {
 		return fmt.Sprintf(`---
@@ -44,6 +49,22 @@ func TestPodmanWorkloads(t *testing.T) {
 	s.kubectl("rollout", "status", "sts/db", "--timeout=90s")
 	s.awaitKubectl(`bad +Failed +0/1.*\ngood +Complete +1/1.*\nlong +Failed +0/1`, "get", "jobs")
 	s.expect(s.kubectl("logs", "job/good"), "^migrated\n$")
+	s.await("the containers", `^db-0\S+ .*\n$`, s.runs)
+
+	// A DaemonSet has one Pod, which stops before the next starts.
+	shared := t.TempDir()
+	agent := func(version string) string {
+		return `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {selector: {matchLabels: {app: agent}},
+  template: {metadata: {labels: {app: agent}}, spec: {volumes: [{name: data, hostPath: {path: ` + shared + `}}], ` + logger(version) + `}}}}`
+	}
+	s.deploy("agent.yaml", agent("one"))
+	s.awaitKubectl(`^one on agent-\w+\n$`, "logs", "ds/agent")
+	s.deploy("agent.yaml", agent("two"))
+	s.expect(s.kubectl("rollout", "status", "ds/agent", "--timeout=90s"), "successfully rolled out")
+	s.awaitKubectl(`^one on agent-\w+\nstop\ntwo on agent-\w+\n$`, "logs", "ds/agent")
+	s.repo.Remove("agent.yaml")
+	s.repo.Commit("no agent")
+	s.call(http.StatusOK, http.MethodPost, "/v1/sync", "")
 	s.await("the containers", `^db-0\S+ .*\n$`, s.runs)
 
 	// The highest ordinal stops first.
