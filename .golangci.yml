@@ -65,6 +65,16 @@ linters:
             - syncd/internal/reconcile$
             - syncd/internal/state$
           deny: [{pkg: syncd/, desc: see the packages in docs/architecture.md}]
+        sequence:
+          list-mode: lax
+          files: ["**/internal/sequence/**", "!$test"]
+          allow:
+            - syncd/internal/app$
+            - syncd/internal/health$
+            - syncd/internal/object
+            - syncd/internal/reconcile$
+            - syncd/internal/state$
+          deny: [{pkg: syncd/, desc: see the packages in docs/architecture.md}]
         ingress:
           list-mode: lax
           files: ["**/internal/ingress/**", "!$test"]
@@ -77,6 +87,7 @@ linters:
           list-mode: lax
           files: ["**/internal/sync/*/**", "!$test"]
           allow:
+            - syncd/internal/app$
             - syncd/internal/config$
             - syncd/internal/object
             - syncd/internal/sync/
@@ -92,6 +103,7 @@ linters:
             - syncd/internal/health$
             - syncd/internal/object
             - syncd/internal/reconcile$
+            - syncd/internal/sequence$
             - syncd/internal/state$
             - syncd/internal/sync/
           deny: [{pkg: syncd/, desc: see the packages in docs/architecture.md}]

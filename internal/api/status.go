@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"syncd/internal/app"
 	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/state"
@@ -177,6 +178,8 @@ type Standing struct {
 	Errors         []Notice      `json:"errors"`
 	Warnings       []Notice      `json:"warnings"`
 	Skipped        []SkippedFile `json:"skipped"`
+	// Hooks are those of the revision that is landing, or else of the last that had any run.
+	Hooks []Hook `json:"hooks,omitempty"`
 }
 
 // Health is why a declared object is not as its spec asks.
@@ -273,4 +276,21 @@ type Outcome struct {
 	App    string       `json:"app,omitempty"` // empty for a source that is one app
 	Object string       `json:"object"`
 	Action state.Action `json:"action"`
+}
+
+// Hook is how far one hook has come.
+type Hook struct {
+	Reference
+	Phase   app.Phase       `json:"phase"`
+	State   state.HookState `json:"state"`
+	Message string          `json:"message,omitempty"` // why it failed
+	Exists  bool            `json:"exists"`
+	// Pod and Container say where to read the output of one that has failed.
+	Pod       string `json:"pod,omitempty"`
+	Container string `json:"container,omitempty"`
+}
+
+// HasFailedHook reports whether a hook is what has stopped the app.
+func (s Standing) HasFailedHook() bool {
+	return s.State == Failed && slices.ContainsFunc(s.Hooks, func(h Hook) bool { return h.State == state.HookFailed })
 }

@@ -18,7 +18,7 @@ func Summarize(outcomes []Outcome) string {
 		counts[outcome.Action]++
 	}
 	var parts []string
-	for _, action := range []state.Action{state.Created, state.Configured, state.Replaced, state.Deleted, state.Deleting, state.Deferred, state.Released} {
+	for _, action := range []state.Action{state.Created, state.Configured, state.Replaced, state.Deleted, state.Deleting, state.Deferred, state.Released, state.Started} {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
 		}

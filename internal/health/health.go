@@ -122,6 +122,15 @@ func describe(live *state.ReadTxn, key object.Key, health state.Health) api.Heal
 	return api.Health{Reference: api.Reference(key), Status: health.Status, Message: live.Hidden(key).Text(health.Message)}
 }
 
+// Explain says why an object is not healthy or not finished, with its cause. It returns otherwise if the object doesn't show that.
+func Explain(live *state.ReadTxn, key object.Key, otherwise string) string {
+	health, healthy := of(live, key)
+	if healthy || live.Get(key) == nil {
+		return otherwise
+	}
+	return describe(live, key, health).Message
+}
+
 // of returns the health of any object, declared or not.
 func of(live *state.ReadTxn, key object.Key) (health state.Health, healthy bool) {
 	entry := live.Get(key)

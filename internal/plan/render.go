@@ -47,7 +47,11 @@ func Render(ctx context.Context, settings config.Config, target Target, source c
 			status.Errors = append(status.Errors, api.Notices(d.Problems)...)
 			continue
 		}
-		for _, m := range slices.SortedFunc(slices.Values(d.Manifests), func(a, b object.Manifest) int { return a.Key.Compare(b.Key) }) {
+		slices.SortFunc(d.Manifests, func(a, b object.Manifest) int { return a.Key.Compare(b.Key) })
+		for _, hook := range d.Hooks {
+			d.Manifests = append(d.Manifests, hook.AsDeclared())
+		}
+		for _, m := range d.Manifests {
 			encrypted := object.HiddenValues(sops.Placeholder.FindAllString(string(m.JSON), -1))
 			text, _ := yaml.Marshal(encrypted.Mask(m.Key, m.Tree())) // a tree always encodes
 			if _, err := fmt.Fprintf(out, "---\n# app %s, file %s\n%s", commented(d.App.Name()), commented(m.File), text); err != nil {

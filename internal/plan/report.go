@@ -37,6 +37,7 @@ type Report struct {
 	Holds    []api.Notice `json:"holds"`
 	Changes  []Change     `json:"changes"`
 	Moves    []Move       `json:"moves"`
+	Hooks    []Hook       `json:"hooks"`
 	Pods     []PodEffect  `json:"pods"`
 	Env      []EnvEffect  `json:"env"`
 	Warnings []api.Notice `json:"warnings"`
@@ -70,7 +71,7 @@ func New(r *Rehearsal, compared bool) *Report {
 	report := &Report{
 		Outcome: Applies, Revision: cmp.Or(head.Rejected, head.Revision), Apps: appsOf(r), Errors: r.Head.Errors, Holds: r.holds(),
 		byApp:   r.HasApps && len(head.Errors) == 0 && r.Gone == nil && r.Empty == nil,
-		Changes: []Change{}, Moves: []Move{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []api.Notice{}, Skipped: []api.SkippedFile{},
+		Changes: []Change{}, Moves: []Move{}, Hooks: []Hook{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []api.Notice{}, Skipped: []api.SkippedFile{},
 		Encrypted: append([]string{}, r.Encrypted...), Reencrypted: append([]string{}, r.Reencrypted...),
 	}
 	var base api.SourceStatus
@@ -144,6 +145,7 @@ func (r *Report) addEffects(run *Rehearsal) {
 	slices.SortStableFunc(r.Changes, func(a, b Change) int {
 		return cmp.Or(slices.Index(actions, a.Action)-slices.Index(actions, b.Action), cmp.Compare(a.App, b.App))
 	})
+	r.Hooks = hooksBetween(run.Before.Store, run.After.Store)
 	r.Pods, r.Env = podEffects(run.Before.Store, run.After.Store), envEffects(run.Before, run.After)
 	for i, effect := range r.Pods {
 		r.Pods[i].App = run.recordOf(effect.Key()).App.Name()
@@ -164,7 +166,7 @@ func (r *Report) Differs() bool {
 	if r.isCheck() {
 		return len(r.Warnings) > 0
 	}
-	return len(r.Changes)+len(r.Reencrypted) > 0
+	return len(r.Changes)+len(r.Hooks)+len(r.Reencrypted) > 0
 }
 
 func (r *Report) isCheck() bool { return r.Base == "" && r.BaseFault == "" }

@@ -55,9 +55,9 @@ func (r *Report) headline() string {
 		return fmt.Sprintf("Valid: %s, with %s.", reconcile.Count(r.Objects, "object"), reconcile.Count(len(r.Warnings), "warning"))
 	case r.isCheck():
 		return fmt.Sprintf("Valid: %s.", reconcile.Count(r.Objects, "object"))
-	case len(r.Changes) == 0 && len(r.Reencrypted) > 0:
+	case len(r.Changes)+len(r.Hooks) == 0 && len(r.Reencrypted) > 0:
 		return reconcile.Count(len(r.Reencrypted), "encrypted file") + " changed, with effects that a plan can't see."
-	case len(r.Changes) == 0:
+	case len(r.Changes)+len(r.Hooks) == 0:
 		return "No object changes."
 	}
 	sentence := r.effects()
@@ -88,7 +88,9 @@ func (r *Report) effects() string {
 		changes.add(objects[action], actionWords[action])
 	}
 	changes.add(len(r.Moves), "moved between apps")
-	return joinPresent("; ", changes.text, pods.words())
+	hooks := tally{noun: "hook"}
+	hooks.add(len(r.Hooks), "run")
+	return joinPresent("; ", changes.text, hooks.text, pods.words())
 }
 
 func joinPresent(separator string, parts ...string) string {
@@ -132,7 +134,9 @@ func (r *Report) sections() []section {
 	if r.byApp && !r.isCheck() {
 		all = append(all, r.appSections()...)
 	} else if !r.isCheck() {
-		all = append(all, r.objectSection(), r.podSection(), r.envSection())
+		all = append(all, r.objectSection(), r.hookSection(), r.podSection(), r.envSection())
+	} else {
+		all = append(all, r.hookSection())
 	}
 	return all
 }

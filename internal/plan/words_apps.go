@@ -58,6 +58,9 @@ func (r *Report) splitByApp() map[string]*Report {
 	for _, move := range r.Moves {
 		of(move.From).Moves, of(move.To).Moves = append(of(move.From).Moves, move), append(of(move.To).Moves, move)
 	}
+	for _, hook := range r.Hooks {
+		of(hook.App).Hooks = append(of(hook.App).Hooks, hook)
+	}
 	for _, effect := range r.Pods {
 		of(effect.App).Pods = append(of(effect.App).Pods, effect)
 	}
@@ -109,7 +112,7 @@ func (r *Report) sectionOf(a App) section {
 			s.add('~', 0, fmt.Sprintf("%s moves to app %s", move.Key(), move.To))
 		}
 	}
-	s.lines = slices.Concat(s.lines, r.podSection().lines, r.envSection().lines)
+	s.lines = slices.Concat(s.lines, r.hookSection().lines, r.podSection().lines, r.envSection().lines)
 	return s
 }
 

@@ -54,6 +54,7 @@ type Change struct {
 	Before *state.Entry   // nil if the object doesn't exist
 	After  *object.Object // nil if it is not written
 	Orphan bool           // a deletion leaves what the object owns
+	Hook   bool           // the object is a hook's, and gets no record
 	// Body, if set, is what to create in place of the record's manifest: After, without its defaults.
 	Body []byte
 	// Previous and Record are the record before and after. Either may be nil.

@@ -30,7 +30,7 @@ func (p *planner) prune() {
 		switch {
 		case change.Before == nil || p.Observe:
 			change.Action = state.Unchanged
-		case !p.keeps(change, leaving):
+		case !slices.Contains(p.Hooks, key) && !p.keeps(change, leaving):
 			change.Action = state.Deleted
 		}
 		p.plan.Changes = append(p.plan.Changes, change)
@@ -38,7 +38,7 @@ func (p *planner) prune() {
 
 	for _, key := range p.Intended {
 		stray := Change{Key: key, Action: state.Deleted, Before: p.Store.Get(key)}
-		if !p.Observe && !p.Others.mayTake(key) && stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil &&
+		if !p.Observe && !p.Others.mayTake(key) && stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil && !slices.Contains(p.Hooks, key) &&
 			stray.Before.Decode().GetAnnotations()[object.SourceAnnotation] == p.App.Source() && !p.keeps(stray, leaving) {
 			p.plan.Changes = append(p.plan.Changes, stray)
 		}
@@ -97,8 +97,13 @@ func (p *planner) keepsForContents(change Change, leaving map[object.Key]*state.
 			staying = append(staying, entry.Key)
 		case managed && marksOf(entry, leaving[entry.Key]).keep():
 			staying = append(staying, entry.Key)
-		case !managed && MadeByHand(entry):
+		case !managed && MadeByHand(p.Store, entry):
 			unmanaged = append(unmanaged, entry.Key)
+		}
+	}
+	for _, hook := range p.Hooks {
+		if key.Is(object.Namespace) && hook.Namespace == key.Name {
+			staying = append(staying, hook)
 		}
 	}
 	if len(staying) > 0 {
@@ -115,9 +120,10 @@ func (p *planner) keepsForContents(change Change, leaving map[object.Key]*state.
 }
 
 // MadeByHand reports whether an object without a record is someone's own
-// work, as opposed to a controller's.
-func MadeByHand(entry *state.Entry) bool {
-	return entry.Controller == nil && !entry.Key.Is(object.Event)
+// work, as opposed to a controller's or a hook's.
+func MadeByHand(live *state.ReadTxn, entry *state.Entry) bool {
+	isHook := state.HookObjects.Has(live, entry.Key.ID()) && !HoldsData(entry.Key) // a hook's claim is guarded like any
+	return entry.Controller == nil && !entry.Key.Is(object.Event) && !isHook
 }
 
 func (c Change) problem(message string) object.Problem {

@@ -15,6 +15,8 @@ type Revision struct {
 	ID  string
 	// Manifests are those of the files that changed.
 	Manifests []object.Manifest
+	// Hooks has the keys of its hooks. An object that becomes one is released, not pruned.
+	Hooks []object.Key
 	// Touched holds what the changed and the removed files declared before.
 	Touched []object.Key
 	// Intended is what an earlier try may have written without leaving a record.

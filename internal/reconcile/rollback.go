@@ -25,6 +25,11 @@ func Rewind(view View, id app.ID, undone [][]state.ObjectChange) (revision Revis
 		if then != nil && then.App != id || now != nil && now.App != id {
 			continue // it moved between apps, and stays where it is
 		}
+		if then != nil {
+			if _, isHook := app.AsHook(object.Manifest{JSON: then.Manifest}); isHook {
+				continue // the first release stored it as an object, and bringing it back would run it
+			}
+		}
 		revision.Touched = append(revision.Touched, key)
 		if then != nil {
 			m, _, invalid := object.AnyRelease.NewManifest(object.Manifest{JSON: then.Manifest}.Tree())

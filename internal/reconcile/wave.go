@@ -18,6 +18,12 @@ func (p *planner) checkWaves() {
 	}
 }
 
+// WaveOf returns the wave of a change that writes one of an app's objects.
+func WaveOf(change Change) int {
+	wave, _ := app.WaveOf(change.Record.Manifest) // the plan has checked it
+	return wave
+}
+
 // NextStep returns the plan's writes of the lowest wave that has any, and that wave. The rest is
 // in Later, with all that leaves the app: nothing is pruned before the last wave that writes.
 func (p *Plan) NextStep() (step Step, wave int) {
@@ -25,7 +31,7 @@ func (p *Plan) NextStep() (step Step, wave int) {
 	wave = math.MaxInt
 	for i, change := range p.Changes {
 		if change.After != nil {
-			waves[i], _ = app.WaveOf(change.Record.Manifest) // the plan has checked it
+			waves[i] = WaveOf(change)
 			wave, last = min(wave, waves[i]), max(last, waves[i])
 		}
 	}

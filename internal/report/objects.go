@@ -69,7 +69,7 @@ func declaredBy(view reconcile.View, q api.Query) func(object.Key) bool {
 
 // unmanaged leaves out Namespaces, which syncd creates by itself for the manifests that need them, and what it is about to prune.
 func unmanaged(view reconcile.View, entry *state.Entry) bool {
-	return reconcile.MadeByHand(entry) && !entry.Key.Is(object.Namespace) && !view.Managed(entry.Key) && !state.DeferredPrunes.Has(view.Store, entry.Key.ID())
+	return reconcile.MadeByHand(view.Store, entry) && !entry.Key.Is(object.Namespace) && !view.Managed(entry.Key) && !state.DeferredPrunes.Has(view.Store, entry.Key.ID())
 }
 
 func matches(live *state.ReadTxn, q api.Query, ofKind func(object.GroupKind) bool, from object.Key) iter.Seq[*state.Entry] {

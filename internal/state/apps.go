@@ -63,6 +63,11 @@ type App struct {
 	Rejected *Rejection `json:"rejected,omitempty"`
 	// Wait is where the newest revision stands, if its next step can't start yet.
 	Wait *Wait `json:"wait,omitempty"`
+	// Hooks identifies the hooks of the applied revision, and is empty if it has none. Run is the last run of them, or the one under way.
+	Hooks string `json:"hooks,omitempty"`
+	Run   *Run   `json:"run,omitempty"`
+	// GaveAway says that another app has taken over one of its objects since its last revision.
+	GaveAway bool `json:"gaveAway,omitempty"`
 	// PruneWaitsFor has the unreadable apps to which an object that left this one may be moving.
 	PruneWaitsFor []app.ID `json:"pruneWaitsFor,omitempty"`
 	// HandsOverTo is an app that has yet to take over an object which left this one.
@@ -107,6 +112,11 @@ type Wait struct {
 	After   string       `json:"after,omitempty"`
 	Wave    int          `json:"wave"`
 	Objects []object.Key `json:"objects,omitempty"`
+	// Hooks, if set, must end first. Superseding says that they are an earlier revision's.
+	Hooks       []HookRun `json:"hooks,omitempty"`
+	Superseding bool      `json:"superseding,omitempty"`
+	// Halted says that its hooks have failed, and that nothing follows until someone asks for a sync.
+	Halted bool `json:"halted,omitempty"`
 	// Started says that the whole revision has been checked, and its first step has landed.
 	Started bool `json:"started,omitempty"`
 	// Confirmed says that the revision was held, and that someone let it through with these Prunes.

@@ -52,6 +52,7 @@ const (
 	RevertEntry   EntryType = "revert"
 	ExpiryEntry   EntryType = "expiry"
 	RetireEntry   EntryType = "retire" // an override that something newer ended
+	HookEntry     EntryType = "hook"
 	HealEntry     EntryType = "heal"
 )
 
@@ -68,6 +69,8 @@ type JournalEntry struct {
 	Actor   string     `json:"actor,omitempty"`
 	Reason  string     `json:"reason,omitempty"`
 	Object  object.Key `json:"object,omitzero"`
+	// Hooks are those that an entry of that type started.
+	Hooks []HookRun `json:"hooks,omitempty"`
 	// InSyncUntil is the newest entry as of which a child still ran its source's revision, before the change that this entry is of.
 	InSyncUntil uint64          `json:"inSyncUntil,omitempty"`
 	Detailed    bool            `json:"detailed,omitempty"` // it has a row in Details

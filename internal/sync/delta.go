@@ -3,8 +3,10 @@ package sync
 import (
 	"slices"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
+	"syncd/internal/sequence"
 	"syncd/internal/state"
 	"syncd/internal/sync/manifest"
 	"syncd/internal/sync/source"
@@ -21,6 +23,8 @@ type delta struct {
 	files     []manifest.File   // new or changed
 	removed   []string          // paths
 	manifests []object.Manifest // of files, in the same order
+	hooks     []app.Hook        // likewise
+	keptHooks []app.Hook        // of the applied revision, if this one declares nothing and so deletes the app
 	touched   []object.Key      // what the changed and removed files declared before
 	bytes     int               // of the app's files afterwards
 	emptied   map[string]string // as in reconcile.Revision
@@ -49,12 +53,44 @@ func (d *delta) leaving() []object.Key {
 	return slices.DeleteFunc(slices.Clone(d.touched), func(key object.Key) bool { return declared[key] })
 }
 
+// declared identifies all that a revision which was read whole declares.
+func (d *delta) declared() string { return sequence.Fingerprint(d.manifests, d.hooks) }
+
+// hooksFingerprint is empty for a revision without hooks.
+func (d *delta) hooksFingerprint() string {
+	if len(d.hooks) == 0 {
+		return ""
+	}
+	return sequence.Fingerprint(nil, d.hooks)
+}
+
+// withHooks returns the manifests of the revision's objects and of its hooks.
+func (d *delta) withHooks() []object.Manifest {
+	all := slices.Clip(d.manifests)
+	for _, hook := range slices.Concat(d.hooks, d.keptHooks) {
+		all = append(all, hook.Manifest)
+	}
+	return all
+}
+
+// scope is reconcile.Scope for the revision's objects and its hooks.
+func (d *delta) scope(live *state.ReadTxn) {
+	all := d.withHooks()
+	reconcile.Scope(live, all)
+	all = all[copy(d.manifests, all):]
+	for _, hooks := range [][]app.Hook{d.hooks, d.keptHooks} {
+		for i := range hooks {
+			hooks[i].Manifest, all = all[0], all[1:]
+		}
+	}
+}
+
 // growth is about how many objects the revision adds.
 func (d *delta) growth() int { return len(d.manifests) - len(d.touched) }
 
 // pastLimit refuses a revision that is too large. It then holds no objects, so that none is planned.
 func (d *delta) pastLimit(excess object.Problem) *delta {
-	d.files, d.removed, d.manifests, d.touched, d.problems = nil, nil, nil, nil, object.Problems{excess}
+	d.files, d.removed, d.manifests, d.hooks, d.touched, d.problems = nil, nil, nil, nil, nil, object.Problems{excess}
 	return d
 }
 
@@ -87,7 +123,13 @@ func (d *delta) place(failure *reconcile.Failure) object.Problems {
 		declared[d.manifests[i].Key] = &d.manifests[i]
 	}
 	for i, refusal := range failure.Refusals {
-		if m := declared[refusal.Key]; m != nil {
+		m := declared[refusal.Key]
+		for _, hook := range slices.Concat(d.hooks, d.keptHooks) {
+			if m == nil && hook.IsNamed(refusal.Key) {
+				m = &hook.Manifest
+			}
+		}
+		if m != nil {
 			problems[i].File, problems[i].Line = m.File, m.Line
 		}
 	}

@@ -16,11 +16,13 @@ func (t *Txn) noteDepartures(departures []reconcile.Departure, by app.ID) (keys 
 	for _, departure := range departures {
 		key, id := departure.Key, departure.Key.ID()
 		deletion, known := state.Deletions.Get(t.View.Store, id)
+		wasHook := state.HookObjects.Has(t.View.Store, id)
+		t.noteHook(key, departure.Last)
 		switch record := t.View.Record(key); {
 		case record != nil:
 			deletion.App = record.App
 			t.endJobRun(departure)
-		case by != "":
+		case by != "" && !wasHook:
 			deletion.App = by
 		case !known:
 			continue

@@ -53,6 +53,7 @@ func (e *Engine) NewestFiles(ctx context.Context, name string, ids []app.ID) (ma
 type Declared struct {
 	App       app.ID
 	Manifests []object.Manifest
+	Hooks     []app.Hook
 	Problems  object.Problems
 }
 
@@ -75,7 +76,7 @@ func (e *Engine) Declare(ctx context.Context, name string) ([]Declared, error) {
 		group.Go(func() error {
 			d, err := a.load(ctx, loadOptions{whole: true})
 			if err == nil {
-				declared[i] = Declared{a.id, d.manifests, d.problems}
+				declared[i] = Declared{a.id, d.manifests, d.hooks, d.problems}
 			}
 			return err
 		})

@@ -14,11 +14,12 @@ import (
 
 // hideDecrypted stores the values to hide of a revision's manifests, and what their fields held before.
 func (e *Engine) hideDecrypted(d *delta) error {
-	if !slices.ContainsFunc(d.manifests, func(m object.Manifest) bool { return len(m.Decrypted) > 0 }) {
+	manifests := d.withHooks()
+	if !slices.ContainsFunc(manifests, func(m object.Manifest) bool { return len(m.Decrypted) > 0 }) {
 		return nil
 	}
 	return e.Update(func(txn *Txn) error {
-		txn.hide(d.app.id, d.manifests)
+		txn.hide(d.app.id, manifests)
 		return nil
 	})
 }

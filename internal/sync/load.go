@@ -11,6 +11,7 @@ import (
 	"syncd/internal/api"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
+	"syncd/internal/sequence"
 	"syncd/internal/state"
 	"syncd/internal/sync/manifest"
 	"syncd/internal/sync/source"
@@ -53,7 +54,7 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 		return nil, err
 	}
 	if len(d.problems) == 0 {
-		if inherited, err := a.generated.settle(view, d.manifests); err != nil {
+		if inherited, err := a.generated.settle(view, d.withHooks()); err != nil {
 			return nil, err
 		} else if inherited {
 			a.renderer.Forget()
@@ -83,7 +84,7 @@ func (l loader) read(ctx context.Context) (*delta, error) {
 	if !whole {
 		d, err = l.parse(ctx, changed, removed)
 		// After a rollback the records are not those of the files, so a revision that ends it is planned whole.
-		whole = err == nil && (l.comparePin(d).Ends || l.stored.Pin == nil && l.changesScope(d.manifests))
+		whole = err == nil && (l.comparePin(d).Ends || l.stored.Pin == nil && (l.changesScope(d.manifests) || hasHooks(l.stored, d) && len(changed)+len(removed) > 0))
 	}
 	if whole {
 		d, err = l.parseAll(ctx, removed)
@@ -153,13 +154,15 @@ func (l loader) parse(ctx context.Context, changed []source.File, removed []stri
 			}
 		}
 		d.manifests, d.bytes = append(d.manifests, file.Manifests...), d.bytes+file.Bytes
+		d.hooks = append(d.hooks, file.Hooks...)
 		d.problems, d.provisional = append(d.problems, file.Problems...), d.provisional || file.Locked
 	}
 	d.files, d.problems = files, manifest.WithoutEchoes(d.problems)
 	if excess, past := exceeds(l.stored.Objects+d.growth(), d.bytes); past {
 		return d.pastLimit(excess), nil
 	}
-	reconcile.Scope(l.view.Store, d.manifests)
+	d.scope(l.view.Store)
+	d.problems = append(d.problems, sequence.Twins(d.hooks)...)
 	return d, nil
 }
 
@@ -179,6 +182,9 @@ func (l loader) parseAll(ctx context.Context, removed []string) (*delta, error) 
 		return d, err
 	}
 	d.whole, d.touched = true, l.view.Store.KeysOf(l.app.id)
+	if len(d.manifests)+len(d.hooks) == 0 {
+		d.keptHooks = keptHooks(l.view.Store, l.app.id)
+	}
 	return d, nil
 }
 

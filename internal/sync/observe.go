@@ -43,6 +43,11 @@ func (t *Txn) recordExternal(seen reconcile.Observation) {
 	cause.Origin = reconcile.External
 	for key, before := range written {
 		record, after := t.View.Record(key), t.Get(key)
+		if before != nil {
+			t.noteHook(key, &before.Object)
+		} else {
+			t.noteHook(key, nil)
+		}
 		switch {
 		case record == nil && (before == nil || t.View.Ledger(key).Empty()):
 		case before == nil || after == nil || before.UID != after.UID || len(reconcile.Differences(&before.Object, &after.Object)) > 0:

@@ -30,7 +30,9 @@ func (t *try) record(txn *Txn, result reconcile.Result) error {
 		txn.unpin(id, cmp.Or(t.actor(), System), t.whyUnpinned())
 	}
 	stored, reported := txn.App(id), txn.AsReported(result.Changes)
-	t.outcomes, t.state = outcomesOf(id, reported), api.Synced
+	t.outcomes, t.state = nil, api.Synced
+	reported = t.recordHooks(txn, &stored, reported)
+	t.outcomes = append(t.outcomes, outcomesOf(id, reported)...)
 	t.progress.Begin("Saving", len(t.outcomes), "change")
 	stored.Objects, stored.HasWaves = stored.Objects+growth(result.Changes), stored.HasWaves || t.plan.HasWaves
 	if stored.URL == "" {
@@ -38,7 +40,9 @@ func (t *try) record(txn *Txn, result reconcile.Result) error {
 	}
 	switch {
 	case t.wait != nil:
-		t.state = ""
+		if t.state == api.Synced {
+			t.state = ""
+		}
 		t.recordWait(txn, &stored)
 	case result.Failure != nil:
 		t.recordPartial(txn, &stored, reported, t.delta.place(result.Failure))
@@ -49,6 +53,7 @@ func (t *try) record(txn *Txn, result reconcile.Result) error {
 	}
 	if t.complete && t.delta.appRemoved && len(t.plan.Kept) == 0 {
 		state.Apps.Delete(txn.WriteTxn, string(id))
+		state.KeptHooks.Delete(txn.WriteTxn, string(id))
 		txn.RetireJournal(id)
 		t.orphanedWarnings = t.plan.Warnings
 	} else {
@@ -57,11 +62,17 @@ func (t *try) record(txn *Txn, result reconcile.Result) error {
 	return nil
 }
 
-// recordWave stores a step that more waves follow. The files table stays as it is until the last, so the next try reads every file.
+// recordWave stores a step that more follow. The files table stays as it is until the last, so the next try reads every file.
 func (t *try) recordWave(txn *Txn, stored *state.App, changes []reconcile.Change) {
 	stored.Wait = t.nextWait(txn, state.Wait{Wave: t.wave, Started: true}, stored.Wait)
 	stored.Rejected, stored.Reload, t.advanced = nil, true, true
+	if len(changes) == 0 { // it has only started or deleted hooks
+		return
+	}
 	summary := fmt.Sprintf("wave %d: %s", t.wave, api.Summarize(t.outcomes))
+	if !stored.HasWaves {
+		summary = api.Summarize(t.outcomes) + "; hooks follow"
+	}
 	t.message = fmt.Sprintf("applied %s, %s", api.Short(t.delta.revision.ID), summary)
 	t.journal(txn, state.JournalEntry{Outcome: state.Stepped, Summary: summary}, changes)
 }
@@ -70,6 +81,7 @@ func (t *try) recordWave(txn *Txn, stored *state.App, changes []reconcile.Change
 func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Change) {
 	s, d := t.app.source, t.delta
 	t.recordFiles(txn)
+	t.recordDeclaredHooks(txn, stored)
 	for _, key := range txn.IntendedBy(t.app.id) {
 		if t.round.others.declares[key] == "" && len(t.round.others.of(t.app.id, *stored).Unreadable) == 0 {
 			state.Intents.Delete(txn.WriteTxn, key.ID())
@@ -85,7 +97,9 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 	// A commit that changes no object is in the history of its source, once, and in that of no child.
 	if len(changes) > 0 || isNewRevision && (endsWaves || t.app.id.IsRoot() && !t.round.hasNews()) {
 		summary := api.Summarize(t.outcomes)
-		if endsWaves && len(changes) > 0 {
+		if len(changes) == 0 && t.hookRun != nil && len(t.hookRun.Hooks) > 0 {
+			summary = "its hooks have succeeded"
+		} else if endsWaves && len(changes) > 0 && stored.HasWaves {
 			summary = "last wave: " + summary
 		}
 		t.journal(txn, state.JournalEntry{Outcome: state.Applied, Summary: summary, Problems: t.plan.Warnings}, changes)

@@ -28,6 +28,8 @@ type round struct {
 	request *api.SyncRequest // nil for a poll
 	start   time.Time
 
+	// passes counts those that have ended.
+	passes int
 	// These are found before each pass.
 	others     others
 	sourceHold string // why the deletions of all apps together are held
@@ -71,6 +73,7 @@ func (r *round) run(ctx context.Context) error {
 		if !r.applyAll(ctx, deltas) {
 			break
 		}
+		r.passes++
 		var err error
 		s.reading.Lock()
 		deltas, err = r.load(ctx, func(a *appSyncer, stored *state.App) (load, retry bool) {

@@ -47,6 +47,9 @@ func (r *round) covers(a *appSyncer) bool {
 	return r.request != nil && (r.request.App == "" || r.request.App == r.source.settings.Name || a == r.source.appNamed(r.request.App))
 }
 
+// retries reports whether the app's failed hooks are to run again, which they do once for each request.
+func (r *round) retries(a *appSyncer) bool { return r.passes == 0 && r.covers(a) }
+
 // mayRetry reports whether an app is worth a try though its files are the same. Advanced says that the last pass changed something.
 func (r *round) mayRetry(a *appSyncer, stored *state.App, advanced bool) bool {
 	status := a.status()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -42,8 +43,13 @@ type Remote interface {
 	WatchError(object.GroupKind) error
 	// Version returns its version of Kubernetes.
 	Version(context.Context) (string, error)
+	// Logs writes the last lines that a container of a Pod has printed.
+	Logs(ctx context.Context, pod object.Key, container string, lines int64, out io.Writer) error
 	Close()
 }
+
+// Remote returns the target if its objects are elsewhere, and else nil.
+func (e *Engine) Remote() Remote { return e.remote }
 
 // Fault says why the target can't be reached, or is nil.
 func (e *Engine) Fault() error {

@@ -49,7 +49,9 @@ func (t *Txn) keepRecord(change reconcile.Change) {
 		return
 	}
 	if was, ok := state.Records.Get(t.View.Store, id); ok && was.App != change.Record.App {
-		t.UpdateApp(was.App, func(giver *state.App) { giver.Objects, giver.Reload = giver.Objects-1, true })
+		t.UpdateApp(was.App, func(giver *state.App) {
+			giver.Objects, giver.Reload, giver.GaveAway = giver.Objects-1, true, giver.Hooks != ""
+		})
 	}
 	state.Records.Put(t.WriteTxn, id, *change.Record)
 	if change.After != nil && change.Key.Is(object.CRD) {
@@ -89,6 +91,11 @@ func (t *Txn) track(changes []reconcile.Change, cause reconcile.Cause) {
 	}
 	for _, change := range changes {
 		delete(written, change.Key)
+		if change.Hook && change.Previous == nil {
+			continue
+		} else if change.Before != nil && change.Record == nil {
+			t.noteHook(change.Key, &change.Before.Object)
+		}
 		cause := cause
 		if cause.Origin == reconcile.FromSource && change.Previous == nil && change.Record != nil && change.Before != nil {
 			cause.Origin = reconcile.Takeover
@@ -100,6 +107,7 @@ func (t *Txn) track(changes []reconcile.Change, cause reconcile.Cause) {
 		}
 	}
 	for key, before := range written {
+		t.noteHook(key, &before.Object)
 		if state.Records.Has(t.View.Store, key.ID()) || !t.View.Ledger(key).Empty() {
 			t.trackOne(key, before, cause)
 		}

@@ -181,7 +181,7 @@ func (w *trial) summary() string {
 		fmt.Fprintln(&text, path, file, warnings)
 	}
 	for entry := range snapshot.From(object.Key{}) {
-		if reconcile.MadeByHand(entry) {
+		if reconcile.MadeByHand(w.View().Store, entry) {
 			tree := entry.Tree()
 			if w.unordered {
 				sortElements(tree, w.files["app.yaml"])

@@ -29,7 +29,8 @@ type try struct {
 	taker         app.ID   // one that has yet to take over an object which left it
 	step          Step
 	wave          int
-	hasLater      bool        // more waves follow the step
+	hookRun       *state.Run  // as the step leaves it; nil if no hook has a say
+	hasLater      bool        // more steps follow this one
 	wait          *state.Wait // what the step must wait for
 	directoryWait *directoryWait
 	rejection     *state.Rejection
@@ -67,11 +68,14 @@ func (t *try) run(ctx context.Context) error {
 	if len(d.problems) > 0 {
 		return t.refuseFiles()
 	}
-	if err := e.Watch(ctx, d.manifests); err != nil {
+	if err := e.Watch(ctx, d.withHooks()); err != nil {
 		return err
 	}
+	if len(d.hooks)+len(d.keptHooks) > 0 { // Watch has scoped a copy
+		d.scope(e.target.Read())
+	}
 	t.progress.Begin("Planning", len(d.manifests), "object")
-	err := e.Apply(ctx, Write{Plan: t.decide, Record: t.record, Vetoable: t.release != nil, Progress: t.progress})
+	err := e.Apply(ctx, Write{Plan: t.decide, Intend: t.intendHooks, Record: t.record, Vetoable: t.release != nil, Progress: t.progress})
 	if failure, refused := errors.AsType[*reconcile.Failure](err); refused {
 		t.plan.Problems, err = d.place(failure), t.rejectAs(state.Refused, nil)
 	}
@@ -110,7 +114,7 @@ func (t *try) refuseFiles() error {
 // decide plans the revision, and returns its next step. A step without changes stores a wait.
 func (t *try) decide(view reconcile.View) (Step, error) {
 	e, d, stored := t.app.source.engine, t.delta, view.Store.App(t.app.id)
-	t.wait, t.rejection, t.hasLater = nil, nil, false
+	t.wait, t.rejection, t.hookRun, t.hasLater = nil, nil, nil, false
 	if !samePin(stored.Pin, d.pin) {
 		return Step{}, errPinChanged
 	}
@@ -132,7 +136,12 @@ func (t *try) decide(view reconcile.View) (Step, error) {
 		return Step{}, t.rejectAs(state.Held, t.plan.Holds)
 	}
 	t.step = Step{App: t.app.id, Changes: t.plan.Changes, Cause: reconcile.Cause{Origin: reconcile.FromSource}}
-	if !e.options.Preview {
+	if t.awaitsSource(stored) {
+		t.wait, t.step.Changes = &state.Wait{After: t.round.unready}, nil
+	} else if d.whole && hasHooks(stored, d) && !e.config.Target.Observe {
+		err := t.limitToNextMove(view, stored)
+		return t.step, err
+	} else if !e.options.Preview {
 		t.limitToNextWave(view, stored)
 	}
 	return t.step, nil
@@ -144,6 +153,9 @@ func (t *try) planRevision(view reconcile.View, stored state.App) *reconcile.Pla
 		App: id, ID: d.revision.ID, Manifests: d.manifests, Touched: d.touched, Intended: view.Store.IntendedBy(id), Objects: stored.Objects,
 		Emptied: d.emptied, Recent: recentPrunes(view.Store, id.Row(""), stored.Rejected), MovedFrom: s.movedFrom(stored),
 		Removed: d.appRemoved, SourceHold: t.sourceHold(stored), Others: t.round.others.of(id, stored),
+	}
+	for _, hook := range d.hooks {
+		revision.Hooks = append(revision.Hooks, hook.Key)
 	}
 	t.taker = t.round.others.takerFrom(view, d)
 	revision.Others.KeepAll = d.appRemoved && t.taker != "" // a renamed app goes whole, once its successor has landed

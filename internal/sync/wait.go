@@ -12,21 +12,33 @@ import (
 	"syncd/internal/health"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
+	"syncd/internal/sequence"
 	"syncd/internal/state"
 )
 
 // This file decides what a step waits for: the sources named in `after`, and the health of the earlier waves.
 // A wait is a row in the store, and holds no lock. The scheduler starts a round when it is over.
 
+// hasStarted reports whether the revision has been checked whole, and has made its first step.
+func (t *try) hasStarted(stored state.App) bool {
+	return stored.Wait != nil && stored.Wait.Started && stored.Wait.Content == t.delta.content()
+}
+
+func (t *try) writes() bool {
+	return slices.ContainsFunc(t.plan.Changes, func(c reconcile.Change) bool { return c.After != nil })
+}
+
+// awaitsSource reports whether the revision has something to do, and can't begin until another source is ready.
+func (t *try) awaitsSource(stored state.App) bool {
+	if t.round.unready == "" || t.app.source.engine.options.Preview || t.hasStarted(stored) {
+		return false
+	}
+	return t.writes() || len(t.plan.Prunes()) > 0 || t.delta.whole && t.delta.hooksFingerprint() != stored.Hooks
+}
+
 // limitToNextWave narrows the try's step to the first wave that has something to write, or empties it and sets the wait.
 func (t *try) limitToNextWave(view reconcile.View, stored state.App) {
-	writes := slices.ContainsFunc(t.plan.Changes, func(c reconcile.Change) bool { return c.After != nil })
-	started := stored.Wait != nil && stored.Wait.Started && stored.Wait.Content == t.delta.content()
-	if t.round.unready != "" && !started && (writes || len(t.plan.Prunes()) > 0) {
-		t.wait, t.step.Changes = &state.Wait{After: t.round.unready}, nil
-		return
-	}
-	if !writes || !stored.HasWaves && !t.plan.HasWaves {
+	if !t.writes() || !stored.HasWaves && !t.plan.HasWaves {
 		return
 	}
 	next, wave := t.plan.NextStep()
@@ -39,10 +51,12 @@ func (t *try) limitToNextWave(view reconcile.View, stored state.App) {
 		return
 	}
 	t.step.Changes, t.wave, t.hasLater = next.Changes, wave, next.Later != nil
-	if !started {
+	if !t.hasStarted(stored) {
 		t.step.Later = next.Later
 	}
 }
+
+const retryAdvice = "push a fix, or try it again with `syncd sync`"
 
 // nextWait fills in the try's position, with what carries over from the last one of the same files.
 func (t *try) nextWait(txn *Txn, wait state.Wait, last *state.Wait) *state.Wait {
@@ -53,9 +67,19 @@ func (t *try) nextWait(txn *Txn, wait state.Wait, last *state.Wait) *state.Wait 
 	}
 	if last != nil && last.Content == wait.Content {
 		wait.Started = wait.Started || last.Started
-		if last.After == wait.After && last.Wave == wait.Wave {
-			wait.Since, wait.Failure, wait.TimedOut = last.Since, last.Failure, last.TimedOut
+		if last.Confirmed && !wait.Confirmed {
+			wait.Confirmed, wait.Prunes = true, last.Prunes
 		}
+	}
+	sameHooks := last != nil && slices.ContainsFunc(wait.Hooks, func(hook state.HookRun) bool {
+		return slices.ContainsFunc(last.Hooks, func(h state.HookRun) bool { return h.Mark == hook.Mark })
+	})
+	sameWave := last != nil && last.Content == wait.Content && last.After == wait.After && last.Wave == wait.Wave && len(last.Hooks)+len(wait.Hooks) == 0 && !last.Halted
+	if sameHooks || sameWave && t.wait != nil {
+		wait.Since, wait.Failure, wait.TimedOut = last.Since, last.Failure, last.TimedOut
+	}
+	if t.hookRun != nil && t.hookRun.Failure != "" {
+		wait.Failure = t.hookRun.Failure + "; " + retryAdvice
 	}
 	return &wait
 }
@@ -63,18 +87,42 @@ func (t *try) nextWait(txn *Txn, wait state.Wait, last *state.Wait) *state.Wait 
 // recordWait stores that the step can't start yet, and fails the app if it has waited in vain.
 func (t *try) recordWait(txn *Txn, stored *state.App) {
 	wait := t.nextWait(txn, *t.wait, stored.Wait)
-	if t.app.hasRecovered(txn.View, wait) {
+	if t.app.hasRecovered(txn.View, wait, stored.Run) {
 		wait.Since, wait.Failure = txn.Now, ""
 	}
-	if stored.Wait == nil || !wait.Since.Equal(stored.Wait.Since) {
+	if t.message == "" && !wait.Halted && (stored.Wait == nil || !wait.Since.Equal(stored.Wait.Since)) {
 		t.message = fmt.Sprintf("%s waits for %s", api.Short(wait.Revision.ID), t.app.waitingFor(txn.View, wait))
 	}
-	if failure := t.app.whyFailed(txn.View, wait); wait.Failure == "" && failure != "" {
+	if failure := t.app.whyFailed(txn.View, wait); failure != "" && (wait.Failure == "" || len(wait.Hooks) > 0 && !wait.TimedOut) {
 		wait.TimedOut = !slices.ContainsFunc(t.app.awaited(txn.View, wait), health.Finding.Failed)
-		wait.Failure, t.state, t.message = failure, api.Failed, fmt.Sprintf("failed %s: %s", api.Short(wait.Revision.ID), failure)
-		t.journal(txn, state.JournalEntry{Outcome: state.Failed, Summary: "its next step has not started", Problems: object.Problems{{Message: failure}}}, nil)
+		wait.Failure = cmp.Or(wait.Failure, failure)
+		t.journalFailure(txn, failure)
+		// A hook that is only slow may yet succeed, and SyncFail hooks must not run beside it.
+		if len(wait.Objects) > 0 && t.hookRun != nil && sequence.HasFailureHooks(t.hookRun) {
+			t.hookRun.Failure, wait.Objects, t.advanced = failure, nil, true
+		}
+	}
+	if wait.Halted {
+		t.state = api.Failed
 	}
 	stored.Wait, stored.Rejected, t.wait = wait, nil, wait
+}
+
+func (t *try) journalFailure(txn *Txn, failure string) {
+	t.state, t.message = api.Failed, fmt.Sprintf("failed %s: %s", api.Short(t.delta.revision.ID), failure)
+	t.journal(txn, state.JournalEntry{Outcome: state.Failed, Summary: "its next step has not started", Problems: object.Problems{{Message: failure}}}, nil)
+}
+
+// runningHooks returns the hooks of a wait that it still has to wait for.
+func (a *appSyncer) runningHooks(view reconcile.View, wait *state.Wait) []state.HookRun {
+	if len(wait.Hooks) == 0 {
+		return nil
+	}
+	run := sequence.Observe(view.Store, a.source.engine.stored(view.Store, a.id).Run)
+	if wait.Superseding {
+		return mustFinish(view, run, wait)
+	}
+	return sequence.Running(run)
 }
 
 // awaited returns the objects of a wait that are not healthy yet.
@@ -94,41 +142,64 @@ func (a *appSyncer) waitingFor(view reconcile.View, wait *state.Wait) string {
 	if wait.After != "" {
 		return fmt.Sprintf("source %s to be synced and healthy", wait.After)
 	}
+	if hooks := a.runningHooks(view, wait); len(hooks) > 0 {
+		whose := ""
+		if wait.Superseding {
+			whose = " of an earlier revision"
+		}
+		return fmt.Sprintf("%s%s to finish (%s)", hooks[0], whose, health.Explain(view.Store, hooks[0].Key, "it is running"))
+	}
+	if wait.Halted {
+		return "a fix, or for `syncd sync`"
+	}
 	findings := a.awaited(view, wait)
 	if len(findings) == 0 {
-		return "its next wave to start"
+		return "its next step to start"
 	}
 	first, more := health.Describe(view.Store, findings)[0], ""
 	if len(findings) > 1 {
 		more = fmt.Sprintf(" and %d more", len(findings)-1)
 	}
-	return fmt.Sprintf("%s%s to be healthy before wave %d (%s)", first.Key(), more, wait.Wave, first.Message)
+	return fmt.Sprintf("%s%s to be healthy before %s (%s)", first.Key(), more, nextStep(wait), first.Message)
+}
+
+// nextStep names what follows a wait for objects.
+func nextStep(wait *state.Wait) string {
+	if wait.Wave == sequence.AfterWaves {
+		return "the first post hook"
+	}
+	return fmt.Sprintf("wave %d", wait.Wave)
 }
 
 // whyFailed is empty while a wait may still end well and in time.
 func (a *appSyncer) whyFailed(view reconcile.View, wait *state.Wait) string {
 	if findings := a.awaited(view, wait); slices.ContainsFunc(findings, health.Finding.Failed) {
 		failed := health.Describe(view.Store, findings)[0]
-		return fmt.Sprintf("%s has failed, so wave %d doesn't start: %s", failed.Key(), wait.Wave, failed.Message)
+		return fmt.Sprintf("%s has failed, so %s doesn't start: %s", failed.Key(), nextStep(wait), failed.Message)
 	}
-	if timeout := cmp.Or(a.source.settings.WaitTimeout, config.DefaultWaitTimeout); time.Since(wait.Since) >= timeout {
+	if timeout := cmp.Or(a.source.settings.WaitTimeout, config.DefaultWaitTimeout); time.Since(wait.Since) >= timeout && !wait.Halted {
 		return fmt.Sprintf("it has waited %s for %s", api.Span(timeout), a.waitingFor(view, wait))
 	}
 	return ""
 }
 
 // hasRecovered reports whether the object by which a wait failed is being tried again, or has been removed for that.
-func (a *appSyncer) hasRecovered(view reconcile.View, wait *state.Wait) bool {
-	return wait.Failure != "" && !wait.TimedOut && !slices.ContainsFunc(a.awaited(view, wait), health.Finding.Failed)
+func (a *appSyncer) hasRecovered(view reconcile.View, wait *state.Wait, run *state.Run) bool {
+	return wait.Failure != "" && !wait.TimedOut && (run == nil || run.Failure == "") && !slices.ContainsFunc(a.awaited(view, wait), health.Finding.Failed)
 }
 
 // waitIsDue reports whether a try would now end a wait, fail it, or take it up again.
 func (a *appSyncer) waitIsDue(view reconcile.View, wait *state.Wait) bool {
+	if wait.Halted {
+		return false
+	} else if len(wait.Hooks) > 0 {
+		return len(a.runningHooks(view, wait)) == 0 || !wait.TimedOut && a.whyFailed(view, wait) != ""
+	}
 	over := len(a.awaited(view, wait)) == 0
 	if wait.After != "" {
 		over = !slices.Contains(a.source.settings.After, wait.After) || a.source.engine.isReady(view, wait.After)
 	}
-	return over || a.hasRecovered(view, wait) || wait.Failure == "" && a.whyFailed(view, wait) != ""
+	return over || a.hasRecovered(view, wait, nil) || wait.Failure == "" && a.whyFailed(view, wait) != ""
 }
 
 // waiting returns the waits of the source's apps that could go on if they ended.
@@ -171,7 +242,8 @@ func (e *Engine) Settle(ctx context.Context, outcomes map[string][]api.Outcome) 
 				outcomes[s.settings.Name] = append(outcomes[s.settings.Name], s.syncOnce(ctx, nil)...)
 			}
 			for _, wait := range s.waiting(e.target.Read()) {
-				waits = waits || wait.Failure == "" && s.fault.Load() == nil && (wait.After == "" || e.mayBecomeReady(wait.After))
+				goesOn := wait.Failure == "" || len(wait.Hooks) > 0 && !wait.TimedOut // SyncFail hooks are waited for too
+				waits = waits || goesOn && s.fault.Load() == nil && (wait.After == "" || e.mayBecomeReady(wait.After))
 			}
 		}
 		if waits {

@@ -143,7 +143,7 @@ func (s *server) object(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	p.HasLogs = key.Is(object.Pod) && detail.Live != "" && s.Reporter.Runtime != nil
-	if v := s.visitor(r); p.HasLogs && v.Name != "" && !v.ReadOnly {
+	if p.HasLogs && s.mayReadLogs(r) {
 		p.Logs = s.logs(r.Context(), key, detail.Containers)
 	}
 	if p.EnvOf.Name != "" {

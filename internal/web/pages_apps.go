@@ -58,6 +58,7 @@ type appPage struct {
 	Workloads report.WorkloadList
 	Listing   api.Listing
 	History   historyPage
+	HookLogs  []containerLog
 }
 
 func (s *server) app(r *http.Request) (*page, error) {
@@ -66,6 +67,9 @@ func (s *server) app(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	p := appPage{AppStatus: app, Target: s.Engine.Config().Target.Kind}
+	if app.HasFailedHook() && s.mayReadLogs(r) {
+		p.HookLogs = s.hookLogs(r.Context(), app.Hooks)
+	}
 	of, query := api.Selection{Source: app.Source, App: app.Name}, api.Query{Source: app.Source, App: app.Name, Limit: appRows}
 	p.Overrides = first(slices.DeleteFunc(s.Reporter.Overrides(), func(o api.OverrideStatus) bool { return !of.PicksOverride(o) }), appRows)
 	drift, driftErr := s.Reporter.Drift(of, "")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"syncd/internal/object"
 	"syncd/internal/sync/sops"
@@ -41,23 +40,12 @@ func (t target) parseRendered(name string, content []byte, rendering *source.Ren
 	return file.withoutLines()
 }
 
-// install does to a rendered object what its tool would on installing it, and reports whether it is to be applied.
-func (p *parser) install(tree object.Tree) bool {
+// install does to a rendered object what its tool would on installing it.
+func (p *parser) install(tree object.Tree) {
 	metadata, _ := tree["metadata"].(object.Tree)
-	annotations, _ := metadata["annotations"].(object.Tree)
-	if hook, _ := annotations["helm.sh/hook"].(string); hook != "" && p.rendering.Tool == source.Helm {
-		if strings.HasPrefix(hook, "test") && !strings.Contains(hook, ",") {
-			p.Skipped = "a Helm test, which syncd does not run"
-		} else {
-			p.Warnings = append(p.Warnings, object.Problem{File: p.Path, Object: fmt.Sprint(tree["kind"], " ", metadata["name"]),
-				Message: fmt.Sprintf("is left out, since syncd runs no Helm hooks (%s); without the helm.sh/hook annotation it is applied with the rest", hook)})
-		}
-		return false
-	}
 	if namespace := metadata["namespace"]; metadata != nil && (namespace == nil || namespace == "") && p.rendering.Namespace != "" {
 		metadata["namespace"] = p.rendering.Namespace // a kind without namespaces loses it again
 	}
-	return true
 }
 
 const unusedSecrets = "this file is encrypted with SOPS but holds no manifests, so its values would reach nothing; " +
@@ -91,7 +79,7 @@ func (t target) parseEncrypted(ctx context.Context, name string, content []byte,
 	if !sops.Settings(name, content) {
 		file = p.parse(plain)
 	}
-	if len(file.Manifests)+len(file.Problems) == 0 && !file.Opaque && !file.Blank {
+	if file.declares()+len(file.Problems) == 0 && !file.Opaque && !file.Blank {
 		file = File{Problems: object.Problems{{File: name, Message: unusedSecrets}}}
 	}
 	return file.withoutLines(), nil
@@ -100,6 +88,9 @@ func (t target) parseEncrypted(ctx context.Context, name string, content []byte,
 func (f File) withoutLines() File {
 	for i := range f.Manifests {
 		f.Manifests[i].Line = 0
+	}
+	for i := range f.Hooks {
+		f.Hooks[i].Line = 0
 	}
 	for _, problems := range []object.Problems{f.Problems, f.Warnings} {
 		for i := range problems {

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
@@ -27,6 +28,7 @@ const NotEvaluated = "syncd does not evaluate"
 type File struct {
 	source.File
 	Manifests []object.Manifest // those without problems
+	Hooks     []app.Hook
 	// Bytes is what it counts against MaxBytes: its own size or its manifests', whichever is larger.
 	Bytes int
 	// Skipped says why a file with no problems holds no manifests.
@@ -42,6 +44,9 @@ type File struct {
 	// Opaque says that a plan, which has no key, could not read all of its objects.
 	Opaque bool
 }
+
+// declares counts its objects and its hooks.
+func (f *File) declares() int { return len(f.Manifests) + len(f.Hooks) }
 
 // Once a revision has manyProblems, each further file keeps only its first problem.
 const manyProblems = 10_000
@@ -133,6 +138,9 @@ func (l *loading) parse(ctx context.Context, file source.File, content []byte) (
 	for _, m := range parsed.Manifests {
 		parsed.Bytes += len(m.JSON)
 	}
+	for _, hook := range parsed.Hooks {
+		parsed.Bytes += len(hook.JSON)
+	}
 	parsed.Bytes = max(parsed.Bytes, len(content))
 	err = cmp.Or(err, l.addBytes(parsed.Bytes-len(content)), l.count(&parsed))
 	return parsed, err
@@ -156,7 +164,7 @@ func (l *loading) count(file *File) error {
 	if l.progress != nil {
 		l.progress()
 	}
-	if l.objects += len(file.Manifests); l.objects > MaxObjects {
+	if l.objects += file.declares(); l.objects > MaxObjects {
 		return ErrTooManyObjects
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	yamlnode "go.yaml.in/yaml/v3"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
@@ -76,14 +77,14 @@ func (p *parser) parse(content []byte) File {
 			strays, p.Skipped = append(strays, doc.line), why
 		}
 	}
-	if len(p.Manifests) > 0 {
+	if p.declares() > 0 {
 		// Among manifests, such a document is most likely a part of one.
 		for _, line := range strays {
 			p.refuse(line, stray)
 		}
 	}
 	p.Skipped = cmp.Or(p.Skipped, "declares no objects")
-	if len(p.Manifests) > 0 || len(p.Problems) > 0 {
+	if p.declares() > 0 || len(p.Problems) > 0 {
 		p.Skipped = ""
 	}
 	p.Blank = p.Skipped != "" && len(strays) == 0
@@ -117,7 +118,12 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 			hideDecrypted(p.Warnings[warnings:], decrypted)
 		}()
 	}
-	if p.rendering != nil && !p.install(tree) {
+	if p.rendering != nil {
+		p.install(tree)
+	}
+	rules, badRules := prepareHook(tree)
+	if rules.IsTest() {
+		p.Skipped = "a Helm test, which syncd does not run"
 		return
 	}
 	if p.concealed && !p.dropEncryptedFields(tree) {
@@ -129,6 +135,10 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		if m.Key.Is(object.Secret) { // a misspelt stringData would be shown
 			m, _, problems = p.release.NewManifest(object.WithoutUnknown(m.Tree()))
 		}
+	}
+	for _, problem := range badRules {
+		problem.Object = m.Key.String()
+		problems = append(problems, problem)
 	}
 	m.Unjudged = nil // they may quote decrypted values
 	place := func(problem object.Problem) object.Problem {
@@ -148,8 +158,30 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		if p.concealed && (p.rendering == nil || p.rendering.Concealed) {
 			m.IsPlaceholder = sops.MayBePlaceholder
 		}
-		p.Manifests = append(p.Manifests, m)
+		if rules.Phases != nil {
+			p.Hooks = append(p.Hooks, app.Hook{Manifest: m, HookRules: rules})
+		} else {
+			p.Manifests = append(p.Manifests, m)
+		}
 	}
+}
+
+// prepareHook reads the rules of an object that may be a hook, and gives one with a generateName a name to be checked under.
+func prepareHook(tree object.Tree) (app.HookRules, object.Problems) {
+	metadata, _ := tree["metadata"].(object.Tree)
+	annotations, _ := metadata["annotations"].(object.Tree)
+	if !app.MayBeHook(annotations) {
+		return app.HookRules{}, nil
+	}
+	texts := map[string]string{}
+	for name, value := range annotations {
+		texts[name], _ = value.(string) // any other value is refused with the rest of the object
+	}
+	rules, problems := app.HookRulesOf(texts)
+	if prefix, _ := metadata["generateName"].(string); rules.Phases != nil && prefix != "" && metadata["name"] == nil {
+		metadata["name"] = app.StandInName(prefix)
+	}
+	return rules, problems
 }
 
 // IsList tells a RoleList from a custom kind such as AllowList, which has a name.

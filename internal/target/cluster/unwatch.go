@@ -21,12 +21,13 @@ import (
 // rows in the store; it keeps its kinds by asking for them at each try.
 const keepUnneeded = time.Minute
 
-// storedKinds yields the kind of each record, intent and unfinished deletion whose ID has a prefix.
+// storedKinds yields the kind of each record, intent, hook and unfinished deletion whose ID has a prefix.
 func storedKinds(snapshot *state.ReadTxn, prefix string) iter.Seq[schema.GroupVersionKind] {
 	return func(yield func(schema.GroupVersionKind) bool) {
 		_ = yieldKinds(yield, state.Records.All(snapshot, prefix), declaredVersion) &&
 			yieldKinds(yield, state.Intents.All(snapshot, prefix), func(i state.Intent) string { return i.Version }) &&
 			yieldKinds(yield, state.HandIntents.All(snapshot, prefix), func(i state.HandIntent) string { return i.Version }) &&
+			yieldKinds(yield, state.HookObjects.All(snapshot, prefix), func(h state.HookObject) string { return h.Version }) &&
 			yieldKinds(yield, state.Deletions.All(snapshot, prefix), func(d state.Deletion) string { return d.Version })
 	}
 }

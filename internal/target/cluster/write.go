@@ -106,12 +106,11 @@ func (w writer) checkOwner(live object.Typed) error {
 // body is what to create: the manifest itself if there is one, so that the defaults are the cluster's own.
 func (w writer) body() *unstructured.Unstructured {
 	result := w.Result()
-	if w.Record == nil {
+	manifest := object.Manifest{JSON: w.Body}
+	if w.Body == nil && w.Record == nil {
 		return w.wanted(result)
-	}
-	manifest := object.Manifest{JSON: w.Record.Manifest}
-	if w.Body != nil {
-		manifest.JSON = w.Body
+	} else if w.Body == nil {
+		manifest.JSON = w.Record.Manifest
 	}
 	body := &unstructured.Unstructured{Object: manifest.Tree()}
 	body.SetAnnotations(result.GetAnnotations())

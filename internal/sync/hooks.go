@@ -1,0 +1,126 @@
+package sync
+
+import (
+	"slices"
+
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/sequence"
+	"syncd/internal/state"
+)
+
+// This file decides whether a revision runs hooks. Package sequence decides in which steps.
+
+// limitToNextMove narrows the try's step to the next of a revision that has hooks, or empties it and sets the wait.
+func (t *try) limitToNextMove(view reconcile.View, stored state.App) error {
+	e, d := t.app.source.engine, t.delta
+	last := sequence.Observe(view.Store, stored.Run)
+	for i := 0; last != nil && !last.Done && i < len(last.Hooks); i++ {
+		if err := e.WatchError(last.Hooks[i].Key.GroupKind()); err != nil && last.Hooks[i].State != stored.Run.Hooks[i].State {
+			return unreachable(err) // what can't be seen is not gone
+		}
+	}
+	hooks, declared, deleting := d.hooks, d.declared(), t.deletesApp(stored, last)
+	if deleting {
+		hooks, declared = d.keptHooks, string(app.Delete)
+	}
+	revision := sequence.Revision{View: view, App: t.app.id, Plan: t.plan, Manifests: d.manifests, Hooks: hooks, Run: last}
+	if last != nil && last.Declared == declared {
+		if last.Done { // its hooks have run, and a rollback or a handover has left something to do
+			if !e.options.Preview {
+				t.limitToNextWave(view, stored)
+			}
+			return nil
+		}
+		if len(last.Hooks) > 0 {
+			revision.Calls = sequence.Calls(hooks, last.Occasion)
+		}
+		if stored.Run.Failure != "" && t.round.retries(t.app) && len(sequence.Running(last)) == 0 {
+			revision.Run = sequence.Retry(view.Store, last, revision.Calls)
+		}
+	} else if unfinished := mustFinish(view, last, stored.Wait); len(unfinished) > 0 {
+		t.wait, t.step.Changes = &state.Wait{Hooks: unfinished, Superseding: true}, nil
+		return nil
+	} else {
+		occasion := t.occasion(stored, deleting)
+		if deleting || t.needsHooks(stored) {
+			revision.Calls = sequence.Calls(hooks, occasion)
+		}
+		revision.Run = sequence.Begin(view.Store, declared, occasion, revision.Calls, last)
+	}
+	move := revision.Next
+	if e.options.Preview {
+		move = revision.AtOnce
+	}
+	return t.take(revision.Run, move(), stored)
+}
+
+func (t *try) take(run *state.Run, move sequence.Move, stored state.App) error {
+	if len(move.Problems) > 0 {
+		t.plan.Problems = move.Problems
+		hideInProblems(t.plan.Problems, t.delta.withHooks())
+		return t.rejectAs(state.Refused, nil)
+	}
+	t.hookRun, t.wait, t.step.Changes, t.wave, t.hasLater = run, move.Wait, move.Changes, move.Wave, !move.Last
+	if !t.hasStarted(stored) {
+		t.step.Later = move.Later
+	}
+	return nil
+}
+
+// mustFinish returns the hooks of an earlier revision that a newer one has to wait for. The run and the wait may be nil.
+func mustFinish(view reconcile.View, run *state.Run, wait *state.Wait) []state.HookRun {
+	return slices.DeleteFunc(sequence.Running(run), func(hook state.HookRun) bool {
+		return !sequence.MustFinish(view.Store, hook, wait != nil && wait.TimedOut)
+	})
+}
+
+// deletesApp reports whether the revision deletes an app that has hooks for that. One that is renamed, or that
+// hands any object over, is not deleted: a hook that drops its database would take that from the new owner.
+func (t *try) deletesApp(stored state.App, last *state.Run) bool {
+	begun := last != nil && last.Occasion == app.Delete && !last.Done
+	return len(t.delta.keptHooks) > 0 && !stored.GaveAway && t.taker == "" && len(t.plan.Kept) == 0 && (begun || len(t.plan.Prunes()) > 0)
+}
+
+func (t *try) occasion(stored state.App, deleting bool) app.Occasion {
+	unfinished := stored.Run != nil && !stored.Run.Done && stored.Run.Occasion == app.Install
+	switch {
+	case deleting:
+		return app.Delete
+	case unfinished, (stored.Revision.ID == "" || stored.Observed) && sequence.FindsNothing(t.plan):
+		return app.Install
+	}
+	return app.Upgrade
+}
+
+// needsHooks reports whether the revision changes the app's objects or its hooks.
+func (t *try) needsHooks(stored state.App) bool {
+	switch {
+	case sequence.ChangesApp(t.plan):
+		return true
+	case stored.Revision.ID == "": // it has only hooks, or its first run was cut short, or it takes over what another tool or app installed
+		return len(t.delta.manifests) == 0 || stored.Run != nil && len(stored.Run.Hooks) > 0
+	case stored.Reader < state.ReaderVersion: // the release that applied it knew no hooks
+		return false
+	}
+	return t.delta.hooksFingerprint() != stored.Hooks || stored.Run != nil && !stored.Run.Done && stored.Run.Wrote
+}
+
+// hasHooks reports whether hooks may have a say in a revision, which must then be read whole.
+func hasHooks(stored state.App, d *delta) bool {
+	return stored.Hooks != "" || stored.Run != nil || len(d.hooks) > 0
+}
+
+// keptHooks returns the hooks that run when an app is deleted, as its last revision had them.
+func keptHooks(snapshot *state.ReadTxn, id app.ID) (hooks []app.Hook) {
+	kept, _ := state.KeptHooks.Get(snapshot, string(id))
+	for _, k := range kept {
+		m, _, _ := object.AnyRelease.NewManifest(object.Manifest{JSON: k.Manifest}.Tree()) // it was checked when it was stored
+		m.File, m.Line, m.Decrypted = k.File, k.Line, k.Decrypted
+		if hook, ok := app.AsHook(m); ok {
+			hooks = append(hooks, hook)
+		}
+	}
+	return hooks
+}
