@@ -130,6 +130,7 @@ linters:
             - syncd/internal/image$
             - syncd/internal/object
             - syncd/internal/reconcile$
+            - syncd/internal/sequence$
             - syncd/internal/state$
             - syncd/internal/sync
           deny: [{pkg: syncd/, desc: see the packages in docs/architecture.md}]

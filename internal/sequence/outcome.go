@@ -122,8 +122,8 @@ func PodsOf(live *state.ReadTxn, hook state.HookRun) (pods []*corev1.Pod) {
 	return pods
 }
 
-// cannotStart has the reasons for which a container waits until someone mends its manifest.
-var cannotStart = []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError"}
+// starting has the reasons for which a container waits when nothing is wrong.
+var starting = []string{"ContainerCreating", "PodInitializing"}
 
 // MustFinish reports whether a newer revision has to wait for a hook. It doesn't for one whose work hasn't begun
 // and can't, or hasn't in time: the newer revision is most likely what mends it.
@@ -140,7 +140,7 @@ func MustFinish(live *state.ReadTxn, hook state.HookRun, timedOut bool) bool {
 			if container.State.Running != nil {
 				return true
 			}
-			stuck = stuck || container.State.Waiting != nil && slices.Contains(cannotStart, container.State.Waiting.Reason)
+			stuck = stuck || container.State.Waiting != nil && !slices.Contains(starting, container.State.Waiting.Reason)
 		}
 	}
 	return !stuck

@@ -35,16 +35,7 @@ func expiringJob(name string, ttl int, image string) string {
 
 // finishJob does the Job controller's part, and returns once the cluster has removed the Job.
 func (p *controlPlane) finishJob(t *testing.T, name string, succeeds bool) {
-	const then = `"2020-01-01T00:00:00Z"`
-	status, conditions := "", []string{"FailureTarget", "Failed"}
-	if succeeds {
-		status, conditions = `"completionTime":`+then+",", []string{"SuccessCriteriaMet", "Complete"}
-	}
-	for i, kind := range conditions {
-		conditions[i] = fmt.Sprintf(`{"type":%q,"status":"True","message":"too many tries","lastTransitionTime":%s}`, kind, then)
-	}
-	p.kubectl(t, "", "patch", "job", name, "--subresource", "status", "-p",
-		fmt.Sprintf(`{"status":{%s"startTime":%s,"conditions":[%s]}}`, status, then, strings.Join(conditions, ",")))
+	p.endJob(t, name, succeeds)
 	p.kubectl(t, "", "wait", "--for", "delete", "job/"+name)
 }
 

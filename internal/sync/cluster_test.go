@@ -40,6 +40,7 @@ var sharedSuite = []func(*testing.T){
 	TestARevertDoesOnlyWhatItsPreviewShowed, TestAPreviewSaysWhenNewPodsCannotStart, TestAReleaseDoesWhatItsPreviewShowed,
 	TestPruneTakesDependentsAndSparesTheAnnotated, TestPruneObeysTheMarksOfOtherTools, TestPruneConfirmIsHeld,
 	TestPruningAClaimIsHeld, TestReplacingAClaimIsHeld, TestWhatTakesClaimsWithItIsHeld, TestANamespaceStaysWhileItHoldsSomething,
+	TestHooksRunAroundTheObjectsAndBeforeThePrune, TestAFailedPreHookStopsTheRevisionUntilSomeoneAsks, TestDeleteHooksRunOnlyWhenTheAppIsDeleted,
 }
 
 func TestOnACluster(t *testing.T) {
@@ -54,7 +55,7 @@ func TestOnACluster(t *testing.T) {
 		p.expiredJob, p.jobExpiredWhileObserving,
 		p.jobDeletedOrUnseen, p.finalizer, p.anotherDaemon, p.handOver, p.claimsOfOtherKinds,
 		p.waveWaitsForAJob, p.waveWaitsForADeployment, p.lastWaveIsCheckedFirst, p.kindThatAnEarlierWaveInstalls, p.appsBringWhatOthersNeed,
-		p.restoredEtcd,
+		p.hookThatExpiresAtOnce, p.restoredEtcd,
 	) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(strings.TrimSuffix(name[strings.LastIndexByte(name, '.')+1:], "-fm"), test)

@@ -47,12 +47,16 @@ type world struct {
 	settings *config.Config
 	store    *state.Store
 	cluster  realCluster // nil for the embedded target
+	embedded *embedded.Target
+	// hasRuntime has the embedded target's Pods wait for the test to report on them.
+	hasRuntime bool
 }
 
 // realCluster is what a test does around syncd when its target is a cluster.
 type realCluster interface {
 	configure(*world)
 	patch(w *world, patch string)
+	endJob(t tester, name string, succeeds bool)
 }
 
 // onCluster is set while the suite runs on a real control plane, where tests take turns.
@@ -93,7 +97,11 @@ func (w *world) start() {
 	w.must(err)
 	var target sync.Target
 	if w.cluster == nil {
-		target, err = embedded.New(w.store)
+		w.embedded, err = embedded.New(w.store)
+		target = w.embedded
+		if err == nil && w.hasRuntime {
+			err = w.embedded.HandToRuntime()
+		}
 	} else {
 		target, err = cluster.New(w.settings.Target, w.store)
 	}
@@ -141,7 +149,7 @@ func (w *world) runInBackground() {
 // await waits for something that a running engine does by itself.
 func (w *world) await(what string, happened func() bool) {
 	w.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(8 * time.Second); !happened(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.Fatalf("%s did not come; the source is %+v", what, w.Status().Sources[0])
 		}

@@ -70,7 +70,7 @@ func (w *world) cutOff(server *standIn, action func()) {
 	w.stop()
 	w.must(os.WriteFile(file, before, 0o600))
 	w.start()
-	if stored := w.View().Store; state.Intents.Len(stored)+state.HandIntents.Len(stored) == 0 {
+	if stored := w.View().Store; state.Intents.Len(stored)+state.HandIntents.Len(stored)+state.HookObjects.Len(stored) == 0 {
 		w.Fatal("the store has no intent of the write")
 	}
 }
