@@ -76,7 +76,8 @@ func (s *Service) nextDeadline() time.Time {
 // Tick ends the overrides and heals the drift that are due by now.
 func (s *Service) Tick(ctx context.Context, now time.Time) error {
 	due := func(deadline *time.Time) bool { return deadline != nil && !deadline.After(now) }
-	if !due(s.reporter.DriftReport(s.engine.View()).Next) || s.engine.CheckWritable() != nil {
+	next := s.nextDeadline()
+	if next.IsZero() || next.After(now) {
 		return nil
 	}
 	for _, r := range []*reversal{{
