@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -47,12 +48,14 @@ func (s *server) podToEnter(r *request) (*corev1.Pod, error) {
 func watchConnection(w http.ResponseWriter, r *request) (http.ResponseWriter, context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(r.Context())
 	return hijacker{w, func() (net.Conn, error) {
-		conn, _, err := http.NewResponseController(w).Hijack() // a client sends nothing before the reply, so nothing is buffered
+		conn, buffer, err := http.NewResponseController(w).Hijack()
 		if err != nil {
 			return nil, err
 		}
 		context.AfterFunc(ctx, func() { _ = conn.Close() })
-		return watchedConn{conn, cancel}, nil
+		// The reply goes out before the server stops reading, so it may have read the first of a quick client's bytes.
+		readAhead := io.LimitReader(buffer, int64(buffer.Reader.Buffered()))
+		return watchedConn{conn, io.MultiReader(readAhead, conn), cancel}, nil
 	}}, ctx, cancel
 }
 
@@ -69,11 +72,12 @@ func (h hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 
 type watchedConn struct {
 	net.Conn
+	input io.Reader
 	ended func()
 }
 
 func (c watchedConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
+	n, err := c.input.Read(p)
 	if err != nil {
 		c.ended()
 	}
