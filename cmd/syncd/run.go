@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 
@@ -76,7 +77,7 @@ func run(ctx context.Context, settings *config.Config, once bool, reload *reload
 	if !once {
 		return d.serve(ctx, settings, reload, log)
 	}
-	outcomes, err := d.engine.Sync(ctx, api.SyncRequest{})
+	outcomes, err := d.engine.Sync(ctx, api.SyncRequest{Retry: true})
 	if err == nil && settings.Target.Runtime != config.PodmanRuntime { // no Pod starts without the daemon, so nothing would become healthy
 		err = d.engine.Settle(ctx, outcomes)
 	}
@@ -88,6 +89,9 @@ func run(ctx context.Context, settings *config.Config, once bool, reload *reload
 	printResults(out, results)
 	printPods(out, d.reporter.Status().Pods)
 	if slices.ContainsFunc(results, notApplied) {
+		if settings.Target.Runtime == config.PodmanRuntime {
+			fmt.Fprintln(out, "--once starts no container, so a step that waits for one goes on only when the daemon runs.")
+		}
 		return errReported
 	}
 	return nil

@@ -238,6 +238,8 @@ type SyncRequest struct {
 	Revision string
 	// Revert also ends overrides, and restores declared fields and missing objects.
 	Revert bool
+	// Retry runs failed hooks again. A sync that only follows from another request leaves them be.
+	Retry bool
 }
 
 // Result is how one source stands after a sync, and what that sync changed.

@@ -131,14 +131,13 @@ func (r *Report) sections() []section {
 		warnings.title = "Skipped"
 	}
 	all := []section{notices("Errors", r.Errors), notices("Held because", r.Holds), warnings, r.waveSection()}
-	if r.byApp && !r.isCheck() {
-		all = append(all, r.appSections()...)
-	} else if !r.isCheck() {
-		all = append(all, r.objectSection(), r.hookSection(), r.podSection(), r.envSection())
-	} else {
-		all = append(all, r.hookSection())
+	switch {
+	case r.isCheck():
+		return append(all, r.hookSection())
+	case r.byApp:
+		return append(all, r.appSections()...)
 	}
-	return all
+	return append(all, r.objectSection(), r.hookSection(), r.podSection(), r.envSection())
 }
 
 func notices(title string, all []api.Notice) section {

@@ -36,7 +36,7 @@ type Revision struct {
 // Move is the next thing to do: to wait, or else to make a step.
 type Move struct {
 	Wait *state.Wait
-	// Changes make the step, and Later has the rest.
+	// Changes make the step, and Later has what is checked with them.
 	reconcile.Step
 	Wave int
 	// Last says that the step completes the revision.
@@ -47,7 +47,7 @@ type Move struct {
 // Next returns the next move, and marks the hooks that it starts.
 func (r *Revision) Next() Move {
 	move := r.next()
-	if move.Wait == nil && !move.Last {
+	if move.Wait == nil {
 		move.Later = r.rest(move.Changes)
 	}
 	move.Problems = r.problems
@@ -107,7 +107,7 @@ func (r *Revision) group(stage app.Stage) (group []int) {
 func (r *Revision) start(group []int) (changes []reconcile.Change) {
 	for _, i := range group {
 		hook := &r.Run.Hooks[i]
-		change, made := r.create(i)
+		change, made := r.create(r.Calls[i], *hook)
 		if !made {
 			hook.State = state.HookSucceeded
 			continue
@@ -121,8 +121,7 @@ func (r *Revision) start(group []int) (changes []reconcile.Change) {
 }
 
 // create plans a hook's object. A chart may declare one of its own objects as a hook too, to have it early; then nothing is made in its place.
-func (r *Revision) create(i int) (_ reconcile.Change, made bool) {
-	hook, call := r.Run.Hooks[i], r.Calls[i]
+func (r *Revision) create(call Call, hook state.HookRun) (_ reconcile.Change, made bool) {
 	if (r.View.Managed(hook.Key) || comesFirst(hook.Key)) && r.declares(hook.Key) {
 		return reconcile.Change{}, false
 	}
@@ -242,7 +241,16 @@ func (r *Revision) rest(changes []reconcile.Change) (later []reconcile.Change) {
 		if hook.State != state.HookPending {
 			continue
 		}
-		if change, made := r.create(i); made {
+		if change, made := r.create(r.Calls[i], hook); made {
+			add(change)
+		}
+	}
+	// Once the app's files are gone, it would be too late to mend these.
+	for _, call := range Calls(r.Hooks, app.Delete) {
+		if r.Run.Occasion == app.Delete || taken[call.Key] {
+			continue
+		}
+		if change, made := r.create(call, pending(call)); made {
 			add(change)
 		}
 	}

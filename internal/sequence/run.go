@@ -62,14 +62,16 @@ func Twins(hooks []app.Hook) (problems object.Problems) {
 	return problems
 }
 
-// Fingerprint identifies some manifests together with the hooks that run at an install or an upgrade, whatever their order.
-func Fingerprint(manifests []object.Manifest, hooks []app.Hook) string {
+// Fingerprint identifies some manifests, whatever their order, together with the hooks that run at an install or an upgrade up to a stage.
+func Fingerprint(manifests []object.Manifest, hooks []app.Hook, last app.Stage) string {
 	var sums []string
 	for _, m := range manifests {
 		sums = append(sums, reconcile.Fingerprint(m.JSON))
 	}
 	for _, call := range slices.Concat(Calls(hooks, app.Install), Calls(hooks, app.Upgrade)) {
-		sums = append(sums, reconcile.Fingerprint(call.JSON))
+		if call.Phase.Stage() <= last {
+			sums = append(sums, reconcile.Fingerprint(call.JSON))
+		}
 	}
 	slices.Sort(sums)
 	return reconcile.Fingerprint([]byte("sums:" + strings.Join(sums, "")))
@@ -78,7 +80,8 @@ func Fingerprint(manifests []object.Manifest, hooks []app.Hook) string {
 // ChangesApp reports whether a plan does more than take over objects as they are.
 func ChangesApp(plan *reconcile.Plan) bool {
 	return len(plan.Prunes()) > 0 || slices.ContainsFunc(plan.Changes, func(c reconcile.Change) bool {
-		return c.After != nil && (c.Action != state.Configured || len(reconcile.Differences(&c.Before.Object, c.After)) > 0)
+		redeclared := c.Record != nil && c.Previous != nil && !c.Previous.Observed && !bytes.Equal(c.Record.Manifest, c.Previous.Manifest)
+		return redeclared || c.After != nil && (c.Action != state.Configured || len(reconcile.Differences(&c.Before.Object, c.After)) > 0)
 	})
 }
 

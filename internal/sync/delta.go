@@ -54,14 +54,14 @@ func (d *delta) leaving() []object.Key {
 }
 
 // declared identifies all that a revision which was read whole declares.
-func (d *delta) declared() string { return sequence.Fingerprint(d.manifests, d.hooks) }
+func (d *delta) declared() string { return sequence.Fingerprint(d.manifests, d.hooks, app.OnFailure) }
 
 // hooksFingerprint is empty for a revision without hooks.
 func (d *delta) hooksFingerprint() string {
 	if len(d.hooks) == 0 {
 		return ""
 	}
-	return sequence.Fingerprint(nil, d.hooks)
+	return sequence.Fingerprint(nil, d.hooks, app.After)
 }
 
 // withHooks returns the manifests of the revision's objects and of its hooks.

@@ -116,6 +116,12 @@ func (e *Engine) Sync(ctx context.Context, request api.SyncRequest) (map[string]
 	sources := e.sources.Load().all
 	if request.Source != "" || request.App != "" {
 		a, err := e.findApp(request.Source, request.App)
+		if errors.Is(err, api.ErrNotFound) && request.App != "" { // the commit that brings it may not have been read yet
+			if _, err := e.Sync(ctx, api.SyncRequest{Source: request.Source, Actor: request.Actor}); err != nil {
+				return nil, err
+			}
+			a, err = e.findApp(request.Source, request.App)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"fmt"
 	"slices"
 
 	"syncd/internal/app"
@@ -60,6 +61,9 @@ func (t *try) take(run *state.Run, move sequence.Move, stored state.App) error {
 	if len(move.Problems) > 0 {
 		t.plan.Problems = move.Problems
 		hideInProblems(t.plan.Problems, t.delta.withHooks())
+		if run.Occasion == app.Delete {
+			t.plan.Problems = append(t.plan.Problems, object.Problem{Message: "its delete hooks can't run; " + t.advice()})
+		}
 		return t.rejectAs(state.Refused, nil)
 	}
 	t.hookRun, t.wait, t.step.Changes, t.wave, t.hasLater = run, move.Wait, move.Changes, move.Wave, !move.Last
@@ -123,4 +127,62 @@ func keptHooks(snapshot *state.ReadTxn, id app.ID) (hooks []app.Hook) {
 		}
 	}
 	return hooks
+}
+
+// inheritRun has a new app go on with the hooks of one that it is the renaming of, so that none runs twice or is forgotten.
+func (t *try) inheritRun() error {
+	e, id := t.app.source.engine, t.app.id
+	for _, from := range t.round.removedInMidRun {
+		heir, run := e.stored(e.target.Read(), id), e.stored(e.target.Read(), from).Run
+		if heir.Run != nil || heir.Revision.ID != "" || run == nil || run.Occasion == app.Delete || !slices.ContainsFunc(run.Hooks, t.delta.hasHook) {
+			continue
+		}
+		return e.Update(func(txn *Txn) error {
+			run := txn.App(from).Run
+			if run == nil { // another app has been quicker
+				return nil
+			}
+			txn.UpdateApp(from, func(giver *state.App) { giver.Run, giver.Wait, giver.GaveAway = nil, nil, true })
+			txn.UpdateApp(id, func(heir *state.App) { heir.Run, heir.Reload = run, true })
+			for _, hook := range run.Hooks {
+				row, exists := state.HookObjects.Get(txn.View.Store, hook.Key.ID())
+				row.App = id
+				state.HookObjects.PutIf(txn.WriteTxn, exists, hook.Key.ID(), row)
+			}
+			return nil
+		})
+	}
+	return nil
+}
+
+func (d *delta) hasHook(run state.HookRun) bool {
+	return slices.ContainsFunc(d.hooks, func(hook app.Hook) bool { return hook.IsNamed(run.Key) })
+}
+
+// dropDeleteHooks lets an app go without the delete hooks that have stopped it, if someone confirms that by its name.
+// No commit can mend them, since their files are gone.
+func (t *try) dropDeleteHooks() error {
+	e, request := t.app.source.engine, t.round.request
+	if t.delta.keptHooks == nil || !t.round.covers(t.app) || !request.Confirm || request.App == "" && !t.app.id.IsRoot() {
+		return nil
+	}
+	stored := e.stored(e.target.Read(), t.app.id)
+	failed := stored.Wait != nil && stored.Wait.Failure != ""
+	if !failed && (stored.Rejected == nil || stored.Rejected.Outcome == state.Held) {
+		return nil
+	}
+	t.delta.keptHooks = nil
+	return e.Update(func(txn *Txn) error {
+		state.KeptHooks.Delete(txn.WriteTxn, string(t.app.id))
+		txn.Journal(state.JournalEntry{Type: state.HookEntry, App: t.app.id, Actor: request.Actor, Summary: "passed over the delete hooks of " + t.app.id.Label()}, nil)
+		return nil
+	})
+}
+
+// advice says how to go on after a hook has failed.
+func (t *try) advice() string {
+	if t.delta.keptHooks != nil {
+		return fmt.Sprintf("try it again with `syncd sync`, or delete the app without its hooks with `syncd sync --app %s --confirm`", t.app.id.Name())
+	}
+	return "push a fix, or try it again with `syncd sync`"
 }

@@ -98,6 +98,8 @@ func (w *world) expectStarted(want string) {
 	}
 }
 
+var retry = api.SyncRequest{Retry: true}
+
 func (w *world) commitApp(documents ...string) { w.commit("app.yaml", stream(documents...)) }
 
 func TestHooksRunAroundTheObjectsAndBeforeThePrune(t *testing.T) {
@@ -128,7 +130,7 @@ func TestAHookRunsOnceForEachRevisionThatChangesItsApp(t *testing.T) {
 	w.push(configMap("app", "k: a"), migrate)
 	w.commit("README.md", "text")
 	w.sync(api.SyncRequest{}, api.Synced)
-	w.push(migrate, "# reordered\n"+configMap("app", "k: a"), argoJob("drop", "PostDelete", "a"))
+	w.push(migrate, "# reordered\n"+configMap("app", "k: a"), argoJob("drop", "PostDelete", "a"), argoJob("undo", "SyncFail", "a"))
 	w.restart()
 	w.override(api.Edit{Action: api.Delete, Kind: "cm", Name: "app", TTL: "1m"})
 	w.pass(2 * time.Minute)
@@ -141,6 +143,9 @@ func TestAHookRunsOnceForEachRevisionThatChangesItsApp(t *testing.T) {
 	w.push(configMap("app", "k: a"), argoJob("migrate", "PreSync", "v2"))
 	w.expectStarted("migrate migrate migrate")
 	w.expect("Job", main0+".image", "v2")
+	w.override(setKey("app", "kept"))
+	w.push(configMap("app", "k: kept"), argoJob("migrate", "PreSync", "v2")) // the object has that value already
+	w.expectStarted("migrate migrate migrate migrate")
 }
 
 func TestAFailedPreHookStopsTheRevisionUntilSomeoneAsks(t *testing.T) {
@@ -158,7 +163,8 @@ func TestAFailedPreHookStopsTheRevisionUntilSomeoneAsks(t *testing.T) {
 	w.expect("ConfigMap", ".data.k", "old")
 	w.expectStarted("first second")
 
-	w.sync(api.SyncRequest{}, api.Waiting)
+	w.sync(api.SyncRequest{}, api.Failed) // as after another app's rollback is released
+	w.sync(retry, api.Waiting)
 	w.endJob("second", true)
 	w.runUntil(api.Synced, "")
 	w.expect("ConfigMap", ".data.k", "new")
@@ -188,7 +194,7 @@ func TestSyncFailHooksRunOnceAndARetryStartsOver(t *testing.T) {
 	w.restart()
 	w.runUntil(api.Failed, "Job check")
 	w.expectStarted("pre check undo")
-	w.sync(api.SyncRequest{}, api.Waiting)
+	w.sync(retry, api.Waiting)
 	w.expectStarted("pre check undo pre")
 }
 
@@ -199,7 +205,7 @@ func TestAWaveThatTimesOutStartsTheSyncFailHooks(t *testing.T) {
 	w.openGate()
 	w.runUntil(api.Failed, "Deployment web")
 	w.expectStarted("undo")
-	w.sync(api.SyncRequest{}, api.Synced)
+	w.sync(retry, api.Synced)
 	w.expectStarted("undo check")
 }
 
@@ -279,7 +285,8 @@ func TestAnAppIsCheckedWholeBeforeItsFirstHook(t *testing.T) {
 		service(taken):                     "Service web",
 		argoJob("other", "Presync", "a"):   "is not a hook; use one of",
 		argoJob("migrate", "PreSync", "b"): "also declared as a PreSync hook",
-		argoJob("other", "PostSync", ""):   "image",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, annotations: {helm.sh/hook: pre-delete}}}": "that no hook made",
+		argoJob("other", "PostSync", ""): "image",
 		hookJob("name: x", "argocd.argoproj.io/hook: Sync, argocd.argoproj.io/hook-delete-policy: Always", "a"): "is not a policy",
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: mine, annotations: {helm.sh/hook: post-upgrade}}}":  "that no hook made",
 	} {
@@ -328,4 +335,38 @@ func TestAHookThatWasCutOffIsNotCreatedTwice(t *testing.T) {
 	if len(written) > 0 {
 		t.Errorf("after the kill %q were written", written)
 	}
+}
+
+func TestARenamedAppGoesOnWithItsHooks(t *testing.T) {
+	w := newHookWorld(t, withApps)
+	shop := stream(configMap("shop", ""), hookJob("generateName: migrate-", "argocd.argoproj.io/hook: PreSync", "a"), argoJob("check", "PostSync", "a"))
+	w.commit("apps/a/a.yaml", shop)
+	w.sync(api.SyncRequest{App: "apps/a"}, api.Waiting) // it is named before its commit has been read
+	w.commit("apps/a", "", "apps/b/a.yaml", shop)
+	w.sync(api.SyncRequest{}, api.Waiting)
+	w.expectApps("b waiting")
+	w.endJob(w.get("Job", names), true)
+	w.runUntil(api.Waiting, "Job check")
+	w.endJob("check", false)
+	w.runUntil(api.Failed, "Job check")
+	w.commit("apps/b", "", "apps/c/a.yaml", shop)
+	w.runUntil(api.Failed, "Job check")
+	w.expectStarted("migrate- check")
+	w.sync(retry, api.Waiting)
+	w.endJob("check", true)
+	w.runUntil(api.Synced, "")
+	w.expectApps("c synced")
+}
+
+func TestAnAppCanBeDeletedWithoutAHookThatFails(t *testing.T) {
+	w := newHookWorld(t, withApps)
+	w.commit("apps/shop/a.yaml", stream(configMap("shop", ""), argoJob("drain", "PreDelete", "a")), "apps/other/a.yaml", stream(configMaps(3)...))
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.commit("apps/shop", "")
+	w.sync(api.SyncRequest{App: "apps/shop", Confirm: true}, api.Waiting)
+	w.endJob("drain", false)
+	w.runUntil(api.Failed, "--app apps/shop --confirm")
+	w.sync(api.SyncRequest{Confirm: true}, api.Failed)
+	w.sync(api.SyncRequest{App: "apps/shop", Confirm: true}, api.Synced)
+	w.expect("ConfigMap", names, "c0 c1 c2")
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -33,7 +34,9 @@ type round struct {
 	// These are found before each pass.
 	others     others
 	sourceHold string // why the deletions of all apps together are held
-	unready    string // the source that this one must wait for
+	// removedInMidRun has the apps whose folders are gone and whose hooks are not over.
+	removedInMidRun []app.ID
+	unready         string // the source that this one must wait for
 
 	// mu guards the rest while apps are tried.
 	mu               sync.Mutex
@@ -139,7 +142,7 @@ func inOrder(deltas []*delta) (groups [5][]*delta) {
 			group = 0
 		case slices.ContainsFunc(d.manifests, func(m object.Manifest) bool { return m.Key.Is(object.Namespace) }):
 			group = 1
-		case len(d.leaving()) > 0:
+		case len(d.leaving()) > 0 || d.appRemoved:
 			group = 3
 		}
 		groups[group] = append(groups[group], d)

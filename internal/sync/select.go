@@ -48,7 +48,7 @@ func (r *round) covers(a *appSyncer) bool {
 }
 
 // retries reports whether the app's failed hooks are to run again, which they do once for each request.
-func (r *round) retries(a *appSyncer) bool { return r.passes == 0 && r.covers(a) }
+func (r *round) retries(a *appSyncer) bool { return r.passes == 0 && r.covers(a) && r.request.Retry }
 
 // mayRetry reports whether an app is worth a try though its files are the same. Advanced says that the last pass changed something.
 func (r *round) mayRetry(a *appSyncer, stored *state.App, advanced bool) bool {
@@ -73,9 +73,13 @@ func (r *round) load(ctx context.Context, pick func(*appSyncer, *state.App) (loa
 	var apps []*appSyncer
 	var options []loadOptions
 	var size sourceSize
+	r.removedInMidRun = nil
 	for _, a := range s.allApps() {
 		stored := s.engine.stored(snapshot, a.id)
 		size.add(stored.Objects, stored.Bytes)
+		if a.folder.removed && stored.Run != nil && !stored.Run.Done {
+			r.removedInMidRun = append(r.removedInMidRun, a.id)
+		}
 		paused := s.engine.PauseOf(snapshot, a.id) != nil && !awaitsHead(stored.Pin)
 		if load, retry := pick(a, stored); load && !paused && (a.folder.files != nil || a.folder.fault != nil) {
 			apps, options = append(apps, a), append(options, loadOptions{})

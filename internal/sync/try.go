@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -74,6 +75,9 @@ func (t *try) run(ctx context.Context) error {
 	if len(d.hooks)+len(d.keptHooks) > 0 { // Watch has scoped a copy
 		d.scope(e.target.Read())
 	}
+	if err := cmp.Or(t.inheritRun(), t.dropDeleteHooks()); err != nil {
+		return err
+	}
 	t.progress.Begin("Planning", len(d.manifests), "object")
 	err := e.Apply(ctx, Write{Plan: t.decide, Intend: t.intendHooks, Record: t.record, Vetoable: t.release != nil, Progress: t.progress})
 	if failure, refused := errors.AsType[*reconcile.Failure](err); refused {
@@ -136,12 +140,13 @@ func (t *try) decide(view reconcile.View) (Step, error) {
 		return Step{}, t.rejectAs(state.Held, t.plan.Holds)
 	}
 	t.step = Step{App: t.app.id, Changes: t.plan.Changes, Cause: reconcile.Cause{Origin: reconcile.FromSource}}
-	if t.awaitsSource(stored) {
+	switch {
+	case t.awaitsSource(stored):
 		t.wait, t.step.Changes = &state.Wait{After: t.round.unready}, nil
-	} else if d.whole && hasHooks(stored, d) && !e.config.Target.Observe {
+	case d.whole && hasHooks(stored, d) && !e.config.Target.Observe:
 		err := t.limitToNextMove(view, stored)
 		return t.step, err
-	} else if !e.options.Preview {
+	case !e.options.Preview:
 		t.limitToNextWave(view, stored)
 	}
 	return t.step, nil

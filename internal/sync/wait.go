@@ -56,8 +56,6 @@ func (t *try) limitToNextWave(view reconcile.View, stored state.App) {
 	}
 }
 
-const retryAdvice = "push a fix, or try it again with `syncd sync`"
-
 // nextWait fills in the try's position, with what carries over from the last one of the same files.
 func (t *try) nextWait(txn *Txn, wait state.Wait, last *state.Wait) *state.Wait {
 	wait.Revision, wait.Content, wait.Since = t.delta.revision, t.delta.content(), txn.Now
@@ -74,12 +72,12 @@ func (t *try) nextWait(txn *Txn, wait state.Wait, last *state.Wait) *state.Wait 
 	sameHooks := last != nil && slices.ContainsFunc(wait.Hooks, func(hook state.HookRun) bool {
 		return slices.ContainsFunc(last.Hooks, func(h state.HookRun) bool { return h.Mark == hook.Mark })
 	})
-	sameWave := last != nil && last.Content == wait.Content && last.After == wait.After && last.Wave == wait.Wave && len(last.Hooks)+len(wait.Hooks) == 0 && !last.Halted
+	sameWave := last != nil && last.Content == wait.Content && last.After == wait.After && last.Wave == wait.Wave && len(last.Hooks)+len(wait.Hooks) == 0 && last.Halted == wait.Halted
 	if sameHooks || sameWave && t.wait != nil {
 		wait.Since, wait.Failure, wait.TimedOut = last.Since, last.Failure, last.TimedOut
 	}
 	if t.hookRun != nil && t.hookRun.Failure != "" {
-		wait.Failure = t.hookRun.Failure + "; " + retryAdvice
+		wait.Failure = t.hookRun.Failure + "; " + t.advice()
 	}
 	return &wait
 }
@@ -96,6 +94,9 @@ func (t *try) recordWait(txn *Txn, stored *state.App) {
 	if failure := t.app.whyFailed(txn.View, wait); failure != "" && (wait.Failure == "" || len(wait.Hooks) > 0 && !wait.TimedOut) {
 		wait.TimedOut = !slices.ContainsFunc(t.app.awaited(txn.View, wait), health.Finding.Failed)
 		wait.Failure = cmp.Or(wait.Failure, failure)
+		if t.delta.keptHooks != nil && t.hookRun != nil && t.hookRun.Failure == "" {
+			wait.Failure += "; " + t.advice()
+		}
 		t.journalFailure(txn, failure)
 		// A hook that is only slow may yet succeed, and SyncFail hooks must not run beside it.
 		if len(wait.Objects) > 0 && t.hookRun != nil && sequence.HasFailureHooks(t.hookRun) {
@@ -110,7 +111,7 @@ func (t *try) recordWait(txn *Txn, stored *state.App) {
 
 func (t *try) journalFailure(txn *Txn, failure string) {
 	t.state, t.message = api.Failed, fmt.Sprintf("failed %s: %s", api.Short(t.delta.revision.ID), failure)
-	t.journal(txn, state.JournalEntry{Outcome: state.Failed, Summary: "its next step has not started", Problems: object.Problems{{Message: failure}}}, nil)
+	t.journal(txn, state.JournalEntry{Outcome: state.Failed, Summary: "stopped, since " + failure, Problems: object.Problems{{Message: failure}}}, nil)
 }
 
 // runningHooks returns the hooks of a wait that it still has to wait for.

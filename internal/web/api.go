@@ -126,7 +126,10 @@ func (s *server) sync(r *http.Request, actor string) (reply, error) {
 func syncRequest(r *http.Request, actor string) (api.SyncRequest, error) {
 	confirm, badConfirm := boolParameter(r, "confirm")
 	revert, badRevert := boolParameter(r, "revert")
-	return api.SyncRequest{Source: r.FormValue("source"), App: r.FormValue("app"), Actor: actor, Confirm: confirm, Revision: r.FormValue("revision"), Revert: revert}, errors.Join(badConfirm, badRevert)
+	return api.SyncRequest{
+		Source: r.FormValue("source"), App: r.FormValue("app"), Actor: actor,
+		Confirm: confirm, Revision: r.FormValue("revision"), Revert: revert, Retry: !confirm && !revert,
+	}, errors.Join(badConfirm, badRevert)
 }
 
 func (s *server) backup(*http.Request, string) (reply, error) {
