@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"syncd/internal/app"
 	"syncd/internal/state"
 	"syncd/internal/sync/source"
@@ -46,7 +48,11 @@ func (s *sourceSyncer) fetch(ctx context.Context) error {
 		s.root.version.Add(1)
 	}
 	root.fault = bad
-	if refused || snapshot == s.snapshot && s.git != nil {
+	if refused {
+		return nil
+	}
+	s.checkOutside(ctx)
+	if snapshot == s.snapshot && s.git != nil {
 		return nil
 	}
 	var folders []source.AppFolder
@@ -71,6 +77,24 @@ func (s *sourceSyncer) fetch(ctx context.Context) error {
 	s.updateChildren(snapshot, folders)
 	s.snapshot = snapshot
 	return nil
+}
+
+// checkOutside finds the apps for which something other than a file has changed, such as a chart's newest version or an object that it looks up.
+func (s *sourceSyncer) checkOutside(ctx context.Context) {
+	stored := s.engine.target.Read()
+	var group errgroup.Group
+	group.SetLimit(appsAtOnce)
+	for _, a := range s.allApps() {
+		if a.renderer.ReadsOutside() {
+			group.Go(func() error {
+				if a.renderer.OutsideChanged(ctx) {
+					a.markChanged(stored)
+				}
+				return nil
+			})
+		}
+	}
+	_ = group.Wait() // no call returns an error
 }
 
 // maxApps is the most apps of one source.

@@ -104,7 +104,7 @@ func (q decryptRequest) answer(s *session) (any, error) {
 	var err error
 	s.conn.Untimed(func() { reply.Plain, err = s.open.Open(s.ctx, q.Name, q.Encrypted) })
 	if reply.Opaque = errors.Is(err, sops.ErrOpaque); reply.Opaque || errors.As(err, &reply.Locked) {
-		s.locked, err = s.locked || reply.Locked != nil, nil
+		s.provisional, err = s.provisional || reply.Locked != nil, nil
 	}
 	return reply, err
 }

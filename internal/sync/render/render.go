@@ -38,7 +38,7 @@ type job struct {
 func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) {
 	s := &session{job: j, ctx: ctx, file: cmp.Or(j.settings.Path, ".")}
 	err = cmp.Or(workers.Do(ctx, s.talk), ctx.Err())
-	r = &rendering{Rendering: source.Rendering{Tool: j.tool}, inputs: maps.Clone(j.tree.Inputs())}
+	r = &rendering{Rendering: source.Rendering{Tool: j.tool}, inputs: maps.Clone(j.tree.Inputs()), outside: s.outside, outsideSum: sumOf(s.outside)}
 	reason := limitPassed(j.tool, err)
 	switch fault := j.tree.Fault(); {
 	case err != nil && reason == "":
@@ -51,7 +51,7 @@ func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) 
 	case err != nil:
 		r.err = &source.ContentError{Path: s.file, Reason: reason}
 		r.late = errors.Is(err, worker.ErrTime) || errors.Is(err, worker.ErrDied) // a busy machine may be the cause
-		return r, !s.locked, nil
+		return r, !s.provisional, nil
 	}
 	if len(s.result.Generated) > 0 {
 		if err := j.generated.Keep(s.result.Generated); err != nil {
@@ -59,7 +59,7 @@ func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) 
 		}
 	}
 	r.Rendering, r.files, r.err = s.result.Rendering, s.result.Files, s.result.Refusal
-	return r, !s.locked, nil
+	return r, !s.provisional, nil
 }
 
 // limitPassed words the end of a worker as a refusal. It returns nothing for any other error.
@@ -87,9 +87,11 @@ type session struct {
 	ctx  context.Context
 	conn *worker.Conn
 
-	file   string // what the worker is rendering, for an error if it ends there
-	locked bool   // a file could not be decrypted
-	result *result
+	file string // what the worker is rendering, for an error if it ends there
+	// provisional says that the rendering lacked something that may come while the files stay, such as a key for decrypting.
+	provisional bool
+	outside     []outsideInput
+	result      *result
 }
 
 // talk gives a worker the task, and answers its requests until it sends the result.

@@ -35,9 +35,10 @@ type Source struct {
 	// KubeVersion is a chart's, unless the settings give one.
 	KubeVersion string
 
-	tool source.Tool // of the last Snapshot
-	kept *rendering
-	last *source.Snapshot
+	tool    source.Tool // of the last Snapshot
+	kept    *rendering
+	last    *source.Snapshot
+	lastSum string // the outsideSum of the rendering that last is of
 
 	// A late rendering may be the fault of a busy machine, so it is kept only for a rest.
 	rest    time.Duration
@@ -48,11 +49,14 @@ type Source struct {
 // rendering is the outcome of one build, good for as long as its inputs hold.
 type rendering struct {
 	source.Rendering
-	files  map[string]string
-	err    *source.ContentError
-	late   bool // it was stopped for its time
-	inputs source.Inputs
-	commit *source.Snapshot // at which the inputs were last found to hold
+	files   map[string]string
+	err     *source.ContentError
+	late    bool // it was stopped for its time
+	inputs  source.Inputs
+	outside []outsideInput
+	// outsideSum identifies those, and is empty if there are none.
+	outsideSum string
+	commit     *source.Snapshot // at which the inputs were last found to hold
 }
 
 // settleTries bounds the wait for a directory that is never still.
@@ -86,14 +90,15 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 	}
 	revision := plain.Revision
 	if !s.Git {
-		revision.ID = r.inputs.Sum()
+		revision.ID = r.sum()
 	}
 	if r.err != nil {
 		refusal := *r.err
 		refusal.Revision = revision
 		return nil, &refusal
 	}
-	if s.last == nil || s.last.Revision.ID != revision.ID {
+	if s.last == nil || s.last.Revision.ID != revision.ID || s.lastSum != r.outsideSum {
+		s.lastSum = r.outsideSum
 		s.last = source.Memory(revision, &r.Rendering, r.files)
 	}
 	return s.last, nil
