@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"syncd/internal/api"
 	"syncd/internal/client"
+	"syncd/internal/state"
 )
 
 func (r *remote) appsCommand() *cobra.Command {
@@ -46,10 +48,22 @@ func printApps(out io.Writer, apps []api.AppStatus) {
 		fmt.Fprintln(out, "No apps match.")
 		return
 	}
-	rows := table{{"SOURCE", "APP", "KIND", "STATE", "REVISION", "CHANGED", "OBJECTS", "UNHEALTHY", "DRIFT", "WHY"}}
+	rows := table{{"SOURCE", "APP", "KIND", "STATE", "REVISION", "CHANGED", "OBJECTS", "UNHEALTHY", "DRIFT", "INPUTS", "WHY"}}
 	for _, a := range apps {
-		rows.add(a.Source, a.Name, string(a.Kind), string(a.State), api.Short(a.Revision), ago(a.AppliedAt),
-			strconv.Itoa(a.Objects), strconv.Itoa(a.UnhealthyCount), strconv.Itoa(a.Drift), firstLine(a.Reason()))
+		rows.add(a.Source, a.Name, string(a.Kind), string(a.State), api.Short(a.RevisionName()), ago(a.AppliedAt),
+			strconv.Itoa(a.Objects), strconv.Itoa(a.UnhealthyCount), strconv.Itoa(a.Drift), inputsInBrief(a.Inputs), firstLine(a.Reason()))
 	}
-	rows.withoutEmpty("WHY").print(out)
+	rows.withoutEmpty("INPUTS").withoutEmpty("WHY").print(out)
+}
+
+// inputsInBrief reads "podinfo 6.7.1 and 2 more".
+func inputsInBrief(inputs state.Inputs) string {
+	if len(inputs) == 0 {
+		return ""
+	}
+	first := path.Base(inputs[0].Label()) + " " + inputs[0].Got()
+	if len(inputs) == 1 {
+		return first
+	}
+	return fmt.Sprintf("%s and %d more", first, len(inputs)-1)
 }

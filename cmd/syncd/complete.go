@@ -130,8 +130,8 @@ func (r *remote) appliedRevisions(ctx context.Context, _ string) (words []string
 	history, err := r.History(ctx, r.source, r.app, 0, completedEntries)
 	seen := map[string]bool{}
 	for _, e := range history.Items {
-		if e.Outcome == state.Applied && !seen[e.Revision] {
-			words, seen[e.Revision] = append(words, described(api.Short(e.Revision), strings.TrimSpace(ago(e.Time)+" "+e.Message))), true
+		if e.Outcome == state.Applied && !seen[e.RevisionName()] {
+			words, seen[e.RevisionName()] = append(words, described(api.Short(e.RevisionName()), strings.TrimSpace(ago(e.Time)+" "+e.Message))), true
 		}
 	}
 	return words, err

@@ -37,7 +37,7 @@ func (r *remote) historyCommand() *cobra.Command {
 		return r.print(history, func(out io.Writer) {
 			rows := table{{"ID", "WHEN", "TYPE", "SOURCE", "APP", "REVISION", "OUTCOME", "WHO", "WHY", "WHAT"}}
 			for _, e := range history.Items {
-				rows.add(strconv.FormatUint(e.ID, 10), ago(e.Time), string(e.Type), e.Source, e.App, api.Short(e.Revision), string(e.Outcome),
+				rows.add(strconv.FormatUint(e.ID, 10), ago(e.Time), string(e.Type), e.Source, e.App, api.Short(e.RevisionName()), string(e.Outcome),
 					who(e), clipped(cmp.Or(e.Reason, firstLine(e.Message))), e.Summary)
 			}
 			if rows.withoutEmpty("APP").print(out); history.Before > 0 {
@@ -59,7 +59,7 @@ func (r *remote) showEntry(ctx context.Context, arg string) error {
 	return r.print(e, func(out io.Writer) {
 		fmt.Fprintf(out, "%d %s: %s\n", e.ID, e.Type, printable(e.Summary))
 		for _, fact := range [][2]string{
-			{"time", e.Time.Local().Format(time.DateTime)}, {"source", e.Source}, {"app", e.App}, {"revision", e.Revision}, {"outcome", string(e.Outcome)},
+			{"time", e.Time.Local().Format(time.DateTime)}, {"source", e.Source}, {"app", e.App}, {"revision", e.RevisionName()}, {"outcome", string(e.Outcome)},
 			{"author", e.Author}, {"message", e.Message}, {"actor", e.Actor}, {"reason", e.Reason},
 		} {
 			for line := range strings.Lines(fact[1]) {
@@ -68,6 +68,9 @@ func (r *remote) showEntry(ctx context.Context, arg string) error {
 		}
 		for _, commit := range e.Commits {
 			printDetail(out, "commit", fmt.Sprintf("%s by %s: %s", api.Short(commit.ID), commit.Author, firstLine(commit.Message)))
+		}
+		for _, in := range e.Inputs {
+			printDetail(out, "input", fmt.Sprintf("%s %s, %s", strings.TrimSpace(in.URL+" "+in.Name), in.Got(), in.Digest))
 		}
 		for _, problem := range e.Problems {
 			printDetail(out, "error", problem.String())

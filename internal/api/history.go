@@ -16,6 +16,9 @@ type HistoryEntry struct {
 	Revision string          `json:"revision,omitempty"`
 	Author   string          `json:"author,omitempty"`
 	Message  string          `json:"message,omitempty"`
+	// Inputs are what the revision fetched, and Resolution identifies them: a rollback takes "revision+resolution".
+	Inputs     state.Inputs `json:"inputs,omitempty"`
+	Resolution string       `json:"resolution,omitempty"`
 	// Commits are those of a push of several that made its changes, newest first.
 	Commits  []state.Revision `json:"commits,omitempty"`
 	Outcome  state.Outcome    `json:"outcome,omitempty"`
@@ -26,6 +29,9 @@ type HistoryEntry struct {
 	// Changes is filled in by HistoryEntry only.
 	Changes []ObjectChange `json:"changes,omitempty"`
 }
+
+// RevisionName is how a rollback names the entry's revision.
+func (e HistoryEntry) RevisionName() string { return e.Inputs.Qualify(e.Revision) }
 
 // ObjectChange is what happened to one object, with Secret values hidden.
 type ObjectChange struct {

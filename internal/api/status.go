@@ -159,6 +159,8 @@ type Standing struct {
 	State     State     `json:"state"`
 	Objects   int       `json:"objects"`
 	Drift     int       `json:"drift"` // fields
+	// Inputs are the charts, bases and files that the applied revision fetched.
+	Inputs state.Inputs `json:"inputs,omitempty"`
 	// WaitingFor says why the newest revision's next step can't start yet.
 	WaitingFor string       `json:"waitingFor"`
 	Pause      *state.Pause `json:"pause,omitempty"`
@@ -181,6 +183,9 @@ type Standing struct {
 	// Hooks are those of the revision that is landing, or else of the last that had any run.
 	Hooks []Hook `json:"hooks,omitempty"`
 }
+
+// RevisionName is the applied revision, qualified by its inputs.
+func (s Standing) RevisionName() string { return s.Inputs.Qualify(s.Revision) }
 
 // Health is why a declared object is not as its spec asks.
 type Health struct {

@@ -8,8 +8,14 @@ import (
 	"syncd/internal/state"
 )
 
-// Short abbreviates a revision as git does.
-func Short(revision string) string { return revision[:min(7, len(revision))] }
+// Short abbreviates a revision as git does, and likewise the resolution of its inputs if it is named with one.
+func Short(revision string) string {
+	id, resolution, qualified := strings.Cut(revision, "+")
+	if qualified {
+		return fmt.Sprintf("%.7s+%.7s", id, resolution)
+	}
+	return revision[:min(7, len(revision))]
+}
 
 // Summarize reads "3 created, 1 deleted".
 func Summarize(outcomes []Outcome) string {

@@ -18,6 +18,8 @@ type App struct {
 	Outcome Outcome      `json:"outcome"`
 	Objects int          `json:"objects"` // zero if it is refused
 	Errors  []api.Notice `json:"errors"`
+	// Inputs are the charts, bases and files that it fetched.
+	Inputs state.Inputs `json:"inputs,omitempty"`
 	// Waves is the order in which its objects land, if they have more than one.
 	Waves []int `json:"waves,omitempty"`
 	// Removed says that its folder is gone.
@@ -42,9 +44,9 @@ func appsOf(r *Rehearsal) []App {
 		}
 	}
 	for _, a := range r.HeadApps {
-		planned := App{Name: a.Name, Outcome: Applies, Objects: a.Objects, Errors: a.Errors, WaitingFor: a.WaitingFor}
+		planned := App{Name: a.Name, Outcome: Applies, Objects: a.Objects, Errors: a.Errors, WaitingFor: a.WaitingFor, Inputs: a.Inputs}
 		if len(a.Errors) > 0 {
-			planned.Outcome, planned.Objects = Refused, 0
+			planned.Outcome, planned.Objects, planned.Inputs = Refused, 0, nil
 		} else if len(waves[a.Name]) > 1 {
 			planned.Waves = slices.Sorted(maps.Keys(waves[a.Name]))
 		}

@@ -32,15 +32,16 @@ type Report struct {
 	Objects int    `json:"objects"`
 
 	// Apps has one element for a source that is one app. Outcome is the worst of theirs.
-	Apps     []App        `json:"apps"`
-	Errors   []api.Notice `json:"errors"`
-	Holds    []api.Notice `json:"holds"`
-	Changes  []Change     `json:"changes"`
-	Moves    []Move       `json:"moves"`
-	Hooks    []Hook       `json:"hooks"`
-	Pods     []PodEffect  `json:"pods"`
-	Env      []EnvEffect  `json:"env"`
-	Warnings []api.Notice `json:"warnings"`
+	Apps     []App         `json:"apps"`
+	Errors   []api.Notice  `json:"errors"`
+	Holds    []api.Notice  `json:"holds"`
+	Inputs   []InputChange `json:"inputs"`
+	Changes  []Change      `json:"changes"`
+	Moves    []Move        `json:"moves"`
+	Hooks    []Hook        `json:"hooks"`
+	Pods     []PodEffect   `json:"pods"`
+	Env      []EnvEffect   `json:"env"`
+	Warnings []api.Notice  `json:"warnings"`
 	// OldWarnings counts those that the base has too, which are not listed.
 	OldWarnings int               `json:"oldWarnings"`
 	Skipped     []api.SkippedFile `json:"skipped"`
@@ -70,8 +71,8 @@ func New(r *Rehearsal, compared bool) *Report {
 	head := r.Head.Itself()
 	report := &Report{
 		Outcome: Applies, Revision: cmp.Or(head.Rejected, head.Revision), Apps: appsOf(r), Errors: r.Head.Errors, Holds: r.holds(),
-		byApp:   r.HasApps && len(head.Errors) == 0 && r.Gone == nil && r.Empty == nil,
-		Changes: []Change{}, Moves: []Move{}, Hooks: []Hook{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []api.Notice{}, Skipped: []api.SkippedFile{},
+		byApp:  r.HasApps && len(head.Errors) == 0 && r.Gone == nil && r.Empty == nil,
+		Inputs: []InputChange{}, Changes: []Change{}, Moves: []Move{}, Hooks: []Hook{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []api.Notice{}, Skipped: []api.SkippedFile{},
 		Encrypted: append([]string{}, r.Encrypted...), Reencrypted: append([]string{}, r.Reencrypted...),
 	}
 	var base api.SourceStatus
@@ -145,6 +146,7 @@ func (r *Report) addEffects(run *Rehearsal) {
 	slices.SortStableFunc(r.Changes, func(a, b Change) int {
 		return cmp.Or(slices.Index(actions, a.Action)-slices.Index(actions, b.Action), cmp.Compare(a.App, b.App))
 	})
+	r.Inputs = inputChanges(run, r.Apps)
 	r.Hooks = hooksBetween(run.Before.Store, run.After.Store)
 	r.Pods, r.Env = podEffects(run.Before.Store, run.After.Store), envEffects(run.Before, run.After)
 	for i, effect := range r.Pods {

@@ -130,7 +130,7 @@ func (r *Report) sections() []section {
 	if len(r.Warnings) == 0 {
 		warnings.title = "Skipped"
 	}
-	all := []section{notices("Errors", r.Errors), notices("Held because", r.Holds), warnings, r.waveSection()}
+	all := []section{notices("Errors", r.Errors), notices("Held because", r.Holds), warnings, r.inputSection(), r.waveSection()}
 	switch {
 	case r.isCheck():
 		return append(all, r.hookSection())

@@ -220,7 +220,7 @@ func (f *appFacts) standing(a sync.AppState) api.Standing {
 	stored := a.Stored
 	s := api.Standing{
 		State: f.stateOf(a), Revision: a.Revision.ID, Author: a.Revision.Author, Message: a.Revision.Message, AppliedAt: stored.AppliedAt,
-		WaitingFor: a.WaitingFor, Objects: stored.Objects, Drift: f.drift[a.ID], Pause: a.Pause, Pin: stored.Pin,
+		WaitingFor: a.WaitingFor, Objects: stored.Objects, Drift: f.drift[a.ID], Pause: a.Pause, Pin: stored.Pin, Inputs: stored.Inputs,
 		Unhealthy: health.Describe(f.view.Store, f.unhealthy[a.ID]), UnhealthyCount: len(f.unhealthy[a.ID]),
 		Hooks:  hooksOf(f.view.Store, stored.Run),
 		Errors: api.Notices(a.Errors), Warnings: api.Notices(f.warningsOf(a)), Skipped: append([]api.SkippedFile{}, f.skipped[a.ID]...),

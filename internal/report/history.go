@@ -75,7 +75,7 @@ func (r *Reporter) HistoryEntry(id uint64) (api.HistoryEntry, error) {
 func historyEntry(e state.JournalEntry) api.HistoryEntry {
 	return api.HistoryEntry{
 		ID: e.ID, Time: e.Time, Type: e.Type, Source: e.App.Source(), App: e.App.ChildName(),
-		Revision: e.Revision.ID, Author: e.Revision.Author, Message: e.Revision.Message,
+		Revision: e.Revision.ID, Author: e.Revision.Author, Message: e.Revision.Message, Inputs: e.Inputs, Resolution: e.Inputs.Resolution(),
 		Commits: e.Commits, Outcome: e.Outcome, Actor: e.Actor, Reason: e.Reason, Summary: e.Summary, Problems: api.Notices(e.Problems),
 	}
 }
@@ -92,5 +92,5 @@ func (r *Reporter) CanRollBack(entry api.HistoryEntry) bool {
 	stored := r.engine.View().Store.App(id)
 	isParent := id.IsRoot() && len(stored.Globs) > 0 // it declares nothing itself
 	partlyMovedOn := stored.Wait != nil && stored.Wait.Started || stored.Rejected != nil && stored.Rejected.Outcome == state.Partial
-	return !isParent && (stored.Revision.ID != entry.Revision || partlyMovedOn)
+	return !isParent && (stored.RevisionName() != entry.RevisionName() || partlyMovedOn)
 }

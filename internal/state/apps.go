@@ -40,6 +40,8 @@ type App struct {
 	Globs []string `json:"globs,omitempty"`
 	// Revision is the last one applied. A child's stays while commits change nothing that it reads.
 	Revision Revision `json:"revision"`
+	// Inputs are what that revision fetched.
+	Inputs Inputs `json:"inputs,omitempty"`
 	// BeforeRollback is the last revision that the source itself gave, while Revision is one that a rollback applied.
 	BeforeRollback Revision  `json:"beforeRollback,omitzero"`
 	AppliedAt      time.Time `json:"appliedAt,omitzero"`

@@ -63,6 +63,8 @@ type JournalEntry struct {
 	Type     EntryType `json:"type"`
 	App      app.ID    `json:"source,omitempty"` // empty if it is about no one app
 	Revision Revision  `json:"revision,omitzero"`
+	// Inputs are what the revision fetched.
+	Inputs Inputs `json:"inputs,omitempty"`
 	// Commits are those of a push of several that made its changes, newest first. Revision then has their authors, and the first one's message.
 	Commits []Revision `json:"commits,omitempty"`
 	Outcome Outcome    `json:"outcome,omitempty"`

@@ -17,7 +17,7 @@ type Pin struct {
 	Actor  string    `json:"actor"`
 	Reason string    `json:"reason,omitempty"`
 	Since  time.Time `json:"since"`
-	// From is the revision that was rolled back, and Waiting a newer one that the pin keeps out.
+	// From is the revision that was rolled back, and Waiting a newer one that the pin keeps out. Like Head, each is qualified by its inputs.
 	From    string `json:"from"`
 	Waiting string `json:"waiting,omitempty"`
 	// Head is the source's newest revision at the time of the last rollback. It is empty until the source has been read since.

@@ -18,6 +18,7 @@ type delta struct {
 	version   uint64 // the app's, when it was read
 	readAgain bool   // its try decided nothing, since the app's pause or pin came between
 	revision  state.Revision
+	inputs    state.Inputs  // what its rendering fetched
 	content   func() string // identifies the app's files, whichever revision they are of; seldom needed
 	snapshot  *source.Snapshot
 	files     []manifest.File   // new or changed
@@ -40,6 +41,9 @@ type delta struct {
 	pin        *state.Pin
 	pinVerdict reconcile.PinVerdict
 }
+
+// revisionName tells the resolutions of one commit apart.
+func (d *delta) revisionName() string { return d.inputs.Qualify(d.revision.ID) }
 
 // leaving returns the objects that the app declared and no longer does.
 func (d *delta) leaving() []object.Key {

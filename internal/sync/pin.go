@@ -22,15 +22,16 @@ const headTimeout = 5 * time.Second
 func (t *Txn) pin(entry state.JournalEntry, changes []reconcile.Change, from state.Revision) {
 	details := reconcile.Details(changes)
 	t.KeepUndone(entry.App, details)
-	_, undone, _ := since(t.Before, entry.App, entry.Revision.ID) // the rollback was planned from the same entries
+	_, undone, _ := since(t.Before, entry.App, entry.RevisionName()) // the rollback was planned from the same entries
 	for _, passed := range undone {
 		t.KeepPassedOver(entry.App, passed)
 	}
 	t.UpdateApp(entry.App, func(stored *state.App) {
-		pin := cmp.Or(stored.Pin, &state.Pin{From: from.ID})
+		pin := cmp.Or(stored.Pin, &state.Pin{From: stored.Inputs.Qualify(from.ID)})
 		pin.Actor, pin.Reason, pin.Since, pin.Head = entry.Actor, entry.Reason, t.Now, ""
 		stored.Pin, stored.BeforeRollback = pin, followed(*stored)
 		stored.Revision, stored.AppliedAt, stored.Objects = entry.Revision, t.Now, stored.Objects+growth(changes)
+		stored.Inputs = entry.Inputs
 		stored.Rollback, stored.Rejected, stored.Wait, stored.PruneWaitsFor, stored.Warnings = nil, nil, nil, nil, nil
 	})
 	t.Journal(entry, details)
@@ -90,9 +91,9 @@ func (t *Txn) recordHead(d *delta) {
 		kept.Head = manifest
 		state.RolledBack.Put(t.WriteTxn, row, kept)
 	}
-	t.UpdateApp(id, func(stored *state.App) { stored.Pin.Head = d.revision.ID })
+	t.UpdateApp(id, func(stored *state.App) { stored.Pin.Head = d.revisionName() })
 	t.keepOut(d)
-	if d.revision.ID == t.App(id).Revision.ID || d.leavesChildAlone() && pinned.Empty() {
+	if d.revisionName() == t.App(id).RevisionName() || d.leavesChildAlone() && pinned.Empty() {
 		t.unpin(id, System, id.Label()+" is back at its newest revision, so its rollback ended")
 	}
 }
@@ -128,7 +129,7 @@ func (d *delta) pinnedManifests(pinned reconcile.Pinned) reconcile.Manifests {
 // comparePin says what a revision means for the app's pin, if it has one.
 func (l loader) comparePin(d *delta) (verdict reconcile.PinVerdict) {
 	pin := l.stored.Pin
-	if pin == nil || awaitsHead(pin) || d.revision.ID == pin.Head || len(d.problems) > 0 {
+	if pin == nil || awaitsHead(pin) || d.revisionName() == pin.Head || len(d.problems) > 0 {
 		return verdict
 	}
 	switch pinned := reconcile.PinnedOf(l.view, l.app.id); {
@@ -179,8 +180,8 @@ func (r *round) holdMoves(view reconcile.View, deltas []*delta) {
 func (t *Txn) keepOut(d *delta) {
 	t.UpdateApp(d.app.id, func(stored *state.App) {
 		if stored.Pin != nil {
-			stored.Rejected, stored.Pin.Waiting = nil, d.revision.ID
-			if d.revision.ID == stored.Pin.From || d.leavesChildAlone() {
+			stored.Rejected, stored.Pin.Waiting = nil, d.revisionName()
+			if d.revisionName() == stored.Pin.From || d.leavesChildAlone() {
 				stored.Pin.Waiting = ""
 			}
 		}

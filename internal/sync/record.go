@@ -91,19 +91,24 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 	// A child that a commit leaves alone runs its source's revision, so that a thousand of them need no write.
 	followsSource := s.git != nil && d.leavesChildAlone() && stored.Revision.ID != ""
 	isNewRevision, endsWaves := stored.Revision.ID != d.revision.ID && !followsSource, stored.Wait != nil && stored.Wait.Started
-	if isNewRevision || len(changes) > 0 {
-		stored.Revision, stored.AppliedAt, stored.Warnings = d.revision, txn.Now, t.plan.Warnings
+	newInputs := api.InputChanges(stored.Inputs, d.inputs)
+	isNewResolution, isFirst := !slices.Equal(stored.Inputs, d.inputs), stored.Revision.ID == ""
+	if isNewRevision || isNewResolution || len(changes) > 0 {
+		stored.Revision, stored.Inputs, stored.AppliedAt, stored.Warnings = d.revision, d.inputs, txn.Now, t.plan.Warnings
 	}
 	// A commit that changes no object is in the history of its source, once, and in that of no child.
-	if len(changes) > 0 || isNewRevision && (endsWaves || t.app.id.IsRoot() && !t.round.hasNews()) {
+	if len(changes) > 0 || isNewResolution || isNewRevision && (endsWaves || t.app.id.IsRoot() && !t.round.hasNews()) {
 		summary := api.Summarize(t.outcomes)
 		if len(changes) == 0 && t.hookRun != nil && len(t.hookRun.Hooks) > 0 {
 			summary = "its hooks have succeeded"
 		} else if endsWaves && len(changes) > 0 && stored.HasWaves {
 			summary = "last wave: " + summary
 		}
+		if !isFirst {
+			summary += describeInputs(newInputs)
+		}
 		t.journal(txn, state.JournalEntry{Outcome: state.Applied, Summary: summary, Problems: t.plan.Warnings}, changes)
-		if isNewRevision || len(t.outcomes) > 0 {
+		if isNewRevision || isNewResolution || len(t.outcomes) > 0 {
 			t.message = fmt.Sprintf("applied %s: %s", api.Short(d.revision.ID), summary)
 		}
 	}
@@ -120,6 +125,18 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 	if t.release == nil {
 		t.releaseManifests(changes)
 	}
+}
+
+// describeInputs returns the end of a summary, as "; podinfo 6.5.0 -> 6.7.1".
+func describeInputs(changes []api.InputChange) (text string) {
+	const named = 3
+	for _, change := range changes[:min(len(changes), named)] {
+		text += "; " + change.String()
+	}
+	if len(changes) > named {
+		text += "; and " + reconcile.Count(len(changes)-named, "more input")
+	}
+	return text
 }
 
 // releaseManifests lets go of what is no longer needed. The commit that follows is the peak of a large sync's memory.
@@ -156,7 +173,7 @@ func (t *try) recordPartial(txn *Txn, stored *state.App, landed []reconcile.Chan
 // journal adds an entry about the try's revision, credited to the commits behind its changes or else its problems.
 func (t *try) journal(txn *Txn, entry state.JournalEntry, changes []reconcile.Change) {
 	entry.Type, entry.App, entry.Revision, t.journaled = state.RevisionEntry, t.app.id, t.delta.revision, true
-	entry.InSyncUntil = t.app.status().inSyncUntil
+	entry.Inputs, entry.InSyncUntil = t.delta.inputs, t.app.status().inSyncUntil
 	files := filesOfChanges(changes)
 	if entry.Outcome == state.Refused || entry.Outcome == state.Held {
 		files = filesOfProblems(entry.Problems)

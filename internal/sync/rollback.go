@@ -52,7 +52,7 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 	if err := a.source.engine.watchRestored(ctx, request); err != nil {
 		return nil, err
 	}
-	var target state.Revision
+	var target state.JournalEntry
 	var plan *reconcile.Plan
 	err = a.source.engine.Apply(ctx, Write{
 		DryRun: request.DryRun, Vetoable: true,
@@ -64,19 +64,20 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 		},
 		Intend: func(txn *Txn) {
 			txn.UpdateApp(a.id, func(stored *state.App) {
-				stored.Rollback = &state.RollbackIntent{Revision: target.ID, Actor: request.Actor, Reason: request.Reason}
+				stored.Rollback = &state.RollbackIntent{Revision: target.RevisionName(), Actor: request.Actor, Reason: request.Reason}
 			})
 		},
 		Record: func(txn *Txn, result reconcile.Result) error {
 			result.Changes = txn.AsReported(result.Changes)
-			summary := fmt.Sprintf("rolled %s back to %s: %s", a.id.Label(), api.Short(target.ID), api.Summarize(outcomesOf(a.id, result.Changes)))
+			summary := fmt.Sprintf("rolled %s back to %s: %s", a.id.Label(), api.Short(target.RevisionName()), api.Summarize(outcomesOf(a.id, result.Changes)))
 			if request.Check != nil {
 				if err := request.Check(txn, result, plan.Holds, summary); err != nil {
 					return err
 				}
 			}
 			entry := state.JournalEntry{
-				Type: state.RollbackEntry, App: a.id, Revision: target, Outcome: state.Applied, Actor: request.Actor, Reason: request.Reason, Summary: summary,
+				Type: state.RollbackEntry, App: a.id, Revision: target.Revision, Inputs: target.Inputs,
+				Outcome: state.Applied, Actor: request.Actor, Reason: request.Reason, Summary: summary,
 			}
 			midway = result.Failure
 			if midway != nil {
@@ -92,7 +93,7 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 	return midway, err
 }
 
-func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target state.Revision, plan *reconcile.Plan, err error) {
+func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target state.JournalEntry, plan *reconcile.Plan, err error) {
 	if a.id.IsRoot() && len(a.source.settings.Apps) > 0 {
 		return target, nil, api.InvalidField("app", fmt.Sprintf("is required, since source %s has apps, and each is rolled back by itself", a.id))
 	}
@@ -104,12 +105,16 @@ func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target 
 	if problems != nil {
 		return target, nil, &api.Invalid{Problems: problems}
 	}
-	revision.ID, revision.Objects, revision.Intended = target.ID, view.Store.App(a.id).Objects, view.Store.IntendedBy(a.id)
+	revision.ID, revision.Objects, revision.Intended = target.Revision.ID, view.Store.App(a.id).Objects, view.Store.IntendedBy(a.id)
 	switch plan = reconcile.PlanRevision(view, revision, a.source.engine.Policy()); {
 	case len(plan.Problems) > 0:
 		err = &api.Invalid{Problems: plan.Problems}
 	case len(outcomesOf(a.id, plan.Changes)) == 0 && view.Store.App(a.id).Rollback == nil:
-		err = api.InvalidField("revision", "has the same objects as now; to keep new revisions out, pause the "+a.id.Noun())
+		remedy := "to keep new revisions out, pause the " + a.id.Noun()
+		if len(target.Inputs) > 0 {
+			remedy = "for the same commit with earlier inputs, give the part after the + too, as the history shows it; " + remedy
+		}
+		err = api.InvalidField("revision", "has the same objects as now; "+remedy)
 	case len(plan.Holds) > 0 && !request.Confirm && !request.DryRun:
 		err = fmt.Errorf("%w: the rollback needs confirmation: %w", api.ErrConflict, plan.Holds)
 	}
@@ -117,8 +122,8 @@ func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target 
 }
 
 // since finds the last time that a revision was applied, and returns the details of what the app applied after it.
-func since(snapshot *state.ReadTxn, id app.ID, prefix string) (target state.Revision, undone [][]state.ObjectChange, err error) {
-	if len(prefix) < 4 {
+func since(snapshot *state.ReadTxn, id app.ID, prefix string) (target state.JournalEntry, undone [][]state.ObjectChange, err error) {
+	if len(prefix) < 4 || strings.Contains(prefix[:4], "+") {
 		return target, nil, api.InvalidField("revision", "give at least four characters of an applied revision")
 	}
 	mark, found := findRevision(snapshot, id, prefix)
@@ -137,15 +142,17 @@ func since(snapshot *state.ReadTxn, id app.ID, prefix string) (target state.Revi
 		}
 		undone = append(undone, details)
 	}
-	return mark.Revision, undone, nil
+	return mark, undone, nil
 }
 
 // findRevision returns the newest entry as of which an app was at a revision. A commit
 // that left a child alone is not in its history, but in that of another app of its source.
-func findRevision(snapshot *state.ReadTxn, id app.ID, prefix string) (mark state.JournalEntry, found bool) {
+// The name is the start of an ID, which a + and the start of a resolution may follow.
+func findRevision(snapshot *state.ReadTxn, id app.ID, name string) (mark state.JournalEntry, found bool) {
+	prefix, resolution, _ := strings.Cut(name, "+")
 	var notApplied bool
 	for entry := range snapshot.JournalOf(id, 0) {
-		matches := strings.HasPrefix(entry.Revision.ID, prefix)
+		matches := strings.HasPrefix(entry.Revision.ID, prefix) && strings.HasPrefix(entry.Inputs.Resolution(), resolution)
 		if matches && entry.Outcome == state.Applied {
 			return entry, true
 		}
@@ -166,7 +173,18 @@ func findRevision(snapshot *state.ReadTxn, id app.ID, prefix string) (mark state
 			inSync = found && mark.ID <= entry.InSyncUntil
 		}
 	}
-	return mark, inSync
+	mark.Inputs = inputsAsOf(snapshot, id, mark.ID)
+	return mark, inSync && strings.HasPrefix(mark.Inputs.Resolution(), resolution)
+}
+
+// inputsAsOf returns the inputs with which an app ran at the time of an entry.
+func inputsAsOf(snapshot *state.ReadTxn, id app.ID, entryID uint64) state.Inputs {
+	for entry := range snapshot.JournalOf(id, entryID+1) {
+		if entry.Outcome == state.Applied {
+			return entry.Inputs
+		}
+	}
+	return nil
 }
 
 // finishRollbacks completes each rollback that was cut off between its first write to a cluster and its record.
