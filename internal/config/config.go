@@ -20,6 +20,9 @@ type Config struct {
 	Tokens     []Token  `toml:"-"`
 	TLS        TLS      `toml:"tls"`
 	Notify     []Notify `toml:"-"`
+
+	Mirrors     []Mirror     `toml:"-"`
+	Credentials []Credential `toml:"-"`
 }
 
 // Drift says how to treat changes that were not made through syncd.

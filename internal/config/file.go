@@ -25,6 +25,8 @@ type settings struct {
 	OverrideSection struct {
 		TTL any `toml:"ttl"`
 	} `toml:"override"`
+	MirrorSections     []Mirror            `toml:"mirror"`
+	CredentialSections []credentialSection `toml:"credential"`
 }
 
 // read lays a configuration file over c. Sources that are replaced need no credentials.
@@ -54,6 +56,12 @@ func (c *Config) read(root section, replacesSources bool) error {
 	}
 	for i, notify := range file.NotifySections {
 		c.addNotify(root.in("notify", i), notify)
+	}
+	for i, mirror := range file.MirrorSections {
+		c.addMirror(root.in("mirror", i), mirror)
+	}
+	for i, credential := range file.CredentialSections {
+		c.addCredential(root.in("credential", i), credential)
 	}
 	c.TLS.check(root.in("tls", 0))
 	c.Target = file.TargetSection.check(root.in("target", 0))

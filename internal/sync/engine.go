@@ -11,6 +11,7 @@ package sync
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,7 @@ import (
 	"syncd/internal/config"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
+	"syncd/internal/sync/input"
 	"syncd/internal/sync/sops"
 )
 
@@ -38,6 +40,7 @@ type Engine struct {
 	target  Target
 	remote  Remote // the target, if it is one
 	log     *zap.Logger
+	inputs  *input.Fetcher
 	apps    state.Cache[state.App]
 	sources atomic.Pointer[sourceSet]
 	// reloading guards running, which is set while Run runs.
@@ -60,6 +63,12 @@ func New(settings *config.Config, target Target, log *zap.Logger, options Option
 	}
 	e := &Engine{config: settings, options: options, target: target, log: log, apps: state.Cache[state.App]{Table: state.Apps}}
 	e.remote, _ = target.(Remote)
+	folder := filepath.Join(settings.State, "inputs")
+	if options.Preview {
+		folder = input.UserFolder()
+	}
+	e.inputs = input.New(folder, nil)
+	e.inputs.Configure(settings)
 	e.sources.Store(newSourceSet())
 	e.Reload(settings.Sources)
 	return e
@@ -73,8 +82,11 @@ func (e *Engine) Close() (err error) {
 	for _, s := range e.sources.Load().all {
 		err = errors.Join(err, s.retire())
 	}
-	return err
+	return errors.Join(err, e.inputs.Close())
 }
+
+// Inputs returns what fetches the URLs that sources name.
+func (e *Engine) Inputs() *input.Fetcher { return e.inputs }
 
 // Run syncs until the context ends, and returns once every source has stopped.
 func (e *Engine) Run(ctx context.Context) {
@@ -126,6 +138,9 @@ func (e *Engine) Sync(ctx context.Context, request api.SyncRequest) (map[string]
 			return nil, err
 		}
 		sources = []*sourceSyncer{a.source}
+	}
+	if !e.options.Preview { // both sides of a plan must get the same version of a range
+		e.inputs.Refresh()
 	}
 	outcomes := make([][]api.Outcome, len(sources))
 	var running sync.WaitGroup

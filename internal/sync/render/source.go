@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"syncd/internal/config"
+	"syncd/internal/sync/input"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
@@ -32,6 +33,7 @@ type Source struct {
 	Git       bool
 	Open      sops.Opener
 	Generated GeneratedValues
+	Fetcher   *input.Fetcher
 	// KubeVersion is a chart's, unless the settings give one.
 	KubeVersion string
 

@@ -1,0 +1,64 @@
+package input
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// keepFor is how long an input stays after it was fetched or last resolved, even if no revision uses it.
+const keepFor = 24 * time.Hour
+
+// Keep removes from the cache all but these Pins and what was fetched or resolved in the last day.
+// It lists the whole cache, so it is for occasional use.
+func (f *Fetcher) Keep(pins []Pin) error {
+	since := f.now().Add(-keepFor)
+	content, resolutions, indexes := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	keep := func(pin Pin) {
+		digest, _ := f.contentDigest(pin) // if the manifest is lost, so is the way to its layer
+		content[filepath.Base(f.cache.path(pin.Digest))], content[filepath.Base(f.cache.path(digest))] = true, true
+	}
+	for _, pin := range pins {
+		keep(pin)
+	}
+	f.mu.Lock()
+	maps.DeleteFunc(f.resolutions, func(_ string, known resolution) bool { return known.At.Before(since) })
+	maps.DeleteFunc(f.indexes, func(_ string, known index) bool { return known.At.Before(since) })
+	for key := range f.indexes {
+		indexes[key] = true
+	}
+	recent := maps.Clone(f.resolutions)
+	f.mu.Unlock()
+	for key, known := range recent {
+		resolutions[key] = true
+		keep(known.Pin)
+	}
+	isUsed := func(key string) bool {
+		var stored resolution
+		return resolutions[key] || f.cache.load(resolutionsFolder, key, &stored) && f.holds(stored.Pin)
+	}
+	return errors.Join(
+		f.cache.remove(contentFolder, since, func(name string) bool { return content[name] }),
+		f.cache.remove(resolutionsFolder, since, isUsed),
+		f.cache.remove(indexesFolder, since, func(key string) bool { return indexes[key] }),
+		f.cache.remove(partialFolder, since, func(string) bool { return false }),
+	)
+}
+
+// remove deletes the files of a folder that were written before a time and are not in use.
+func (c *cache) remove(folder string, before time.Time, isUsed func(name string) bool) error {
+	entries, err := os.ReadDir(filepath.Join(c.dir, folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		info, gone := entry.Info()
+		if gone == nil && info.ModTime().Before(before) && !isUsed(entry.Name()) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(c.dir, folder, entry.Name())))
+		}
+	}
+	return err
+}

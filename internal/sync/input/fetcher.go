@@ -1,0 +1,227 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"syncd/internal/config"
+)
+
+const (
+	// MinAge is the least time between two resolutions of one Ref, unless Refresh is called.
+	MinAge = time.Minute
+	// A failure is remembered for firstRetry, and twice as long each time that it repeats, up to MinAge.
+	firstRetry = 2 * time.Second
+	// fetchTimeout bounds one resolution with its downloads.
+	fetchTimeout = 5 * time.Minute
+)
+
+// Fetcher resolves Refs and keeps their content. Its methods are safe for concurrent use.
+type Fetcher struct {
+	cache   *cache
+	readGit GitReader
+	rules   atomic.Pointer[rules]
+	now     func() time.Time
+	hosts   hostSlots
+	trees   openTrees
+
+	flights  singleflight.Group
+	lifetime context.Context // ends at Close
+	end      context.CancelFunc
+	working  sync.RWMutex // held for reading by each fetch, so that Close can wait for them
+
+	mu          sync.Mutex
+	refreshed   time.Time // what was asked before this is asked again
+	resolutions map[string]resolution
+	indexes     map[string]index
+}
+
+// attempt is the latest time that a server was asked for something, and how that ended.
+type attempt struct {
+	At       time.Time `json:"at"`
+	err      error
+	failures int // in a row
+}
+
+func (a attempt) next(at time.Time, err error) attempt {
+	if err == nil {
+		return attempt{At: at}
+	}
+	return attempt{At: at, err: err, failures: a.failures + 1}
+}
+
+// resolution is what a Ref last resolved to. It is stored whenever that changes.
+type resolution struct {
+	attempt
+	Pin        Pin        `json:"pin"`
+	Exact      bool       `json:"exact,omitempty"` // the Ref can't come to mean anything else
+	Validators validators `json:"validators,omitzero"`
+}
+
+// New returns a fetcher that keeps inputs in a folder, which is made when it is first needed.
+// With no folder, it takes a temporary one.
+func New(folder string, readGit GitReader) *Fetcher {
+	f := &Fetcher{cache: newCache(folder), readGit: readGit, now: time.Now, resolutions: map[string]resolution{}, indexes: map[string]index{}}
+	f.lifetime, f.end = context.WithCancel(context.Background())
+	f.rules.Store(newRules(&config.Config{}))
+	return f
+}
+
+// Configure takes the mirrors, credentials and sources of a configuration, in place of the earlier ones.
+// A source's own login counts as a credential for its URL.
+func (f *Fetcher) Configure(settings *config.Config) {
+	f.rules.Swap(newRules(settings)).closeConnections()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	// The new settings may be the remedy for a failure.
+	for key, known := range f.resolutions {
+		if known.err != nil {
+			delete(f.resolutions, key)
+		}
+	}
+	for key, known := range f.indexes {
+		if known.err != nil {
+			delete(f.indexes, key)
+		}
+	}
+}
+
+// Refresh has every range, moving tag and failure resolved again when it is next asked for.
+func (f *Fetcher) Refresh() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.refreshed = f.now()
+}
+
+// Close ends the fetches that are under way, and waits for them.
+func (f *Fetcher) Close() error {
+	f.end()
+	f.working.Lock()
+	defer f.working.Unlock()
+	f.rules.Load().closeConnections()
+	return f.cache.close()
+}
+
+// Resolve returns what a Ref means, with its content in the cache. A Ref that can move is resolved again once
+// its Pin is older than both maxAge and MinAge. Until then a call costs no more than a look at the cache's folder.
+//
+// If the Ref can't be resolved, the error is an *Error, or that of ctx. It comes with the last Pin if that is still
+// in the cache, and otherwise with a Pin that has no Digest.
+func (f *Fetcher) Resolve(ctx context.Context, ref Ref, maxAge time.Duration) (Pin, error) {
+	route, err := f.Route(ref.URL)
+	if err != nil {
+		return Pin{}, &Error{Ref: ref.public(), Cause: err}
+	}
+	// With the mirror in the key, what one configuration fetched never stands in for another's.
+	key := keyOf(string(ref.Kind), ref.URL, route.URL, ref.Name, ref.Version)
+	known, current := f.recall(key, maxAge)
+	if current {
+		return known.Pin, known.err
+	}
+	resolved, err := share(ctx, f, key, func(ctx context.Context) resolution {
+		known, current := f.recall(key, maxAge)
+		if current {
+			return known
+		}
+		return f.resolveAgain(ctx, key, request{Ref: ref, route: route, maxAge: maxAge, last: known})
+	})
+	if err != nil {
+		return known.Pin, err
+	}
+	return resolved.Pin, resolved.err
+}
+
+// request is a Ref that a server must be asked for.
+type request struct {
+	Ref
+	route  Route
+	maxAge time.Duration
+	last   resolution // its Pin is in the cache, or has no Digest
+}
+
+// recall returns the last resolution, from memory or from the folder, and whether it still stands.
+func (f *Fetcher) recall(key string, maxAge time.Duration) (_ resolution, current bool) {
+	f.mu.Lock()
+	known, ok := f.resolutions[key]
+	if !ok && f.cache.load(resolutionsFolder, key, &known) {
+		f.resolutions[key] = known
+	}
+	f.mu.Unlock()
+	if !f.holds(known.Pin) {
+		known = resolution{attempt: known.attempt}
+		return known, known.err != nil && f.isRecent(known.attempt, maxAge)
+	}
+	return known, known.Exact || f.isRecent(known.attempt, maxAge)
+}
+
+// isRecent reports whether it is too early to ask a server again.
+func (f *Fetcher) isRecent(last attempt, maxAge time.Duration) bool {
+	wait := max(maxAge, MinAge)
+	if last.err != nil {
+		wait = min(firstRetry<<min(last.failures-1, 10), MinAge)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	age := f.now().Sub(last.At)
+	return age >= 0 && age < wait && !last.At.Before(f.refreshed)
+}
+
+func (f *Fetcher) resolveAgain(ctx context.Context, key string, r request) resolution {
+	next, err := f.fetch(ctx, r)
+	next.Pin.Ref = r.public()
+	next.attempt = attempt{At: f.now()}
+	if err == nil && (next.Pin != r.last.Pin || next.Validators != r.last.Validators) {
+		err = f.cache.save(resolutionsFolder, key, next)
+	}
+	if err != nil {
+		next = r.last
+		next.attempt = r.last.next(f.now(), f.explain(r, err))
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.resolutions[key] = next
+	return next
+}
+
+func (f *Fetcher) fetch(ctx context.Context, r request) (resolution, error) {
+	switch {
+	case isOCI(r.URL) && (r.Kind == Chart || r.Kind == Artifact):
+		return f.fetchOCI(ctx, r)
+	case isOCI(r.URL):
+		return resolution{}, errors.New("an oci:// URL names a chart or an artifact, and neither can be used here")
+	case r.Kind == Chart:
+		return f.fetchChart(ctx, r)
+	case r.Kind == Git:
+		return f.fetchGit(ctx, r)
+	case r.Kind == File:
+		return f.fetchFile(ctx, r)
+	}
+	return resolution{}, fmt.Errorf("the URL of an %s must start with oci://", r.Kind)
+}
+
+// share runs work once for all who ask for a key at the same time. It goes on if a caller gives up,
+// so that a download which takes longer than one caller waits is there for the next.
+func share[T any](ctx context.Context, f *Fetcher, key string, work func(context.Context) T) (result T, err error) {
+	done := f.flights.DoChan(key, func() (any, error) {
+		if !f.working.TryRLock() {
+			return nil, context.Canceled
+		}
+		defer f.working.RUnlock()
+		ctx, cancel := context.WithTimeout(f.lifetime, fetchTimeout)
+		defer cancel()
+		return work(ctx), f.lifetime.Err()
+	})
+	select {
+	case outcome := <-done:
+		result, _ = outcome.Val.(T)
+		return result, outcome.Err
+	case <-ctx.Done():
+		return result, ctx.Err()
+	}
+}

@@ -1,0 +1,171 @@
+package input
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"sync"
+	"weak"
+)
+
+// maxLinks is how many links one path may pass.
+const maxLinks = 40
+
+// Entry is a file of a commit or an archive, or a symbolic link.
+type Entry struct {
+	Path    string // clean and slash-separated, from the root
+	Size    int64
+	Content io.Reader
+	Link    string // a link's target
+	// Unreadable, if set, is why there is no content. It is the error of whoever opens the path, or anything below it.
+	Unreadable string
+}
+
+// Files returns the files of an artifact, a commit or a chart, whose archive has one folder at its root.
+// Links are followed, and can't lead out. It needs no network, holds no content in memory, and is safe for concurrent use.
+func (f *Fetcher) Files(pin Pin) (fs.FS, error) {
+	f.trees.Lock()
+	defer f.trees.Unlock()
+	files := f.trees.byDigest[pin.Digest].Value()
+	if files != nil {
+		return files, nil
+	}
+	files, err := f.openTree(pin)
+	if err != nil {
+		return nil, &Error{Ref: pin.Ref, Cause: err}
+	}
+	if f.trees.byDigest == nil {
+		f.trees.byDigest = map[string]weak.Pointer[tree]{}
+	}
+	f.trees.byDigest[pin.Digest] = weak.Make(files)
+	return files, nil
+}
+
+// openTrees lets callers share a tree for as long as any of them holds it. The garbage collector closes its file.
+type openTrees struct {
+	sync.Mutex
+	byDigest map[string]weak.Pointer[tree]
+}
+
+func (f *Fetcher) openTree(pin Pin) (*tree, error) {
+	digest, err := f.contentDigest(pin)
+	if err != nil {
+		return nil, err
+	}
+	content, file, err := f.cache.open(digest)
+	if err != nil {
+		return nil, err
+	}
+	if pin.Kind == Git {
+		return newTree(content, content.Size())
+	}
+	defer file.Close()
+	unpacked, err := f.cache.createPartial()
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(unpacked.Name()) // it stays readable while it is open
+	err = writeTree(unpacked, func(add func(Entry) error) error { return walkArchive(content, add) })
+	if err != nil {
+		return nil, err
+	}
+	size, err := unpacked.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	return newTree(unpacked, size)
+}
+
+// writeTree writes files as a zip archive, which can be read a file at a time. It has no times and no
+// compression, so that the same files have the same digest. A link's target, or why a file can't be read, is its comment.
+func writeTree(w io.Writer, walk func(add func(Entry) error) error) error {
+	archive := zip.NewWriter(w)
+	var count, size int64
+	err := walk(func(entry Entry) error {
+		header := &zip.FileHeader{Name: entry.Path}
+		switch {
+		case entry.Link != "":
+			header.Comment = entry.Link
+			header.SetMode(fs.ModeSymlink)
+		case entry.Unreadable != "":
+			header.Comment = entry.Unreadable
+		default:
+			size += entry.Size
+		}
+		count++
+		if count > maxFiles {
+			return errTooManyFiles
+		} else if size > maxUnpackedSize {
+			return tooLarge(maxUnpackedSize)
+		}
+		file, err := archive.CreateHeader(header)
+		if err == nil && header.Comment == "" && entry.Content != nil {
+			_, err = io.Copy(file, entry.Content)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// tree is the file system of what writeTree wrote.
+type tree struct {
+	archive *zip.Reader
+	special map[string]*zip.File // links, and files that can't be read
+}
+
+func newTree(content io.ReaderAt, size int64) (*tree, error) {
+	archive, err := zip.NewReader(content, size)
+	if err != nil {
+		return nil, err
+	}
+	t := &tree{archive: archive, special: map[string]*zip.File{}}
+	for _, file := range archive.File {
+		if file.Comment != "" {
+			t.special[file.Name] = file
+		}
+	}
+	return t, nil
+}
+
+func (t *tree) Open(name string) (fs.File, error) {
+	if !fs.ValidPath(name) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	target, err := t.follow(name)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return t.archive.Open(target)
+}
+
+// follow returns the path without links that a name leads to.
+func (t *tree) follow(name string) (string, error) {
+	at, rest := ".", strings.Split(name, "/")
+	for links := 0; len(rest) > 0; {
+		next := path.Join(at, rest[0])
+		rest = rest[1:]
+		file := t.special[next]
+		switch {
+		case next == ".." || file != nil && file.Mode()&fs.ModeSymlink != 0 && path.IsAbs(file.Comment):
+			return "", errors.New("a symbolic link leads out of what was fetched")
+		case file == nil:
+			at = next
+		case file.Mode()&fs.ModeSymlink == 0:
+			return "", errors.New(file.Comment)
+		case links == maxLinks:
+			return "", fmt.Errorf("the symbolic link %s forms a loop", next)
+		default:
+			links++
+			rest = append(strings.Split(file.Comment, "/"), rest...)
+		}
+	}
+	return at, nil
+}

@@ -1,0 +1,159 @@
+package input
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"syncd/internal/config"
+)
+
+// rules are what one configuration says about URLs.
+type rules struct {
+	mirrors     []mirror     // the longest prefix first
+	credentials []credential // likewise
+	addresses   map[string]bool
+	paths       []location // the folders of this machine that may be read
+
+	transports sync.Map // by transportKey
+}
+
+type mirror struct{ from, to location }
+
+type credential struct {
+	prefix location // its user is set if a source's URL holds the login
+	config.Remote
+}
+
+// newRules passes over a URL that does not parse: whoever fetches it reports that.
+func newRules(settings *config.Config) *rules {
+	r := &rules{addresses: map[string]bool{}}
+	for _, m := range settings.Mirrors {
+		from, fromErr := parseLocation(m.From)
+		to, toErr := parseLocation(m.To)
+		if fromErr == nil && toErr == nil {
+			r.mirrors = append(r.mirrors, mirror{from, to})
+			r.allow(to)
+		}
+	}
+	for _, c := range settings.Credentials {
+		prefix, err := parseLocation(c.URL)
+		if err == nil {
+			r.credentials = append(r.credentials, credential{prefix, c.Remote})
+			r.allow(prefix)
+		}
+	}
+	for _, s := range settings.Sources {
+		prefix, err := parseLocation(s.URL)
+		if err != nil {
+			continue
+		}
+		r.allow(prefix)
+		if prefix.host != "" && (s.Remote != config.Remote{} || prefix.user != nil && prefix.scheme != "ssh") {
+			r.credentials = append(r.credentials, credential{prefix, s.Remote})
+		}
+	}
+	slices.SortStableFunc(r.mirrors, func(a, b mirror) int { return b.from.length() - a.from.length() })
+	slices.SortStableFunc(r.credentials, func(a, b credential) int { return b.prefix.length() - a.prefix.length() })
+	return r
+}
+
+func (r *rules) allow(l location) {
+	switch {
+	case l.scheme == "file":
+		r.paths = append(r.paths, l)
+	case l.scheme == "oci" && l.port == "":
+		r.addresses[net.JoinHostPort(l.host, "80")] = true
+		fallthrough
+	default:
+		r.addresses[l.address()] = true
+	}
+}
+
+// Route is where a URL leads, and with what login.
+type Route struct {
+	// URL is what is contacted, after any mirror. It has no login. If Local, it is an absolute path.
+	URL   string
+	Local bool
+	// Remote is the credential whose prefix covers URL. One for the URL before the mirror does not count.
+	Remote config.Remote
+	// Login is set if that URL was written with a user in it.
+	Login *url.Userinfo
+
+	at location
+}
+
+// Route applies the mirrors and credentials to a URL. It refuses a path of this machine that the configuration
+// does not name. Addresses are checked when they are dialled: see Client and Dial.
+func (f *Fetcher) Route(url string) (Route, error) { return f.rules.Load().route(url) }
+
+func (r *rules) route(url string) (Route, error) {
+	l, err := parseLocation(url)
+	switch {
+	case err != nil:
+		return Route{}, err
+	case l.climbs():
+		return Route{}, errors.New(`the URL has ".." in its path; write it without`)
+	case l.scheme == "file" && !slices.ContainsFunc(r.paths, func(folder location) bool { return covers(folder, l) }):
+		return Route{}, errors.New("a source can't read this machine's files; publish them, or name a URL and give it a [[mirror]] that leads to the folder")
+	case l.scheme != "file" && l.host == "":
+		return Route{}, errBadURL
+	}
+	l, err = r.mirrored(l)
+	if err != nil {
+		return Route{}, err
+	}
+	return r.direct(l), nil
+}
+
+// direct returns the route to a location that no mirror applies to.
+func (r *rules) direct(l location) Route {
+	route := Route{URL: l.String(), Local: l.scheme == "file", Login: l.user, at: l}
+	for _, c := range r.credentials {
+		if covers(c.prefix, l) && !l.climbs() {
+			route.Remote, route.Login = c.Remote, cmp.Or(l.user, c.prefix.user)
+			break
+		}
+	}
+	return route
+}
+
+func (r *rules) mirrored(l location) (location, error) {
+	for _, m := range r.mirrors {
+		rest, ok := l.cut(m.from)
+		if !ok {
+			continue
+		}
+		// A mirror of "https://" lies under its own prefix, and its index and redirects name it.
+		if covers(m.to, l) && m.to.length() > m.from.length() {
+			break
+		}
+		to := m.to
+		switch {
+		case to.host == "" && to.scheme != "file":
+			return parseLocation(to.scheme + "://" + rest)
+		case rest == "" || to.scp && to.path == "" || to.scheme == "oci" && strings.IndexAny(rest, ":@") == 0:
+			to.path += rest
+		default:
+			to.path = strings.TrimSuffix(to.path, "/") + "/" + rest
+		}
+		if to.climbs() { // as with the host ".."
+			return l, errBadURL
+		}
+		if to.scheme == "ssh" && l.scheme == "ssh" {
+			to.user = cmp.Or(to.user, l.user)
+		}
+		to.query = l.query
+		return to, nil
+	}
+	return l, nil
+}
+
+func covers(prefix, l location) bool {
+	_, ok := l.cut(prefix)
+	return ok
+}
