@@ -51,7 +51,7 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 		return nil, nil, head, err
 	}
 	head = c.Sources[0]
-	head.Exclude, head.Helm = like.Exclude, like.Helm
+	head.Exclude, head.Helm, head.Jsonnet = like.Exclude, like.Helm, like.Jsonnet
 	head.Helm.Release, head.Helm.Namespace = cmp.Or(flags.Helm.Release, like.Helm.Release), cmp.Or(flags.Helm.Namespace, like.Helm.Namespace)
 	head.Helm.Values = append(head.Helm.Values, flags.Helm.Values...)
 	c.Target = Target{Kind: Embedded, Runtime: c.Target.Runtime}

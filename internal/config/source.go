@@ -32,8 +32,9 @@ type Source struct {
 	// SignedBy lists files of SSH or PGP public keys. If there are any, a commit needs a signature by one of them.
 	SignedBy []string `toml:"signed_by"`
 	// Webhook is the secret that authenticates a push webhook.
-	Webhook Secret `toml:"-"`
-	Helm    Helm   `toml:"helm"`
+	Webhook Secret  `toml:"-"`
+	Helm    Helm    `toml:"helm"`
+	Jsonnet Jsonnet `toml:"jsonnet"`
 }
 
 // Remote holds the credentials for a private git server, and what verifies that server. Every part is optional.
@@ -115,8 +116,9 @@ func (c *Config) addSource(t section, given sourceSection) {
 	}
 	s.Webhook = t.secret("webhook_secret", given.WebhookFile, given.WebhookEnv)
 	s.Helm.check(t)
+	s.Jsonnet.check(t)
 	// An empty list and an absent one are the same setting, and must compare and hash as such.
-	for _, list := range []*[]string{&s.Exclude, &s.After, &s.SignedBy, &s.Helm.Values, &s.Helm.APIVersions} {
+	for _, list := range []*[]string{&s.Exclude, &s.After, &s.SignedBy, &s.Helm.Values, &s.Helm.APIVersions, &s.Jsonnet.Libs} {
 		if len(*list) == 0 {
 			*list = nil
 		}

@@ -107,8 +107,8 @@ func (x *exporting) addFile(snapshot *source.Snapshot, file source.File, edits f
 	if err != nil {
 		return err
 	}
-	if snapshot.Rendering != nil {
-		return fmt.Errorf("its objects are rendered by %s, so syncd can't tell which line to change; make the change by hand", snapshot.Rendering.Tool)
+	if rendering := snapshot.RenderingOf(file.Path); rendering != nil {
+		return fmt.Errorf("its objects are rendered by %s, so syncd can't tell which line to change; make the change by hand", rendering.Tool)
 	} else if sops.Encrypted(before) {
 		return errors.New("it is encrypted; make the change with `sops edit`")
 	}

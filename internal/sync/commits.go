@@ -24,6 +24,8 @@ type push struct {
 	source.Span
 	// targets has the file behind each changed path that is reached through a link.
 	targets map[string]string
+	// imports reports, for each Jsonnet file, whether it reads another file.
+	imports map[string]func(file string) bool
 	// rendered reports whether a file goes into the rendering. It is nil for plain YAML.
 	rendered func(file string) bool
 }
@@ -48,6 +50,10 @@ func (l loader) readPush(d *delta) *push {
 	if len(p.Commits) < 2 {
 		return p
 	}
+	p.imports = map[string]func(string) bool{}
+	for file, inputs := range l.app.renderer.JsonnetInputs() {
+		p.imports[file] = inputs.Covers()
+	}
 	if inputs := l.app.renderer.Inputs(); inputs != nil {
 		p.rendered = inputs.Covers()
 	} else if tree, err := s.git.Tree(d.snapshot); err == nil { // otherwise links are taken for files
@@ -64,12 +70,19 @@ func (p *push) credit(entry state.JournalEntry, files map[string]bool) state.Jou
 	if p == nil || len(files) == 0 || p.Complete && len(p.Commits) < 2 {
 		return entry
 	}
+	readers := []func(string) bool{p.rendered}
 	for file := range maps.Clone(files) {
 		files[cmp.Or(p.targets[file], file)] = true
+		if p.imports[file] != nil {
+			readers = append(readers, p.imports[file])
+		}
+	}
+	matters := func(path string) bool {
+		return files[path] || slices.ContainsFunc(readers, func(reads func(string) bool) bool { return reads != nil && reads(path) })
 	}
 	var authors []string
 	for _, commit := range p.Commits {
-		if slices.ContainsFunc(slices.Collect(maps.Keys(commit.Paths)), func(path string) bool { return files[path] || p.rendered != nil && p.rendered(path) }) {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(commit.Paths)), matters) {
 			entry.Commits = append(entry.Commits, state.Revision(commit.Revision))
 			if !slices.Contains(authors, commit.Author) {
 				authors = append(authors, commit.Author)

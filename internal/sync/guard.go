@@ -125,7 +125,7 @@ func (l loader) emptiedFiles(d *delta) (map[string]string, error) {
 	emptied, rendering := map[string]string{}, l.snapshot.Rendering
 	for _, file := range d.files {
 		// A template may render to nothing on purpose, but not to something that is no manifest.
-		if file.Emptied && (rendering == nil || !file.Blank) {
+		if file.Emptied && (l.snapshot.RenderingOf(file.Path) == nil || !file.Blank) {
 			emptied[file.Path] = file.Path
 		}
 	}
@@ -176,7 +176,7 @@ func (e *Engine) noteUnlisted() error {
 	return nil
 }
 
-// onlyUnevaluated says why an app without objects is not in sync if it has Jsonnet or the like, which is most likely what should declare them.
+// onlyUnevaluated says why an app without objects is not in sync if it has CUE or the like, which is most likely what should declare them.
 func onlyUnevaluated(snapshot *state.ReadTxn, id app.ID) object.Problems {
 	for row, reason := range state.SkippedFiles.All(snapshot, id.Row("")) {
 		if _, file := app.SplitRow(row); strings.HasPrefix(reason, manifest.NotEvaluated) {

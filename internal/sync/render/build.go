@@ -61,6 +61,9 @@ func (b *build) run() (err error) {
 	if b.Tool == source.Helm {
 		return b.helm(b.task.Helm)
 	}
+	if b.Tool == source.Jsonnet {
+		return b.jsonnet(b.task.Jsonnet)
+	}
 	return b.kustomize()
 }
 

@@ -19,6 +19,7 @@ type task struct {
 	Tool      source.Tool
 	Path      string
 	Helm      config.Helm
+	Jsonnet   config.Jsonnet
 	Concealed bool // there is no key, and encrypted values become placeholders
 }
 

@@ -28,7 +28,7 @@ var workers = worker.NewPool(worker.Limits{Memory: maxMemory, Stack: maxStack, T
 type job struct {
 	tree      *source.Tree // records what the rendering reads, so each job needs its own
 	tool      source.Tool
-	settings  config.Source // only Path and Helm are used
+	settings  config.Source // only Path, Helm and Jsonnet are used
 	open      sops.Opener
 	generated GeneratedValues
 }
@@ -98,7 +98,7 @@ type session struct {
 func (s *session) talk(conn *worker.Conn) error {
 	s.conn = conn
 	_, concealed := s.open.(*sops.Concealer)
-	if err := conn.Send(task{Tool: s.tool, Path: s.settings.Path, Helm: s.settings.Helm, Concealed: concealed}); err != nil {
+	if err := conn.Send(task{Tool: s.tool, Path: s.settings.Path, Helm: s.settings.Helm, Jsonnet: s.settings.Jsonnet, Concealed: concealed}); err != nil {
 		return err
 	}
 	for s.result == nil {

@@ -46,6 +46,9 @@ type Source struct {
 	rest    time.Duration
 	retryAt time.Time
 	retry   atomic.Bool
+
+	jsonnet    jsonnetFolder
+	entryPoint bool // its path is one Jsonnet file of another Source
 }
 
 // rendering is the outcome of one build, good for as long as its inputs hold.
@@ -79,8 +82,12 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 	tool, err := s.toolFor(plain)
 	if s.tool = tool; tool == "" {
 		s.kept, s.last = nil, nil
-		return plain, err
+		if err != nil {
+			return nil, err
+		}
+		return s.withJsonnet(ctx, plain)
 	}
+	s.jsonnet = jsonnetFolder{}
 	if asked := s.retry.Swap(false); s.kept != nil && s.kept.late && (asked || !time.Now().Before(s.retryAt)) {
 		s.kept = nil
 	}
@@ -111,6 +118,8 @@ func (s *Source) toolFor(plain *source.Snapshot) (source.Tool, error) {
 		return "", &source.ContentError{Revision: plain.Revision, Path: path.Join(s.Settings.Path, chartFile), Reason: reason}
 	}
 	switch kustomization, chart := slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), plain.Has), plain.Has(chartFile); {
+	case s.entryPoint:
+		return source.Jsonnet, nil
 	case kustomization && chart:
 		return refuse("this folder holds both a chart and a kustomization; exclude the file of the one that is not meant")
 	case chart:

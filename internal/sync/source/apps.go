@@ -64,7 +64,7 @@ func (s *Snapshot) Apps() (folders []AppFolder) {
 	var without func(n *node, name string) *node
 	// without returns a folder without the apps in it, and adds those to folders.
 	without = func(n *node, name string) *node {
-		rest := &node{name: n.name, others: n.others}
+		rest := &node{name: n.name, others: n.others, jsonnetBelow: n.jsonnetBelow}
 		for _, child := range n.children {
 			var r reach
 			childName := name + strings.TrimSuffix(child.name, "/")

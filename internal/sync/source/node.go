@@ -20,6 +20,8 @@ type node struct {
 	others   []*node       // the files of a folder that the snapshot does not list, and its hash does not cover
 	fault    *ContentError // of an app's folder that can't be listed
 	stamp    *stamp        // of a file on disk, if it can vouch for the hash
+	// jsonnetBelow says that a folder may have a Jsonnet file, at any depth.
+	jsonnetBelow bool
 }
 
 func (n *node) isFolder() bool { return n.name == "" || strings.HasSuffix(n.name, "/") }

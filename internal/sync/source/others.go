@@ -19,7 +19,7 @@ import (
 
 // languages are those in which people write manifests, by extension.
 var languages = map[string]string{
-	".jsonnet": "Jsonnet", ".cue": "CUE", ".dhall": "Dhall", ".pkl": "Pkl", ".k": "KCL", ".ncl": "Nickel", ".star": "Starlark",
+	".cue": "CUE", ".dhall": "Dhall", ".pkl": "Pkl", ".k": "KCL", ".ncl": "Nickel", ".star": "Starlark",
 }
 
 var (
@@ -40,8 +40,11 @@ func languageOf(file string) string {
 
 // Language names what a listed file is written in, if syncd can't read that. A file that is the whole source is always read.
 func (s *Snapshot) Language(file File) string {
-	if s.Rendering != nil || s.root.name == file.Path {
+	if s.RenderingOf(file.Path) != nil || s.root.name == file.Path {
 		return ""
+	}
+	if isJsonnet(file.Path) {
+		return "Jsonnet in a library folder"
 	}
 	return languageOf(file.Path)
 }

@@ -35,7 +35,8 @@ type Snapshot struct {
 	root        *node // its name is the path of what the source selects
 	read        func(File) ([]byte, error)
 	selection   selection
-	ofDirectory bool // its revision is a hash of its content
+	ofDirectory bool                 // its revision is a hash of its content
+	outputs     map[string]*Snapshot // of the Jsonnet files that were evaluated, by path
 }
 
 // Tool is a renderer, as messages name it. The name is part of the file hashes in the store.
@@ -45,6 +46,7 @@ type Tool string
 const (
 	Kustomize Tool = "Kustomize"
 	Helm      Tool = "Helm"
+	Jsonnet   Tool = "Jsonnet"
 )
 
 // Rendering says how a snapshot's files were made.

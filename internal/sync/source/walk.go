@@ -88,7 +88,7 @@ func (w *walk) folder(ctx context.Context, e entry, prefix, name string, previou
 			return nil, at(prefix+member.name, err)
 		}
 		if listed {
-			n.children = append(n.children, child)
+			n.children, n.jsonnetBelow = append(n.children, child), n.jsonnetBelow || child.holdsJsonnet()
 		} else if child != nil {
 			n.others = append(n.others, child)
 		}
@@ -128,7 +128,7 @@ func (w *walk) member(ctx context.Context, e entry, path string, previousFolder 
 	case e.kind == submoduleEntry, isManifest(name):
 	case e.kind != fileEntry:
 		return nil, false, nil
-	case languageOf(path) == "":
+	case languageOf(path) == "" && !w.selection.listsJsonnet(path):
 		return w.other(e, name, previousFolder)
 	}
 	n, err = w.visit(ctx, e, path, name, previousFolder.child(name))
