@@ -23,7 +23,7 @@ linters:
       rules:
         base:
           list-mode: lax
-          files: ["**/internal/app/**", "**/internal/object/**", "**/internal/env/**", "**/internal/config/**", "**/internal/gittest/**", "!$test"]
+          files: ["**/internal/app/**", "**/internal/object/**", "**/internal/env/**", "**/internal/config/**", "**/internal/gittest/**", "**/internal/inputtest/**", "!$test"]
           allow:
             - syncd/internal/object$
           deny: [{pkg: syncd/, desc: see the packages in docs/architecture.md}]

@@ -42,6 +42,7 @@ func (r *reloader) run(ctx context.Context, started *config.Config, engine *sync
 			continue
 		}
 		before := engine.Sources()
+		engine.Inputs().Configure(next.Mirrors, next.Credentials)
 		engine.Reload(next.Sources)
 		if names := needRestart(started, next); names != nil {
 			log.Warn("these settings have changed, and need a restart: " + strings.Join(names, ", "))
@@ -75,7 +76,7 @@ func sourceChanges(before, after []config.Source) string {
 func needRestart(started, next *config.Config) (names []string) {
 	keys := map[string]string{"KubeListen": "kube_listen", "Tokens": "token"}
 	for field, was := range reflect.ValueOf(*started).Fields() {
-		if field.IsExported() && field.Name != "Sources" && field.Name != "File" &&
+		if field.IsExported() && !slices.Contains([]string{"File", "Sources", "Mirrors", "Credentials"}, field.Name) &&
 			!reflect.DeepEqual(was.Interface(), reflect.ValueOf(*next).FieldByIndex(field.Index).Interface()) {
 			names = append(names, cmp.Or(keys[field.Name], strings.ToLower(field.Name)))
 		}

@@ -25,6 +25,7 @@ import (
 	"syncd/internal/state"
 	"syncd/internal/sync/input"
 	"syncd/internal/sync/sops"
+	"syncd/internal/sync/source"
 )
 
 // tickEvery is how late a deadline may be met, or someone else's change to a cluster noticed.
@@ -64,11 +65,13 @@ func New(settings *config.Config, target Target, log *zap.Logger, options Option
 	e := &Engine{config: settings, options: options, target: target, log: log, apps: state.Cache[state.App]{Table: state.Apps}}
 	e.remote, _ = target.(Remote)
 	folder := filepath.Join(settings.State, "inputs")
-	if options.Preview {
+	if settings.State == "" { // nothing is kept
+		folder = ""
+	} else if options.Preview {
 		folder = input.UserFolder()
 	}
-	e.inputs = input.New(folder, nil)
-	e.inputs.Configure(settings)
+	e.inputs = input.New(folder, source.ReadPublished)
+	e.inputs.Configure(settings.Mirrors, settings.Credentials)
 	e.sources.Store(newSourceSet())
 	e.Reload(settings.Sources)
 	return e

@@ -109,6 +109,7 @@ func (e *Engine) Nudge(source string) {
 func (e *Engine) Reload(sources []config.Source) {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
+	e.inputs.SetSources(sources)
 	kept := map[string]*sourceSyncer{}
 	for _, s := range e.sources.Load().all {
 		if slices.ContainsFunc(sources, func(settings config.Source) bool { return reflect.DeepEqual(settings, s.settings) }) {

@@ -37,7 +37,8 @@ type Fetcher struct {
 	working  sync.RWMutex // held for reading by each fetch, so that Close can wait for them
 
 	mu          sync.Mutex
-	refreshed   time.Time // what was asked before this is asked again
+	settings    config.Config // what the rules were made from
+	refreshed   time.Time     // what was asked before this is asked again
 	resolutions map[string]resolution
 	indexes     map[string]index
 }
@@ -69,16 +70,29 @@ type resolution struct {
 func New(folder string, readGit GitReader) *Fetcher {
 	f := &Fetcher{cache: newCache(folder), readGit: readGit, now: time.Now, resolutions: map[string]resolution{}, indexes: map[string]index{}}
 	f.lifetime, f.end = context.WithCancel(context.Background())
-	f.rules.Store(newRules(&config.Config{}))
+	f.rules.Store(newRules(&f.settings))
 	return f
 }
 
-// Configure takes the mirrors, credentials and sources of a configuration, in place of the earlier ones.
-// A source's own login counts as a credential for its URL.
-func (f *Fetcher) Configure(settings *config.Config) {
-	f.rules.Swap(newRules(settings)).closeConnections()
+// Configure takes mirrors and credentials, in place of the earlier ones.
+func (f *Fetcher) Configure(mirrors []config.Mirror, credentials []config.Credential) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.settings.Mirrors, f.settings.Credentials = mirrors, credentials
+	f.applySettings()
+}
+
+// SetSources takes the configured sources, in place of the earlier ones. Their addresses may be
+// reached, and a source's own login counts as a credential for its URL.
+func (f *Fetcher) SetSources(sources []config.Source) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.settings.Sources = sources
+	f.applySettings()
+}
+
+func (f *Fetcher) applySettings() {
+	f.rules.Swap(newRules(&f.settings)).closeConnections()
 	// The new settings may be the remedy for a failure.
 	for key, known := range f.resolutions {
 		if known.err != nil {
