@@ -202,7 +202,7 @@ func (f *appFacts) needsAttention(a sync.AppState, s sync.SourceState) bool {
 }
 
 func (f *appFacts) warningsOf(a sync.AppState) object.Problems {
-	warnings := slices.Concat(a.Stored.Warnings, f.warnings[a.ID])
+	warnings := slices.Concat(a.Warnings, a.Stored.Warnings, f.warnings[a.ID])
 	if taker := a.Stored.HandsOverTo; taker != "" {
 		warnings = append(warnings, object.Problem{Message: "what left it stays until " + taker.Label() + " has taken it over"})
 	}

@@ -11,6 +11,7 @@ import (
 
 	"syncd/internal/api"
 	"syncd/internal/app"
+	"syncd/internal/object"
 	"syncd/internal/state"
 	"syncd/internal/sync/render"
 	"syncd/internal/sync/source"
@@ -50,6 +51,7 @@ type appStatus struct {
 	inSyncUntil   uint64 // the journal's newest entry at that time
 	fault         *fault
 	directoryWait *directoryWait
+	unresolved    object.Problems // about the inputs that it keeps since their servers fail
 }
 
 // lastTry remembers a revision that was tried, so that polling doesn't try it over and over.

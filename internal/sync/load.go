@@ -47,7 +47,7 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 		d, err = l.read(ctx)
 	}
 	if bad, ok := errors.AsType[*source.ContentError](err); ok {
-		d = &delta{revision: state.Revision(bad.Revision), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}
+		d = &delta{revision: state.Revision(bad.Revision), inputs: a.inputs(), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}
 		content := a.contentDespite(bad)
 		d.content, d.provisional = func() string { return content }, a.renderer.Provisional()
 	} else if err != nil {
@@ -61,6 +61,7 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 			return a.load(ctx, options)
 		}
 	}
+	a.noteUnresolved()
 	d.app, d.version, d.pin, d.appRemoved = a, version, l.stored.Pin, a.folder.removed
 	return d, nil
 }
@@ -125,7 +126,7 @@ func (l loader) changes() (changed []source.File, removed []string) {
 
 func (l loader) parse(ctx context.Context, changed []source.File, removed []string) (*delta, error) {
 	l.options.progress.Begin("Reading", len(changed), "file")
-	d := &delta{revision: state.Revision(l.snapshot.Revision), content: sync.OnceValue(l.snapshot.Content), snapshot: l.snapshot, removed: removed, bytes: l.stored.Bytes}
+	d := &delta{revision: state.Revision(l.snapshot.Revision), inputs: l.app.inputs(), content: sync.OnceValue(l.snapshot.Content), snapshot: l.snapshot, removed: removed, bytes: l.stored.Bytes}
 	files, err := l.loadFiles(ctx, changed)
 	if excess, ok := errors.AsType[object.Problem](err); ok {
 		return d.pastLimit(excess), nil

@@ -23,6 +23,7 @@ func (r *round) fetchAndLoad(ctx context.Context) (deltas []*delta, err error) {
 	s.release = release
 	s.reading.Lock()
 	defer s.reading.Unlock()
+	r.resolveInputs(ctx)
 	for tries := 1; ; tries++ {
 		fetchErr := s.fetch(ctx)
 		deltas, err = r.load(ctx, func(a *appSyncer, stored *state.App) (load, retry bool) {

@@ -37,6 +37,7 @@ type AppState struct {
 	State      api.State
 	Pause      *state.Pause
 	Errors     object.Problems
+	Warnings   object.Problems // those that are not stored
 	WaitingFor string
 }
 
@@ -75,6 +76,7 @@ func (a *appSyncer) state(view reconcile.View) AppState {
 	e, status := a.source.engine, a.status()
 	stored := e.stored(view.Store, a.id)
 	s := AppState{ID: a.id, Kind: status.kind, Path: a.path(), Stored: stored, Revision: a.revision(view.Store), State: api.Synced, Pause: e.PauseOf(view.Store, a.id)}
+	s.Warnings = status.unresolved
 	failing := cmp.Or(a.source.fault.Load(), status.fault)
 	if err := e.Fault(); err != nil {
 		failing = &fault{api.Unreachable, unreachable(err)}

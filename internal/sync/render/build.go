@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"syncd/internal/object"
+	"syncd/internal/sync/input"
 	"syncd/internal/sync/manifest"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
@@ -23,6 +24,8 @@ type build struct {
 	root    string // the source's path
 	daemon  *daemon
 	decrypt decrypter
+	// fetchedCharts has the dependencies that were fetched, by the folder in which Helm has each.
+	fetchedCharts map[string]input.Pin
 	// unchecked has a chart take values that its schema or a call of fail would refuse.
 	unchecked bool
 	// emptied has the chart's files that may have been emptied. With probe set, each is read as a manifest that names it.
@@ -45,7 +48,7 @@ func newBuild(t task, d *daemon, decrypt decrypter) *build {
 		Rendering: source.Rendering{Tool: t.Tool, Warnings: map[string]string{}, Opaque: map[string]bool{}},
 		files:     map[string]string{}, generated: map[string]json.RawMessage{},
 		task: t, root: t.Path, daemon: d, decrypt: decrypt,
-		decrypted: map[string]decryption{}, secretFiles: map[string]bool{},
+		decrypted: map[string]decryption{}, secretFiles: map[string]bool{}, fetchedCharts: map[string]input.Pin{},
 	}
 }
 
@@ -56,7 +59,7 @@ func (b *build) run() (err error) {
 			b.daemon.panicked = true
 			err = b.refuse(b.root, 0, b.scrub(fmt.Sprintf("%s failed: %v", b.Tool, cause)))
 		}
-		err = cmp.Or(b.refusal, err, b.checkSize()) // a library may have swallowed or reworded the refusal
+		err = b.nameDependency(cmp.Or(b.refusal, err, b.checkSize())) // a library may have swallowed or reworded the refusal
 	}()
 	if b.Tool == source.Helm {
 		return b.helm(b.task.Helm)

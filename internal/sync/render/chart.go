@@ -24,34 +24,46 @@ const (
 	maxChartFiles = 20_000
 )
 
-// loadChart reads the chart at the source's path, as Helm reads a folder.
+// loadChart reads the chart at the source's path, with its dependencies.
 func (b *build) loadChart() (*chart.Chart, error) {
-	files, err := b.chartFiles(b.root)
+	c, err := b.loadFolder(b.root)
 	if err != nil {
 		return nil, err
 	}
-	c, err := loader.LoadFiles(files)
-	if err != nil {
-		for _, file := range files { // Helm's error has no field for the file
-			if file.Name != "values.yaml" {
-				continue
-			}
-			if _, err := loader.LoadValues(bytes.NewReader(file.Data)); err != nil {
-				return nil, b.refuse(path.Join(b.root, file.Name), 0, b.scrub(err.Error()))
-			}
-		}
-		return nil, b.refuseChart(err)
-	}
+	return c, b.completeChart(c)
+}
+
+// completeChart readies the chart that is to be rendered.
+func (b *build) completeChart(c *chart.Chart) error {
 	if c.Metadata.Type == "library" {
-		return nil, b.refuse(path.Join(b.root, chartFile), 0, "a library chart has no objects; point the source's path at a chart that uses it")
+		return b.refuse(path.Join(b.root, chartFile), 0, "a library chart has no objects; point the source's path at a chart that uses it")
 	}
-	for _, wanted := range c.Metadata.Dependencies {
-		if !slices.ContainsFunc(c.Dependencies(), func(d *chart.Chart) bool { return d.Name() == wanted.Name }) {
-			return nil, b.refuse(path.Join(b.root, chartFile), 0,
-				fmt.Sprintf("the dependency %s is not in charts/, and syncd downloads none; run `helm dependency build`, and commit charts/", wanted.Name))
+	return b.addDependencies(c, b.root, nil)
+}
+
+// loadFolder reads a chart as Helm reads a folder.
+func (b *build) loadFolder(folder string) (*chart.Chart, error) {
+	files, err := b.chartFiles(folder)
+	if err != nil {
+		return nil, err
+	}
+	return b.loadFiles(folder, files)
+}
+
+func (b *build) loadFiles(folder string, files []*archive.BufferedFile) (*chart.Chart, error) {
+	c, err := loader.LoadFiles(files)
+	if err == nil {
+		return c, nil
+	}
+	for _, file := range files { // Helm's error has no field for the file
+		if file.Name != "values.yaml" {
+			continue
+		}
+		if _, err := loader.LoadValues(bytes.NewReader(file.Data)); err != nil {
+			return nil, b.refuse(path.Join(folder, file.Name), 0, b.scrub(err.Error()))
 		}
 	}
-	return c, nil
+	return nil, b.refuse(path.Join(folder, chartFile), 0, b.scrub(err.Error()))
 }
 
 func (b *build) chartFiles(root string) ([]*archive.BufferedFile, error) {
@@ -142,7 +154,8 @@ func (c *chartContent) add(name, file string, content []byte) (err error) {
 		if content, err = c.actual(file, content, asYAML); err != nil {
 			return err
 		}
-		if content = manifest.WithoutMark(content); path.Base(name) == "values.yaml" && !strings.Contains(name, unpacked) {
+		isPublished := strings.Contains(name, unpacked) || c.daemon.inputOf(file) != "" // so its user can't mend it
+		if content = manifest.WithoutMark(content); path.Base(name) == "values.yaml" && !isPublished {
 			content, err = c.screen(file, content)
 		}
 	}

@@ -116,7 +116,7 @@ func TestOriginsAreNotCopied(t *testing.T) {
 func TestHidingLeavesErrorsReadable(t *testing.T) {
 	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n# the size is not a secret\nstringData:\n  motto: the cache is not hunter2\n  user: admin\n"
 	for want, given := range map[string]files{
-		"Chart.yaml:0: the dependency cache is not in charts/": {
+		"Chart.yaml:4: the dependency cache 1.0.0 is not in charts/": {
 			"Chart.yaml": chartYAML + "dependencies: [{name: cache, version: 1.0.0}]", "values.yaml": "# If the dependency is not in charts:\n#   kind: Secret\n",
 		},
 		"Helm: the size is not set": {"Chart.yaml": chartYAML, "templates/s.yaml": secret, "templates/a.yaml": `{{ fail "the size is not set" }}`},

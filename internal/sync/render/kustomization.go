@@ -24,17 +24,26 @@ func (k *kustomizeFiles) checkKustomization(name string, text []byte) ([]byte, e
 	}
 	z.FixKustomization() // moves bases into resources, and a generator's env into envs
 	folder := path.Dir(name)
-	k.noteSecrets(folder, z.SecretGenerator)
 	k.prefetch(folder, &z)
+	if len(z.HelmCharts) > 0 {
+		return refuse("helmCharts needs the helm program, which syncd does not run; commit the chart, and give it a source of its own")
+	}
 	if reason := k.confine(folder, &z); reason != "" {
 		return refuse(reason)
 	}
 	if faults := z.EnforceFields(); faults != nil {
 		return refuse(strings.Join(faults, "; "))
 	}
+	changed, err := k.replaceURLs(name, text, &z)
+	if err != nil {
+		return nil, err
+	}
+	k.noteSecrets(folder, z.SecretGenerator)
 	k.noteFiles(name, &z)
 	k.customSchema = k.customSchema || len(z.OpenAPI) > 0
-	if k.top != "" {
+	if k.top != "" && changed {
+		return yaml.Marshal(z)
+	} else if k.top != "" {
 		return text, nil
 	}
 	if k.customSchema {
@@ -47,11 +56,34 @@ func (k *kustomizeFiles) checkKustomization(name string, text []byte) ([]byte, e
 	return yaml.Marshal(z)
 }
 
+// replaceURLs fetches all that a kustomization names by URL, and has it name paths. It reports whether it changed any.
+func (k *kustomizeFiles) replaceURLs(name string, text []byte, z *types.Kustomization) (changed bool, err error) {
+	folder, plugins := path.Dir(name), [][]string{z.Generators, z.Transformers, z.Validators}
+	entries := slices.Concat(listedURLs(folder, z.Resources, true, true), listedURLs(folder, z.Components, true, false), fileURLs(fileNames(z)))
+	for _, list := range plugins {
+		entries = append(entries, listedURLs(folder, list, false, true)...)
+	}
+	err = k.localize(name, text, entries)
+	if err != nil {
+		return false, err
+	}
+	for _, list := range plugins {
+		for i, before := range list {
+			err = k.checkPlugins(name, &list[i])
+			if err != nil {
+				return false, err
+			}
+			changed = changed || list[i] != before
+		}
+	}
+	return changed || len(entries) > 0, nil
+}
+
 // prefetch gets what Kustomize will read for a kustomization, in two round trips.
 func (k *kustomizeFiles) prefetch(folder string, z *types.Kustomization) {
 	queries := func(verb fileVerb, entries []string) (all []fileQuery) {
 		for _, entry := range entries {
-			if entry != "" && !isRemote(entry) && isInside(folder, entry) {
+			if entry != "" && !isRemote(entry) && k.isInside(folder, entry) {
 				all = append(all, fileQuery{verb, path.Join(folder, entry)})
 			}
 		}
@@ -95,19 +127,28 @@ func patchFiles(z *types.Kustomization) (files []string) {
 func generatorFiles(g types.GeneratorArgs) []string {
 	files := slices.Clone(g.EnvSources)
 	for _, entry := range g.FileSources {
-		files = append(files, entry[strings.Index(entry, "=")+1:])
+		_, file := fileName{text: entry, keyed: true}.split()
+		files = append(files, file)
 	}
 	return files
+}
+
+// joinEntry returns the path in the source of a file that a kustomization names. A fetched file's entry is absolute.
+func joinEntry(folder, entry string) string {
+	if file, isAbsolute := within(entry); isAbsolute {
+		return file
+	}
+	return path.Join(folder, entry)
 }
 
 // noteFiles records which of a kustomization's files hold manifests, and the origins that Kustomize will give them.
 func (k *kustomizeFiles) noteFiles(name string, z *types.Kustomization) {
 	folder := path.Dir(name)
 	for _, entry := range slices.Concat(z.Resources, patchFiles(z)) {
-		k.manifests[path.Join(folder, entry)] = true
+		k.manifests[joinEntry(folder, entry)] = true
 	}
 	for _, patch := range z.PatchesStrategicMerge { //nolint:staticcheck // deprecated, and still built
-		k.manifests[path.Join(folder, string(patch))] = true
+		k.manifests[joinEntry(folder, string(patch))] = true
 	}
 	for _, spelling := range k.spellings[folder] {
 		for _, entry := range slices.Concat(z.Resources, z.Generators, []string{path.Base(name)}) {
@@ -129,7 +170,7 @@ func (k *kustomizeFiles) noteSecrets(folder string, generators []types.SecretArg
 	for _, generator := range generators {
 		k.noteLines(strings.Join(generator.LiteralSources, "\n"))
 		for _, file := range generatorFiles(generator.GeneratorArgs) {
-			k.secretFiles[path.Join(folder, file)] = true
+			k.secretFiles[joinEntry(folder, file)] = true
 		}
 	}
 }

@@ -10,10 +10,12 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"syncd/internal/sync/input"
 	"syncd/internal/sync/manifest"
 )
 
@@ -55,7 +57,7 @@ func (b *build) kustomize() error {
 func (b *build) runKustomize(addOrigins bool) (objects []built, err error) {
 	files := &kustomizeFiles{
 		build: b, addOrigins: addOrigins,
-		manifests: map[string]bool{}, origins: map[string]string{}, spellings: map[string][]string{},
+		manifests: map[string]bool{}, origins: map[string]string{}, spellings: map[string][]string{}, made: map[string][]byte{},
 	}
 	folder := path.Clean(b.daemon.Resolve(b.root))
 	b.daemon.prefetch(kustomizationsIn(folder)...)
@@ -73,14 +75,14 @@ func (b *build) runKustomize(addOrigins bool) (objects []built, err error) {
 	}
 	for _, resource := range resources.Resources() {
 		file := files.top
-		if origin, _ := resource.GetOrigin(); origin != nil { // without one, it is the kustomization's
+		origin, _ := resource.GetOrigin() // without one, it is the kustomization's
+		if origin != nil {
 			file = path.Join(b.root, cmp.Or(origin.Path, origin.ConfiguredIn))
 			file = cmp.Or(files.origins[file], file)
 		}
-		if !files.wantsOrigins {
-			if err := resource.SetOrigin(nil); err != nil {
-				return nil, files.explain(err)
-			}
+		err = resource.SetOrigin(files.originToKeep(origin, file))
+		if err != nil {
+			return nil, files.explain(err)
 		}
 		text, err := resource.MarshalJSON()
 		if err != nil {
@@ -89,6 +91,23 @@ func (b *build) runKustomize(addOrigins bool) (objects []built, err error) {
 		objects = append(objects, built{file, string(text)})
 	}
 	return objects, nil
+}
+
+// originToKeep returns an object's origin as Kustomize would give it had it fetched the file, or nil unless the kustomization asks for origins.
+func (k *kustomizeFiles) originToKeep(origin *resource.Origin, file string) *resource.Origin {
+	if !k.wantsOrigins || origin == nil {
+		return nil
+	}
+	top, inside := splitInputPath(file)
+	switch pin := k.daemon.fetched[top]; {
+	case pin.Kind == input.File:
+		origin.Path = pin.URL
+	case pin.Kind == input.Git && origin.Path != "":
+		origin.Repo, origin.Ref, origin.Path = pin.URL, pin.Version, inside
+	case pin.Kind == input.Git:
+		origin.Repo, origin.Ref, origin.ConfiguredIn = pin.URL, pin.Version, inside
+	}
+	return origin
 }
 
 // kustomizeFiles is the source as Kustomize's file system. A build calls only the methods below.
@@ -100,6 +119,8 @@ type kustomizeFiles struct {
 	wantsOrigins bool   // the kustomization itself asks for them
 	customSchema bool
 	manifests    map[string]bool // the files that hold resources or patches, as opposed to a generator's data
+	// made has what Kustomize is to read in place of a file, or beside the files.
+	made map[string][]byte
 
 	// Kustomize reads a path with its folder's links resolved, but gives as an object's origin the entries that led to it, joined as text.
 	origins   map[string]string   // the path that is read, by the joined one
@@ -144,7 +165,10 @@ func (k *kustomizeFiles) CleanedAbs(given string) (filesys.ConfirmedDir, string,
 func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 	name, ok := within(given)
 	if !ok {
-		return nil, errors.New(outside(given))
+		return nil, errors.New(k.outside("", given))
+	}
+	if content, isMade := k.made[name]; isMade {
+		return content, nil
 	}
 	isKustomization := manifest.IsKustomization(name)
 	if !isKustomization && !k.manifests[name] {

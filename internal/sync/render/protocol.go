@@ -31,7 +31,7 @@ type request interface {
 }
 
 func registerRequests() {
-	for _, q := range []request{filesRequest{}, decryptRequest{}, generatedRequest{}, progress{}, result{}} {
+	for _, q := range []request{filesRequest{}, fetchRequest{}, decryptRequest{}, generatedRequest{}, progress{}, result{}} {
 		gob.Register(q)
 	}
 }
@@ -69,15 +69,17 @@ type fileReply struct {
 func (queries filesRequest) answer(s *session) (any, error) {
 	var replies []fileReply
 	for size := 0; len(replies) < len(queries) && size < maxBatch; {
-		var reply fileReply
+		q := queries[len(replies)]
+		reply, isFetched := s.fetches.queryFile(q)
 		var err error
-		switch q := queries[len(replies)]; q.Verb {
-		case statFile:
+		switch {
+		case isFetched:
+		case q.Verb == statFile:
 			exists, folder := s.tree.Stat(q.Path)
 			reply = fileReply{Missing: !exists, Folder: folder, Resolved: s.tree.Resolve(q.Path)}
-		case readFile:
+		case q.Verb == readFile:
 			reply.Content, err = s.tree.Read(q.Path)
-		case listFolder:
+		case q.Verb == listFolder:
 			reply.Names, err = s.tree.List(q.Path)
 		}
 		if err != nil {

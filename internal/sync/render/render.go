@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"syncd/internal/config"
+	"syncd/internal/sync/input"
 	"syncd/internal/sync/render/worker"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
@@ -31,14 +32,20 @@ type job struct {
 	settings  config.Source // only Path, Helm and Jsonnet are used
 	open      sops.Opener
 	generated GeneratedValues
+	fetcher   *input.Fetcher
 }
 
 // render runs Kustomize or Helm once, in a worker process, and is safe for concurrent use. A fault in the files
 // is the rendering's err, and any other is returned. Lasting is false if the same inputs might build next time.
 func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) {
-	s := &session{job: j, ctx: ctx, file: cmp.Or(j.settings.Path, ".")}
-	err = cmp.Or(workers.Do(ctx, s.talk), ctx.Err())
-	r = &rendering{Rendering: source.Rendering{Tool: j.tool}, inputs: maps.Clone(j.tree.Inputs()), outside: s.outside, outsideSum: sumOf(s.outside)}
+	var s *session
+	fetches := newFetches(j.fetcher, j.settings.Interval)
+	for err = errFetching; errors.Is(err, errFetching); fetches.running.Wait() {
+		s = &session{job: j, ctx: ctx, fetches: fetches, file: cmp.Or(j.settings.Path, ".")}
+		err = cmp.Or(workers.Do(ctx, s.talk), ctx.Err())
+	}
+	used := s.used()
+	r = &rendering{used: used, Rendering: source.Rendering{Tool: j.tool}, inputs: maps.Clone(j.tree.Inputs()), outside: s.outside, outsideSum: sumOf(s.outside)}
 	reason := limitPassed(j.tool, err)
 	switch fault := j.tree.Fault(); {
 	case err != nil && reason == "":
@@ -48,6 +55,9 @@ func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) 
 			return nil, false, fault
 		}
 		return r, false, nil
+	case fetches.fault != nil:
+		r.err = fetches.fault
+		return r, true, nil
 	case err != nil:
 		r.err = &source.ContentError{Path: s.file, Reason: reason}
 		r.late = errors.Is(err, worker.ErrTime) || errors.Is(err, worker.ErrDied) // a busy machine may be the cause
@@ -59,7 +69,7 @@ func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) 
 		}
 	}
 	r.Rendering, r.files, r.err = s.result.Rendering, s.result.Files, s.result.Refusal
-	return r, !s.provisional, nil
+	return r, !s.provisional && (r.err == nil || !s.fetchFailed), nil
 }
 
 // limitPassed words the end of a worker as a refusal. It returns nothing for any other error.
@@ -84,12 +94,14 @@ func limitPassed(tool source.Tool, err error) string {
 // session is the daemon's side of one rendering.
 type session struct {
 	job
-	ctx  context.Context
-	conn *worker.Conn
+	ctx     context.Context
+	conn    *worker.Conn
+	fetches *fetches // shared with the earlier sessions of its job
 
 	file string // what the worker is rendering, for an error if it ends there
 	// provisional says that the rendering lacked something that may come while the files stay, such as a key for decrypting.
 	provisional bool
+	fetchFailed bool // which makes a refusal provisional
 	outside     []outsideInput
 	result      *result
 }

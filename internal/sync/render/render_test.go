@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"syncd/internal/config"
 	"syncd/internal/gittest"
+	"syncd/internal/sync/input"
 	"syncd/internal/sync/manifest"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
@@ -41,7 +43,20 @@ func written(t *testing.T, given files) *gittest.Repo {
 // rendered returns the objects as JSON, or the refusal with its place.
 func rendered(t *testing.T, given files) string {
 	t.Helper()
-	s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, given).Dir}), Open: sops.Program{}, Generated: forgetful{}}
+	return renderedWith(t, given, fetcherFor(t))
+}
+
+// fetcherFor returns a fetcher that has these mirrors, and so may reach their servers on loopback.
+func fetcherFor(t *testing.T, mirrors ...config.Mirror) *input.Fetcher {
+	fetcher := input.New(t.TempDir(), source.ReadPublished)
+	fetcher.Configure(mirrors, nil)
+	t.Cleanup(func() { fetcher.Close() })
+	return fetcher
+}
+
+func renderedWith(t *testing.T, given files, fetcher *input.Fetcher) string {
+	t.Helper()
+	s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, given).Dir}), Open: sops.Program{}, Generated: forgetful{}, Fetcher: fetcher}
 	defer s.Files.(io.Closer).Close()
 	if given["prod.yaml"] != "" {
 		s.Settings.Helm.Values = []string{"prod.yaml"}

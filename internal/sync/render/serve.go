@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"syncd/internal/sync/input"
 	"syncd/internal/sync/render/worker"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
@@ -27,7 +28,7 @@ func serve(conn *worker.Conn) (reusable bool) {
 	if conn.Receive(&t) != nil {
 		return false
 	}
-	d := &daemon{conn: conn, files: map[fileQuery]fileReply{}, generated: map[string]json.RawMessage{}}
+	d := &daemon{conn: conn, files: map[fileQuery]fileReply{}, fetched: map[string]input.Pin{}, generated: map[string]json.RawMessage{}}
 	b := newBuild(t, d, d.decrypt)
 	r := result{Rendering: source.Rendering{Tool: t.Tool}}
 	if err := b.run(); err != nil {
@@ -50,6 +51,7 @@ func serve(conn *worker.Conn) (reusable bool) {
 type daemon struct {
 	conn      *worker.Conn
 	files     map[fileQuery]fileReply
+	fetched   map[string]input.Pin       // by the path at which each is seen
 	generated map[string]json.RawMessage // stored or new, so that every build of the task gets the same
 	panicked  bool                       // a library's global state may be broken
 }

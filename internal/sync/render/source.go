@@ -1,6 +1,6 @@
 // Package render builds a kustomization or a Helm chart that lies at a source's
 // path, in memory, and gives the result as a snapshot of files. A rendering
-// reads nothing outside its source, reaches no server and runs no program but sops.
+// reads only its source and what the daemon fetches for it, and runs no program but sops.
 package render
 
 import (
@@ -37,7 +37,8 @@ type Source struct {
 	// KubeVersion is a chart's, unless the settings give one.
 	KubeVersion string
 
-	tool    source.Tool // of the last Snapshot
+	tool    source.Tool  // of the last Snapshot
+	used    []*usedInput // likewise
 	kept    *rendering
 	last    *source.Snapshot
 	lastSum string // the outsideSum of the rendering that last is of
@@ -58,6 +59,7 @@ type rendering struct {
 	err     *source.ContentError
 	late    bool // it was stopped for its time
 	inputs  source.Inputs
+	used    []*usedInput
 	outside []outsideInput
 	// outsideSum identifies those, and is empty if there are none.
 	outsideSum string
@@ -81,7 +83,7 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 	}
 	tool, err := s.toolFor(plain)
 	if s.tool = tool; tool == "" {
-		s.kept, s.last = nil, nil
+		s.kept, s.last, s.used = nil, nil, nil
 		if err != nil {
 			return nil, err
 		}
@@ -97,6 +99,7 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 			return nil, err
 		}
 	}
+	s.used = r.used
 	revision := plain.Revision
 	if !s.Git {
 		revision.ID = r.sum()
@@ -145,7 +148,7 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 		}
 		settings := s.Settings
 		settings.Helm.KubeVersion = cmp.Or(settings.Helm.KubeVersion, s.KubeVersion)
-		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, open: s.Open, generated: s.Generated})
+		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, open: s.Open, generated: s.Generated, fetcher: s.Fetcher})
 		if wait := tree.Unsettled(); wait > 0 && tries < settleTries && ctx.Err() == nil {
 			time.Sleep(wait)
 			continue

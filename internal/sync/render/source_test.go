@@ -20,7 +20,7 @@ import (
 
 const chartYAML = "apiVersion: v2\nname: c\nversion: 1.0.0\n"
 
-func TestNothingIsDownloaded(t *testing.T) {
+func TestKustomizeDownloadsNothingItself(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was fetched", r.URL) }))
 	defer server.Close()
 	for _, kustomization := range []string{
@@ -32,7 +32,7 @@ func TestNothingIsDownloaded(t *testing.T) {
 		`transformers: ['{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: "URL#\t"}']`,
 	} {
 		got := rendered(t, files{"kustomization.yaml": strings.ReplaceAll(kustomization, "URL", server.URL+"/a")})
-		if !strings.Contains(got, "is remote") || strings.Contains(got, "s3cret") {
+		if !strings.Contains(got, "can't be fetched") || strings.Contains(got, "s3cret") {
 			t.Errorf("%s: got %s", kustomization, got)
 		}
 	}
