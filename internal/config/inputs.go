@@ -2,6 +2,7 @@ package config
 
 import (
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ type credentialSection struct {
 }
 
 // urlStart matches a scheme that syncd fetches from, or git's user@host:path.
-var urlStart = regexp.MustCompile(`^((https?|oci|ssh|git)://|[^/:]+:($|[^/]|/[^/]))`)
+var urlStart = regexp.MustCompile(`^((https?|oci|ssh|git)://|file:///|[^/:]+:($|[^/]|/[^/]))`)
 
 func (c *Config) addMirror(t section, m Mirror) {
 	t.urlPrefix("from", m.From)
@@ -39,7 +40,7 @@ func (c *Config) addMirror(t section, m Mirror) {
 		t.refuse("to", "is required: the start of a URL, or a folder")
 	case !remote.MatchString(m.To):
 		m.To = absolute(t.dir, m.To)
-	case !strings.HasPrefix(m.To, "file://"):
+	default:
 		t.urlPrefix("to", m.To)
 	}
 	if strings.HasPrefix(m.From, "oci://") != strings.HasPrefix(m.To, "oci://") {
@@ -70,7 +71,24 @@ func (c *Config) addCredential(t section, given credentialSection) {
 	case !isSSH && login.Username != "" && !login.Token.IsSet():
 		t.refuse("username", "is set without a token; set token_file or token_env")
 	}
+	if t.offline {
+		login.dropMissing()
+	}
 	c.Credentials = append(c.Credentials, login)
+}
+
+// dropMissing lets a plan, which may run where the secrets are absent, still fetch what is public.
+func (c *Credential) dropMissing() {
+	_, err := c.Token.Read()
+	if err != nil {
+		c.Token = Secret{}
+	}
+	for _, file := range []*string{&c.CAFile, &c.SSHKeyFile, &c.KnownHostsFile} {
+		_, err = os.Stat(*file)
+		if err != nil {
+			*file = ""
+		}
+	}
 }
 
 // urlPrefix refuses what can't be the start of a URL. The value is not repeated, in case it holds a password.

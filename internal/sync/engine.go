@@ -64,13 +64,14 @@ func New(settings *config.Config, target Target, log *zap.Logger, options Option
 	}
 	e := &Engine{config: settings, options: options, target: target, log: log, apps: state.Cache[state.App]{Table: state.Apps}}
 	e.remote, _ = target.(Remote)
-	folder := filepath.Join(settings.State, "inputs")
-	if settings.State == "" { // nothing is kept
-		folder = ""
-	} else if options.Preview {
-		folder = input.UserFolder()
+	switch {
+	case options.Preview:
+		e.inputs = input.NewForCommand(source.ReadPublished)
+	case settings.State == "": // nothing is kept
+		e.inputs = input.New("", source.ReadPublished)
+	default:
+		e.inputs = input.New(filepath.Join(settings.State, "inputs"), source.ReadPublished)
 	}
-	e.inputs = input.New(folder, source.ReadPublished)
 	e.inputs.Configure(settings.Mirrors, settings.Credentials)
 	e.sources.Store(newSourceSet())
 	e.Reload(settings.Sources)
@@ -142,9 +143,7 @@ func (e *Engine) Sync(ctx context.Context, request api.SyncRequest) (map[string]
 		}
 		sources = []*sourceSyncer{a.source}
 	}
-	if !e.options.Preview { // both sides of a plan must get the same version of a range
-		e.inputs.Refresh()
-	}
+	e.inputs.Refresh()
 	outcomes := make([][]api.Outcome, len(sources))
 	var running sync.WaitGroup
 	for i, s := range sources {

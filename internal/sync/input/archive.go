@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
 )
@@ -20,17 +19,15 @@ const maxExpansion = 200
 
 // addArchive stores a chart or an artifact, unless it is no archive that Files could read.
 func (f *Fetcher) addArchive(want string, body io.Reader) (digest string, err error) {
-	var unusable error // it comes second to a wrong digest, which would be its cause
-	digest, err = f.cache.add(want, func(w io.Writer) error {
+	return f.cache.add(want, func(w io.Writer) error {
 		download := &firstError{Reader: io.TeeReader(Limit(body, maxArchiveSize), w)}
-		unusable = walkArchive(download, func(Entry) error { return nil })
+		err := walkArchive(download, func(Entry) error { return nil })
 		_, _ = io.Copy(io.Discard, download) // download has the error
+		if download.err == nil && err != nil {
+			return unusableError{err}
+		}
 		return download.err
 	})
-	if err == nil && unusable != nil {
-		return "", errors.Join(unusable, os.Remove(f.cache.path(digest)))
-	}
-	return digest, err
 }
 
 // firstError tells a failed download from a bad archive.
@@ -67,6 +64,7 @@ func walkArchive(archive io.Reader, visit func(Entry) error) error {
 		unpacked.Reader = decompressed
 	}
 	files := tar.NewReader(unpacked)
+	var sizes int64 // a sparse file is larger than its part of the archive
 	for count := 0; ; count++ {
 		header, err := files.Next()
 		switch {
@@ -80,9 +78,10 @@ func walkArchive(archive io.Reader, visit func(Entry) error) error {
 			return errTooManyFiles
 		case header.Size > MaxFileSize:
 			return fmt.Errorf("%q: %w", header.Name, tooLarge(MaxFileSize))
-		case unpacked.read > MaxFileSize+maxExpansion*packed.read:
+		case max(sizes, unpacked.read) > MaxFileSize+maxExpansion*packed.read:
 			return fmt.Errorf("it unpacks to over %d times its size, which no real archive does; check where it came from", maxExpansion)
 		}
+		sizes += header.Size
 		entry := Entry{Path: path.Clean(strings.TrimLeft(header.Name, "/")), Size: header.Size}
 		switch header.Typeflag {
 		case tar.TypeReg:

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // The cache's folders. Several processes may share them, since a file appears whole or not at all.
@@ -30,32 +31,32 @@ var digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
 // cache is a folder of content by its digest, and of what is known about URLs.
 type cache struct {
-	dir       string
-	temporary bool
+	dir       func() string // chosen at the first use
+	temporary bool          // it is removed at the end
+	shared    bool          // it is the user's, and was used
 }
 
-// UserFolder returns where commands that have no state folder keep inputs, or nothing if there is no such place.
-func UserFolder() string {
+func newCache(choose func(*cache) string) *cache {
+	c := &cache{}
+	c.dir = sync.OnceValue(func() string {
+		dir := choose(c)
+		if dir == "" {
+			dir, c.temporary = filepath.Join(os.TempDir(), "syncd-inputs-"+rand.Text()), true
+		}
+		return dir
+	})
+	return c
+}
+
+// userFolder returns a folder in the user's cache, or nothing if none can be made.
+func userFolder(c *cache) string {
 	dir, err := os.UserCacheDir()
 	dir = filepath.Join(dir, "syncd", "inputs")
 	if err != nil || os.MkdirAll(dir, 0o700) != nil {
 		return ""
 	}
+	c.shared = true
 	return dir
-}
-
-func newCache(dir string) *cache {
-	if dir == "" {
-		return &cache{dir: filepath.Join(os.TempDir(), "syncd-inputs-"+rand.Text()), temporary: true}
-	}
-	return &cache{dir: dir}
-}
-
-func (c *cache) close() error {
-	if c.temporary {
-		return os.RemoveAll(c.dir)
-	}
-	return nil
 }
 
 func keyOf(parts ...string) string {
@@ -63,7 +64,7 @@ func keyOf(parts ...string) string {
 }
 
 func (c *cache) path(digest string) string {
-	return filepath.Join(c.dir, contentFolder, strings.TrimPrefix(digest, "sha256:"))
+	return filepath.Join(c.dir(), contentFolder, strings.TrimPrefix(digest, "sha256:"))
 }
 
 func (c *cache) has(digest string) bool {
@@ -108,13 +109,17 @@ func (c *cache) read(digest string) ([]byte, error) {
 	return whole, err
 }
 
+// unusableError refuses content that has arrived whole. A wrong digest, which would be its cause, comes before it.
+type unusableError struct{ error }
+
 // add stores what fill writes, and returns its digest. If want is set, it stores nothing that has another.
 func (c *cache) add(want string, fill func(io.Writer) error) (digest string, err error) {
 	err = c.write(func(file io.Writer) (string, error) {
 		sum := sha256.New()
 		err := fill(io.MultiWriter(file, sum))
 		digest = "sha256:" + hex.EncodeToString(sum.Sum(nil))
-		if err == nil && want != "" && digest != want {
+		_, isWhole := errors.AsType[unusableError](err)
+		if (err == nil || isWhole) && want != "" && digest != want {
 			err = fmt.Errorf("wrong digest: the content is %s, and should be %s; it was damaged or replaced, so have it published again, or choose another version", digest, want)
 		}
 		return c.path(digest), err
@@ -132,13 +137,13 @@ func (c *cache) copy(want string, content io.Reader, limit int64) (digest string
 
 // load decodes what save stored, and reports whether it could.
 func (c *cache) load(folder, key string, into any) bool {
-	content, err := os.ReadFile(filepath.Join(c.dir, folder, key))
+	content, err := os.ReadFile(filepath.Join(c.dir(), folder, key))
 	return err == nil && json.Unmarshal(content, into) == nil
 }
 
 func (c *cache) save(folder, key string, value any) error {
 	return c.write(func(file io.Writer) (string, error) {
-		return filepath.Join(c.dir, folder, key), json.NewEncoder(file).Encode(value)
+		return filepath.Join(c.dir(), folder, key), json.NewEncoder(file).Encode(value)
 	})
 }
 
@@ -162,7 +167,7 @@ func (c *cache) write(fill func(io.Writer) (path string, err error)) error {
 }
 
 func (c *cache) createPartial() (*os.File, error) {
-	dir := filepath.Join(c.dir, partialFolder)
+	dir := filepath.Join(c.dir(), partialFolder)
 	err := os.MkdirAll(dir, 0o700)
 	if err != nil {
 		return nil, fmt.Errorf("making the cache: %w", err)

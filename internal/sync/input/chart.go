@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,63 +36,83 @@ func (f *Fetcher) fetchChart(ctx context.Context, r request) (resolution, error)
 	if err != nil {
 		return resolution{}, errBadURL
 	}
-	if r.Name == "" {
-		if !isArchiveName(repository.Path) {
-			return resolution{}, errors.New("no chart is named; give the name of one in this repository")
-		}
-		digest, err := f.downloadChart(ctx, r.URL, "")
-		return resolution{Pin: Pin{Digest: digest}}, err
+	if r.Name == "" && isArchiveName(repository.Path) {
+		return f.fetchArchive(ctx, r)
+	} else if r.Name == "" {
+		return resolution{}, errors.New("no chart is named; give the name of one in this repository")
 	}
 	indexURL := repository.JoinPath("index.yaml")
-	chosen, err := f.findRelease(ctx, indexURL.String(), r, r.maxAge)
-	if err != nil { // it may have been published since the index was read
-		chosen, err = f.findRelease(ctx, indexURL.String(), r, MinAge)
+	var listed index
+	var chosen release
+	for _, maxAge := range []time.Duration{r.maxAge, MinAge} { // what is missing may have been published since
+		listed, err = f.index(ctx, indexURL.String(), maxAge)
+		if err != nil {
+			return resolution{}, err
+		}
+		chosen, err = listed.find(r.Name, r.Version)
+		if err == nil {
+			break
+		}
 	}
 	if err != nil {
 		return resolution{}, err
 	}
-	next := resolution{Pin: Pin{Resolved: chosen.Version}, Exact: isExactVersion(r.Version)}
-	if chosen.Digest != "" {
-		next.Pin.Digest = "sha256:" + strings.ToLower(strings.TrimPrefix(chosen.Digest, "sha256:"))
-	} else if chosen.Version == r.last.Pin.Resolved {
-		next.Pin.Digest = r.last.Pin.Digest
-	}
-	if f.cache.has(next.Pin.Digest) {
-		return next, nil
-	}
-	archive, err := indexURL.Parse(chosen.URLs[0])
+	archive, err := f.archiveURL(indexURL, chosen.URLs[0])
 	if err != nil {
 		return resolution{}, fmt.Errorf("the index has no valid URL for version %s; have it corrected, or choose another version", chosen.Version)
 	}
-	if archive.Host == repository.Host && archive.RawQuery == "" {
-		archive.RawQuery = repository.RawQuery
-	}
-	next.Pin.Digest, err = f.downloadChart(ctx, archive.String(), next.Pin.Digest)
+	digest, err := f.downloadChart(ctx, archive, chosen)
 	if err != nil {
 		return resolution{}, fmt.Errorf("version %s: %w", chosen.Version, err)
 	}
-	return next, nil
+	return resolution{attempt: attempt{At: listed.At}, Pin: Pin{Resolved: chosen.Version, Digest: digest}, Exact: isExactVersion(r.Version)}, nil
 }
 
-func (f *Fetcher) findRelease(ctx context.Context, indexURL string, r request, maxAge time.Duration) (release, error) {
-	listed, err := f.index(ctx, indexURL, maxAge)
-	if err != nil {
-		return release{}, err
+// fetchArchive fetches a chart that is named by its archive's own URL.
+func (f *Fetcher) fetchArchive(ctx context.Context, r request) (next resolution, err error) {
+	next.Pin = r.last.Pin
+	next.Validators, err = f.get(ctx, r.URL, r.last.Validators, func(body io.Reader) (err error) {
+		next.Pin.Digest, err = f.addArchive("", body)
+		return err
+	})
+	return next, err
+}
+
+// archiveURL resolves a URL of an index. One that leaves the index's folder is relative to the server that gave the index.
+func (f *Fetcher) archiveURL(index *url.URL, listed string) (string, error) {
+	base := index
+	route, err := f.Route(index.String())
+	if err == nil && !route.Local && (strings.HasPrefix(listed, "/") || strings.HasPrefix(listed, "../")) {
+		base, err = url.Parse(route.URL)
 	}
-	releases, ok := listed.Charts[r.Name]
+	if err != nil {
+		return "", err
+	}
+	archive, err := base.Parse(listed)
+	if err != nil {
+		return "", err
+	}
+	if archive.Host == index.Host && archive.Scheme == index.Scheme && archive.RawQuery == "" { // it may be a token
+		archive.RawQuery = index.RawQuery
+	}
+	return archive.String(), nil
+}
+
+func (i index) find(name, wanted string) (release, error) {
+	releases, ok := i.Charts[name]
 	if !ok {
-		names := slices.Sorted(maps.Keys(listed.Charts))
+		names := slices.Sorted(maps.Keys(i.Charts))
 		if len(names) > 10 { // those that sort beside it are the likeliest
-			at, _ := slices.BinarySearch(names, r.Name)
+			at, _ := slices.BinarySearch(names, name)
 			names = append(names[max(at-5, 0):min(at+5, len(names))], "and more")
 		}
-		return release{}, fmt.Errorf("the repository has no such chart; correct the name: it has [%s]", strings.Join(names, ", "))
+		return release{}, fmt.Errorf("the repository has no such chart; correct the name: it has %s", cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	versions := make([]string, len(releases))
-	for i, listed := range releases {
-		versions[i] = listed.Version
+	for at, listed := range releases {
+		versions[at] = listed.Version
 	}
-	version, err := pickVersion(r.Version, versions)
+	version, err := pickVersion(wanted, versions)
 	if err != nil {
 		return release{}, err
 	}
@@ -105,7 +126,7 @@ func (f *Fetcher) index(ctx context.Context, indexURL string, maxAge time.Durati
 		return index{}, err
 	}
 	key := keyOf("index", indexURL, route.URL)
-	listed, err := share(ctx, f, key, func(ctx context.Context) index {
+	listed, err := share(ctx, f, f.sinceRefresh(key), func(ctx context.Context) index {
 		f.mu.Lock()
 		known, ok := f.indexes[key]
 		f.mu.Unlock()
@@ -115,7 +136,7 @@ func (f *Fetcher) index(ctx context.Context, indexURL string, maxAge time.Durati
 		if !ok && !f.cache.load(indexesFolder, key, &known) {
 			known = index{}
 		}
-		next := known
+		next, began := known, f.now()
 		var err error
 		next.Validators, err = f.get(ctx, indexURL, known.Validators, func(body io.Reader) (err error) {
 			next.Charts, err = readIndex(Limit(body, maxIndexSize))
@@ -127,7 +148,7 @@ func (f *Fetcher) index(ctx context.Context, indexURL string, maxAge time.Durati
 		if err != nil {
 			next = known
 		}
-		next.attempt = known.next(f.now(), err)
+		next.attempt = known.next(began, f.now(), err)
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.indexes[key] = next
@@ -139,30 +160,36 @@ func (f *Fetcher) index(ctx context.Context, indexURL string, maxAge time.Durati
 	return listed, listed.err
 }
 
-// downloadChart stores a chart's archive, once for all the ranges that have chosen it.
-func (f *Fetcher) downloadChart(ctx context.Context, url, want string) (string, error) {
-	type download struct {
-		digest string
-		err    error
-	}
-	done, err := share(ctx, f, keyOf("chart", url, want), func(ctx context.Context) (d download) {
-		switch {
-		case f.cache.has(want):
-			d.digest = want
-		case isOCI(url):
-			d.digest, d.err = f.downloadListedOCI(ctx, url)
-		default:
-			_, d.err = f.get(ctx, url, validators{}, func(body io.Reader) (err error) {
-				d.digest, err = f.addArchive(want, body)
-				return err
-			})
-		}
-		return d
-	})
+// downloadChart stores a release's archive, once for all the ranges that choose it. It goes by the URL as well as
+// the digest, so that an index which lists another release's digest is found out.
+func (f *Fetcher) downloadChart(ctx context.Context, url string, chosen release) (string, error) {
+	route, err := f.Route(url)
 	if err != nil {
 		return "", err
 	}
-	return done.digest, done.err
+	var want string
+	if chosen.Digest != "" {
+		want = "sha256:" + strings.ToLower(strings.TrimPrefix(chosen.Digest, "sha256:"))
+	}
+	key := keyOf("archive", Redact(route.URL), chosen.Version, want)
+	done, err := share(ctx, f, key, func(ctx context.Context) (d resolution) {
+		switch {
+		case f.cache.load(resolutionsFolder, key, &d) && f.cache.has(d.Pin.Digest):
+			return d
+		case isOCI(url):
+			d.Pin.Digest, d.err = f.downloadListedOCI(ctx, url)
+		default:
+			_, d.err = f.get(ctx, url, validators{}, func(body io.Reader) (err error) {
+				d.Pin.Digest, err = f.addArchive(want, body)
+				return err
+			})
+		}
+		if d.err == nil {
+			d.err = f.cache.save(resolutionsFolder, key, d)
+		}
+		return d
+	})
+	return done.Pin.Digest, cmp.Or(err, done.err)
 }
 
 // downloadListedOCI fetches a chart that an index lists by an oci:// URL. The registry vouches for its content:

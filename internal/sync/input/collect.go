@@ -9,13 +9,22 @@ import (
 	"time"
 )
 
-// keepFor is how long an input stays after it was fetched or last resolved, even if no revision uses it.
-const keepFor = 24 * time.Hour
+// How long an input that no revision uses stays after it was fetched or last resolved.
+const (
+	keepInState = 24 * time.Hour
+	keepForUser = 30 * 24 * time.Hour
+)
 
 // Keep removes from the cache all but these Pins and what was fetched or resolved in the last day.
-// It lists the whole cache, so it is for occasional use.
+// It lists the whole cache, so it is for occasional use. The user's cache is left to Close.
 func (f *Fetcher) Keep(pins []Pin) error {
-	since := f.now().Add(-keepFor)
+	if f.forCommand {
+		return nil
+	}
+	return f.collect(pins, f.now().Add(-keepInState))
+}
+
+func (f *Fetcher) collect(pins []Pin, since time.Time) error {
 	content, resolutions, indexes := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	keep := func(pin Pin) {
 		digest, _ := f.contentDigest(pin) // if the manifest is lost, so is the way to its layer
@@ -50,14 +59,14 @@ func (f *Fetcher) Keep(pins []Pin) error {
 
 // remove deletes the files of a folder that were written before a time and are not in use.
 func (c *cache) remove(folder string, before time.Time, isUsed func(name string) bool) error {
-	entries, err := os.ReadDir(filepath.Join(c.dir, folder))
+	entries, err := os.ReadDir(filepath.Join(c.dir(), folder))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
 		info, gone := entry.Info()
 		if gone == nil && info.ModTime().Before(before) && !isUsed(entry.Name()) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(c.dir, folder, entry.Name())))
+			err = errors.Join(err, os.RemoveAll(filepath.Join(c.dir(), folder, entry.Name())))
 		}
 	}
 	return err

@@ -12,6 +12,7 @@ const (
 	maxArchiveSize  = 100 << 20 // a chart or an artifact, as it is downloaded
 	maxUnpackedSize = 512 << 20 // all the files of an artifact or a commit
 	maxIndexSize    = 256 << 20
+	maxManifestSize = 4 << 20
 	maxFiles        = 100_000
 )
 

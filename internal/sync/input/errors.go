@@ -75,7 +75,7 @@ func (f *Fetcher) explain(r request, err error) error {
 	}
 	text = strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 	explained := &Error{Ref: r.public(), Cause: errors.New(text)}
-	asked, _ := parseLocation(r.URL) // it has a route, so it parses
+	asked, _ := parseLocation(r.address()) // it has a route, so it parses
 	if asked.String() != r.route.URL {
 		explained.Mirror = Redact(r.route.URL)
 	}

@@ -1,9 +1,11 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,14 +24,17 @@ const (
 	fetchTimeout = 5 * time.Minute
 )
 
+var errTimeout = fmt.Errorf("it was not fetched within %s; check the network, or add a [[mirror]] that is nearer", fetchTimeout)
+
 // Fetcher resolves Refs and keeps their content. Its methods are safe for concurrent use.
 type Fetcher struct {
-	cache   *cache
-	readGit GitReader
-	rules   atomic.Pointer[rules]
-	now     func() time.Time
-	hosts   hostSlots
-	trees   openTrees
+	cache      *cache
+	readGit    GitReader
+	rules      atomic.Pointer[rules]
+	now        func() time.Time
+	forCommand bool
+	hosts      hostSlots
+	trees      sync.Map // functions that return what Files has opened
 
 	flights  singleflight.Group
 	lifetime context.Context // ends at Close
@@ -45,16 +50,17 @@ type Fetcher struct {
 
 // attempt is the latest time that a server was asked for something, and how that ended.
 type attempt struct {
-	At       time.Time `json:"at"`
+	At       time.Time `json:"at"` // when it began
+	ended    time.Time
 	err      error
 	failures int // in a row
 }
 
-func (a attempt) next(at time.Time, err error) attempt {
+func (a attempt) next(began, ended time.Time, err error) attempt {
 	if err == nil {
-		return attempt{At: at}
+		return attempt{At: began, ended: ended}
 	}
-	return attempt{At: at, err: err, failures: a.failures + 1}
+	return attempt{At: began, ended: ended, err: err, failures: a.failures + 1}
 }
 
 // resolution is what a Ref last resolved to. It is stored whenever that changes.
@@ -68,7 +74,19 @@ type resolution struct {
 // New returns a fetcher that keeps inputs in a folder, which is made when it is first needed.
 // With no folder, it takes a temporary one.
 func New(folder string, readGit GitReader) *Fetcher {
-	f := &Fetcher{cache: newCache(folder), readGit: readGit, now: time.Now, resolutions: map[string]resolution{}, indexes: map[string]index{}}
+	return newFetcher(newCache(func(*cache) string { return folder }), readGit)
+}
+
+// NewForCommand returns the fetcher of a plan or a rendering, which keeps inputs in the user's cache folder.
+// It resolves each Ref afresh and only once, so that both sides of a plan get the same version of a range.
+func NewForCommand(readGit GitReader) *Fetcher {
+	f := newFetcher(newCache(userFolder), readGit)
+	f.forCommand, f.refreshed = true, f.now()
+	return f
+}
+
+func newFetcher(cache *cache, readGit GitReader) *Fetcher {
+	f := &Fetcher{cache: cache, readGit: readGit, now: time.Now, resolutions: map[string]resolution{}, indexes: map[string]index{}}
 	f.lifetime, f.end = context.WithCancel(context.Background())
 	f.rules.Store(newRules(&f.settings))
 	return f
@@ -110,7 +128,9 @@ func (f *Fetcher) applySettings() {
 func (f *Fetcher) Refresh() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.refreshed = f.now()
+	if !f.forCommand {
+		f.refreshed = f.now()
+	}
 }
 
 // Close ends the fetches that are under way, and waits for them.
@@ -119,7 +139,13 @@ func (f *Fetcher) Close() error {
 	f.working.Lock()
 	defer f.working.Unlock()
 	f.rules.Load().closeConnections()
-	return f.cache.close()
+	switch {
+	case f.cache.temporary:
+		return os.RemoveAll(f.cache.dir())
+	case f.cache.shared:
+		return f.collect(nil, f.now().Add(-keepForUser))
+	}
+	return nil
 }
 
 // Resolve returns what a Ref means, with its content in the cache. A Ref that can move is resolved again once
@@ -128,7 +154,7 @@ func (f *Fetcher) Close() error {
 // If the Ref can't be resolved, the error is an *Error, or that of ctx. It comes with the last Pin if that is still
 // in the cache, and otherwise with a Pin that has no Digest.
 func (f *Fetcher) Resolve(ctx context.Context, ref Ref, maxAge time.Duration) (Pin, error) {
-	route, err := f.Route(ref.URL)
+	route, err := f.Route(ref.address())
 	if err != nil {
 		return Pin{}, &Error{Ref: ref.public(), Cause: err}
 	}
@@ -138,7 +164,7 @@ func (f *Fetcher) Resolve(ctx context.Context, ref Ref, maxAge time.Duration) (P
 	if current {
 		return known.Pin, known.err
 	}
-	resolved, err := share(ctx, f, key, func(ctx context.Context) resolution {
+	resolved, err := share(ctx, f, f.sinceRefresh(key), func(ctx context.Context) resolution {
 		known, current := f.recall(key, maxAge)
 		if current {
 			return known
@@ -176,26 +202,34 @@ func (f *Fetcher) recall(key string, maxAge time.Duration) (_ resolution, curren
 
 // isRecent reports whether it is too early to ask a server again.
 func (f *Fetcher) isRecent(last attempt, maxAge time.Duration) bool {
-	wait := max(maxAge, MinAge)
+	from, wait := last.At, max(maxAge, MinAge)
 	if last.err != nil {
-		wait = min(firstRetry<<min(last.failures-1, 10), MinAge)
+		from, wait = last.ended, min(firstRetry<<min(last.failures-1, 10), MinAge)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	age := f.now().Sub(last.At)
-	return age >= 0 && age < wait && !last.At.Before(f.refreshed)
+	age := f.now().Sub(from)
+	return age >= 0 && (age < wait || f.forCommand) && !last.At.Before(f.refreshed)
+}
+
+// sinceRefresh returns a key under which work is shared only if it began after the last Refresh.
+func (f *Fetcher) sinceRefresh(key string) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return key + f.refreshed.String()
 }
 
 func (f *Fetcher) resolveAgain(ctx context.Context, key string, r request) resolution {
+	began := f.now()
 	next, err := f.fetch(ctx, r)
 	next.Pin.Ref = r.public()
-	next.attempt = attempt{At: f.now()}
+	next.attempt = attempt{At: cmp.Or(next.At, began)}
 	if err == nil && (next.Pin != r.last.Pin || next.Validators != r.last.Validators) {
 		err = f.cache.save(resolutionsFolder, key, next)
 	}
 	if err != nil {
 		next = r.last
-		next.attempt = r.last.next(f.now(), f.explain(r, err))
+		next.attempt = r.last.next(began, f.now(), f.explain(r, cmp.Or(context.Cause(ctx), err)))
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -203,6 +237,7 @@ func (f *Fetcher) resolveAgain(ctx context.Context, key string, r request) resol
 	return next
 }
 
+// fetch sets the resolution's time only if that is not now.
 func (f *Fetcher) fetch(ctx context.Context, r request) (resolution, error) {
 	switch {
 	case isOCI(r.URL) && (r.Kind == Chart || r.Kind == Artifact):
@@ -227,7 +262,7 @@ func share[T any](ctx context.Context, f *Fetcher, key string, work func(context
 			return nil, context.Canceled
 		}
 		defer f.working.RUnlock()
-		ctx, cancel := context.WithTimeout(f.lifetime, fetchTimeout)
+		ctx, cancel := context.WithTimeoutCause(f.lifetime, fetchTimeout, errTimeout)
 		defer cancel()
 		return work(ctx), f.lifetime.Err()
 	})

@@ -10,11 +10,15 @@ import (
 	"path"
 	"strings"
 	"sync"
-	"weak"
+	"time"
 )
 
-// maxLinks is how many links one path may pass.
-const maxLinks = 40
+const (
+	// maxLinks is how many links one path may pass.
+	maxLinks = 40
+	// shareTreeFor is how long Files hands out a tree before it checks the digest again.
+	shareTreeFor = time.Minute
+)
 
 // Entry is a file of a commit or an archive, or a symbolic link.
 type Entry struct {
@@ -27,29 +31,19 @@ type Entry struct {
 }
 
 // Files returns the files of an artifact, a commit or a chart, whose archive has one folder at its root.
-// Links are followed, and can't lead out. It needs no network, holds no content in memory, and is safe for concurrent use.
+// Links are followed, and can't lead out; a folder's listing shows them as links. It needs no network, holds no content in memory, and is safe for concurrent use.
 func (f *Fetcher) Files(pin Pin) (fs.FS, error) {
-	f.trees.Lock()
-	defer f.trees.Unlock()
-	files := f.trees.byDigest[pin.Digest].Value()
-	if files != nil {
-		return files, nil
-	}
-	files, err := f.openTree(pin)
+	key := string(pin.Kind) + pin.Digest
+	stored, isOpen := f.trees.LoadOrStore(key, sync.OnceValues(func() (*tree, error) { return f.openTree(pin) }))
+	files, err := stored.(func() (*tree, error))()
 	if err != nil {
+		f.trees.Delete(key)
 		return nil, &Error{Ref: pin.Ref, Cause: err}
 	}
-	if f.trees.byDigest == nil {
-		f.trees.byDigest = map[string]weak.Pointer[tree]{}
+	if !isOpen { // the garbage collector closes its file once no caller holds it either
+		time.AfterFunc(shareTreeFor, func() { f.trees.Delete(key) })
 	}
-	f.trees.byDigest[pin.Digest] = weak.Make(files)
 	return files, nil
-}
-
-// openTrees lets callers share a tree for as long as any of them holds it. The garbage collector closes its file.
-type openTrees struct {
-	sync.Mutex
-	byDigest map[string]weak.Pointer[tree]
 }
 
 func (f *Fetcher) openTree(pin Pin) (*tree, error) {

@@ -33,7 +33,7 @@ func (f *Fetcher) fetchGit(ctx context.Context, r request) (resolution, error) {
 		})
 	})
 	if errors.Is(err, errSameFiles) {
-		return r.last, nil
+		return resolution{Pin: r.last.Pin, Exact: next.Exact}, nil
 	}
 	return next, err
 }

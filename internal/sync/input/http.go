@@ -43,7 +43,7 @@ func (f *Fetcher) roundTrip(original *http.Request) (*http.Response, error) {
 		first = first.Response.Request
 	}
 	asked, _ := parseLocation(first.URL.String())
-	if asked.scheme != route.at.scheme || asked.address() != route.at.address() {
+	if original.URL.User != nil || asked.scheme != route.at.scheme || asked.address() != route.at.address() {
 		request.Header.Del("Authorization")
 	}
 	if request.Header.Get("Authorization") == "" {

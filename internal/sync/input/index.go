@@ -50,10 +50,12 @@ func readJSONIndex(body io.Reader) (charts map[string][]release, err error) {
 		}
 		charts = map[string][]release{}
 		return eachMember(decoder, func(name string) error {
-			var releases []release
-			err := decoder.Decode(&releases)
-			charts[name] = releases
-			return err
+			return eachItem(decoder, '[', func() error {
+				var r release
+				err := decoder.Decode(&r)
+				charts[name] = append(charts[name], r)
+				return err
+			})
 		})
 	})
 	if err != nil {
@@ -64,18 +66,26 @@ func readJSONIndex(body io.Reader) (charts map[string][]release, err error) {
 
 // eachMember calls read at the value of each member of the JSON object that comes next.
 func eachMember(decoder *json.Decoder, read func(key string) error) error {
+	return eachItem(decoder, '{', func() error {
+		key, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		return read(fmt.Sprint(key))
+	})
+}
+
+// eachItem calls read at each item of the JSON array or object that comes next, which may be null.
+func eachItem(decoder *json.Decoder, opening json.Delim, read func() error) error {
 	token, err := decoder.Token()
 	if err != nil || token == nil {
 		return err
 	}
-	if token != json.Delim('{') {
+	if token != opening {
 		return errNotIndex
 	}
 	for decoder.More() {
-		token, err = decoder.Token()
-		if err == nil {
-			err = read(fmt.Sprint(token))
-		}
+		err = read()
 		if err != nil {
 			return err
 		}

@@ -23,7 +23,8 @@ type location struct {
 }
 
 var (
-	scpForm      = regexp.MustCompile(`^(?:([^@/:]+)@)?(\[[0-9a-fA-F:.]+\]|[^@/:\[\]]+):([^@]*|.*/.*)$`)
+	scpForm      = regexp.MustCompile(`^(?:([^@/:]+)@)?(\[[0-9a-fA-F:.]+\]|[^@/:\[\]]+):([^@/]*(?:/.*)?)$`)
+	gitEndpoint  = regexp.MustCompile(`^(/?$|/info/(refs$|lfs/)|/git-upload-pack$)`) // what follows a repository's path
 	defaultPorts = map[string]string{"https": "443", "http": "80", "oci": "443", "ssh": "22", "git": "9418"}
 	errBadURL    = errors.New("this is not a valid URL; check its scheme, host and port, and percent-encode any login")
 )
@@ -94,7 +95,7 @@ func (l location) climbs() bool {
 }
 
 // cut returns what follows a prefix, without a leading slash, and whether the location is under it.
-// A prefix ends at a whole host and a whole folder: /ops covers /ops/web and /ops.git, and not /ops-old.
+// A prefix ends at a whole host and a whole folder: /ops covers /ops/web and the repository /ops.git, and not /ops-old.
 func (l location) cut(prefix location) (rest string, ok bool) {
 	path := strings.TrimPrefix(l.path, "/")
 	switch {
@@ -110,16 +111,24 @@ func (l location) cut(prefix location) (rest string, ok bool) {
 		return path, true
 	}
 	if !strings.HasSuffix(prefix.path, "/") { // it may name a repository, which git finds with or without .git
-		folder = strings.TrimSuffix(folder, ".git")
-		if path == folder+".git" || strings.HasPrefix(path, folder+".git/") {
-			folder += ".git"
+		bare := strings.TrimSuffix(folder, ".git")
+		for _, spelling := range []string{bare, bare + ".git"} {
+			rest, ok = strings.CutPrefix(path, spelling)
+			if ok && gitEndpoint.MatchString(rest) {
+				folder = spelling
+			}
 		}
 	}
 	rest, ok = strings.CutPrefix(path, folder)
-	if l.scheme == "oci" && strings.IndexAny(rest, ":@") == 0 { // a tag or a digest
+	if l.scheme == "oci" && startsWithVersion(rest) {
 		return rest, ok
 	}
 	return strings.TrimPrefix(rest, "/"), ok && (rest == "" || rest[0] == '/')
+}
+
+// startsWithVersion reports whether the rest of an oci:// URL is a tag or a digest.
+func startsWithVersion(rest string) bool {
+	return strings.IndexAny(rest, ":@") == 0 && !strings.Contains(rest, "/")
 }
 
 // length orders the prefixes that cover one location.
@@ -142,6 +151,14 @@ func Redact(text string) string {
 func (r Ref) public() Ref {
 	r.URL = Redact(r.URL)
 	return r
+}
+
+// address returns the URL that mirrors and credentials are matched against. In a registry, each chart has its own.
+func (r Ref) address() string {
+	if isOCI(r.URL) && r.Name != "" {
+		return strings.TrimSuffix(r.URL, "/") + "/" + r.Name
+	}
+	return r.URL
 }
 
 func isOCI(url string) bool { return strings.HasPrefix(url, "oci://") }

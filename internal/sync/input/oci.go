@@ -27,15 +27,7 @@ var (
 var tagForm = regexp.MustCompile(`^\w[\w.+-]{0,127}$`)
 
 func (f *Fetcher) fetchOCI(ctx context.Context, r request) (resolution, error) {
-	at := r.route.at
-	if r.Name != "" { // a mirror or a credential may be for this chart alone
-		route, err := f.Route(strings.TrimSuffix(r.URL, "/") + "/" + r.Name)
-		if err != nil {
-			return resolution{}, err
-		}
-		r.route, at = route, route.at
-	}
-	path, version := splitReference(strings.Trim(at.decodedPath(), "/"))
+	path, version := splitReference(strings.Trim(r.route.at.decodedPath(), "/"))
 	version = cmp.Or(r.Version, version)
 	registry, err := f.openRegistry(r.route, path)
 	if err != nil {
@@ -50,11 +42,12 @@ func (f *Fetcher) fetchOCI(ctx context.Context, r request) (resolution, error) {
 
 // splitReference parts charts/web:1.0.0 or charts/web@sha256:… into the repository and the version.
 func splitReference(path string) (repository, version string) {
-	at := strings.IndexAny(path, ":@")
+	last := strings.LastIndex(path, "/") + 1
+	at := strings.IndexAny(path[last:], ":@")
 	if at < 0 {
 		return path, ""
 	}
-	return path[:at], path[at+1:]
+	return path[:last+at], path[last+at+1:]
 }
 
 func (f *Fetcher) pull(ctx context.Context, registry *registry, r request, version string) (next resolution, err error) {
@@ -97,7 +90,7 @@ func (f *Fetcher) pull(ctx context.Context, registry *registry, r request, versi
 	if err != nil || failure != nil {
 		return next, cmp.Or(err, failure)
 	}
-	next.Pin.Digest, err = f.cache.copy(digest, bytes.NewReader(manifest.Manifest), MaxFileSize)
+	next.Pin.Digest, err = f.cache.copy(digest, bytes.NewReader(manifest.Manifest), maxManifestSize)
 	return next, err
 }
 
@@ -150,12 +143,16 @@ func (r *registry) chooseTag(ctx context.Context, kind Kind, version string) (st
 		}
 		return version, nil
 	}
+	tag := cmp.Or(version, "latest")
+	if kind == Artifact && tagForm.MatchString(tag) { // such as 1.2, or the start of a commit's hash
+		_, err := r.puller.Head(ctx, r.repository.Tag(tag))
+		if !isNotFound(err) {
+			return tag, err
+		}
+	}
 	tags, err := r.puller.List(ctx, r.repository)
 	if err != nil {
 		return "", err
-	}
-	if kind == Artifact && slices.Contains(tags, cmp.Or(version, "latest")) {
-		return cmp.Or(version, "latest"), nil
 	}
 	return pickVersion(version, versionsOf(tags, version))
 }

@@ -3,6 +3,7 @@ package input
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -26,6 +27,7 @@ type registry struct {
 	route      Route
 	repository name.Repository
 	puller     *remote.Puller
+	received   atomic.Int64 // bytes
 	// withheld is a token service that asked for the registry's login, and has no credential of its own.
 	withheld atomic.Pointer[string]
 }
@@ -90,7 +92,25 @@ func (r *registry) RoundTrip(original *http.Request) (*http.Response, error) {
 			r.withheld.Store(new(Redact(route.URL)))
 		}
 	}
-	return r.fetcher.send(request, route)
+	response, err := r.fetcher.send(request, route)
+	if err == nil {
+		response.Body = &countedBody{response.Body, &r.received}
+	}
+	return response, err
+}
+
+// countedBody limits all that a registry sends for one resolution, since a list of tags has any number of pages.
+type countedBody struct {
+	io.ReadCloser
+	received *atomic.Int64
+}
+
+func (b *countedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.received.Add(int64(n)) > maxArchiveSize+MaxFileSize {
+		return 0, tooLarge(maxArchiveSize)
+	}
+	return n, err
 }
 
 // explain replaces the library's errors that quote the server, or that name no remedy.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +18,8 @@ type rules struct {
 	mirrors     []mirror     // the longest prefix first
 	credentials []credential // likewise
 	addresses   map[string]bool
-	paths       []location // the folders of this machine that may be read
+	folders     []location // of this machine, with every repository below them
+	sources     []location // of this machine. What is below one is its own content, and could point anywhere
 
 	transports sync.Map // by transportKey
 }
@@ -49,8 +51,14 @@ func newRules(settings *config.Config) *rules {
 	}
 	for _, s := range settings.Sources {
 		prefix, err := parseLocation(s.URL)
-		if err != nil {
+		switch {
+		case err != nil:
 			continue
+		case prefix.scheme == "file":
+			r.sources = append(r.sources, prefix)
+			continue
+		case prefix.scheme == "oci":
+			prefix.path, _ = splitReference(prefix.path)
 		}
 		r.allow(prefix)
 		if prefix.host != "" && (s.Remote != config.Remote{} || prefix.user != nil && prefix.scheme != "ssh") {
@@ -65,7 +73,7 @@ func newRules(settings *config.Config) *rules {
 func (r *rules) allow(l location) {
 	switch {
 	case l.scheme == "file":
-		r.paths = append(r.paths, l)
+		r.folders = append(r.folders, l)
 	case l.scheme == "oci" && l.port == "":
 		r.addresses[net.JoinHostPort(l.host, "80")] = true
 		fallthrough
@@ -98,16 +106,22 @@ func (r *rules) route(url string) (Route, error) {
 		return Route{}, err
 	case l.climbs():
 		return Route{}, errors.New(`the URL has ".." in its path; write it without`)
-	case l.scheme == "file" && !slices.ContainsFunc(r.paths, func(folder location) bool { return covers(folder, l) }):
-		return Route{}, errors.New("a source can't read this machine's files; publish them, or name a URL and give it a [[mirror]] that leads to the folder")
 	case l.scheme != "file" && l.host == "":
 		return Route{}, errBadURL
 	}
-	l, err = r.mirrored(l)
+	to, err := r.mirrored(l)
 	if err != nil {
 		return Route{}, err
 	}
-	return r.direct(l), nil
+	if to == l && l.scheme == "file" && !r.namesPath(l) {
+		return Route{}, errors.New(`a source can't read this machine's files; if it should, name the folder in a [[credential]], as url = "file:///FOLDER/"`)
+	}
+	return r.direct(to), nil
+}
+
+func (r *rules) namesPath(l location) bool {
+	return slices.ContainsFunc(r.folders, func(folder location) bool { return covers(folder, l) }) ||
+		slices.ContainsFunc(r.sources, func(source location) bool { return filepath.Clean(source.String()) == filepath.Clean(l.String()) })
 }
 
 // direct returns the route to a location that no mirror applies to.
@@ -136,7 +150,7 @@ func (r *rules) mirrored(l location) (location, error) {
 		switch {
 		case to.host == "" && to.scheme != "file":
 			return parseLocation(to.scheme + "://" + rest)
-		case rest == "" || to.scp && to.path == "" || to.scheme == "oci" && strings.IndexAny(rest, ":@") == 0:
+		case rest == "" || to.scp && to.path == "" || to.scheme == "oci" && startsWithVersion(rest):
 			to.path += rest
 		default:
 			to.path = strings.TrimSuffix(to.path, "/") + "/" + rest

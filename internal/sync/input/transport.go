@@ -91,6 +91,34 @@ func (b *watchedBody) blame(err error) error {
 	return err
 }
 
+// watchedConn is to a connection what watchedBody is to a download.
+type watchedConn struct {
+	net.Conn
+	stall   *time.Timer
+	release func()
+}
+
+func watch(conn net.Conn, release func()) *watchedConn {
+	return &watchedConn{conn, time.AfterFunc(stallTimeout, func() {
+		release()
+		_ = conn.SetDeadline(time.Now()) // fails only if it is closed
+	}), release}
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 {
+		c.stall.Reset(stallTimeout)
+	}
+	return n, err
+}
+
+func (c *watchedConn) Close() error {
+	c.stall.Stop()
+	c.release()
+	return c.Conn.Close()
+}
+
 // hostSlots holds a channel of perHost slots for each address.
 type hostSlots struct{ sync.Map }
 

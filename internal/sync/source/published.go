@@ -35,7 +35,7 @@ func ReadPublished(ctx context.Context, f *input.Fetcher, ref input.Ref, known s
 	defer store.close()
 	var id plumbing.Hash
 	if route.Local {
-		id, err = (&local{location: route.URL, ref: ref.Version, objects: store}).head(ctx)
+		id, err = (&local{location: findRepository(route.URL), ref: ref.Version, objects: store}).head(ctx)
 	} else {
 		store.dir, err = os.MkdirTemp("", "syncd-git-")
 		if err != nil {
@@ -55,6 +55,16 @@ func ReadPublished(ctx context.Context, f *input.Fetcher, ref input.Ref, known s
 		return "", err
 	}
 	return id.String(), addFiles(ctx, c, add)
+}
+
+// findRepository finds a mirror's folder with or without .git at its end, as a server would.
+func findRepository(path string) string {
+	for _, spelling := range []string{path, path + ".git", strings.TrimSuffix(path, ".git")} {
+		if exists(spelling) {
+			return spelling
+		}
+	}
+	return path
 }
 
 // downloadCommit puts the commit that a ref names into an empty store, unless it is the known one.
