@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
+
 	"syncd/internal/object"
 	"syncd/internal/state"
 	"syncd/internal/sync/input"
@@ -63,8 +65,25 @@ func inputOf(pin input.Pin) state.Input {
 	return state.Input{Kind: string(pin.Kind), URL: pin.URL, Name: pin.Name, Version: pin.Version, Resolved: pin.Resolved, Digest: pin.Digest}
 }
 
-// keptPins returns the inputs of every revision that is applied or in the history. It reads the whole journal.
-func keptPins(snapshot *state.ReadTxn) (pins []input.Pin) {
+// collectInputsDaily runs until the context ends. It first waits an hour, in which the sources ask for what they use.
+func (e *Engine) collectInputsDaily(ctx context.Context) {
+	for wait := time.Hour; ; wait = 24 * time.Hour {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		err := e.CollectInputs()
+		if err != nil {
+			e.log.Warn("unused inputs can't be removed from the state folder", zap.Error(err))
+		}
+	}
+}
+
+// CollectInputs removes the fetched inputs that no applied or kept revision uses. It reads the whole journal.
+func (e *Engine) CollectInputs() error {
+	var pins []input.Pin
+	snapshot := e.target.Read()
 	seen := map[state.Input]bool{}
 	add := func(inputs state.Inputs) {
 		for _, in := range inputs {
@@ -80,5 +99,5 @@ func keptPins(snapshot *state.ReadTxn) (pins []input.Pin) {
 	for _, entry := range state.Journal.All(snapshot, "") {
 		add(entry.Inputs)
 	}
-	return pins
+	return e.inputs.Keep(pins)
 }
