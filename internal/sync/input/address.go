@@ -87,13 +87,16 @@ func (r *rules) dial(ctx context.Context, network, address string) (net.Conn, er
 	return dialer.DialContext(ctx, network, address)
 }
 
+// lookUp resolves a host's name.
+type lookUp func(ctx context.Context, network, host string) ([]netip.Addr, error)
+
 // CheckAddress applies Dial's rule to a host:port that something else will dial, such as a proxy.
 // A name that this machine can't resolve is left to that.
 func (f *Fetcher) CheckAddress(ctx context.Context, address string) error {
-	return f.rules.Load().checkAddress(ctx, address, net.DefaultResolver.LookupNetIP)
+	return f.rules.Load().checkAddress(ctx, address, f.lookUp)
 }
 
-func (r *rules) checkAddress(ctx context.Context, address string, lookUp func(ctx context.Context, network, host string) ([]netip.Addr, error)) error {
+func (r *rules) checkAddress(ctx context.Context, address string, lookUp lookUp) error {
 	address = strings.ToLower(address)
 	host, _, err := net.SplitHostPort(address)
 	if err != nil || r.addresses[address] {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
+	"net/url"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -33,6 +36,8 @@ type Fetcher struct {
 	rules      atomic.Pointer[rules]
 	now        func() time.Time
 	forCommand bool
+	proxyFor   func(*http.Request) (*url.URL, error)
+	lookUp     lookUp
 	hosts      hostSlots
 	trees      sync.Map // functions that return what Files has opened
 
@@ -87,6 +92,7 @@ func NewForCommand(readGit GitReader) *Fetcher {
 
 func newFetcher(cache *cache, readGit GitReader) *Fetcher {
 	f := &Fetcher{cache: cache, readGit: readGit, now: time.Now, resolutions: map[string]resolution{}, indexes: map[string]index{}}
+	f.proxyFor, f.lookUp = http.ProxyFromEnvironment, net.DefaultResolver.LookupNetIP
 	f.lifetime, f.end = context.WithCancel(context.Background())
 	f.rules.Store(newRules(&f.settings))
 	return f
@@ -171,7 +177,9 @@ func (f *Fetcher) Resolve(ctx context.Context, ref Ref, maxAge time.Duration) (P
 		}
 		return f.resolveAgain(ctx, key, request{Ref: ref, route: route, maxAge: maxAge, last: known})
 	})
-	if err != nil {
+	if err != nil && f.forCommand { // the answer that is on its way would differ from an earlier run's Pin
+		return Pin{}, err
+	} else if err != nil {
 		return known.Pin, err
 	}
 	return resolved.Pin, resolved.err

@@ -2,9 +2,11 @@ package input
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"strings"
@@ -57,6 +59,19 @@ func TestArtifacts(t *testing.T) {
 	s.refuse(Ref{Kind: Artifact, URL: url, Version: "a/b"}, "no tag, digest or semver range")
 	s.refuse(Ref{Kind: Artifact, URL: url, Version: inputtest.Digest(nil)}, url, "no version matches", "1.1.0")
 	s.refuse(Ref{Kind: Chart, URL: url, Version: "main"}, "no Helm chart")
+}
+
+func TestNoPlainHTTPToARegistryOffLoopback(t *testing.T) {
+	s := start(t, "")
+	s.proxyFor = func(*http.Request) (*url.URL, error) { return nil, errors.New("about to be sent") }
+	route, err := s.Route("oci://registry.test/app")
+	must(t, err)
+	registry, err := s.openRegistry(route, "app")
+	must(t, err)
+	for scheme, want := range map[string]string{"http": "only on loopback", "https": "about to be sent"} {
+		_, err = registry.RoundTrip(httptest.NewRequest(http.MethodGet, scheme+"://registry.test/v2/", nil)) //nolint:bodyclose // there is no response
+		wantError(t, err, want)
+	}
 }
 
 func TestRegistryLogins(t *testing.T) {

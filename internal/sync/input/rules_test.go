@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -163,6 +164,28 @@ func TestACredentialStaysUnderItsPrefix(t *testing.T) {
 	must(t, err)
 	_, _, err = route.BasicAuth()
 	wantError(t, err, "not sent over plain http")
+}
+
+func TestAProxyOnLoopback(t *testing.T) {
+	proxy := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) })
+	private := inputtest.NewRepository(t)
+	s := start(t, "")
+	s.proxyFor = func(r *http.Request) (*url.URL, error) {
+		if r.URL.Hostname() == "127.0.0.1" { // as Go never proxies loopback
+			return nil, nil
+		}
+		return url.Parse(proxy)
+	}
+	s.lookUp = func(_ context.Context, _, host string) ([]netip.Addr, error) {
+		if host == "inner.test" {
+			return []netip.Addr{netip.IPv6Loopback()}, nil
+		}
+		return nil, os.ErrNotExist
+	}
+	equal(t, "what the proxy was asked", s.text("http://outer.test/a"), "http://outer.test/a")
+	for _, url := range []string{"http://inner.test/a", proxy, private.URL} {
+		s.refuse(Ref{Kind: File, URL: url}, "is a loopback address")
+	}
 }
 
 func TestTLS(t *testing.T) {

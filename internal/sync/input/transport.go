@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"sync"
 	"time"
@@ -31,14 +32,14 @@ func (rt roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 // send makes one request as it stands, within the rules for addresses and the limits for a host.
 func (f *Fetcher) send(request *http.Request, route Route) (*http.Response, error) {
 	rules := f.rules.Load()
-	proxy, err := http.ProxyFromEnvironment(request)
+	proxy, err := f.proxyFor(request)
 	if err == nil && proxy != nil {
-		err = rules.checkAddress(request.Context(), route.at.address(), net.DefaultResolver.LookupNetIP)
+		err = f.CheckAddress(request.Context(), route.at.address())
 	}
 	if err != nil {
 		return nil, err
 	}
-	transport, err := rules.transport(route.Remote.CAFile, proxy != nil)
+	transport, err := rules.transport(route.Remote.CAFile, proxy)
 	if err != nil {
 		return nil, err
 	}
@@ -134,14 +135,17 @@ func (h *hostSlots) take(ctx context.Context, address string) (release func(), e
 }
 
 type transportKey struct {
-	ca      string // the certificates that are trusted besides the system's
-	proxied bool
+	ca    string // the certificates that are trusted besides the system's
+	proxy string
 }
 
 // transport returns the connections that trust what caFile holds now. Those to a proxy are kept apart:
 // it may be on loopback, where a source must not reach it by its own address.
-func (r *rules) transport(caFile string, proxied bool) (*http.Transport, error) {
-	key := transportKey{proxied: proxied}
+func (r *rules) transport(caFile string, proxy *url.URL) (*http.Transport, error) {
+	var key transportKey
+	if proxy != nil {
+		key.proxy = proxy.String()
+	}
 	if caFile != "" {
 		ca, err := os.ReadFile(caFile)
 		if err != nil {
@@ -156,8 +160,9 @@ func (r *rules) transport(caFile string, proxied bool) (*http.Transport, error) 
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = perHost
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: stallTimeout / 2} // or a dead connection would be used again
-	if !proxied {
-		transport.Proxy, transport.DialContext = nil, r.dial
+	transport.Proxy = http.ProxyURL(proxy)
+	if proxy == nil {
+		transport.DialContext = r.dial
 	}
 	if caFile != "" {
 		roots, err := x509.SystemCertPool()

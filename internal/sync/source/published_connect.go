@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
@@ -109,12 +110,19 @@ func dialPublished(ctx context.Context, f *input.Fetcher, route input.Route, end
 func explainPublished(ctx context.Context, s *session, route input.Route, err error) error {
 	_, ofRequest := errors.AsType[*url.Error](err)
 	_, ofNetwork := errors.AsType[*net.OpError](err)
+	unexpected, ok := errors.AsType[*plumbing.UnexpectedError](err)
+	if ok { // it has no Unwrap
+		err = unexpected.Err
+	}
+	answer, isAnswer := errors.AsType[*githttp.Err](err)
 	refused := errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed)
 	switch {
 	case err == nil || ofRequest || ofNetwork:
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case isAnswer:
+		return fmt.Errorf("the server answers %d; syncd tries again, so check the server if this lasts", answer.StatusCode())
 	case refused && (route.Remote.Token.IsSet() || route.Login != nil):
 		return errors.New("the login was refused; check the credential's username and token, and that they may read this repository")
 	case refused:

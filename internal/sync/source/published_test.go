@@ -99,5 +99,5 @@ func TestPublishedCommits(t *testing.T) {
 	server.SetDown(true)
 	f.Refresh()
 	wantPublished(t, f, served, first, first, "1")
-	wantUnpublished(t, f, served, "main", ".", "503")
+	wantUnpublished(t, f, served, "main", ".", "the server answers 503")
 }
