@@ -59,18 +59,13 @@ func checkIP(address string, ip netip.Addr) error {
 
 // Dial connects to host:port. Unless the configuration names those, it refuses a loopback, link-local or
 // unspecified address. It checks the address that the name resolves to, as the connection is made.
-// The connection counts against its host's limit until it is closed, and fails once the server stalls.
+// The connection fails once the server stalls.
 func (f *Fetcher) Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	release, err := f.hosts.take(ctx, address)
-	if err != nil {
-		return nil, err
-	}
 	conn, err := f.rules.Load().dial(ctx, network, address)
 	if err != nil {
-		release()
 		return nil, err
 	}
-	return watch(conn, release), nil
+	return watch(conn), nil
 }
 
 func (r *rules) dial(ctx context.Context, network, address string) (net.Conn, error) {

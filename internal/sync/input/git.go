@@ -21,6 +21,13 @@ func (f *Fetcher) fetchGit(ctx context.Context, r request) (resolution, error) {
 	if f.readGit == nil {
 		return resolution{}, errors.New("git repositories can't be fetched here")
 	}
+	if r.route.at.scheme == "ssh" { // over HTTP, each request takes a slot
+		release, err := f.hosts.take(ctx, r.route.at.address())
+		if err != nil {
+			return resolution{}, err
+		}
+		defer release()
+	}
 	next := resolution{Exact: fullCommit.MatchString(r.Version)}
 	var err error
 	next.Pin.Digest, err = f.cache.add("", func(w io.Writer) error {

@@ -92,18 +92,16 @@ func (b *watchedBody) blame(err error) error {
 	return err
 }
 
-// watchedConn is to a connection what watchedBody is to a download.
+// watchedConn fails when nothing has arrived for stallTimeout. It leaves deadlines to its user until then.
 type watchedConn struct {
 	net.Conn
-	stall   *time.Timer
-	release func()
+	stall *time.Timer
 }
 
-func watch(conn net.Conn, release func()) *watchedConn {
+func watch(conn net.Conn) *watchedConn {
 	return &watchedConn{conn, time.AfterFunc(stallTimeout, func() {
-		release()
 		_ = conn.SetDeadline(time.Now()) // fails only if it is closed
-	}), release}
+	})}
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
@@ -116,7 +114,6 @@ func (c *watchedConn) Read(p []byte) (int, error) {
 
 func (c *watchedConn) Close() error {
 	c.stall.Stop()
-	c.release()
 	return c.Conn.Close()
 }
 
