@@ -11,7 +11,7 @@ import (
 )
 
 func (r *remote) rollbackCommand() *cobra.Command {
-	var release bool
+	var release, noHooks bool
 	command := &cobra.Command{
 		Use: "rollback REVISION|--release", Short: "Pin an app or a source to an earlier revision",
 		Example: `  syncd rollback 3f2a9c1 --reason "checkout fails"
@@ -23,6 +23,7 @@ func (r *remote) rollbackCommand() *cobra.Command {
 	r.reasonFlag(command)
 	r.previewFlags(command)
 	command.Flags().BoolVar(&release, "release", false, "end the rollback, and sync")
+	command.Flags().BoolVar(&noHooks, "no-hooks", false, "run no pre-rollback or post-rollback hook")
 	command.Flags().BoolVar(&r.confirm, "confirm", false, "allow what would hold a revision")
 	return r.command(command, func(ctx context.Context, args []string) error {
 		if release == (len(args) == 1) {
@@ -32,7 +33,7 @@ func (r *remote) rollbackCommand() *cobra.Command {
 			return r.release(ctx)
 		}
 		return r.change(ctx, func(dryRun bool, digest string) (api.Effect, error) {
-			return r.Rollback(ctx, api.Rollback{Source: r.source, App: r.app, Revision: args[0], Reason: r.reason, Confirm: r.confirm, DryRun: dryRun, Digest: digest})
+			return r.Rollback(ctx, api.Rollback{Source: r.source, App: r.app, Revision: args[0], Reason: r.reason, Confirm: r.confirm, NoHooks: noHooks, DryRun: dryRun, Digest: digest})
 		}, nil)
 	})
 }

@@ -115,6 +115,8 @@ type Rollback struct {
 	// Confirm allows deletions that would hold a revision.
 	Confirm bool `json:"confirm,omitempty"`
 	DryRun  bool `json:"dryRun,omitempty"`
+	// NoHooks leaves out the revision's rollback hooks.
+	NoHooks bool `json:"noHooks,omitempty"`
 	// Digest, if set, is that of the effect that was previewed.
 	Digest string `json:"digest,omitempty"`
 }

@@ -108,6 +108,15 @@ func init() {
 	}
 }
 
+// APIs returns each "group/version" and "group/version/Kind" under which the kind is served.
+func (k *Kind) APIs() (apis []string) {
+	for _, version := range k.Versions {
+		api := schema.GroupVersion{Group: k.Group, Version: version}.String()
+		apis = append(apis, api, api+"/"+k.Kind)
+	}
+	return apis
+}
+
 // Lookup finds a built-in kind.
 func Lookup(kind GroupKind) (*Kind, bool) {
 	found, ok := byGroupKind[kind]

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
+	"syncd/internal/state"
 	"syncd/internal/sync"
 )
 
@@ -58,9 +61,31 @@ func (s *Service) Rollback(ctx context.Context, actor string, request api.Rollba
 	}
 	err = s.engine.Rollback(context.WithoutCancel(ctx), sync.Rollback{
 		App: id, Revision: request.Revision, Actor: actor, Reason: request.Reason, Confirm: request.Confirm, DryRun: request.DryRun,
-		Check: s.asPreviewed(&effect, request.DryRun, request.Digest),
+		NoHooks: request.NoHooks, Check: s.asPreviewed(&effect, request.DryRun, request.Digest),
 	})
+	if err == nil && !request.NoHooks {
+		err = s.addRollbackHooks(&effect, id, request)
+	}
 	return effect, asInvalid(err)
+}
+
+// addRollbackHooks says in an effect which hooks a rollback runs, and that it is not over while one of them does.
+func (s *Service) addRollbackHooks(effect *api.Effect, id app.ID, request api.Rollback) error {
+	live := s.engine.View().Store
+	var names []string
+	for _, call := range sync.RollbackHooks(live, id, request.Revision) {
+		names = append(names, fmt.Sprintf("%s (%s)", call.Key, call.Phase))
+	}
+	switch stored := live.App(id); {
+	case names == nil:
+	case !request.DryRun && stored.Wait != nil && stored.Wait.Halted:
+		return fmt.Errorf("%w: %s", api.ErrConflict, stored.Wait.Failure)
+	case !request.DryRun && stored.Rollback != nil && stored.Rollback.Stage == state.BeforeRollback:
+		effect.Summary = fmt.Sprintf("began to roll %s back; its objects follow once its pre hooks have succeeded. Hooks: %s", id.Label(), strings.Join(names, ", "))
+	default:
+		effect.Summary += ". Hooks: " + strings.Join(names, ", ")
+	}
+	return nil
 }
 
 // asPreviewed describes a step in effect, and objects if that is not what a digest, which may be empty, stands for.

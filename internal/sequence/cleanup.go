@@ -18,7 +18,7 @@ func (r *Revision) cleanUp() (deletions []reconcile.Change) {
 	}
 	for _, hook := range r.Run.Earlier {
 		// One that a newer revision has cut short must not start after all. The others go once their hook has, or has another name.
-		stillDeclared := slices.ContainsFunc(r.Hooks, func(h app.Hook) bool { return h.Key == hook.Key })
+		stillDeclared := r.KeepsEarlier || slices.ContainsFunc(r.Hooks, func(h app.Hook) bool { return h.Key == hook.Key })
 		if !hook.Ended() || !stillDeclared {
 			remove(hook)
 		}

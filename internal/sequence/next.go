@@ -29,6 +29,8 @@ type Revision struct {
 	// Run is changed as hooks are started. Its hooks are those of Calls, one for one.
 	Run   *state.Run
 	Calls []Call
+	// KeepsEarlier leaves the finished hooks of earlier runs, since Hooks doesn't say which of them the app still has.
+	KeepsEarlier bool
 
 	problems object.Problems
 }

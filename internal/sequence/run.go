@@ -85,9 +85,11 @@ func ChangesApp(plan *reconcile.Plan) bool {
 	})
 }
 
-// FindsNothing reports whether none of a plan's objects exists yet, apart from those that apps share.
-func FindsNothing(plan *reconcile.Plan) bool {
-	return !slices.ContainsFunc(plan.Changes, func(c reconcile.Change) bool { return c.Before != nil && !comesFirst(c.Key) })
+// FindsNothing reports whether none of a plan's objects exists yet, apart from those that apps share or that outlive an app.
+func FindsNothing(view reconcile.View, plan *reconcile.Plan) bool {
+	return !slices.ContainsFunc(plan.Changes, func(c reconcile.Change) bool {
+		return !comesFirst(c.Key) && !c.Key.Is(object.PersistentVolumeClaim) && reconcile.WouldPrune(view, c.Key)
+	})
 }
 
 // comesFirst reports whether a hook may need an object of a kind in order to be created at all.

@@ -68,6 +68,8 @@ type App struct {
 	// Hooks identifies the hooks of the applied revision, and is empty if it has none. Run is the last run of them, or the one under way.
 	Hooks string `json:"hooks,omitempty"`
 	Run   *Run   `json:"run,omitempty"`
+	// Release is the key in Releases of a chart that has landed.
+	Release string `json:"release,omitempty"`
 	// GaveAway says that another app has taken over one of its objects since its last revision.
 	GaveAway bool `json:"gaveAway,omitempty"`
 	// PruneWaitsFor has the unreadable apps to which an object that left this one may be moving.

@@ -14,6 +14,8 @@ var (
 	HookObjects = Table[HookObject]{name: "hook-objects"}
 	// KeptHooks is keyed by the app's ID. It has the hooks that run when their files are gone.
 	KeptHooks = Table[[]KeptHook]{name: "kept-hooks"}
+	// RollbackHooks is keyed by the app's Row of a JournalKey. It has those of the app's revisions from that entry on.
+	RollbackHooks = Table[[]KeptHook]{name: "rollback-hooks"}
 )
 
 // Started is how the creation of a hook is reported.

@@ -45,7 +45,20 @@ type RollbackIntent struct {
 	Revision string `json:"revision"`
 	Actor    string `json:"actor"`
 	Reason   string `json:"reason,omitempty"`
+	// Stage is set for one that has hooks, and Since is when it was asked for.
+	Stage RollbackStage `json:"stage,omitempty"`
+	Since time.Time     `json:"since,omitzero"`
 }
+
+// RollbackStage is how far a rollback with hooks has come.
+type RollbackStage string
+
+// The stages, in their order.
+const (
+	BeforeRollback RollbackStage = "pre-hooks"
+	DuringRollback RollbackStage = "objects"
+	AfterRollback  RollbackStage = "post-hooks"
+)
 
 // IntendedBy returns what an app set out to write, and may have.
 func (r *ReadTxn) IntendedBy(id app.ID) (keys []object.Key) {

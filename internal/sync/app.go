@@ -87,9 +87,7 @@ func newAppSyncer(s *sourceSyncer, id app.ID) *appSyncer {
 	settings.Helm.Optional = settings.Helm.Optional || !id.IsRoot() || len(settings.Apps) > 0
 	a.folder.tree = s.files.Tree
 	a.renderer = &render.Source{Files: &a.folder, Settings: settings, Git: s.git != nil, Open: s.engine.options.Open, Generated: a.generated, Fetcher: s.engine.inputs}
-	if s.engine.remote == nil { // only a plan has a release then. A cluster's is kept from charts, so that a plan renders as the daemon does
-		a.renderer.KubeVersion = string(s.engine.target.Read().Release())
-	}
+	a.renderer.Target = &chartTarget{engine: s.engine, id: id}
 	a.version.Store(1)
 	return a
 }

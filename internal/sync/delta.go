@@ -34,9 +34,10 @@ type delta struct {
 	holds     object.Problems // of the revision as such, whatever it changes
 	// provisional says that the problems may pass while the files stay, as when a key for decrypting arrives.
 	provisional bool
-	whole       bool  // every file was read
-	appRemoved  bool  // the app has left its source
-	push        *push // nil unless it follows an earlier git revision
+	whole       bool                  // every file was read
+	rollback    *state.RollbackIntent // set if it has only the hooks of a rollback
+	appRemoved  bool                  // the app has left its source
+	push        *push                 // nil unless it follows an earlier git revision
 	// pin is the app's from before the revision was read, and pinVerdict what the revision means for it.
 	pin        *state.Pin
 	pinVerdict reconcile.PinVerdict

@@ -43,6 +43,7 @@ type Engine struct {
 	log     *zap.Logger
 	inputs  *input.Fetcher
 	apps    state.Cache[state.App]
+	apis    servedAPIs
 	sources atomic.Pointer[sourceSet]
 	// reloading guards running, which is set while Run runs.
 	reloading sync.Mutex

@@ -44,7 +44,7 @@ func (t *try) limitToNextMove(view reconcile.View, stored state.App) error {
 		t.wait, t.step.Changes = &state.Wait{Hooks: unfinished, Superseding: true}, nil
 		return nil
 	} else {
-		occasion := t.occasion(stored, deleting)
+		occasion := t.occasion(view, stored, deleting)
 		if deleting || t.needsHooks(stored) {
 			revision.Calls = sequence.Calls(hooks, occasion)
 		}
@@ -87,12 +87,14 @@ func (t *try) deletesApp(stored state.App, last *state.Run) bool {
 	return len(t.delta.keptHooks) > 0 && !stored.GaveAway && t.taker == "" && len(t.plan.Kept) == 0 && (begun || len(t.plan.Prunes()) > 0)
 }
 
-func (t *try) occasion(stored state.App, deleting bool) app.Occasion {
+func (t *try) occasion(view reconcile.View, stored state.App, deleting bool) app.Occasion {
 	unfinished := stored.Run != nil && !stored.Run.Done && stored.Run.Occasion == app.Install
 	switch {
 	case deleting:
 		return app.Delete
-	case unfinished, (stored.Revision.ID == "" || stored.Observed) && sequence.FindsNothing(t.plan):
+	case t.delta.chartRelease() != nil && !t.delta.chartRelease().Install:
+		return app.Upgrade
+	case unfinished, (stored.Revision.ID == "" || stored.Observed) && sequence.FindsNothing(view, t.plan):
 		return app.Install
 	}
 	return app.Upgrade
@@ -108,7 +110,7 @@ func (t *try) needsHooks(stored state.App) bool {
 	case stored.Reader < state.ReaderVersion: // the release that applied it knew no hooks
 		return false
 	}
-	return t.delta.hooksFingerprint() != stored.Hooks || stored.Run != nil && !stored.Run.Done && stored.Run.Wrote
+	return t.delta.hooksFingerprint() != stored.Hooks || stored.Run != nil && !stored.Run.Done && stored.Run.Wrote && stored.Run.Occasion != app.Rollback
 }
 
 // hasHooks reports whether hooks may have a say in a revision, which must then be read whole.
@@ -117,8 +119,12 @@ func hasHooks(stored state.App, d *delta) bool {
 }
 
 // keptHooks returns the hooks that run when an app is deleted, as its last revision had them.
-func keptHooks(snapshot *state.ReadTxn, id app.ID) (hooks []app.Hook) {
+func keptHooks(snapshot *state.ReadTxn, id app.ID) []app.Hook {
 	kept, _ := state.KeptHooks.Get(snapshot, string(id))
+	return asHooks(kept)
+}
+
+func asHooks(kept []state.KeptHook) (hooks []app.Hook) {
 	for _, k := range kept {
 		m, _, _ := object.AnyRelease.NewManifest(object.Manifest{JSON: k.Manifest}.Tree()) // it was checked when it was stored
 		m.File, m.Line, m.Decrypted = k.File, k.Line, k.Decrypted
@@ -181,7 +187,12 @@ func (t *try) dropDeleteHooks() error {
 
 // advice says how to go on after a hook has failed.
 func (t *try) advice() string {
-	if t.delta.keptHooks != nil {
+	switch d := t.delta; {
+	case d.rollback != nil && d.rollback.Stage == state.AfterRollback:
+		return "the objects have been rolled back"
+	case d.rollback != nil:
+		return "nothing was rolled back; ask again, or add --no-hooks"
+	case d.keptHooks != nil:
 		return fmt.Sprintf("try it again with `syncd sync`, or delete the app without its hooks with `syncd sync --app %s --confirm`", t.app.id.Name())
 	}
 	return "push a fix, or try it again with `syncd sync`"

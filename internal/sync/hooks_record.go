@@ -93,16 +93,21 @@ func (t *try) recordDeclaredHooks(txn *Txn, stored *state.App) {
 	if !d.whole || !hasHooks(*stored, d) || d.keptHooks != nil && len(t.plan.Kept) > 0 {
 		return // an app that may yet be deleted keeps its hooks for that
 	}
-	var kept []state.KeptHook
-	for _, hook := range d.hooks {
-		if slices.ContainsFunc(hook.Phases, func(p app.Phase) bool { return p.RunsOn(app.Delete) }) {
-			kept = append(kept, state.KeptHook{File: hook.File, Line: hook.Line, Manifest: hook.JSON, Decrypted: hook.Decrypted})
+	kept := func(occasion app.Occasion) (kept []state.KeptHook) {
+		for _, hook := range d.hooks {
+			if slices.ContainsFunc(hook.Phases, func(p app.Phase) bool { return p.RunsOn(occasion) }) {
+				kept = append(kept, state.KeptHook{File: hook.File, Line: hook.Line, Manifest: hook.JSON, Decrypted: hook.Decrypted})
+			}
 		}
+		return kept
+	}
+	for _, hook := range d.hooks {
 		if live := txn.Get(hook.Key); live != nil && !txn.View.Managed(hook.Key) && !state.HookObjects.Has(txn.View.Store, hook.Key.ID()) {
 			state.HookObjects.Put(txn.WriteTxn, hook.Key.ID(), state.HookObject{App: t.app.id, Version: live.Version})
 		}
 	}
-	state.KeptHooks.PutIf(txn.WriteTxn, kept != nil, string(t.app.id), kept)
+	state.KeptHooks.PutIf(txn.WriteTxn, kept(app.Delete) != nil, string(t.app.id), kept(app.Delete))
+	txn.keepRollbackHooks(t.app.id, kept(app.Rollback))
 	stored.Hooks, stored.GaveAway = d.hooksFingerprint(), false
 	if stored.Run != nil {
 		done := *stored.Run

@@ -370,3 +370,51 @@ func TestAnAppCanBeDeletedWithoutAHookThatFails(t *testing.T) {
 	w.sync(api.SyncRequest{App: "apps/shop", Confirm: true}, api.Synced)
 	w.expect("ConfigMap", names, "c0 c1 c2")
 }
+
+func TestDriftInAFileWithHooksCanBeExported(t *testing.T) {
+	w := newWorld(t)
+	w.push(hookJob("generateName: migrate-", "argocd.argoproj.io/hook: PreSync", "a"), helmJob("check", "test", 0), configMap("app", "k: git"))
+	w.override(setKey("app", "hand"))
+	exported, err := w.Patch(w.Context(), api.Selection{})
+	w.must(err)
+	w.mentions(exported, "+"+configMap("app", "k: hand"))
+}
+
+func TestARollbackRunsTheHooksOfItsRevision(t *testing.T) {
+	w := newHookWorld(t)
+	good := w.push(configMap("app", "k: good"), helmJob("restore", "pre-rollback", 0), helmJob("announce", "post-rollback", 0)).Revision
+	w.push(configMap("app", "k: bad"), helmJob("newer", "pre-rollback", 0))
+	rollBack := func() api.Effect {
+		effect, err := w.Rollback(w.Context(), "ana", api.Rollback{Revision: good})
+		w.must(err)
+		return effect
+	}
+	w.mentions(rollBack().Summary, "began", "Job restore")
+	w.endJob("restore", false)
+	w.runUntil(api.Failed, "--no-hooks")
+	w.expect("ConfigMap", ".data.k", "bad")
+
+	rollBack()
+	w.commit("README.md", "text")
+	w.restart()
+	w.runUntil(api.Waiting, "Job restore")
+	w.endJob("restore", true)
+	w.runUntil(api.Waiting, "Job announce")
+	w.expect("ConfigMap", ".data.k", "good")
+	w.endJob("announce", true)
+	w.runUntil(api.Pinned, "")
+	w.expectStarted("restore restore announce")
+}
+
+func TestARollbackCanLeaveItsHooksOut(t *testing.T) {
+	w := newHookWorld(t)
+	good := w.push(configMap("app", "k: good"), helmJob("restore", "pre-rollback", 0)).Revision
+	w.push(configMap("app", "k: bad"))
+	for _, noHooks := range []bool{false, true} {
+		_, err := w.Rollback(w.Context(), "ana", api.Rollback{Revision: good, NoHooks: noHooks})
+		w.must(err)
+	}
+	w.runUntil(api.Pinned, "")
+	w.expect("ConfigMap", ".data.k", "good")
+	w.expectStarted("restore")
+}

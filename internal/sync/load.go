@@ -94,7 +94,7 @@ func (l loader) read(ctx context.Context) (*delta, error) {
 		return nil, err
 	}
 	d.pinVerdict, d.push, d.directory = l.comparePin(d), l.readPush(d), l.inspectDirectory(d)
-	d.holds = l.replayHolds(d)
+	d.holds = append(l.replayHolds(d), l.regenerationHolds()...)
 	d.emptied, err = l.emptiedFiles(d)
 	return d, err
 }

@@ -51,9 +51,13 @@ func (t *try) record(txn *Txn, result reconcile.Result) error {
 	default:
 		t.recordRevision(txn, &stored, reported)
 	}
+	if t.wait == nil {
+		t.recordChartRelease(txn, &stored)
+	}
 	if t.complete && t.delta.appRemoved && len(t.plan.Kept) == 0 {
 		state.Apps.Delete(txn.WriteTxn, string(id))
 		state.KeptHooks.Delete(txn.WriteTxn, string(id))
+		state.RollbackHooks.DeleteAll(txn.WriteTxn, id.Row(""))
 		txn.RetireJournal(id)
 		t.orphanedWarnings = t.plan.Warnings
 	} else {

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,12 @@ type Rollback struct {
 	Revision, Actor, Reason string
 	// Confirm allows deletions that would hold a revision.
 	Confirm, DryRun bool
+	// NoHooks leaves out the revision's rollback hooks, and cuts short those of a rollback that is under way.
+	NoHooks bool
 	// Check, if set, sees what the rollback does before that is final, and can call it off.
 	Check Check
+
+	continues bool // it is the middle of a rollback with hooks
 }
 
 // Check sees a step's result, with why it would be held and a sentence on what it does.
@@ -35,7 +40,12 @@ func (e *Engine) Rollback(ctx context.Context, request Rollback) error {
 		return err
 	}
 	a.applying.Lock()
-	midway, err := a.rollBack(ctx, request)
+	var midway *reconcile.Failure
+	if request.DryRun || request.NoHooks || RollbackHooks(e.target.Read(), a.id, request.Revision) == nil {
+		midway, err = a.rollBack(ctx, request)
+	} else if err = a.beginRollback(ctx, request); err == nil {
+		err = a.abandonOnError(ctx, a.continueRollback(ctx))
+	}
 	a.applying.Unlock()
 	if err == nil && !request.DryRun {
 		a.source.readHead(ctx)
@@ -64,7 +74,9 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 		},
 		Intend: func(txn *Txn) {
 			txn.UpdateApp(a.id, func(stored *state.App) {
-				stored.Rollback = &state.RollbackIntent{Revision: target.RevisionName(), Actor: request.Actor, Reason: request.Reason}
+				if !request.continues {
+					stored.Rollback = &state.RollbackIntent{Revision: target.RevisionName(), Actor: request.Actor, Reason: request.Reason}
+				}
 			})
 		},
 		Record: func(txn *Txn, result reconcile.Result) error {
@@ -83,7 +95,12 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 			if midway != nil {
 				entry.Outcome = state.Partial
 			}
+			intent := txn.App(a.id).Rollback
 			txn.pin(entry, result.Changes, a.revision(txn.Before))
+			if request.continues && midway == nil {
+				intent.Stage = state.AfterRollback
+				txn.UpdateApp(a.id, func(stored *state.App) { stored.Rollback = intent })
+			}
 			return nil
 		},
 	})
@@ -187,22 +204,21 @@ func inputsAsOf(snapshot *state.ReadTxn, id app.ID, entryID uint64) state.Inputs
 	return nil
 }
 
-// finishRollbacks completes each rollback that was cut off between its first write to a cluster and its record.
+// finishRollbacks goes on with each rollback that waits for a hook, or that was cut off between its first write to a cluster and its record.
 func (s *sourceSyncer) finishRollbacks(ctx context.Context) error {
 	for _, a := range s.allApps() {
 		if s.engine.stored(s.engine.target.Read(), a.id).Rollback == nil || !a.applying.TryLock() { // otherwise it is still under way
 			continue
 		}
 		var err error
-		if intent := s.engine.target.Read().App(a.id).Rollback; intent != nil {
+		if intent := s.engine.target.Read().App(a.id).Rollback; intent != nil && intent.Stage != "" {
+			err = a.continueRollback(ctx)
+		} else if intent != nil {
 			_, err = a.rollBack(ctx, Rollback{App: a.id, Revision: intent.Revision, Actor: intent.Actor, Reason: intent.Reason, Confirm: true})
 		}
-		if err != nil && ctx.Err() == nil && !errors.Is(err, reconcile.ErrUnreachable) {
-			a.log.Warn("a rollback that was cut off can't be finished, so the source's revision is applied again", zap.Error(err))
-			err = s.engine.Update(func(txn *Txn) error {
-				txn.UpdateApp(a.id, func(stored *state.App) { stored.Rollback, stored.Reload = nil, true })
-				return nil
-			})
+		if err = a.abandonOnError(ctx, err); errors.Is(err, errAbandoned) {
+			a.log.Warn("the source's revision is applied again", zap.Error(err))
+			err = nil
 		}
 		a.applying.Unlock()
 		if err != nil {
@@ -210,4 +226,19 @@ func (s *sourceSyncer) finishRollbacks(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+var errAbandoned = fmt.Errorf("%w: the rollback can't be finished", api.ErrConflict)
+
+// abandonOnError gives up a stored rollback that has met an error which will not pass.
+func (a *appSyncer) abandonOnError(ctx context.Context, cause error) error {
+	if cause == nil || ctx.Err() != nil || errors.Is(cause, reconcile.ErrUnreachable) {
+		return cause
+	}
+	abandoned := fmt.Errorf("%w: %w", errAbandoned, cause)
+	return cmp.Or(a.source.engine.Update(func(txn *Txn) error {
+		txn.UpdateApp(a.id, func(stored *state.App) { stored.Rollback, stored.Wait, stored.Reload = nil, nil, true })
+		txn.Journal(state.JournalEntry{Type: state.RollbackEntry, App: a.id, Actor: System, Summary: "gave up the rollback: " + cause.Error()}, nil)
+		return nil
+	}), abandoned)
 }

@@ -78,10 +78,11 @@ func (r *round) run(ctx context.Context) error {
 		}
 		r.passes++
 		var err error
+		r.checkOutside(ctx)
 		s.reading.Lock()
 		deltas, err = r.load(ctx, func(a *appSyncer, stored *state.App) (load, retry bool) {
 			retry = r.mayRetry(a, stored, true) && (fetchErr == nil || stored.Wait != nil)
-			return retry, retry
+			return retry || fetchErr == nil && a.hasChanged() && a.status().fault == nil && r.rejected[a] == nil, retry
 		})
 		s.reading.Unlock()
 		if err != nil {
@@ -89,6 +90,13 @@ func (r *round) run(ctx context.Context) error {
 		}
 	}
 	return fetchErr
+}
+
+// checkOutside finds the charts that see what the round has changed so far.
+func (r *round) checkOutside(ctx context.Context) {
+	r.source.reading.Lock()
+	defer r.source.reading.Unlock()
+	r.source.checkOutside(ctx)
 }
 
 // forEach does something to n apps, some at once. A single app shows its own progress.
@@ -118,7 +126,12 @@ func (r *round) applyAll(ctx context.Context, deltas []*delta) bool {
 	if r.source.engine.remote != nil {
 		atOnce = appsAtOnce
 	}
-	for _, group := range inOrder(deltas) {
+	for n, group := range inOrder(deltas) {
+		if n == 1 && r.advanced && r.others.crds != nil {
+			r.checkOutside(ctx)
+		}
+		// A chart that has just been given an API is rendered again first, so that it lands once.
+		group = slices.DeleteFunc(group, func(d *delta) bool { return r.advanced && d.version != d.app.version.Load() })
 		r.forEach("Applying", len(group), atOnce, func(i int, progress *reconcile.Progress) {
 			t := &try{round: r, app: group[i].app, delta: group[i], progress: progress}
 			group[i] = nil

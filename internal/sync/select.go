@@ -82,6 +82,7 @@ func (r *round) load(ctx context.Context, pick func(*appSyncer, *state.App) (loa
 			r.removedInMidRun = append(r.removedInMidRun, a.id)
 		}
 		paused := s.engine.PauseOf(snapshot, a.id) != nil && !awaitsHead(stored.Pin)
+		paused = paused || stored.Rollback != nil && stored.Rollback.Stage != "" && !awaitsHead(stored.Pin) // its hooks are running
 		if load, retry := pick(a, stored); load && !paused && (a.folder.files != nil || a.folder.fault != nil) {
 			apps, options = append(apps, a), append(options, loadOptions{})
 			if !retry {

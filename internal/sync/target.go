@@ -43,6 +43,8 @@ type Remote interface {
 	WatchError(object.GroupKind) error
 	// Version returns its version of Kubernetes.
 	Version(context.Context) (string, error)
+	// Discover returns its whole version, and its APIs as a chart names them. It takes those that it last returned.
+	Discover(ctx context.Context, before []string) (version string, apis []string, err error)
 	// Logs writes the last lines that a container of a Pod has printed.
 	Logs(ctx context.Context, pod object.Key, container string, lines int64, out io.Writer) error
 	Close()

@@ -119,7 +119,7 @@ func (t *try) refuseFiles() error {
 func (t *try) decide(view reconcile.View) (Step, error) {
 	e, d, stored := t.app.source.engine, t.delta, view.Store.App(t.app.id)
 	t.wait, t.rejection, t.hookRun, t.hasLater = nil, nil, nil, false
-	if !samePin(stored.Pin, d.pin) {
+	if !samePin(stored.Pin, d.pin) || stored.Rollback != nil && stored.Rollback.Stage != "" {
 		return Step{}, errPinChanged
 	}
 	if e.PauseOf(view.Store, t.app.id) != nil || stored.Pin != nil && !d.pinVerdict.Ends {

@@ -32,6 +32,7 @@ type parser struct {
 	rendering     *source.Rendering // nil for a file as it was committed
 	concealed     bool              // it may hold placeholders for encrypted values
 	decrypted     source.Landings   // where decrypted values ended up
+	hooksInPlace  bool              // hooks are among the manifests, in the order of the file
 	kustomization bool              // Screen is checking a kustomization
 }
 
@@ -51,12 +52,14 @@ func newParser(path string, content []byte) *parser {
 	return &parser{File: File{File: source.File{Path: path}}, budget: maxExpansion + 4*len(content)}
 }
 
-// Parse reads one file's documents, and checks each object on its own.
+// Parse reads one file's documents, and checks each object on its own. Unlike Load, it leaves hooks among the manifests.
 func Parse(path string, content []byte) File { return ParseFor("", path, content) }
 
 // ParseFor is Parse for a release of Kubernetes that may be newer than syncd's own rules.
 func ParseFor(release object.Release, path string, content []byte) File {
-	return target{release: release}.newParser(path, content).parse(content)
+	p := target{release: release}.newParser(path, content)
+	p.hooksInPlace = true
+	return p.parse(content)
 }
 
 func (p *parser) parse(content []byte) File {
@@ -122,7 +125,7 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		p.install(tree)
 	}
 	rules, badRules := prepareHook(tree)
-	if rules.IsTest() {
+	if rules.IsTest() && !p.hooksInPlace {
 		p.Skipped = "a Helm test, which syncd does not run"
 		return
 	}
@@ -158,7 +161,7 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		if p.concealed && (p.rendering == nil || p.rendering.Concealed) {
 			m.IsPlaceholder = sops.MayBePlaceholder
 		}
-		if rules.Phases != nil {
+		if rules.Phases != nil && !p.hooksInPlace {
 			p.Hooks = append(p.Hooks, app.Hook{Manifest: m, HookRules: rules})
 		} else {
 			p.Manifests = append(p.Manifests, m)

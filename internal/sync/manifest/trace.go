@@ -188,3 +188,6 @@ func hideDecrypted(problems object.Problems, l source.Landing) {
 		problems[i] = problem
 	}
 }
+
+// Objects returns the objects of a rendered file, unchecked.
+func Objects(text string) []object.Tree { return treesIn([]byte(text)) }

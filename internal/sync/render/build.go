@@ -32,6 +32,10 @@ type build struct {
 	emptied []string
 	probe   bool
 
+	// secretLookups changes the Secrets that a chart looks up, in a build that traces their values. lookedUp has those values as they are.
+	secretLookups secretVariation
+	lookedUp      sops.Values
+
 	refusal     error // the first one that was handed to a library
 	locked      bool  // a file could not be decrypted
 	decrypted   map[string]decryption

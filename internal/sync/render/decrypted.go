@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 	"slices"
@@ -16,7 +17,7 @@ import (
 // decryption is a file that a build decrypted.
 type decryption struct{ encrypted, plain []byte }
 
-// vary builds again with the decrypted values changed. It returns the values that
+// vary builds again with the values that were decrypted or looked up in Secrets changed. It returns the values that
 // it changed, and the files or the refusal that came of it.
 func (b *build) vary(variation sops.Variation, unchecked bool) (values sops.Values, files map[string]string, refusal string) {
 	varied := map[string][]byte{}
@@ -24,20 +25,29 @@ func (b *build) vary(variation sops.Variation, unchecked bool) (values sops.Valu
 		content, changed := variation.Vary(name, file.encrypted, file.plain)
 		varied[name], values = content, append(values, changed...)
 	}
+	lookups := []secretVariation{sameSecrets}
+	if variation == sops.OtherText && len(b.lookedUp) > 0 {
+		// A chart that parses a certificate fails on other text, and most can do without the Secret.
+		values, lookups = append(values, b.lookedUp...), []secretVariation{otherSecrets, noSecrets}
+	}
 	if len(values) == 0 {
 		return nil, nil, ""
 	}
-	other := newBuild(b.task, b.daemon, func(name string, _ []byte) ([]byte, error) {
-		if content, ok := varied[name]; ok {
-			return content, nil
+	for _, secrets := range lookups {
+		other := newBuild(b.task, b.daemon, func(name string, _ []byte) ([]byte, error) {
+			if content, ok := varied[name]; ok {
+				return content, nil
+			}
+			return nil, errors.New("the real build did not read " + name)
+		})
+		other.unchecked, other.secretLookups = unchecked, secrets
+		err := other.run()
+		if err == nil {
+			return object.LongestFirst(values), other.files, ""
 		}
-		return nil, errors.New("the real build did not read " + name)
-	})
-	other.unchecked = unchecked
-	if err := other.run(); err != nil {
-		return object.LongestFirst(values), nil, reasonOf(err)
+		refusal = cmp.Or(refusal, reasonOf(err))
 	}
-	return object.LongestFirst(values), other.files, ""
+	return object.LongestFirst(values), nil, refusal
 }
 
 func reasonOf(err error) string {
@@ -49,7 +59,7 @@ func reasonOf(err error) string {
 
 // traceDecrypted finds the fields of the rendered files that were made from decrypted values.
 func (b *build) traceDecrypted() {
-	if len(b.decrypted) == 0 {
+	if len(b.decrypted)+len(b.lookedUp) == 0 {
 		return
 	}
 	variants := map[string][]manifest.Variant{}

@@ -11,9 +11,10 @@ import (
 	"strings"
 	"sync"
 	"text/template"
-	"text/template/parse"
 
 	"github.com/Masterminds/sprig/v3"
+
+	"syncd/internal/sync/source"
 )
 
 // GeneratedValues stores what the random functions of charts returned, so that they return the same again.
@@ -39,6 +40,40 @@ type stableRandom struct {
 	started   func(template string) // is told of each template that Helm itself starts
 	functions template.FuncMap      // for Helm to use in place of its own
 	running   []runningTemplate     // a template may include another, whose calls count as its own
+
+	// chosen has values to give in place of the stored ones, and draws the calls of the last execution.
+	chosen map[string]json.RawMessage
+	draws  []draw
+	// objectLoops has the templates that may make their objects in a loop.
+	objectLoops map[string]bool
+}
+
+// draw is one call of a nondeterministic function.
+type draw struct {
+	key      string
+	like     string // what it has in common with the calls that only their order tells from it
+	template string
+	function string
+	// movable says that such calls may come and go around it, as in a loop or a helper.
+	movable bool
+	value   json.RawMessage
+	again   func() json.RawMessage // generates another value
+}
+
+func (b *build) newRandom(release *source.Release) *stableRandom {
+	r := &stableRandom{
+		release: release.Namespace + "/" + release.Name,
+		stored:  b.daemon.generatedValue,
+		keep:    func(key string, value json.RawMessage) { b.generated[key], b.daemon.generated[key] = value, value },
+		started: func(template string) { b.daemon.send(progress{b.pathOf(template)}) },
+		chosen:  b.daemon.chosen,
+	}
+	r.makeFunctions()
+	return r
+}
+
+func keyOf(format string, args ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, format, args...)))
 }
 
 type runningTemplate struct {
@@ -48,6 +83,7 @@ type runningTemplate struct {
 
 // makeFunctions must be called first. It also sorts the results of keys and values, which Sprig gives in random order.
 func (r *stableRandom) makeFunctions() {
+	r.objectLoops = map[string]bool{}
 	r.functions = template.FuncMap{
 		"syncdEnter": func(name string) string {
 			if len(r.running) == 0 {
@@ -76,14 +112,16 @@ func (r *stableRandom) makeFunctions() {
 		},
 	}
 	for _, name := range nondeterministic {
-		r.functions[name] = r.stable(name, "") // for a call that tpl finds in a value
+		r.functions[name] = r.stable(name, "", true) // for a call that tpl finds in a value
 	}
 }
 
 var (
 	// lastSite matches up to the last YAML key or variable of a line.
 	lastSite   = regexp.MustCompile(`^.*(?:^|[^\w.$-])([\w.-]+"?: |\$\w+ *:?=)`)
-	siteSuffix = regexp.MustCompile(`_at_[0-9a-f]*`)
+	siteSuffix = regexp.MustCompile(`_at_[0-9a-f]*(_any)?`)
+	// objectLoop matches a template in which a loop begins before an object does.
+	objectLoop = regexp.MustCompile(`(?sm)\{\{-?\s*range\b.*^(kind:|---)|\A[^:]*\{\{-?\s*range\b`)
 )
 
 // annotate rewrites a template, since Helm doesn't tell a function where it is called from. The template reports its
@@ -97,14 +135,21 @@ func (r *stableRandom) annotate(name string, content []byte) []byte {
 		return content // Helm reports the syntax error
 	}
 	out, done := fmt.Appendf(nil, "{{syncdEnter %q}}", name), 0
+	calls = slices.DeleteFunc(calls, func(c call) bool { return !slices.Contains(nondeterministic, c.Ident) })
+	sites := map[string]int{}
 	for _, call := range calls {
-		if slices.Contains(nondeterministic, call.Ident) {
-			site, end := siteOf(text, call), int(call.Pos)+len(call.Ident)
-			suffix := fmt.Sprintf("_at_%x", site)
-			r.functions[call.Ident+suffix] = r.stable(call.Ident, site)
-			out, done = append(out, text[done:end]+suffix...), end
-		}
+		sites[siteOf(text, call)]++
 	}
+	for _, call := range calls {
+		site, end := siteOf(text, call), int(call.Pos)+len(call.Ident)
+		suffix, movable := fmt.Sprintf("_at_%x", site), call.repeats || sites[site] > 1
+		if movable {
+			suffix += "_any"
+		}
+		r.functions[call.Ident+suffix] = r.stable(call.Ident, site, movable)
+		out, done = append(out, text[done:end]+suffix...), end
+	}
+	r.objectLoops[name] = strings.Contains(text, "range") && objectLoop.MatchString(text)
 	out = append(out, text[done:]...)
 	if strings.HasSuffix(text, "{") { // it would be taken for the start of the action
 		return append(out, " {{- syncdLeave}}"...)
@@ -112,7 +157,7 @@ func (r *stableRandom) annotate(name string, content []byte) []byte {
 	return append(out, "{{syncdLeave}}"...)
 }
 
-func siteOf(text string, call *parse.IdentifierNode) string {
+func siteOf(text string, call call) string {
 	before := text[:call.Pos]
 	if match := lastSite.FindStringSubmatch(before[strings.LastIndexByte(before, '\n')+1:]); match != nil {
 		return strings.TrimRight(match[1], `":= `)
@@ -121,7 +166,7 @@ func siteOf(text string, call *parse.IdentifierNode) string {
 }
 
 // stable returns a function like Sprig's of this name, which generates a value only for a new key.
-func (r *stableRandom) stable(name, site string) any {
+func (r *stableRandom) stable(name, site string, movable bool) any {
 	function := reflect.ValueOf(sprigFunctions()[name])
 	return reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
 		current := r.running[len(r.running)-1]
@@ -131,8 +176,11 @@ func (r *stableRandom) stable(name, site string) any {
 			call = append(append(call, ' '), text...)
 		}
 		current.calls[string(call)]++
-		key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s #%d", call, current.calls[string(call)])))
-		value := r.stored(key)
+		key := keyOf("%s #%d", call, current.calls[string(call)])
+		value := r.chosen[key]
+		if value == nil {
+			value = r.stored(key)
+		}
 		if value == nil {
 			results := function.Call(arguments)
 			if len(results) == 2 && !results[1].IsNil() {
@@ -141,6 +189,13 @@ func (r *stableRandom) stable(name, site string) any {
 			value, _ = json.Marshal(results[0].Interface()) // text, a number, a time or a certificate
 			r.keep(key, value)
 		}
+		r.draws = append(r.draws, draw{
+			key: key, like: string(call), template: current.name, function: name, movable: movable, value: value,
+			again: func() json.RawMessage {
+				other, _ := json.Marshal(function.Call(arguments)[0].Interface())
+				return other
+			},
+		})
 		// A new value is decoded too, so that it prints as it will next time.
 		results := make([]reflect.Value, function.Type().NumOut())
 		for i := range results {

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -28,7 +28,7 @@ import (
 	"syncd/internal/sync/source"
 )
 
-// helm renders as `helm template --include-crds` does.
+// helm renders the chart at the source's path as `helm upgrade --install` would.
 func (b *build) helm(settings config.Helm) error {
 	c, err := b.loadChart()
 	if err != nil {
@@ -39,19 +39,52 @@ func (b *build) helm(settings config.Helm) error {
 		return err
 	}
 	b.Namespace = cmp.Or(settings.Namespace, object.DefaultNamespace)
-	release := common.ReleaseOptions{Name: cmp.Or(settings.Release, c.Name()), Namespace: b.Namespace, Revision: 1, IsInstall: true}
-	capabilities, err := capabilitiesFor(c, settings)
-	if err = cmp.Or(err, chartutil.ValidateReleaseName(release.Name), chartutil.ProcessDependencies(c, given)); err != nil {
-		return b.refuseChart(err)
+	files, err := b.template(chartJob{
+		chart: c, values: given, release: cmp.Or(settings.Release, c.Name()), namespace: b.Namespace,
+		kubeVersion: settings.KubeVersion, apiVersions: settings.APIVersions, includeCRDs: true, installed: b.task.HasTarget,
+	})
+	maps.Copy(b.files, files)
+	return err
+}
+
+// chartJob is a chart with what it is rendered for.
+type chartJob struct {
+	chart              *chart.Chart
+	values             map[string]any
+	release, namespace string
+	kubeVersion        string // empty is the target's
+	apiVersions        []string
+	includeCRDs        bool
+	// installed says that it is a release on the target. Otherwise it renders as under `helm template`: as a first install that sees nothing.
+	installed bool
+}
+
+// template returns a chart's manifests, by the path of the file that each came from. Paths start at b.root.
+func (b *build) template(j chartJob) (map[string]string, error) {
+	c, release := j.chart, &source.Release{Name: j.release, Namespace: j.namespace, Number: 1, Install: true}
+	if err := chartutil.ValidateReleaseName(j.release); err != nil {
+		return nil, b.refuseChart(err)
 	}
-	random := &stableRandom{
-		release: release.Namespace + "/" + release.Name,
-		stored:  b.daemon.generatedValue,
-		keep:    func(key string, value json.RawMessage) { b.generated[key], b.daemon.generated[key] = value, value },
-		started: func(template string) { b.daemon.send(progress{b.pathOf(template)}) },
+	if j.installed {
+		release = b.daemon.release(j)
+		b.Release = release
 	}
-	random.makeFunctions()
+	if err := chartutil.ProcessDependencies(c, j.values); err != nil {
+		return nil, b.refuseChart(err)
+	}
+	crds, err := b.crdFiles(c)
+	if err != nil {
+		return nil, err
+	}
+	capabilities, own, err := b.capabilities(j, crds)
+	if err != nil {
+		return nil, b.refuseChart(err)
+	}
+	random := b.newRandom(release)
 	random.functions["syncdFiles"] = b.replaceFiles
+	if j.installed {
+		random.functions["lookup"] = b.lookup
+	}
 	if b.unchecked {
 		random.functions["fail"] = func(string) string { return "" }
 	}
@@ -59,31 +92,33 @@ func (b *build) helm(settings config.Helm) error {
 		b.findEmptied(c)
 	}
 	if err := b.prepare(c, random, hasPlaceholders(c)); err != nil {
-		return err
+		return nil, err
 	}
-	top, err := values.ToRenderValuesWithSchemaValidation(c, given, release, capabilities, b.unchecked)
-	if err != nil {
-		return b.refuse(path.Join(b.root, "values.schema.json"), 0, b.scrub(err.Error()))
-	}
-	rendered, err := engine.Engine{CustomTemplateFuncs: random.functions}.RenderWithContext(context.Background(), c, top)
-	if err != nil {
-		return b.refuseTemplate(err)
-	}
-	for name, text := range rendered {
-		if len(text) > source.MaxFileSize {
-			return b.refuse(b.pathOf(name), 0, fmt.Sprintf("renders to more than the limit of %d MiB for one file; split it", source.MaxFileSize>>20))
-		} else if path.Base(name) != "NOTES.txt" && strings.TrimSpace(text) != "" {
-			b.files[b.pathOf(name)] = text
-		}
-	}
-	for _, crd := range c.CRDObjects() {
-		content, err := b.actual(b.pathOf(crd.Filename), crd.File.Data, asYAML)
+	checked := b.unchecked
+	execute := func() (map[string]string, error) {
+		options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: release.Number, IsInstall: release.Install, IsUpgrade: !release.Install}
+		top, err := values.ToRenderValuesWithSchemaValidation(c, j.values, options, capabilities, checked)
 		if err != nil {
-			return err
+			return nil, b.refuse(path.Join(b.root, "values.schema.json"), 0, b.scrub(err.Error()))
 		}
-		b.files[b.pathOf(crd.Filename)] = string(content)
+		checked, random.draws = true, nil
+		rendered, err := engine.Engine{CustomTemplateFuncs: random.functions}.RenderWithContext(context.Background(), c, top)
+		if err != nil {
+			return nil, b.refuseTemplate(err)
+		}
+		return b.manifestsOf(rendered)
 	}
-	return nil
+	files, err := execute()
+	if err == nil {
+		files, err = keepOwnCRDs(capabilities, own, crds, files, execute)
+	}
+	if err == nil && !b.daemon.settled {
+		files, err = b.settleGenerated(random, release, j.installed, files, execute)
+	}
+	if err == nil && j.includeCRDs {
+		maps.Copy(files, crds)
+	}
+	return files, err
 }
 
 // pathOf turns Helm's name for a file, which starts with the chart's name, into its path in the source.
@@ -119,19 +154,6 @@ func (b *build) values(settings config.Helm) (map[string]any, error) {
 		merged = loader.MergeMaps(merged, layer)
 	}
 	return merged, nil
-}
-
-func capabilitiesFor(c *chart.Chart, settings config.Helm) (*common.Capabilities, error) {
-	capabilities := common.DefaultCapabilities.Copy()
-	version, err := common.ParseKubeVersion("v" + strings.TrimPrefix(cmp.Or(settings.KubeVersion, object.KubernetesVersion), "v"))
-	if err != nil {
-		return nil, err
-	}
-	capabilities.KubeVersion, capabilities.APIVersions = *version, slices.Concat(capabilities.APIVersions, settings.APIVersions)
-	if wanted := c.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
-		return nil, fmt.Errorf("the chart needs Kubernetes %s, and is rendered for %s; set kube_version", wanted, version)
-	}
-	return capabilities, nil
 }
 
 // prepare readies a chart and the dependencies that are enabled: each template is decrypted and

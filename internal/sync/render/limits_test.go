@@ -63,7 +63,7 @@ func TestASlowRenderingIsRefused(t *testing.T) {
 func TestTooMuchOutputIsRefused(t *testing.T) {
 	given := files{"Chart.yaml": chartYAML}
 	for i := range 5 {
-		given[fmt.Sprintf("templates/%d.yaml", i)] = `{{ repeat 27000000 "x" }}`
+		given[fmt.Sprintf("templates/%d.yaml", i)] = fmt.Sprintf(`{{ repeat 27000000 "%d" }}`, i)
 	}
 	if got := rendered(t, given); !strings.Contains(got, "Helm renders more than the limit of 128 MiB") {
 		t.Errorf("got %.200s", got)

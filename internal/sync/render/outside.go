@@ -11,7 +11,7 @@ import (
 
 // outsideInput is one such answer, which may change while the files stay.
 type outsideInput struct {
-	// version identifies the answer that the rendering got.
+	// version identifies the answer that the rendering got. An empty one is no part of a revision's name.
 	version string
 	// current returns what identifies the answer now. It is called at every poll, so it must be cheap while nothing changes.
 	current func(context.Context) (string, error)
@@ -31,12 +31,14 @@ func (r *rendering) outsideHolds(ctx context.Context) bool {
 }
 
 func sumOf(outside []outsideInput) string {
-	if len(outside) == 0 {
-		return ""
+	var versions []string
+	for _, in := range outside {
+		if in.version != "" {
+			versions = append(versions, in.version)
+		}
 	}
-	versions := make([]string, len(outside))
-	for i, in := range outside {
-		versions[i] = in.version
+	if versions == nil {
+		return ""
 	}
 	slices.Sort(versions)
 	return fmt.Sprintf("%x", sha1.Sum(fmt.Append(nil, slices.Compact(versions))))

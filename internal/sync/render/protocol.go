@@ -20,6 +20,7 @@ type task struct {
 	Path      string
 	Helm      config.Helm
 	Jsonnet   config.Jsonnet
+	HasTarget bool // a chart may ask about where it is installed
 	Concealed bool // there is no key, and encrypted values become placeholders
 }
 
@@ -31,7 +32,10 @@ type request interface {
 }
 
 func registerRequests() {
-	for _, q := range []request{filesRequest{}, fetchRequest{}, decryptRequest{}, generatedRequest{}, progress{}, result{}} {
+	for _, q := range []request{
+		filesRequest{}, fetchRequest{}, decryptRequest{}, generatedRequest{}, progress{}, result{},
+		releaseRequest{}, capabilitiesRequest{}, lookupRequest{}, existingRequest{},
+	} {
 		gob.Register(q)
 	}
 }

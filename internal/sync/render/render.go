@@ -33,6 +33,7 @@ type job struct {
 	open      sops.Opener
 	generated GeneratedValues
 	fetcher   *input.Fetcher
+	target    Target // nil renders a chart as `helm template` does
 }
 
 // render runs Kustomize or Helm once, in a worker process, and is safe for concurrent use. A fault in the files
@@ -69,6 +70,7 @@ func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) 
 		}
 	}
 	r.Rendering, r.files, r.err = s.result.Rendering, s.result.Files, s.result.Refusal
+	r.Release = s.release
 	return r, !s.provisional && (r.err == nil || !s.fetchFailed), nil
 }
 
@@ -103,6 +105,7 @@ type session struct {
 	provisional bool
 	fetchFailed bool // which makes a refusal provisional
 	outside     []outsideInput
+	release     *source.Release // with what the chart has looked up
 	result      *result
 }
 
@@ -110,7 +113,7 @@ type session struct {
 func (s *session) talk(conn *worker.Conn) error {
 	s.conn = conn
 	_, concealed := s.open.(*sops.Concealer)
-	if err := conn.Send(task{Tool: s.tool, Path: s.settings.Path, Helm: s.settings.Helm, Jsonnet: s.settings.Jsonnet, Concealed: concealed}); err != nil {
+	if err := conn.Send(task{Tool: s.tool, Path: s.settings.Path, Helm: s.settings.Helm, Jsonnet: s.settings.Jsonnet, HasTarget: s.target != nil, Concealed: concealed}); err != nil {
 		return err
 	}
 	for s.result == nil {

@@ -28,10 +28,15 @@ func serve(conn *worker.Conn) (reusable bool) {
 	if conn.Receive(&t) != nil {
 		return false
 	}
-	d := &daemon{conn: conn, files: map[fileQuery]fileReply{}, fetched: map[string]input.Pin{}, generated: map[string]json.RawMessage{}}
+	d := &daemon{
+		conn: conn, files: map[fileQuery]fileReply{}, fetched: map[string]input.Pin{},
+		generated: map[string]json.RawMessage{}, chosen: map[string]json.RawMessage{},
+	}
 	b := newBuild(t, d, d.decrypt)
 	r := result{Rendering: source.Rendering{Tool: t.Tool}}
-	if err := b.run(); err != nil {
+	err := b.run()
+	d.settled = true
+	if err != nil {
 		if !errors.As(err, &r.Refusal) {
 			r.Refusal = &source.ContentError{Path: cmp.Or(t.Path, "."), Reason: b.scrub(err.Error())}
 		}
@@ -53,7 +58,11 @@ type daemon struct {
 	files     map[fileQuery]fileReply
 	fetched   map[string]input.Pin       // by the path at which each is seen
 	generated map[string]json.RawMessage // stored or new, so that every build of the task gets the same
-	panicked  bool                       // a library's global state may be broken
+	// chosen has the calls whose values are not those stored under their own keys, and settled says that the first build has found them.
+	chosen   map[string]json.RawMessage
+	settled  bool
+	target   targetAnswers
+	panicked bool // a library's global state may be broken
 }
 
 func (d *daemon) send(q request) { exitOn(d.conn.Send(&q)) }

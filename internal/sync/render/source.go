@@ -4,7 +4,6 @@
 package render
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"reflect"
@@ -34,8 +33,7 @@ type Source struct {
 	Open      sops.Opener
 	Generated GeneratedValues
 	Fetcher   *input.Fetcher
-	// KubeVersion is a chart's, unless the settings give one.
-	KubeVersion string
+	Target    Target
 
 	tool    source.Tool  // of the last Snapshot
 	used    []*usedInput // likewise
@@ -146,9 +144,7 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 			s.kept.commit = plain
 			return s.kept, nil
 		}
-		settings := s.Settings
-		settings.Helm.KubeVersion = cmp.Or(settings.Helm.KubeVersion, s.KubeVersion)
-		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, open: s.Open, generated: s.Generated, fetcher: s.Fetcher})
+		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: s.Settings, target: s.Target, open: s.Open, generated: s.Generated, fetcher: s.Fetcher})
 		if wait := tree.Unsettled(); wait > 0 && tries < settleTries && ctx.Err() == nil {
 			time.Sleep(wait)
 			continue

@@ -6,21 +6,33 @@ import (
 	"text/template/parse"
 )
 
-// functionCalls returns the name of each function that a template calls, in the order of the text. ok is false if it can't be parsed.
-func functionCalls(text string) (calls []*parse.IdentifierNode, ok bool) {
+// call is the name of a function, where a template calls it.
+type call struct {
+	*parse.IdentifierNode
+	repeats bool // it is in a loop or in a named template
+}
+
+// functionCalls returns a template's calls, in the order of the text. ok is false if it can't be parsed.
+func functionCalls(text string) (calls []call, ok bool) {
 	top, trees := parse.New("\x00"), map[string]*parse.Tree{}
 	top.Mode = parse.SkipFuncCheck
 	if _, err := top.Parse(text, "", "", trees); err != nil {
 		return nil, false
 	}
-	for _, tree := range trees {
+	for name, tree := range trees {
+		inLoop := map[parse.Node]bool{}
 		walk(tree.Root, func(node parse.Node) {
-			if call, ok := node.(*parse.IdentifierNode); ok {
-				calls = append(calls, call)
+			switch node := node.(type) {
+			case *parse.RangeNode:
+				if !inLoop[node] {
+					walk(node.List, func(within parse.Node) { inLoop[within] = true })
+				}
+			case *parse.IdentifierNode:
+				calls = append(calls, call{node, inLoop[node] || name != top.Name})
 			}
 		})
 	}
-	slices.SortFunc(calls, func(a, b *parse.IdentifierNode) int { return cmp.Compare(a.Pos, b.Pos) })
+	slices.SortFunc(calls, func(a, b call) int { return cmp.Compare(a.Pos, b.Pos) })
 	return calls, true
 }
 

@@ -48,6 +48,12 @@ func (v Variation) Vary(name string, encrypted, plain []byte) (varied []byte, va
 	return varied, c.values
 }
 
+// OtherTextFor is OtherText for one value that comes from no file.
+func OtherTextFor(value string) (string, Values) {
+	c := change{variation: OtherText}
+	return c.text(value), c.values
+}
+
 // change is one call of Vary.
 type change struct {
 	variation Variation

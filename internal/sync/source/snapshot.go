@@ -62,6 +62,31 @@ type Rendering struct {
 	Decrypted map[string]Landings
 	// Emptied has the templates that emit a file which holds no manifest, each with that file.
 	Emptied map[string]string
+	// Release is set for a chart that is installed.
+	Release *Release
+	// Regenerated has the fields in which a value that the chart generates would replace one that syncd didn't write.
+	Regenerated []Regenerated
+}
+
+// Release is what a chart was told of its release.
+type Release struct {
+	Name, Namespace string
+	// Sum identifies the chart and its values.
+	Sum     string
+	Number  int
+	Install bool
+	// Lookups has each answer as JSON, or empty if nothing was found.
+	Lookups map[Lookup][]byte
+}
+
+// Lookup names an object as a chart does or, without a name, a list.
+type Lookup struct{ APIVersion, Kind, Namespace, Name string }
+
+// Regenerated is one field of an object.
+type Regenerated struct {
+	File   string
+	Object Lookup
+	Field  string
 }
 
 // Landings says, for each object of a file, what in it was made from decrypted values.

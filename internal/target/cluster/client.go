@@ -30,6 +30,7 @@ const requestTimeout = 30 * time.Second
 type client struct {
 	*dynamic.DynamicClient
 	rest      rest.Interface
+	settings  *rest.Config
 	resources sync.Map // metav1.APIResource by schema.GroupVersionKind
 	version   atomic.Pointer[string]
 }
@@ -54,7 +55,7 @@ func (t *Target) connect(ctx context.Context) (*client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	c = &client{DynamicClient: dynamic.New(raw), rest: raw}
+	c = &client{DynamicClient: dynamic.New(raw), rest: raw, settings: settings}
 
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()

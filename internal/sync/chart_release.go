@@ -1,0 +1,148 @@
+package sync
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/state"
+	"syncd/internal/sync/render"
+	"syncd/internal/sync/source"
+)
+
+// This file counts the revisions of a chart's release.
+
+// chartTarget is the render.Target of one app. Like the app's renderer, it has one caller at a time.
+type chartTarget struct {
+	engine *Engine
+	id     app.ID
+	// helms is the last of Helm's own release Secrets that was read, and what it says.
+	helms   *state.Entry
+	helmsAs render.HelmRelease
+}
+
+func releaseRow(namespace, name string, id app.ID) string {
+	return namespace + "/" + name + "/" + string(id)
+}
+
+// Release continues the count of a release that syncd, or else Helm, has installed.
+func (c *chartTarget) Release(_ context.Context, q render.ReleaseQuery) (source.Release, error) {
+	live := c.engine.target.Read()
+	stored, known := state.Releases.Get(live, releaseRow(q.Namespace, q.Name, c.id))
+	revision := stored.With(q.Sum)
+	if !known {
+		var err error
+		if revision, err = c.inherited(live, q); err != nil {
+			return source.Release{}, err
+		}
+	}
+	if revision == nil {
+		revision = stored.Next(q.Sum)
+	}
+	return source.Release{Name: q.Name, Namespace: q.Namespace, Sum: q.Sum, Number: revision.Number, Install: revision.Install}, nil
+}
+
+// inherited returns the revision that an app's new release starts with, or nil for an install. If nothing has
+// changed it is the one that runs, so that the chart renders as it did then and no Pod restarts.
+func (c *chartTarget) inherited(live *state.ReadTxn, q render.ReleaseQuery) (*state.ReleaseRevision, error) {
+	if stored := c.engine.stored(live, c.id); stored.Revision.ID != "" && !stored.Observed && stored.Reader < state.ReaderVersion {
+		return nil, nil // the first release of syncd rendered every revision as the install
+	}
+	for _, other := range state.Releases.All(live, releaseRow(q.Namespace, q.Name, "")) {
+		if same := other.With(q.Sum); same != nil { // it has moved here from another app
+			return same, nil
+		}
+	}
+	last, err := c.lastOfHelm(live, q)
+	switch {
+	case err != nil || last.Number == 0 || last.Status == "uninstalled":
+		return nil, err
+	case last.Sum == q.HelmSum && last.Status == "deployed":
+		return &state.ReleaseRevision{Number: last.Number, Install: last.Number == 1}, nil
+	}
+	return &state.ReleaseRevision{Number: last.Number + 1}, nil
+}
+
+// lastOfHelm returns the newest revision that Helm has stored of a release. Flux may keep it in another namespace than the release's.
+func (c *chartTarget) lastOfHelm(live *state.ReadTxn, q render.ReleaseQuery) (render.HelmRelease, error) {
+	prefix := "sh.helm.release.v1." + q.Name + ".v"
+	namespaces := []string{q.Namespace}
+	for namespace := range live.List(object.Namespace, "") {
+		namespaces = append(namespaces, namespace.Key.Name)
+	}
+	for _, namespace := range namespaces {
+		var newest *state.Entry
+		highest := 0
+		for secret := range live.From(object.Secret.Key(namespace, prefix)) {
+			digits, matches := strings.CutPrefix(secret.Key.Name, prefix)
+			if !matches || secret.Key != object.Secret.Key(namespace, secret.Key.Name) {
+				break
+			}
+			if number, _ := strconv.Atoi(digits); number > highest {
+				newest, highest = secret, number
+			}
+		}
+		if newest == nil {
+			continue
+		}
+		if newest != c.helms {
+			read, err := render.ReadHelmRelease(newest.Decode().(*corev1.Secret).Data["release"])
+			if err != nil {
+				return read, fmt.Errorf("Helm's record of the release, %s, can't be read (%w); delete that Secret to install afresh", newest.Key, err) //nolint:staticcheck // a name
+			}
+			c.helms, c.helmsAs = newest, read
+		}
+		if c.helmsAs.Namespace == q.Namespace {
+			return c.helmsAs, nil
+		}
+	}
+	return render.HelmRelease{}, nil
+}
+
+// chartRelease is nil unless the revision is a chart's.
+func (d *delta) chartRelease() *source.Release {
+	if d.snapshot == nil || d.snapshot.Rendering == nil {
+		return nil
+	}
+	return d.snapshot.Rendering.Release
+}
+
+// recordChartRelease stores a release's revision with each step of it.
+func (t *try) recordChartRelease(txn *Txn, stored *state.App) {
+	release, id, row := t.delta.chartRelease(), t.app.id, ""
+	if txn.config.Target.Observe {
+		return
+	}
+	if release != nil {
+		row = releaseRow(release.Namespace, release.Name, id)
+		life, _ := state.Releases.Get(txn.View.Store, row)
+		revision := life.With(release.Sum)
+		if revision == nil {
+			revision = &state.ReleaseRevision{Sum: release.Sum, Number: release.Number, Install: release.Install}
+		}
+		for q, found := range release.Lookups {
+			if _, kept := revision.Lookups[lookupKey(q)]; !kept && txn.findsOwn(id, q) {
+				if revision.Lookups == nil {
+					revision.Lookups = map[string]json.RawMessage{}
+				}
+				revision.Lookups[lookupKey(q)] = found
+			}
+		}
+		if t.complete {
+			life = state.Release{Landed: revision}
+		} else if life.Landed != revision {
+			life.Landing = revision
+		}
+		state.Releases.Put(txn.WriteTxn, row, life)
+	}
+	if t.complete && len(t.plan.Kept) == 0 && stored.Release != row {
+		state.Releases.Delete(txn.WriteTxn, stored.Release)
+		stored.Release = row
+	}
+}

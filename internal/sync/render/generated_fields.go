@@ -1,0 +1,151 @@
+package render
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"syncd/internal/object"
+	"syncd/internal/sync/manifest"
+	"syncd/internal/sync/source"
+)
+
+// This file finds the fields in which generated values end up.
+
+// execution runs a chart's templates once more, and returns its manifests by file.
+type execution func() (map[string]string, error)
+
+// field is one text or number in a chart's output.
+type field struct {
+	place
+	object source.Lookup
+	text   string // of a Secret's data, decoded
+}
+
+// place is the same for a field in two executions, whatever its object is called.
+type place struct {
+	file     string
+	document int
+	path     string
+}
+
+// fieldsIn returns the fields of a chart's output in a stable order.
+func fieldsIn(files map[string]string, namespace string) (fields []field) {
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		for i, tree := range manifest.Objects(files[file]) {
+			name := nameOf(tree)
+			name.Namespace = cmp.Or(name.Namespace, namespace)
+			eachField(tree, func(path, text string) { fields = append(fields, field{place{file, i, path}, name, text}) })
+		}
+	}
+	return fields
+}
+
+// eachField visits an object's scalars. An item of a list goes by its name if it has one, and a Secret's stringData counts as its data.
+func eachField(tree object.Tree, visit func(path, text string)) {
+	isSecret := tree["kind"] == object.Secret.Kind
+	var walk func(path string, value any)
+	walk = func(path string, value any) {
+		switch value := value.(type) {
+		case nil:
+		case object.Tree:
+			for _, key := range slices.Sorted(maps.Keys(value)) {
+				if key != "openAPIV3Schema" { // it is large, and holds no generated value
+					walk(strings.TrimPrefix(path+"."+key, "."), value[key])
+				}
+			}
+		case []any:
+			for i, item := range value {
+				named, _ := item.(object.Tree)
+				name, _ := named["name"].(string)
+				walk(fmt.Sprintf("%s[%s]", path, cmp.Or(name, fmt.Sprint(i))), item)
+			}
+		default:
+			text := fmt.Sprint(value)
+			if key, given := strings.CutPrefix(path, "stringData."); isSecret && given {
+				path = "data." + key
+			} else if plain, err := base64.StdEncoding.DecodeString(text); isSecret && err == nil && strings.HasPrefix(path, "data.") {
+				text = string(plain)
+			}
+			visit(path, text)
+		}
+	}
+	walk("", tree)
+}
+
+const (
+	// minNeedle is the length from which a random text is not found anywhere by chance.
+	minNeedle = 8
+	// maxTrials bounds the executions that are spent on values which a chart has changed beyond recognition.
+	maxTrials = 16
+)
+
+// needle returns the text by which a draw's value may be recognised, or nothing.
+func (d draw) needle() string {
+	var text string
+	var certificate struct{ Cert string }
+	if json.Unmarshal(d.value, &text) != nil && json.Unmarshal(d.value, &certificate) == nil {
+		text = strings.TrimSpace(certificate.Cert)
+	}
+	return text
+}
+
+// other returns a value that differs from the draw's in every part.
+func (d draw) other() json.RawMessage {
+	if d.function == "now" {
+		later, _ := json.Marshal(time.Now().AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second))
+		return later
+	}
+	return d.again()
+}
+
+// tracer finds where the draws of one execution ended up.
+type tracer struct {
+	random    *stableRandom
+	execute   execution
+	namespace string
+	fields    []field
+	trials    int
+}
+
+// fieldsOf returns the fields that hold a draw's value, or were made from it.
+func (t *tracer) fieldsOf(d draw) (found []field) {
+	if needle := d.needle(); len(needle) >= minNeedle {
+		for _, f := range t.fields {
+			if strings.Contains(f.text, needle) {
+				found = append(found, f)
+			}
+		}
+	}
+	if found != nil || t.trials >= maxTrials {
+		return found
+	}
+	t.trials++
+	return t.changedBy(d)
+}
+
+// changedBy executes the chart with other values for some draws, and returns the fields that then differ. Nothing of that is stored.
+func (t *tracer) changedBy(draws ...draw) []field {
+	r := t.random
+	chosen, keep, made := r.chosen, r.keep, r.draws
+	defer func() { r.chosen, r.keep, r.draws = chosen, keep, made }()
+	r.chosen, r.keep = maps.Clone(chosen), func(string, json.RawMessage) {}
+	for _, d := range draws {
+		r.chosen[d.key] = d.other()
+	}
+	files, err := t.execute()
+	if err != nil {
+		r.running = nil
+		return nil
+	}
+	texts := map[place]string{}
+	for _, f := range fieldsIn(files, t.namespace) {
+		texts[f.place] = f.text
+	}
+	return slices.DeleteFunc(slices.Clone(t.fields), func(f field) bool { return texts[f.place] == f.text })
+}

@@ -1,0 +1,156 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"syncd/internal/object"
+	"syncd/internal/sync/source"
+)
+
+// This file corrects the values that calls get by their order. Three things show only in the output:
+//
+//   - A call in a loop or a helper must get the value that its field had, whichever calls now come before it.
+//   - A call that names a Job must get a new value at each upgrade.
+//   - A call whose field already exists on the target must get the value that is there.
+//
+// So such a value is also stored under keys that are made from its fields. Like a call's key, those are part of the store's format.
+
+// maxRounds bounds the corrections. One may lead to another, as a CA does to the certificates that it signs.
+const maxRounds = 4
+
+// settleGenerated returns a chart's output once every call has its right value.
+func (b *build) settleGenerated(r *stableRandom, release *source.Release, installed bool, files map[string]string, execute execution) (_ map[string]string, err error) {
+	if len(r.draws) == 0 {
+		return files, nil
+	}
+	for round := 1; ; round++ {
+		t := &tracer{random: r, execute: execute, namespace: release.Namespace, fields: fieldsIn(files, release.Namespace)}
+		var existing existingObjects
+		if installed {
+			existing = b.existing(t.fields)
+		}
+		if round == maxRounds || !r.correct(b.claimsOf(t, release, existing)) {
+			b.Regenerated = existing.regenerated(t)
+			return files, nil
+		}
+		if files, err = execute(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// claim is a draw with what its value may be stored under.
+type claim struct {
+	draw
+	// keys go from the most exact to the least.
+	keys [3][]string
+	// live is the value that the target has in its place, if any.
+	live json.RawMessage
+}
+
+func (b *build) claimsOf(t *tracer, release *source.Release, existing existingObjects) (claims []claim) {
+	hasJob := map[string]bool{}
+	for _, f := range t.fields {
+		hasJob[f.file] = hasJob[f.file] || namesJob(f)
+	}
+	for _, d := range slices.Clone(t.random.draws) {
+		movable := d.movable && d.function != "now"
+		if !movable && !hasJob[b.pathOf(d.template)] && len(existing.foreign) == 0 {
+			continue
+		}
+		fields := t.fieldsOf(d)
+		c := claim{draw: d, live: existing.valueFor(d, fields)}
+		inSecret := slices.ContainsFunc(fields, func(f field) bool { return f.object.Kind == object.Secret.Kind && strings.HasPrefix(f.path, "data.") })
+		switch {
+		case slices.ContainsFunc(fields, namesJob) && !inSecret:
+			c.keys[0] = []string{keyOf("%s in release %d", d.key, release.Number)}
+		case movable:
+			for _, f := range fields {
+				name := f.object.Kind + "/" + f.object.Namespace + "/" + f.object.Name
+				c.keys[0] = append(c.keys[0], keyOf("%s in %q %q after %q", d.like, name, f.path, lineBefore(f.text, d.needle())))
+				c.keys[1] = append(c.keys[1], keyOf("%s in %q %q", d.like, name, f.path))
+				if !t.random.objectLoops[d.template] { // the same object may get another name
+					c.keys[2] = append(c.keys[2], keyOf("%s in any %q %q", d.like, f.object.Kind, f.path))
+				}
+			}
+		}
+		if c.keys[0] != nil || c.live != nil {
+			claims = append(claims, c)
+		}
+	}
+	return claims
+}
+
+func namesJob(f field) bool {
+	return f.path == "metadata.name" && (f.object.Kind == object.Job.Kind || f.object.Kind == object.Pod.Kind)
+}
+
+// lineBefore returns what comes before a value on its line, such as a user's name in a file of passwords.
+func lineBefore(text, value string) string {
+	before, _, found := strings.Cut(text, value)
+	if !found {
+		return ""
+	}
+	return before[strings.LastIndexByte(before, '\n')+1:]
+}
+
+// correct gives each claim its value, and reports whether any differs from what it had in the last execution.
+func (r *stableRandom) correct(claims []claim) (changed bool) {
+	uses := map[string]int{} // a key that two calls share, such as that of a checksum, says nothing of either
+	for _, c := range claims {
+		for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.keys[:]...)))) {
+			uses[key]++
+		}
+	}
+	values, taken := make([]json.RawMessage, len(claims)), map[string]bool{}
+	give := func(i int, value json.RawMessage) {
+		if id := claims[i].like + string(value); values[i] == nil && value != nil && !taken[id] {
+			values[i], taken[id] = value, true
+		}
+	}
+	for i, c := range claims {
+		values[i] = c.live
+	}
+	for level := range len(claim{}.keys) {
+		for i, c := range claims {
+			for _, key := range c.keys[level] {
+				if values[i] == nil && uses[key] == 1 {
+					give(i, r.stored(key))
+				}
+			}
+		}
+	}
+	for i, c := range claims {
+		keys := slices.DeleteFunc(slices.Concat(c.keys[:]...), func(key string) bool { return uses[key] > 1 })
+		if values[i] == nil && (len(keys) == 0 || r.stored(placedKey(c.like, c.value)) == nil) {
+			give(i, c.value)
+		}
+		if values[i] == nil { // its own value belongs to another field
+			values[i] = c.again()
+		}
+		if len(keys) == 0 {
+			r.store(c.key, values[i])
+		} else {
+			r.store(placedKey(c.like, values[i]), json.RawMessage("true"))
+		}
+		for _, key := range keys {
+			r.store(key, values[i])
+		}
+		if !bytes.Equal(values[i], c.value) {
+			r.chosen[c.key], changed = values[i], true
+		}
+	}
+	return changed
+}
+
+// placedKey is in the store once a value has been given to a field.
+func placedKey(like string, value json.RawMessage) string { return keyOf("%s placed %s", like, value) }
+
+func (r *stableRandom) store(key string, value json.RawMessage) {
+	if !bytes.Equal(r.stored(key), value) {
+		r.keep(key, value)
+	}
+}
