@@ -375,7 +375,7 @@ func TestDriftInAFileWithHooksCanBeExported(t *testing.T) {
 	w := newWorld(t)
 	w.push(hookJob("generateName: migrate-", "argocd.argoproj.io/hook: PreSync", "a"), helmJob("check", "test", 0), configMap("app", "k: git"))
 	w.override(setKey("app", "hand"))
-	exported, err := w.Patch(w.Context(), api.Selection{})
+	exported, err := w.Export(w.Context(), api.Selection{})
 	w.must(err)
 	w.mentions(exported, "+"+configMap("app", "k: hand"))
 }
