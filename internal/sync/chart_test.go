@@ -37,7 +37,7 @@ func secret(name, data string) string {
 
 func (w *world) create(manifest string) {
 	w.Helper()
-	w.override(api.Edit{Action: api.Create, Manifest: manifest, TTL: "never"})
+	w.override(api.Edit{Action: api.Create, Manifest: manifest})
 }
 
 var releaseFacts = configMap("facts", `is: "{{ .Release.Revision }} {{ .Release.IsInstall }} {{ .Release.IsUpgrade }}"`)
@@ -83,7 +83,7 @@ func TestLookupFollowsOtherObjectsAndHidesSecrets(t *testing.T) {
 	w.expect("ConfigMap/app", ".data.url", object.Hidden)
 	history, err := w.History(api.Selection{}, 0, 100)
 	w.must(err)
-	entry, err := w.Entry(history.Items[0].ID)
+	entry, err := w.HistoryEntry(history.Items[0].ID)
 	w.must(err)
 	if shown, _ := json.Marshal(entry); !bytes.Contains(shown, []byte("data.url")) || bytes.Contains(shown, []byte("HUNTER2")) {
 		t.Errorf("the history shows %s", shown)

@@ -90,6 +90,9 @@ func (t *try) journalHooks(txn *Txn, started []state.HookRun) {
 // recordDeclaredHooks stores what a revision that has landed whole says of hooks.
 func (t *try) recordDeclaredHooks(txn *Txn, stored *state.App) {
 	d := t.delta
+	if d.whole && !hasHooks(*stored, d) {
+		txn.keepRollbackHooks(t.app.id, nil) // a rollback may have brought some back
+	}
 	if !d.whole || !hasHooks(*stored, d) || d.keptHooks != nil && len(t.plan.Kept) > 0 {
 		return // an app that may yet be deleted keeps its hooks for that
 	}

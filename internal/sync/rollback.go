@@ -96,6 +96,7 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 				entry.Outcome = state.Partial
 			}
 			intent := txn.App(a.id).Rollback
+			txn.keepRollbackHooks(a.id, rollbackHooksAsOf(txn.View.Store, a.id, target.ID))
 			txn.pin(entry, result.Changes, a.revision(txn.Before))
 			if request.continues && midway == nil {
 				intent.Stage = state.AfterRollback
