@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ func (k *kustomizeFiles) explain(err error) error {
 	if match := accumulating.FindStringSubmatchIndex(message); match != nil {
 		file, message = path.Join(path.Dir(file), message[match[2]:match[3]]), message[match[1]:]
 	}
+	file = cmp.Or(k.inflated[file].template, file)
 	return k.refuse(file, 0, "Kustomize: "+k.scrub(strings.TrimSuffix(configDump.ReplaceAllString(message, ""), `'"`)))
 }
 

@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/yaml"
+
+	"syncd/internal/sync/input"
 )
 
 // checkKustomization refuses a kustomization, or returns the text that Kustomize is to build in its place.
@@ -25,21 +27,27 @@ func (k *kustomizeFiles) checkKustomization(name string, text []byte) ([]byte, e
 	z.FixKustomization() // moves bases into resources, and a generator's env into envs
 	folder := path.Dir(name)
 	k.prefetch(folder, &z)
-	if len(z.HelmCharts) > 0 {
-		return refuse("helmCharts needs the helm program, which syncd does not run; commit the chart, and give it a source of its own")
-	}
 	if reason := k.confine(folder, &z); reason != "" {
 		return refuse(reason)
 	}
 	if faults := z.EnforceFields(); faults != nil {
 		return refuse(strings.Join(faults, "; "))
 	}
-	changed, err := k.replaceURLs(name, text, &z)
+	charts := k.helmEntries(name, text, &z)
+	changed, err := k.replaceURLs(name, text, &z, chartRefs(charts))
 	if err != nil {
 		return nil, err
 	}
 	k.noteSecrets(folder, z.SecretGenerator)
 	k.noteFiles(name, &z)
+	namespace := k.enter(folder, &z)
+	for _, c := range charts {
+		resources, err := c.inflate(namespace)
+		if err != nil {
+			return nil, k.stop(err)
+		}
+		z.Resources, z.HelmCharts, changed = append(z.Resources, resources...), nil, true
+	}
 	k.customSchema = k.customSchema || len(z.OpenAPI) > 0
 	if k.top != "" && changed {
 		return yaml.Marshal(z)
@@ -57,13 +65,13 @@ func (k *kustomizeFiles) checkKustomization(name string, text []byte) ([]byte, e
 }
 
 // replaceURLs fetches all that a kustomization names by URL, and has it name paths. It reports whether it changed any.
-func (k *kustomizeFiles) replaceURLs(name string, text []byte, z *types.Kustomization) (changed bool, err error) {
+func (k *kustomizeFiles) replaceURLs(name string, text []byte, z *types.Kustomization, charts []input.Ref) (changed bool, err error) {
 	folder, plugins := path.Dir(name), [][]string{z.Generators, z.Transformers, z.Validators}
 	entries := slices.Concat(listedURLs(folder, z.Resources, true, true), listedURLs(folder, z.Components, true, false), fileURLs(fileNames(z)))
 	for _, list := range plugins {
 		entries = append(entries, listedURLs(folder, list, false, true)...)
 	}
-	err = k.localize(name, text, entries)
+	err = k.localize(name, text, entries, charts...)
 	if err != nil {
 		return false, err
 	}

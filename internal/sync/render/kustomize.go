@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
@@ -58,6 +59,7 @@ func (b *build) runKustomize(addOrigins bool) (objects []built, err error) {
 	files := &kustomizeFiles{
 		build: b, addOrigins: addOrigins,
 		manifests: map[string]bool{}, origins: map[string]string{}, spellings: map[string][]string{}, made: map[string][]byte{},
+		inflated: map[string]inflatedTemplate{},
 	}
 	folder := path.Clean(b.daemon.Resolve(b.root))
 	b.daemon.prefetch(kustomizationsIn(folder)...)
@@ -84,6 +86,7 @@ func (b *build) runKustomize(addOrigins bool) (objects []built, err error) {
 		if err != nil {
 			return nil, files.explain(err)
 		}
+		file = cmp.Or(files.inflated[file].template, file)
 		text, err := resource.MarshalJSON()
 		if err != nil {
 			return nil, b.refuse(file, 0, fmt.Sprintf("%s %s has a key twice, or one that is not text; remove or quote it", resource.GetKind(), resource.GetName()))
@@ -97,6 +100,10 @@ func (b *build) runKustomize(addOrigins bool) (objects []built, err error) {
 func (k *kustomizeFiles) originToKeep(origin *resource.Origin, file string) *resource.Origin {
 	if !k.wantsOrigins || origin == nil {
 		return nil
+	}
+	if from, ok := k.inflated[file]; ok {
+		file, origin.ConfiguredIn, origin.Path = from.kustomization, path.Join(path.Dir(origin.Path), path.Base(from.kustomization)), ""
+		origin.ConfiguredBy.APIVersion, origin.ConfiguredBy.Kind = konfig.BuiltinPluginApiVersion, "HelmChartInflationGenerator"
 	}
 	top, inside := splitInputPath(file)
 	switch pin := k.daemon.fetched[top]; {
@@ -120,7 +127,9 @@ type kustomizeFiles struct {
 	customSchema bool
 	manifests    map[string]bool // the files that hold resources or patches, as opposed to a generator's data
 	// made has what Kustomize is to read in place of a file, or beside the files.
-	made map[string][]byte
+	made     map[string][]byte
+	inflated map[string]inflatedTemplate // those of them that are a chart's output
+	visits   []visit
 
 	// Kustomize reads a path with its folder's links resolved, but gives as an object's origin the entries that led to it, joined as text.
 	origins   map[string]string   // the path that is read, by the joined one
