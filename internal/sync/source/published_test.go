@@ -52,6 +52,10 @@ func TestPublishedCommits(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Symlink("link", "base")
 	repo.Symlink("out", "../x")
+	repo.Write("large", "version https://git-lfs.github.com/spec/v1\n")
+	repo.Write("module/.keep", "")
+	gittest.Run(t, repo.Dir+"/module", "init", "--quiet")
+	gittest.Run(t, repo.Dir+"/module", "commit", "--quiet", "--allow-empty", "--message", "empty")
 	first, second := commitPublished(repo, "1"), commitPublished(repo, "2")
 	repo.Git("tag", "--annotate", "--message", "two", "v2")
 	third := commitPublished(repo, "3")
@@ -80,6 +84,8 @@ func TestPublishedCommits(t *testing.T) {
 		}
 		wantUnpublished(t, f, url, "v9", ".", `no branch, tag or commit "v9"`)
 		wantUnpublished(t, f, url, "", "out", "leads out")
+		wantUnpublished(t, f, url, "", "large", "Git LFS file of a fetched repository")
+		wantUnpublished(t, f, url, "", "module/a.yaml", "submodule of a fetched repository")
 	}
 	wantPublished(t, f, "git@forge.test:served.git", "v2", second, "2")
 
