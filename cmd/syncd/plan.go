@@ -31,7 +31,8 @@ checks SOURCE. It exits 0, or 1 if any app would be refused or the
 source declares no objects.`,
 		Example: `  syncd plan .                               check this folder
   syncd plan . --base-ref origin/main        what would my edits do?
-  syncd plan . --ref feature --base-ref main --path apps --output markdown`,
+  syncd plan . --ref feature --base-ref main --path apps --output markdown
+  syncd plan https://charts.example.com --chart web --ref 2.0.0 --base-ref 1.4.2`,
 		Args: takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if !slices.Contains([]string{"text", "markdown", "json"}, output) {
@@ -70,9 +71,16 @@ source declares no objects.`,
 func renderingFlags(command *cobra.Command, flags *config.PlanFlags) {
 	set := command.Flags()
 	set.StringArrayVar(&flags.Apps, "apps", nil, "make an app of each folder that matches `GLOB`, from the path; may be repeated")
-	set.StringVar(&flags.Like, "source", "", "take path, apps, exclude and Helm settings from the configured source `NAME`")
+	set.StringVar(&flags.Like, "source", "", "take chart, path, apps, exclude, Helm and Jsonnet settings from the configured source `NAME`")
 	set.StringVar(&flags.KubeVersion, "kube-version", "", "assume a cluster of Kubernetes `V`, such as 1.36 (default "+object.KubernetesRelease+")")
-	set.StringArrayVar(&flags.Helm.Values, "values", nil, "render a chart with the values in `FILE`, from the chart's folder; may be repeated")
+	chartFlags(command, &flags.Flags)
+}
+
+// chartFlags adds the flags that say which chart is rendered, and how.
+func chartFlags(command *cobra.Command, flags *config.Flags) {
+	set := command.Flags()
+	set.StringVar(&flags.Chart, "chart", "", "take the chart `NAME` of the Helm repository or registry at SOURCE; --ref is its version or a range")
+	set.StringArrayVar(&flags.Helm.Values, "values", nil, "render a chart with the values in `FILE`, from the chart's folder, or with --chart from this one; may be repeated")
 	set.StringVar(&flags.Helm.Release, "release", "", "render a chart as the release `NAME` (default the chart's name)")
 	set.StringVar(&flags.Helm.Namespace, "namespace", "", "render a chart into `NAMESPACE`")
 }

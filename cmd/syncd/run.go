@@ -24,12 +24,14 @@ func runCommand() *cobra.Command {
 directory. A revision lands whole or not at all, and the status page says which.
 
 A SOURCE that is a plain path is watched as a directory, uncommitted edits
-included. A URL, a bare repository or --ref means git. Without a SOURCE, syncd
-takes its sources from ./config.toml.`,
+included. A URL, a bare repository or --ref means git, and --chart or an oci://
+URL a published chart or artifact. Without a SOURCE, syncd takes its sources
+from ./config.toml.`,
 		Example: `  syncd ./manifests                          watch a directory
   syncd git@example.com:ops/apps.git         follow a repository's default branch
   syncd . --ref main --path clusters/prod    follow a branch, and one folder of it
-  syncd ./manifests --once                   sync, print what changed, and exit`,
+  syncd ./manifests --once                   sync, print what changed, and exit
+  syncd oci://example.com/charts --chart web --ref 1.x --values web.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 1 {
@@ -52,6 +54,7 @@ takes its sources from ./config.toml.`,
 	set.StringVar(&flags.Ref, "ref", "", "follow `REF`: a branch, tag or commit (default the remote's HEAD)")
 	set.StringVar(&flags.Path, "path", "", "read only the folder `DIR` within the source")
 	set.StringArrayVar(&flags.Apps, "apps", nil, "make an app of each folder that matches `GLOB`, from the path; may be repeated")
+	chartFlags(command, &flags)
 	set.StringVar(&flags.State, "state", "", "keep the store, the token and the git cache in `DIR` (default .syncd)")
 	set.StringVar(&flags.Listen, "listen", "", "serve the page and the API on `ADDR` (default 127.0.0.1:7070)")
 	set.StringVar(&flags.KubeListen, "kube-listen", "", "serve the Kubernetes API, for kubectl, on `ADDR` (default "+config.DefaultKubeListen+")")

@@ -20,12 +20,14 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"syncd": main
 
 func TestScripts(t *testing.T) { runScripts(t, "testdata/script") }
 
-func runScripts(t *testing.T, folder string) {
+func runScripts(t *testing.T, folder string) { runScriptsWith(t, folder, func(*testscript.Params) {}) }
+
+func runScriptsWith(t *testing.T, folder string, adjust func(*testscript.Params)) {
 	project, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
+	params := testscript.Params{
 		Dir: folder,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PROJECT", project)
@@ -42,7 +44,9 @@ func runScripts(t *testing.T, folder string) {
 			"http": request, "await": await, "replace": replace, "capture": capture,
 			"awaitfile": awaitFile, "receive": receive, "hang": hang, "certify": certify,
 		},
-	})
+	}
+	adjust(&params)
+	testscript.Run(t, params)
 }
 
 func freeAddress() (string, error) {

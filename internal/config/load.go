@@ -14,6 +14,8 @@ type Flags struct {
 	Source     string
 	Config     string
 	Ref        string
+	Chart      string
+	Helm       Helm // only Release, Namespace and Values
 	Path       string
 	Apps       []string
 	State      string
@@ -89,10 +91,10 @@ func (c *Config) apply(flags Flags, workDir string) (err error) {
 	switch {
 	case len(c.Sources) == 0:
 		return errNoSource
-	case flags.Ref == "" && flags.Path == "" && len(flags.Apps) == 0:
+	case flags.Ref+flags.Path+flags.Chart+flags.Helm.Release+flags.Helm.Namespace == "" && len(flags.Apps)+len(flags.Helm.Values) == 0 && flags.Source == "":
 		return nil
 	case len(c.Sources) > 1:
-		return fmt.Errorf("--ref, --path and --apps apply to one source, and %s has %d; set ref, path and apps there, or name a SOURCE", c.File, len(c.Sources))
+		return fmt.Errorf("--ref, --path and --apps apply to one source, as the flags for a chart do, and %s has %d; set them there, or name a SOURCE", c.File, len(c.Sources))
 	}
 	source := &c.Sources[0]
 	source.Ref = cmp.Or(flags.Ref, source.Ref)
@@ -103,6 +105,13 @@ func (c *Config) apply(flags Flags, workDir string) (err error) {
 		if source.Apps, err = appGlobs(flags.Apps); err != nil {
 			return fmt.Errorf("--apps: %w", err)
 		}
+	}
+	source.Chart = cmp.Or(flags.Chart, source.Chart)
+	source.Helm.Release, source.Helm.Namespace = cmp.Or(flags.Helm.Release, source.Helm.Release), cmp.Or(flags.Helm.Namespace, source.Helm.Namespace)
+	source.addValues(workDir, flags.Helm.Values)
+	key, err := source.checkFetched()
+	if err != nil {
+		return fmt.Errorf("--%s: %w", key, err)
 	}
 	return nil
 }

@@ -13,9 +13,8 @@ type PlanFlags struct {
 	Flags
 	Base    string
 	BaseRef string
-	// Like names a configured source whose path, apps, exclude and helm settings the plan takes.
+	// Like names a configured source whose chart, path, apps, exclude and helm settings the plan takes.
 	Like string
-	Helm Helm
 	// KubeVersion is that of the cluster that the plan is for.
 	KubeVersion string
 }
@@ -43,7 +42,7 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 		}
 		like = c.Sources[at]
 	}
-	flags.Path = cmp.Or(flags.Path, like.Path)
+	flags.Path, flags.Chart = cmp.Or(flags.Path, like.Path), cmp.Or(flags.Chart, like.Chart)
 	if len(flags.Apps) == 0 {
 		flags.Apps = like.Apps
 	}
@@ -53,12 +52,16 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 	head = c.Sources[0]
 	head.Exclude, head.Helm, head.Jsonnet = like.Exclude, like.Helm, like.Jsonnet
 	head.Helm.Release, head.Helm.Namespace = cmp.Or(flags.Helm.Release, like.Helm.Release), cmp.Or(flags.Helm.Namespace, like.Helm.Namespace)
-	head.Helm.Values = append(head.Helm.Values, flags.Helm.Values...)
+	head.addValues(workDir, flags.Helm.Values)
 	c.Target = Target{Kind: Embedded, Runtime: c.Target.Runtime}
 	if flags.Base != "" || flags.BaseRef != "" {
 		base = new(head)
 		base.URL, base.Ref = location(workDir, cmp.Or(flags.Base, flags.Source)), flags.BaseRef
 		base.Helm.Optional = true
+		_, err = base.checkFetched()
+		if err != nil {
+			return nil, nil, head, fmt.Errorf("--base: --chart %w", err)
+		}
 	}
 	return c, base, head, nil
 }

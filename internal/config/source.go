@@ -12,12 +12,13 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Source is a git repository or a directory to keep in sync with.
+// Source is a git repository, a directory, a chart or an OCI artifact to keep in sync with.
 type Source struct {
 	Name     string        `toml:"-"`   // safe as a file name and in a URL
 	URL      string        `toml:"url"` // a git URL, which may hold credentials, or an absolute path
 	Ref      string        `toml:"ref"`
-	Path     string        `toml:"path"` // clean, slash-separated and within the source; empty for its root
+	Chart    string        `toml:"chart"` // the name of one in the Helm repository or registry at URL
+	Path     string        `toml:"path"`  // clean, slash-separated and within the source; empty for its root
 	Interval time.Duration `toml:"-"`
 	Exclude  []string      `toml:"exclude"` // doublestar patterns
 	Timeout  time.Duration `toml:"-"`
@@ -48,9 +49,10 @@ type Remote struct {
 
 // Helm says how a chart at the source's path is rendered.
 type Helm struct {
-	Release     string   `toml:"release"`   // empty is the chart's name
-	Namespace   string   `toml:"namespace"` // empty is the default namespace
-	Values      []string `toml:"values"`    // files, from the source's path; a later one wins
+	Release     string   `toml:"release"`       // empty is the chart's name
+	Namespace   string   `toml:"namespace"`     // empty is the default namespace
+	Values      []string `toml:"values"`        // files, from the source's path; a later one wins. With Chart they are absolute
+	Inline      string   `toml:"inline_values"` // YAML, which wins over the files
 	KubeVersion string   `toml:"kube_version"`
 	APIVersions []string `toml:"api_versions"`
 	// Optional lets the chart and the values files be absent. It is set for the base of a plan, since the change may add them.
@@ -91,7 +93,7 @@ func (c *Config) addSource(t section, given sourceSection) {
 		t.refuse("name", "two sources are named %q; give each a name of its own", s.Name)
 	}
 	if s.URL == "" {
-		t.refuse("url", "is required: a directory, or a git URL")
+		t.refuse("url", "is required: a directory, or the URL of a git repository, a Helm repository or an OCI artifact")
 	}
 	s.URL = location(t.dir, s.URL)
 	t.check("path", &s.Path, subPath)
@@ -116,6 +118,12 @@ func (c *Config) addSource(t section, given sourceSection) {
 	}
 	s.Webhook = t.secret("webhook_secret", given.WebhookFile, given.WebhookEnv)
 	s.Helm.check(t)
+	s.Helm.Values = nil
+	s.addValues(t.dir, given.Helm.Values)
+	key, err := s.checkFetched()
+	if err != nil {
+		t.refuse(key, "%v", err)
+	}
 	s.Jsonnet.check(t)
 	// An empty list and an absent one are the same setting, and must compare and hash as such.
 	for _, list := range []*[]string{&s.Exclude, &s.After, &s.SignedBy, &s.Helm.Values, &s.Helm.APIVersions, &s.Jsonnet.Libs} {

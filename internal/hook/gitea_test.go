@@ -19,6 +19,7 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
+	"golang.org/x/crypto/ssh/knownhosts"
 
 	"syncd/internal/config"
 	"syncd/internal/gittest"
@@ -36,7 +37,12 @@ HTTP_ADDR = 127.0.0.1
 HTTP_PORT = %d
 DOMAIN = 127.0.0.1
 OFFLINE_MODE = true
-DISABLE_SSH = true
+LFS_START_SERVER = true
+START_SSH_SERVER = true
+BUILTIN_SSH_SERVER_USER = git
+SSH_LISTEN_HOST = 127.0.0.1
+SSH_LISTEN_PORT = %d
+SSH_SERVER_HOST_KEYS = %s
 [database]
 DB_TYPE = sqlite3
 [security]
@@ -54,8 +60,9 @@ LEVEL = warn
 
 // gitea is a real Gitea on loopback, with one user named "test".
 type gitea struct {
-	t          *testing.T
-	url, token string
+	t                      *testing.T
+	url, token             string
+	sshAddress, knownHosts string
 }
 
 func startGitea(t *testing.T) gitea {
@@ -64,9 +71,13 @@ func startGitea(t *testing.T) gitea {
 	must(t, err)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
+	freeSSH, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
 	must(t, free.Close())
+	must(t, freeSSH.Close())
+	hostKeyFile, hostKey := newSSHKey(t)
 	settings := filepath.Join(dir, "app.ini")
-	must(t, os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, me.Username, free.Addr().(*net.TCPAddr).Port), 0o600))
+	must(t, os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, me.Username, free.Addr().(*net.TCPAddr).Port, freeSSH.Addr().(*net.TCPAddr).Port, hostKeyFile), 0o600))
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), "gitea", append([]string{"--work-path", dir, "--config", settings}, args...)...)
 		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "USER=" + me.Username}
@@ -83,7 +94,9 @@ func startGitea(t *testing.T) gitea {
 	run("migrate")
 	run("admin", "user", "create", "--username", "test", "--email", "test@example.com", "--random-password", "--must-change-password=false")
 	printed := run("admin", "user", "generate-access-token", "--username", "test", "--scopes", "all", "--raw")
-	g := gitea{t, "http://" + free.Addr().String(), printed[strings.LastIndex(printed, "\n")+1:]} // log lines come first
+	g := gitea{t: t, url: "http://" + free.Addr().String(), token: printed[strings.LastIndex(printed, "\n")+1:]} // log lines come first
+	g.sshAddress = freeSSH.Addr().String()
+	g.knownHosts = secretFile(t, knownhosts.Line([]string{g.sshAddress}, hostKey)).File
 
 	server := command("web")
 	server.Stdout = server.Stderr
@@ -145,8 +158,14 @@ func (c *countingEngine) Nudge(source string) {
 	c.Engine.Nudge(source)
 }
 
-func TestPushToGiteaLands(t *testing.T) {
-	forge, repo := startGitea(t), gittest.New(t)
+func TestGitea(t *testing.T) {
+	forge := startGitea(t)
+	t.Run("a push lands", func(t *testing.T) { testPushLands(t, forge) })
+	t.Run("LFS", func(t *testing.T) { testLFS(t, forge) })
+}
+
+func testPushLands(t *testing.T, forge gitea) {
+	repo := gittest.New(t)
 	forge.create("/user/repos", `{"name": "deploy", "private": true, "default_branch": "main"}`)
 	url := forge.url + "/test/deploy.git"
 	push := func(version string) string {

@@ -79,14 +79,14 @@ func (t lastTry) mayEndDifferently(now *state.ReadTxn) bool {
 func newAppSyncer(s *sourceSyncer, id app.ID) *appSyncer {
 	a := &appSyncer{id: id, source: s, log: s.log, generated: &generatedValues{engine: s.engine, id: id}}
 	settings := s.settings
-	settings.Path = a.path()
+	settings.Path, settings.Helm.Values = a.path(), s.helmValues()
 	if !id.IsRoot() {
 		a.log, settings.Helm.Release = s.log.With(zap.String("app", id.Name())), path.Base(id.Name())
 	}
 	// The source's Helm settings are for those of its apps that are charts.
 	settings.Helm.Optional = settings.Helm.Optional || !id.IsRoot() || len(settings.Apps) > 0
 	a.folder.tree = s.files.Tree
-	a.renderer = &render.Source{Files: &a.folder, Settings: settings, Git: s.git != nil, Open: s.engine.options.Open, Generated: a.generated, Fetcher: s.engine.inputs}
+	a.renderer = &render.Source{Files: &a.folder, Settings: settings, Git: !s.isDirectory(), Open: s.engine.options.Open, Generated: a.generated, Fetcher: s.engine.inputs}
 	a.renderer.Target = &chartTarget{engine: s.engine, id: id}
 	a.version.Store(1)
 	return a
@@ -125,7 +125,7 @@ func (a *appSyncer) isInSync(stored *state.App) bool {
 func (a *appSyncer) revision(snapshot *state.ReadTxn) state.Revision {
 	e := a.source.engine
 	stored, root := e.stored(snapshot, a.id), e.stored(snapshot, a.source.root.id)
-	if a.source.git != nil && !a.hasChanged() && a.isInSync(stored) && root.AppliedAt.After(stored.AppliedAt) {
+	if !a.source.isDirectory() && !a.hasChanged() && a.isInSync(stored) && root.AppliedAt.After(stored.AppliedAt) {
 		return root.Revision
 	}
 	return cmp.Or(a.status().current, stored.Revision)

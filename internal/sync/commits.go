@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -73,6 +74,9 @@ func (p *push) credit(entry state.JournalEntry, files map[string]bool) state.Jou
 	readers := []func(string) bool{p.rendered}
 	for file := range maps.Clone(files) {
 		files[cmp.Or(p.targets[file], file)] = true
+		for folder := path.Dir(file); len(folder) > 1; folder = path.Dir(folder) {
+			files[folder] = true // a commit names a submodule, and not the files in it
+		}
 		if p.imports[file] != nil {
 			readers = append(readers, p.imports[file])
 		}

@@ -25,9 +25,12 @@ type directoryState struct {
 	gitOperation string
 }
 
-// inspectDirectory returns nil for a git source, and for a plan, which deletes nothing real.
+// inspectDirectory returns nil for a source without local files, and for a plan, which deletes nothing real.
 func (l loader) inspectDirectory(d *delta) *directoryState {
 	a := l.app
+	if len(a.source.settings.Helm.Values) > 0 && a.source.settings.Chart != "" && !a.source.engine.options.Preview {
+		return &directoryState{changedAt: a.source.fetched.ValuesChangedAt()} // its values files are edited in place too
+	}
 	directory, ok := a.source.files.(*source.Directory)
 	if !ok || a.source.engine.options.Preview {
 		return nil

@@ -52,7 +52,7 @@ func (s *sourceSyncer) fetch(ctx context.Context) error {
 		return nil
 	}
 	s.checkOutside(ctx)
-	if snapshot == s.snapshot && s.git != nil {
+	if snapshot == s.snapshot && !s.isDirectory() {
 		return nil
 	}
 	var folders []source.AppFolder
@@ -126,7 +126,7 @@ func (s *sourceSyncer) updateChildren(snapshot *source.Snapshot, folders []sourc
 		if !same || a.renderer.MayChange(diff) {
 			a.markChanged(stored)
 		}
-		if !same || s.git != nil { // a directory's app has a revision of its own, which is the same then
+		if !same || !s.isDirectory() { // a directory's app has a revision of its own, which is the same then
 			a.folder.files, a.folder.fault, a.folder.removed = folder.Files, folder.Fault, false
 		}
 	}

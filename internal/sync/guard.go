@@ -99,14 +99,22 @@ func (t *try) sourceHold(stored state.App) string {
 	return t.round.sourceHold
 }
 
+// origin is the source's URL as it is stored. Another chart of the same repository is another place.
+func (s *sourceSyncer) origin() string {
+	if s.settings.Chart == "" {
+		return source.Redact(s.settings.URL)
+	}
+	return strings.TrimSuffix(source.Redact(s.settings.URL), "/") + "/" + s.settings.Chart
+}
+
 // setOrigin stores where an app's records come from.
 func (s *sourceSyncer) setOrigin(stored *state.App) {
-	stored.URL, stored.Path, stored.Globs = source.Redact(s.settings.URL), s.settings.Path, s.settings.Apps
+	stored.URL, stored.Path, stored.Globs = s.origin(), s.settings.Path, s.settings.Apps
 }
 
 // movedFrom says where an app's records came from, if the source's settings now point elsewhere.
 func (s *sourceSyncer) movedFrom(stored state.App) string {
-	if stored.URL == "" || stored.URL == source.Redact(s.settings.URL) && stored.Path == s.settings.Path && slices.Equal(stored.Globs, s.settings.Apps) {
+	if stored.URL == "" || stored.URL == s.origin() && stored.Path == s.settings.Path && slices.Equal(stored.Globs, s.settings.Apps) {
 		return ""
 	}
 	origin := stored.URL

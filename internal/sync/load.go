@@ -47,9 +47,9 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 		d, err = l.read(ctx)
 	}
 	if bad, ok := errors.AsType[*source.ContentError](err); ok {
-		d = &delta{revision: state.Revision(bad.Revision), inputs: a.inputs(), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}
+		d = &delta{revision: state.Revision(bad.Revision), inputs: a.allInputs(), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}
 		content := a.contentDespite(bad)
-		d.content, d.provisional = func() string { return content }, a.renderer.Provisional()
+		d.content, d.provisional = func() string { return content }, bad.Provisional || a.renderer.Provisional()
 	} else if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (l loader) changes() (changed []source.File, removed []string) {
 
 func (l loader) parse(ctx context.Context, changed []source.File, removed []string) (*delta, error) {
 	l.options.progress.Begin("Reading", len(changed), "file")
-	d := &delta{revision: state.Revision(l.snapshot.Revision), inputs: l.app.inputs(), content: sync.OnceValue(l.snapshot.Content), snapshot: l.snapshot, removed: removed, bytes: l.stored.Bytes}
+	d := &delta{revision: state.Revision(l.snapshot.Revision), inputs: l.app.allInputs(), content: sync.OnceValue(l.snapshot.Content), snapshot: l.snapshot, removed: removed, bytes: l.stored.Bytes}
 	files, err := l.loadFiles(ctx, changed)
 	if excess, ok := errors.AsType[object.Problem](err); ok {
 		return d.pastLimit(excess), nil

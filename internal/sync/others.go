@@ -36,7 +36,7 @@ func (r *round) findOthers(ctx context.Context, deltas []*delta) others {
 	}
 	o := others{deltas: slices.Clone(deltas), declares: map[object.Key]app.ID{}, drops: map[object.Key]app.ID{}, unreadable: map[app.ID]bool{}}
 	for _, s := range sources {
-		if s.git == nil || s.settings.URL == r.source.settings.URL {
+		if s.isDirectory() || s.settings.URL == r.source.settings.URL {
 			o.loadRest(ctx, s, s != r.source)
 		}
 	}
@@ -99,7 +99,7 @@ func (o *others) loadRest(ctx context.Context, s *sourceSyncer, fetch bool) {
 	if fetch {
 		// A folder that is gone takes over nothing. But what can't be fetched of the same repository may.
 		if err := s.fetch(ctx); err != nil {
-			if s.git != nil && !errors.As(err, new(*source.PathError)) {
+			if !s.isDirectory() && !errors.As(err, new(*source.PathError)) {
 				o.unreadable[s.root.id] = true
 			}
 			return
@@ -127,7 +127,7 @@ func (d *delta) hasJustBroken(rejected *state.Rejection) bool {
 	switch {
 	case rejected == nil || rejected.Content != d.content():
 		return true
-	case d.app.source.git != nil:
+	case !d.app.source.isDirectory():
 		return rejected.First == d.revision.ID
 	}
 	return time.Since(rejected.Since) < reconcile.PruneWindow

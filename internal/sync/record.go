@@ -93,7 +93,7 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 	}
 	txn.recordPrunes(t.app.id, t.plan, stored.Objects-growth(changes))
 	// A child that a commit leaves alone runs its source's revision, so that a thousand of them need no write.
-	followsSource := s.git != nil && d.leavesChildAlone() && stored.Revision.ID != ""
+	followsSource := !s.isDirectory() && d.leavesChildAlone() && stored.Revision.ID != ""
 	isNewRevision, endsWaves := stored.Revision.ID != d.revision.ID && !followsSource, stored.Wait != nil && stored.Wait.Started
 	newInputs := api.InputChanges(stored.Inputs, d.inputs)
 	isNewResolution, isFirst := !slices.Equal(stored.Inputs, d.inputs), stored.Revision.ID == ""

@@ -114,7 +114,7 @@ func (s *sourceSyncer) pollDelay(took time.Duration, changed bool) time.Duration
 		}
 		idle = idle && rejected == nil && wait == nil && a.status().fault == nil
 	}
-	if s.git == nil && idle {
+	if s.isDirectory() && idle {
 		return max(interval, min(rescanShare*took, maxBackoff))
 	}
 	return delay

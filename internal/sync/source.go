@@ -25,7 +25,8 @@ import (
 type sourceSyncer struct {
 	engine   *Engine
 	settings config.Source
-	git      *source.Git // nil for a directory
+	git      *source.Git     // nil unless it is a git repository
+	fetched  *source.Fetched // nil unless it is a chart or an artifact
 	log      *zap.Logger
 	root     *appSyncer
 	children atomic.Pointer[[]*appSyncer] // in the order of their IDs
@@ -51,7 +52,7 @@ type sourceSyncer struct {
 	progress            reconcile.Progress
 }
 
-// files is a git repository or a directory.
+// files is a git repository, a directory, a chart or an artifact.
 type files interface {
 	render.Files
 	Changed() <-chan struct{}
@@ -69,14 +70,22 @@ func newSourceSyncer(e *Engine, settings config.Source) *sourceSyncer {
 		URL: settings.URL, Ref: settings.Ref, Path: settings.Path, Exclude: settings.Exclude, Apps: settings.Apps,
 		Timeout: settings.Timeout, Remote: settings.Remote, SignedBy: settings.SignedBy,
 		CacheDir: filepath.Join(e.config.State, "git", settings.Name), Skip: []string{e.config.State},
+		Fetcher: e.inputs, Chart: settings.Chart, Interval: settings.Interval,
 	}
 	s := &sourceSyncer{engine: e, settings: settings, log: e.log.With(zap.String("source", settings.Name))}
 	s.nudged, s.rescheduled = make(chan struct{}, 1), make(chan struct{}, 1)
+	if settings.Chart != "" {
+		options.Values = settings.Helm.Values
+	}
+	switch {
+	case source.IsFetched(settings.URL, settings.Chart):
+		s.fetched = source.NewFetched(options)
+		s.files = s.fetched
 	// Only a commit has a signature, so a source that asks for one never reads a work tree.
-	if source.IsGit(settings.URL, settings.Ref) || len(settings.SignedBy) > 0 {
+	case source.IsGit(settings.URL, settings.Ref) || len(settings.SignedBy) > 0:
 		s.git = source.NewGit(options)
 		s.files = s.git
-	} else {
+	default:
 		s.files = source.NewDirectory(options)
 	}
 	s.root = newAppSyncer(s, app.Root(settings.Name))
@@ -86,6 +95,28 @@ func newSourceSyncer(e *Engine, settings config.Source) *sourceSyncer {
 	}
 	s.children.Store(&children)
 	return s
+}
+
+// isDirectory reports whether the files may change at any time. Any other source has revisions, which all its apps share.
+func (s *sourceSyncer) isDirectory() bool { return s.git == nil && s.fetched == nil }
+
+// helmValues returns the values files as a rendering names them.
+func (s *sourceSyncer) helmValues() []string {
+	names := slices.Clone(s.settings.Helm.Values)
+	for i, file := range names {
+		if s.settings.Chart != "" {
+			names[i] = source.ValuesName(i, file)
+		}
+	}
+	return names
+}
+
+// allInputs is inputs, after the chart or artifact that the source itself is. A child has that in its root's history.
+func (a *appSyncer) allInputs() state.Inputs {
+	if a.source.fetched == nil || !a.id.IsRoot() {
+		return a.inputs()
+	}
+	return append(state.Inputs{inputOf(a.source.fetched.Pin())}, a.inputs()...)
 }
 
 // retire stops the source for good, and releases its files.

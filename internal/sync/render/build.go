@@ -110,10 +110,11 @@ func isPlaceholder(committed []byte) bool {
 	return source.IsLFSPointer(committed) || sops.Encrypted(manifest.Decode(committed))
 }
 
-// actual returns a committed file's content, decrypted if need be. It refuses the build if it can't, as for an LFS pointer.
+// actual returns a committed file's content, fetched from Git LFS and decrypted if need be. It refuses the build if it can't.
 func (b *build) actual(name string, committed []byte, as use) ([]byte, error) {
-	if source.IsLFSPointer(committed) {
-		return nil, b.stop(b.refuse(name, 0, source.LFSPointer))
+	committed, err := b.withoutPointer(name, committed)
+	if err != nil {
+		return nil, err
 	}
 	text := manifest.Decode(committed)
 	if !sops.Encrypted(text) {

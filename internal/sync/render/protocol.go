@@ -33,7 +33,7 @@ type request interface {
 
 func registerRequests() {
 	for _, q := range []request{
-		filesRequest{}, fetchRequest{}, decryptRequest{}, generatedRequest{}, progress{}, result{},
+		filesRequest{}, lfsRequest{}, fetchRequest{}, decryptRequest{}, generatedRequest{}, progress{}, result{},
 		releaseRequest{}, capabilitiesRequest{}, lookupRequest{}, existingRequest{},
 	} {
 		gob.Register(q)
@@ -70,8 +70,12 @@ type fileReply struct {
 	Names    []string // for listFolder
 }
 
-func (queries filesRequest) answer(s *session) (any, error) {
-	var replies []fileReply
+func (queries filesRequest) answer(s *session) (replies any, _ error) {
+	s.conn.Untimed(func() { replies = queries.replies(s) }) // a path may lead into a submodule that has yet to be fetched
+	return replies, nil
+}
+
+func (queries filesRequest) replies(s *session) (replies []fileReply) {
 	for size := 0; len(replies) < len(queries) && size < maxBatch; {
 		q := queries[len(replies)]
 		reply, isFetched := s.fetches.queryFile(q)
@@ -91,7 +95,7 @@ func (queries filesRequest) answer(s *session) (any, error) {
 		}
 		replies, size = append(replies, reply), size+len(reply.Content)
 	}
-	return replies, nil
+	return replies
 }
 
 // decryptRequest has the daemon run sops, so that no worker has the keys.

@@ -64,6 +64,9 @@ type rendering struct {
 	commit     *source.Snapshot // at which the inputs were last found to hold
 }
 
+// inlineValues is the name under which a chart reads the values that the settings hold.
+const inlineValues = "(inline values)"
+
 // settleTries bounds the wait for a directory that is never still.
 const settleTries = 50
 
@@ -140,11 +143,16 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 		if err != nil {
 			return nil, err
 		}
+		settings := s.Settings
+		if settings.Helm.Inline != "" {
+			tree.Add(path.Join(settings.Path, inlineValues), []byte(settings.Helm.Inline))
+			settings.Helm.Values = append(slices.Clip(settings.Helm.Values), inlineValues)
+		}
 		if s.kept != nil && s.kept.Tool == tool && tree.Holds(s.kept.inputs) {
 			s.kept.commit = plain
 			return s.kept, nil
 		}
-		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: s.Settings, target: s.Target, open: s.Open, generated: s.Generated, fetcher: s.Fetcher})
+		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, target: s.Target, open: s.Open, generated: s.Generated, fetcher: s.Fetcher})
 		if wait := tree.Unsettled(); wait > 0 && tries < settleTries && ctx.Err() == nil {
 			time.Sleep(wait)
 			continue

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"strings"
@@ -17,6 +18,9 @@ type commit struct {
 	revision Revision
 	tree     plumbing.Hash
 	indexes  map[string]map[string]entry // folders that links pass through, by path
+
+	git       *Git   // its repository, for a source's commit
+	mountedAt string // a submodule's folder in the source, ending in a slash
 }
 
 func openCommit(o *objects, id plumbing.Hash) (*commit, error) {
@@ -33,9 +37,26 @@ func revisionOf(c *object.Commit) Revision {
 
 func (c *commit) root() entry { return entry{kind: folderEntry, id: c.tree} }
 
+// holding returns the commit whose repository has an entry's object.
+func (c *commit) holding(e entry) *commit { return cmp.Or(e.in, c) }
+
+// access runs a read of an entry's object. A submodule repairs its own damage, and the caller that of c.
+func (c *commit) access(e entry, read func(*objects) error) error {
+	if e.in == nil {
+		return read(c.objects)
+	}
+	return e.in.git.repairing(plumbing.NewHash(e.in.revision.ID), func() error { return read(e.in.objects) })
+}
+
+func (c *commit) blob(file entry) (content []byte, err error) {
+	err = c.access(file, func(o *objects) (err error) { _, content, err = o.read(file.id); return err })
+	return content, err
+}
+
 func (c *commit) list(folder entry) ([]entry, error) {
 	var tree object.Tree
-	if err := c.objects.decode(folder.id, &tree); err != nil {
+	err := c.access(folder, func(o *objects) error { return o.decode(folder.id, &tree) })
+	if err != nil {
 		return nil, err
 	}
 	entries, parent := make([]entry, len(tree.Entries)), folder.prefix()
@@ -43,7 +64,7 @@ func (c *commit) list(folder entry) ([]entry, error) {
 		if item.Name == "" || strings.Contains(item.Name, "/") {
 			return nil, errBadName
 		}
-		entries[i] = entry{parent: parent, name: item.Name, id: item.Hash}
+		entries[i] = entry{parent: parent, name: item.Name, id: item.Hash, in: folder.in}
 		switch item.Mode {
 		case filemode.Dir:
 			entries[i].kind = folderEntry
@@ -76,7 +97,7 @@ func (c *commit) find(folder entry, name string) (entry, error) {
 }
 
 func (c *commit) target(link entry) (string, error) {
-	_, target, err := c.objects.read(link.id)
+	target, err := c.blob(link)
 	if err == nil && path.IsAbs(string(target)) {
 		err = errLinkOutside
 	}

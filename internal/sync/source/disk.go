@@ -56,6 +56,9 @@ func (d *disk) list(folder entry) ([]entry, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
+	if len(items) == 0 && isAbsentSubmodule(path) { // to take it for empty would prune its objects
+		return nil, errNotCheckedOut
+	}
 	// The folder is stamped after it is listed, so that a removal in between shows as recent.
 	after, err := d.stat(path)
 	if err != nil {
@@ -107,6 +110,9 @@ func (d *disk) target(link entry) (string, error) {
 	}
 	return "", errLinkOutside
 }
+
+// enter is never called: a submodule that is checked out is a folder like any other.
+func (d *disk) enter(entry) (entry, error) { return entry{}, errSpecial }
 
 func (d *disk) leadsToFile(link entry) bool {
 	info, err := os.Stat(d.locate(link))

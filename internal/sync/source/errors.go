@@ -29,6 +29,8 @@ type ContentError struct {
 	Path     string
 	Line     int // zero if unknown
 	Reason   string
+	// Provisional says that it may pass while the revision stays, as when a server comes back.
+	Provisional bool
 }
 
 func (e *ContentError) Error() string { return strings.TrimPrefix(e.Path+": "+e.Reason, ": ") }
@@ -40,14 +42,15 @@ type fault string
 func (f fault) Error() string { return string(f) }
 
 const (
-	errLinkLoop     fault = "the symbolic link forms a loop; remove it or exclude it"
-	errLinkOutside  fault = "the symbolic link leads out of the source; move its target in, or exclude it"
-	errLinkDangling fault = "the symbolic link leads nowhere; restore its target, remove it or exclude it"
-	errLinkFanOut   fault = "symbolic links lead to the same folders too many times; remove or exclude some"
-	errGitFolder    fault = "the path leads into .git, which may hold credentials and is never read; remove it or exclude it"
-	errSubmodule    fault = "submodules are not read; exclude this one, or add its repository as a source of its own"
-	errSpecial      fault = "not a regular file; remove it or exclude it"
-	errBadName      fault = "the folder holds a name that git does not allow; run git fsck"
+	errLinkLoop      fault = "the symbolic link forms a loop; remove it or exclude it"
+	errLinkOutside   fault = "the symbolic link leads out of the source; move its target in, or exclude it"
+	errLinkDangling  fault = "the symbolic link leads nowhere; restore its target, remove it or exclude it"
+	errLinkFanOut    fault = "symbolic links lead to the same folders too many times; remove or exclude some"
+	errGitFolder     fault = "the path leads into .git, which may hold credentials and is never read; remove it or exclude it"
+	errUndeclared    fault = "this submodule has no url in .gitmodules; add it with `git submodule add`, remove it or exclude it"
+	errNotCheckedOut fault = "this submodule is not checked out; run `git submodule update --init --recursive`, or exclude it"
+	errSpecial       fault = "not a regular file; remove it or exclude it"
+	errBadName       fault = "the folder holds a name that git does not allow; run git fsck"
 )
 
 var errTooLarge = fault(fmt.Sprintf("the file is larger than %d MiB; split it or exclude it", MaxFileSize>>20))

@@ -2,10 +2,12 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"golang.org/x/sync/singleflight"
 )
 
 // repository is where a git source finds commits: on this machine, or on a remote.
@@ -25,22 +27,60 @@ type Git struct {
 
 	mu         sync.Mutex // go-git's storage is not safe even for concurrent reads
 	objects    *objects
-	repository repository
+	repository repository // nil until the first Snapshot
+	routed     Options    // the repository's, after mirrors and credentials
 	last       *Snapshot
 	opened     *commit
 	attempt    attempt // the latest
+
+	modules   map[string]*module // by path
+	depth     int                // of a submodule: how many repositories hold it
+	localCopy string             // of a submodule: where the work tree's repository has it
+	downloads singleflight.Group // of LFS objects
 }
 
 // NewGit returns a git source. It reads nothing until the first Snapshot.
 func NewGit(o Options) *Git {
-	g := &Git{options: o, objects: &objects{}}
+	g := &Git{options: o, objects: &objects{}, modules: map[string]*module{}}
 	g.lifetime, g.end = context.WithCancel(context.Background())
-	if isRemote(o.URL) {
-		g.repository = newRemote(o, g.objects)
-	} else {
-		g.repository = &local{location: o.URL, ref: o.Ref, objects: g.objects}
-	}
 	return g
+}
+
+// route opens the repository that the URL leads to, unless it is open. A reload may change that.
+func (g *Git) route() (err error) {
+	next := g.options
+	if g.localCopy != "" {
+		next.URL = g.localCopy
+	} else {
+		next, err = next.routed()
+	}
+	if err != nil {
+		return err
+	}
+	if g.repository != nil && next.URL == g.routed.URL && next.Remote == g.routed.Remote {
+		return nil
+	}
+	if g.repository != nil {
+		err = g.repository.close()
+		g.objects.close()
+		g.objects.dir = ""
+	}
+	g.routed, g.repository = next, &local{location: next.URL, ref: next.Ref, objects: g.objects}
+	if isRemote(next.URL) {
+		g.repository = newRemote(next, g.objects)
+	}
+	return err
+}
+
+func (g *Git) head(ctx context.Context) (plumbing.Hash, error) {
+	err := g.route()
+	if _, isLocal := g.repository.(*local); isLocal && err == nil {
+		err = checkTransport(g.routed.Remote, "file")
+	}
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	return g.repository.head(ctx)
 }
 
 // Snapshot returns the commit that the ref names now, as the same pointer as
@@ -48,13 +88,8 @@ func NewGit(o Options) *Git {
 func (g *Git) Snapshot(ctx context.Context) (*Snapshot, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.attempt = attempt{ctx: ctx}
-	if _, ok := g.repository.(*local); ok {
-		if err := checkTransport(g.options.Remote, "file"); err != nil {
-			return nil, err
-		}
-	}
-	id, err := g.repository.head(ctx)
+	g.beginAttempt(ctx)
+	id, err := g.head(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +106,11 @@ func (g *Git) Snapshot(ctx context.Context) (*Snapshot, error) {
 func (g *Git) Tree(snapshot *Snapshot) (*Tree, error) {
 	id := plumbing.NewHash(snapshot.Revision.ID)
 	t := &Tree{inputs: Inputs{}, read: func(file entry) ([]byte, error) {
-		return g.read(snapshot.Revision, File{Path: file.path(), Hash: file.id.String()})
+		return g.readBlob(snapshot.Revision, &file, false)
 	}}
+	t.readLFS = func(file entry, pointer []byte) ([]byte, error) {
+		return g.followPointer(snapshot.Revision, file, pointer)
+	}
 	t.guard = func(access func() error) error {
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -85,12 +123,18 @@ func (g *Git) Tree(snapshot *Snapshot) (*Tree, error) {
 func (g *Git) Changed() <-chan struct{} { return nil }
 
 // Close ends any repair, and releases the repository's open files.
-func (g *Git) Close() error {
+func (g *Git) Close() (err error) {
 	g.end()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.objects.close()
-	return g.repository.close()
+	for _, m := range g.modules {
+		err = errors.Join(err, m.git.Close())
+	}
+	if g.repository == nil {
+		return err
+	}
+	return errors.Join(err, g.repository.close())
 }
 
 func (g *Git) load(ctx context.Context, id plumbing.Hash) (*Snapshot, error) {
@@ -124,20 +168,51 @@ func (g *Git) commit(id plumbing.Hash) (*commit, error) {
 		if err != nil {
 			return nil, err
 		}
-		g.opened = c
+		g.opened, c.git = c, g
 	}
 	return g.opened, nil
 }
 
-func (g *Git) read(revision Revision, file File) (content []byte, err error) {
+// read returns a listed file's content, which for a Git LFS pointer is what that stands for.
+func (g *Git) read(revision Revision, file File) ([]byte, error) {
+	e := entry{name: file.Path, id: plumbing.NewHash(file.Hash)}
+	content, err := g.readBlob(revision, &e, true)
+	if err == nil && IsLFSPointer(content) {
+		return g.followPointer(revision, e, content)
+	}
+	return content, err
+}
+
+// readBlob with locate first finds out which submodule has the file, if any.
+func (g *Git) readBlob(revision Revision, file *entry, locate bool) (content []byte, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	err = g.repairing(plumbing.NewHash(revision.ID), func() (err error) {
-		_, content, err = g.objects.read(plumbing.NewHash(file.Hash))
+	id, path := plumbing.NewHash(revision.ID), file.path()
+	err = g.repairing(id, func() error {
+		c, err := g.commit(id)
+		if err == nil && locate && len(g.modules) > 0 {
+			var found entry
+			found, err = resolve(c, path)
+			file.in = found.in
+		}
+		if err == nil {
+			content, err = c.blob(*file)
+		}
 		return err
 	})
 	if err != nil {
-		return nil, in(revision, at(file.Path, fmt.Errorf("%s: %w", file.Path, err)))
+		return nil, in(revision, at(path, fmt.Errorf("%s: %w", path, err)))
 	}
 	return content, nil
+}
+
+func (g *Git) followPointer(revision Revision, file entry, pointer []byte) ([]byte, error) {
+	g.mu.Lock()
+	c, err := g.commit(plumbing.NewHash(revision.ID))
+	g.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	content, err := g.readLFS(c.holding(file), file.path(), pointer)
+	return content, in(revision, err)
 }

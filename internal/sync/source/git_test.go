@@ -93,14 +93,14 @@ func TestRefs(t *testing.T) {
 	})
 }
 
-func TestSubmodule(t *testing.T) {
+func TestUndeclaredSubmodule(t *testing.T) {
 	eachTransport(t, func(t *testing.T, repo *gittest.Repo, server *gittest.Server, source func(Options) anySource) {
 		repo.Write("dev/a.yaml", "1")
 		repo.Git("update-index", "--add", "--cacheinfo", "160000,"+repo.Commit("first")+",prod/vendor")
 		repo.Git("commit", "-m", "submodule")
 		server.Push()
 		for _, path := range []string{"", "prod/vendor", "prod/vendor/deploy"} {
-			content, ok := errors.AsType[*ContentError](failure(t, source(Options{Path: path}), "submodules are not read"))
+			content, ok := errors.AsType[*ContentError](failure(t, source(Options{Path: path}), "has no url in .gitmodules"))
 			if !ok || content.Revision.Message != "submodule" {
 				t.Errorf("path %q: got %#v", path, content)
 			}

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -11,12 +12,14 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
 	"syncd/internal/config"
+	"syncd/internal/sync/input"
 )
 
 // defaultUsername is the name that a GitHub App's token needs. Personal tokens
@@ -29,7 +32,7 @@ func (r *remote) prepareHTTP(s *session, endpoint *transport.Endpoint) (transpor
 		return nil, nil, err
 	}
 	endpoint.User, endpoint.Password = "", "" // go-git quotes the endpoint in errors
-	trusting, err := r.http.trusting(r.options.Remote.CAFile)
+	trusting, err := r.http.of(r.options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -79,7 +82,39 @@ func isLoopback(host string) bool {
 // Given a CA, go-git would open new ones for each poll, and leave them open.
 type connections struct {
 	transport *http.Transport
-	ca        []byte // what transport trusts besides the system's roots
+	ca        []byte                                                               // what transport trusts besides the system's roots
+	dial      func(ctx context.Context, network, address string) (net.Conn, error) // nil for any address
+}
+
+// of returns the transport for a repository. If content named its URL, every request obeys the rules for addresses.
+func (c *connections) of(o Options) (http.RoundTripper, error) {
+	if o.namedBy == nil {
+		return c.trusting(o.Remote.CAFile)
+	}
+	c.dial = o.Fetcher.Dial
+	direct, err := c.trusting(o.Remote.CAFile)
+	return checkedTransport{direct, o.Fetcher}, err
+}
+
+// checkedTransport makes direct connections, whose addresses are checked as they are dialled.
+type checkedTransport struct {
+	direct  *http.Transport
+	fetcher *input.Fetcher
+}
+
+func (t checkedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	proxy, err := http.ProxyFromEnvironment(request)
+	if err != nil || proxy == nil {
+		return t.direct.RoundTrip(request)
+	}
+	port := cmp.Or(request.URL.Port(), strconv.Itoa(usualPorts[request.URL.Scheme]))
+	err = t.fetcher.CheckAddress(request.Context(), net.JoinHostPort(request.URL.Hostname(), port))
+	if err != nil {
+		return nil, err
+	}
+	proxied := t.direct.Clone() // the proxy itself may be on loopback
+	proxied.DialContext, proxied.DisableKeepAlives = nil, true
+	return proxied.RoundTrip(request)
 }
 
 // trusting returns a transport that trusts what caFile holds now.
@@ -94,6 +129,9 @@ func (c *connections) trusting(caFile string) (_ *http.Transport, err error) {
 		return c.transport, nil
 	}
 	next := http.DefaultTransport.(*http.Transport).Clone()
+	if c.dial != nil {
+		next.DialContext = c.dial
+	}
 	if caFile != "" {
 		roots, err := x509.SystemCertPool()
 		if err != nil {

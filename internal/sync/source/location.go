@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"syncd/internal/sync/input"
 )
 
 var (
@@ -53,6 +55,9 @@ func localPath(location string) string {
 // Redact returns a source's URL without credentials. Over HTTP the user name
 // and the query go too, since either may be a token.
 func Redact(location string) string {
+	if strings.HasPrefix(location, "oci://") { // its @ may start a digest
+		return input.Redact(location)
+	}
 	scheme := schemeURL.FindString(location)
 	rest := location[len(scheme):]
 	if scheme == "" || scheme == "file://" {

@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"syncd/internal/config"
+	"syncd/internal/sync/input"
 )
 
 // Options describe one source, with Path and Exclude as package config has checked them.
@@ -22,6 +23,16 @@ type Options struct {
 	Timeout  time.Duration // for one exchange with a remote; zero is defaultTimeout
 	Remote   config.Remote
 	SignedBy []string // files of the public keys that may sign a commit; none asks for no signature
+	// Fetcher has the mirrors, the credentials and the rules for addresses. Only a source
+	// that is a directory, or has no submodule and no LFS file, does without one.
+	Fetcher *input.Fetcher
+
+	Chart    string        // the name of a chart in the repository at URL
+	Values   []string      // its values files, as absolute paths
+	Interval time.Duration // how often a range or a tag is resolved again
+
+	// namedBy is the source whose content gave the URL, and nil if the configuration gave it.
+	namedBy *Options
 }
 
 const defaultTimeout = 2 * time.Minute

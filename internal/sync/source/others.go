@@ -97,7 +97,7 @@ func (c *commit) sniff(file entry, name string, previous *node) (*node, []byte, 
 	if previous != nil && previous.hash == file.id {
 		return previous, nil, nil
 	}
-	_, content, err := c.objects.read(file.id)
+	content, err := c.blob(file)
 	if errors.Is(err, errTooLarge) {
 		err = nil
 	}

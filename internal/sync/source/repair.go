@@ -13,6 +13,13 @@ type attempt struct {
 	failure  error // of the repair
 }
 
+// attemptContext returns the context of a fetch that a read needs. It ends with the attempt's, or at Close.
+func (g *Git) attemptContext() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(g.attempt.ctx)
+	stop := context.AfterFunc(g.lifetime, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
 // repairing runs an access to a commit's objects, and again after a repair if it finds damage.
 // An attempt gets one repair, or a remote that is down would be tried for every file. g.mu must be held.
 func (g *Git) repairing(commit plumbing.Hash, access func() error) error {
@@ -21,9 +28,8 @@ func (g *Git) repairing(commit plumbing.Hash, access func() error) error {
 		return err
 	}
 	if !g.attempt.repaired {
-		ctx, cancel := context.WithCancel(g.attempt.ctx)
+		ctx, cancel := g.attemptContext()
 		defer cancel()
-		defer context.AfterFunc(g.lifetime, cancel)()
 		g.attempt.repaired, g.attempt.failure = true, g.repository.repair(ctx, commit, err)
 		if g.attempt.failure == nil {
 			return access()

@@ -22,9 +22,10 @@ type session struct {
 	refs   *packp.AdvRefs
 	// multiACK is for a server that insists on it. go-git can't negotiate that
 	// way, so such a server is never told what the cache holds.
-	multiACK bool
-	secrets  []string // what no error may show
-	movedTo  string   // the other host that a redirect led to, if any
+	multiACK  bool
+	secrets   []string // what no error may show
+	movedTo   string   // the other host that a redirect led to, if any
+	ofContent bool     // the URL is a submodule's
 }
 
 // exchange lists the remote's refs and calls use, all within the source's timeout.
@@ -36,7 +37,7 @@ func (r *remote) exchange(ctx context.Context, use func(context.Context, *sessio
 		return fmt.Errorf("%s is not a valid git URL; check its port, and percent-encode any credentials, and any @ in its path", Redact(o.URL))
 	}
 	_, query, _ := strings.Cut(endpoint.Path, "?")
-	s := &session{multiACK: isAzure(endpoint.Host, endpoint.Path), secrets: []string{endpoint.Password, query}}
+	s := &session{multiACK: isAzure(endpoint.Host, endpoint.Path), secrets: []string{endpoint.Password, query}, ofContent: o.namedBy != nil}
 
 	limited, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
@@ -78,6 +79,8 @@ func (s *session) explain(err error) string {
 		return "the repository has no commits; push one"
 	case refused && s.movedTo != "":
 		return fmt.Sprintf("the server redirects to %s, which wants credentials and is sent none; if you trust it, put it in the url", s.movedTo)
+	case refused && s.ofContent:
+		return "the server refused access; add a [[credential]] whose url covers it, with a token that may read the repository"
 	case refused:
 		return "the server refused access; set token_file or token_env to a token that may read the repository, and username if the token needs one"
 	case errors.Is(err, transport.ErrRepositoryNotFound):

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"syncd/internal/config"
 	"syncd/internal/gittest"
 )
 
@@ -28,6 +29,9 @@ func must(t testing.TB, err error) {
 }
 
 func open(t testing.TB, o Options) anySource {
+	if o.Fetcher == nil {
+		o.Fetcher = fetcherFor(t, config.Config{Sources: []config.Source{{URL: o.URL, Remote: o.Remote}}})
+	}
 	var s anySource = NewDirectory(o)
 	if IsGit(o.URL, o.Ref) {
 		s = NewGit(o)

@@ -80,14 +80,23 @@ func prepareSSH(ctx context.Context, r config.Remote, endpoint *transport.Endpoi
 		if _, err := os.Stat(r.KnownHostsFile); err != nil {
 			return nil, fmt.Errorf("reading known_hosts_file: %w", err)
 		}
-		hosts, err := gitssh.NewKnownHostsDb(r.KnownHostsFile)
+		err := login.trust(sshAddress(endpoint), r.KnownHostsFile)
 		if err != nil {
 			return nil, fmt.Errorf("reading known_hosts_file: %w; give lines as ssh-keyscan prints them", err)
 		}
-		// Without the algorithms, a host may show a key of another type than the listed one, and be refused.
-		login.HostKeyCallback, login.HostKeyAlgorithms = hosts.HostKeyCallback(), hosts.HostKeyAlgorithms(sshAddress(endpoint))
 	}
 	return login, nil
+}
+
+// trust has a host's key checked against known_hosts files. With none, it takes the default ones.
+func (l *sshLogin) trust(address string, files ...string) error {
+	hosts, err := gitssh.NewKnownHostsDb(files...)
+	if err != nil {
+		return err
+	}
+	// Without the algorithms, a host may show a key of another type than the listed one, and be refused.
+	l.HostKeyCallback, l.HostKeyAlgorithms = hosts.HostKeyCallback(), hosts.HostKeyAlgorithms(address)
+	return nil
 }
 
 // sshAddress returns the address that go-git dials, which ~/.ssh/config may change.

@@ -11,6 +11,7 @@ import (
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 
 	"syncd/internal/config"
+	"syncd/internal/sync/input"
 )
 
 func (r *remote) connect(ctx context.Context, s *session, endpoint *transport.Endpoint) (transport.UploadPackSession, error) {
@@ -25,6 +26,9 @@ func (r *remote) connect(ctx context.Context, s *session, endpoint *transport.En
 		protocol, auth, err = r.prepareHTTP(s, endpoint)
 	case "ssh":
 		protocol = gitssh.DefaultClient
+		if r.options.namedBy != nil {
+			return dialPublished(ctx, r.options.Fetcher, input.Route{Remote: r.options.Remote}, endpoint)
+		}
 		auth, err = prepareSSH(ctx, r.options.Remote, endpoint)
 	case "git":
 		protocol = gitdaemon.DefaultClient

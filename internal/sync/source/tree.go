@@ -18,9 +18,12 @@ type Tree struct {
 	volume volume
 	read   func(file entry) ([]byte, error)
 	// guard runs one access to the volume.
-	guard  func(access func() error) error
-	inputs Inputs
-	fault  error
+	guard func(access func() error) error
+	// readLFS is nil unless the source is git.
+	readLFS func(file entry, pointer []byte) ([]byte, error)
+	added   map[string][]byte
+	inputs  Inputs
+	fault   error
 }
 
 // Stat reports whether a path exists, and whether it is a folder.
@@ -65,7 +68,7 @@ func (t *Tree) List(path string) (names []string, err error) {
 	return names, nil
 }
 
-// Read returns a file's content.
+// Read returns a file's content as it was committed, which may be a Git LFS pointer.
 func (t *Tree) Read(path string) ([]byte, error) {
 	e, err := t.find(question{read, path})
 	if err != nil {
@@ -75,7 +78,10 @@ func (t *Tree) Read(path string) ([]byte, error) {
 		t.inputs[question{read, path}] = answer{exists: true, kind: e.kind}
 		return nil, fmt.Errorf("%s is a folder", path)
 	}
-	content, err := t.read(e)
+	content, isAdded := t.added[path]
+	if !isAdded {
+		content, err = t.read(e)
+	}
 	if err != nil {
 		return nil, t.fail(path, err)
 	}
@@ -83,7 +89,32 @@ func (t *Tree) Read(path string) ([]byte, error) {
 	return content, nil
 }
 
+// ReadLFS returns the content that the Git LFS pointer at a path stands for. The error is a *ContentError if it can't be had.
+func (t *Tree) ReadLFS(path string) ([]byte, error) {
+	var file entry
+	err := t.guard(func() (err error) { file, err = resolve(t.volume, path); return err })
+	if err != nil || t.readLFS == nil || file.kind != fileEntry { // it may be in a packaged chart
+		return nil, &ContentError{Path: path, Reason: LFSPointer}
+	}
+	pointer, err := t.read(file)
+	if err != nil {
+		return nil, err
+	}
+	return t.readLFS(file, pointer)
+}
+
+// Add gives the tree a file that is not the source's. It can be read, and is in no listing.
+func (t *Tree) Add(path string, content []byte) {
+	if t.added == nil {
+		t.added = map[string][]byte{}
+	}
+	t.added[path] = content
+}
+
 func (t *Tree) find(q question) (e entry, err error) {
+	if _, isAdded := t.added[q.path]; isAdded {
+		return entry{name: q.path}, nil
+	}
 	links := &linkCounter{volume: t.volume}
 	err = t.guard(func() (err error) { e, err = resolve(links, q.path); return err })
 	if links.followed > 0 || q.path != "" && (q.path == "." || !fs.ValidPath(q.path)) {
@@ -95,13 +126,11 @@ func (t *Tree) find(q question) (e entry, err error) {
 		return e, fmt.Errorf("%s: %w", q.path, fs.ErrNotExist)
 	case err != nil:
 		return e, t.fail(q.path, err)
-	case e.kind == submoduleEntry:
-		return e, t.fail(q.path, errSubmodule)
 	}
 	return e, nil
 }
 
-// linkCounter counts the links that are followed in a volume.
+// linkCounter counts the links and submodules that are followed in a volume.
 type linkCounter struct {
 	volume
 	followed int
@@ -110,6 +139,11 @@ type linkCounter struct {
 func (c *linkCounter) target(link entry) (string, error) {
 	c.followed++
 	return c.volume.target(link)
+}
+
+func (c *linkCounter) enter(submodule entry) (entry, error) {
+	c.followed++
+	return c.volume.enter(submodule)
 }
 
 func (t *Tree) fail(path string, err error) error {

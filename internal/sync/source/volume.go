@@ -18,6 +18,8 @@ type volume interface {
 	find(folder entry, name string) (entry, error)
 	// target returns a link's text, in which a leading slash is the volume's root.
 	target(link entry) (string, error)
+	// enter returns a submodule as a folder.
+	enter(submodule entry) (entry, error)
 	// leadsToFile reports whether a link that leaves the volume is known not to be a folder.
 	leadsToFile(link entry) bool
 	// file returns the node of a regular file; previous, which may be nil, if that still fits.
@@ -45,6 +47,7 @@ type entry struct {
 	name   string
 	kind   entryKind
 	id     plumbing.Hash // zero unless the volume is a commit
+	in     *commit       // the submodule's commit, if it is in one
 }
 
 func (e entry) path() string { return e.parent + e.name }
@@ -71,8 +74,6 @@ func resolve(v volume, name string) (entry, error) {
 		here, step := trail[len(trail)-1], rest[0]
 		rest = rest[1:]
 		switch {
-		case here.kind == submoduleEntry:
-			return entry{}, errSubmodule
 		case here.kind != folderEntry:
 			return entry{}, fs.ErrNotExist
 		case step == "" || step == ".":
@@ -86,6 +87,9 @@ func resolve(v volume, name string) (entry, error) {
 			continue
 		}
 		next, err := v.find(here, step)
+		if err == nil && next.kind == submoduleEntry {
+			next, err = v.enter(next)
+		}
 		if err != nil {
 			return entry{}, err
 		}

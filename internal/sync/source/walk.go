@@ -50,8 +50,6 @@ func (w *walk) visit(ctx context.Context, e entry, path, name string, previous *
 		return w.folder(ctx, e, asFolder(path), name, previous)
 	case fileEntry:
 		return w.volume.file(e, name, previous)
-	case submoduleEntry:
-		return nil, errSubmodule
 	default:
 		return nil, errSpecial
 	}
@@ -110,6 +108,12 @@ func (w *walk) member(ctx context.Context, e entry, path string, previousFolder 
 	if strings.HasPrefix(name, ".") || w.selection.excludes(path) {
 		return nil, false, nil
 	}
+	if e.kind == submoduleEntry {
+		e, err = w.volume.enter(e)
+		if err != nil {
+			return nil, false, err
+		}
+	}
 	if e.kind == linkEntry {
 		w.links++
 		target, ok, err := follow(w.volume, e)
@@ -125,7 +129,7 @@ func (w *walk) member(ctx context.Context, e entry, path string, previousFolder 
 	switch {
 	case e.kind == folderEntry:
 		name += "/"
-	case e.kind == submoduleEntry, isManifest(name):
+	case isManifest(name):
 	case e.kind != fileEntry:
 		return nil, false, nil
 	case languageOf(path) == "" && !w.selection.listsJsonnet(path):
