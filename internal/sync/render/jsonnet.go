@@ -9,12 +9,12 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/google/go-jsonnet"
 	"github.com/google/go-jsonnet/ast"
-	"sigs.k8s.io/yaml"
 
 	"syncd/internal/config"
 	"syncd/internal/sync/manifest"
@@ -133,6 +133,9 @@ func (im *importer) refuse(err error) error {
 	return b.refuse(file, line, message)
 }
 
+// unprintable matches what JSON may hold as it is, and YAML only as an escape.
+var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
 // manifestsIn returns the objects in a JSON value as YAML documents. They may be nested in arrays and maps.
 // A value with other data and no object gives a document that is no manifest, and so is skipped as a values.yaml is.
 func manifestsIn(output string) (string, error) {
@@ -152,12 +155,12 @@ func manifestsIn(output string) (string, error) {
 	}
 	var text strings.Builder
 	for _, tree := range found.objects {
-		document, err := yaml.Marshal(tree)
+		document, err := json.Marshal(tree)
 		if err != nil {
 			return "", err
 		}
-		text.WriteString("---\n")
-		text.Write(document)
+		escaped := unprintable.ReplaceAllStringFunc(string(document), func(character string) string { return fmt.Sprintf(`\u%04x`, []rune(character)[0]) })
+		text.WriteString("---\n" + escaped + "\n")
 	}
 	return text.String(), nil
 }
