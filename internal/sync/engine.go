@@ -97,6 +97,7 @@ func (e *Engine) Inputs() *input.Fetcher { return e.inputs }
 func (e *Engine) Run(ctx context.Context) {
 	defer e.startSources(ctx)()
 	var running sync.WaitGroup
+	running.Go(func() { e.collectInputsDaily(ctx) })
 	if e.remote != nil { // apart from the rest, which may wait for the cluster
 		running.Go(func() { e.repeat(ctx, e.Observe) })
 		e.repeat(ctx, func() error { return e.Tick(ctx, time.Now()) })

@@ -102,7 +102,7 @@ func (e helmEntry) inflate(namespace string) (resources []string, err error) {
 		return nil, err
 	}
 	files, err := e.template(chartJob{
-		chart: c, values: values, release: release, namespace: cmp.Or(e.HelmChart.Namespace, namespace, object.DefaultNamespace),
+		chart: c, values: values, release: release, namespace: cmp.Or(e.Namespace, namespace, object.DefaultNamespace),
 		kubeVersion: cmp.Or(e.KubeVersion, e.task.Helm.KubeVersion), apiVersions: e.ApiVersions, includeCRDs: e.IncludeCRDs,
 	})
 	if err != nil {

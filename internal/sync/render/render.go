@@ -56,13 +56,14 @@ func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) 
 			return nil, false, fault
 		}
 		return r, false, nil
-	case fetches.fault != nil:
-		r.err = fetches.fault
-		return r, true, nil
 	case err != nil:
 		r.err = &source.ContentError{Path: s.file, Reason: reason}
 		r.late = errors.Is(err, worker.ErrTime) || errors.Is(err, worker.ErrDied) // a busy machine may be the cause
 		return r, !s.provisional, nil
+	}
+	if fetches.fault != nil {
+		r.err = fetches.fault
+		return r, true, nil
 	}
 	if len(s.result.Generated) > 0 {
 		if err := j.generated.Keep(s.result.Generated); err != nil {
