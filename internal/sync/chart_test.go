@@ -27,6 +27,7 @@ func (w *world) secretValue(name, key string) string {
 	secret := w.View().Store.Get(object.Secret.Key("default", name))
 	if secret == nil {
 		w.Fatalf("there is no Secret %s", name)
+		return ""
 	}
 	return string(secret.Decode().(*corev1.Secret).Data[key])
 }
