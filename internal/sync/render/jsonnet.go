@@ -151,7 +151,7 @@ func manifestsIn(output string) (string, error) {
 	if found.stray != "" && len(found.objects) == 0 {
 		return "evaluated: to data without objects\n", nil
 	} else if found.stray != "" {
-		return "", fmt.Errorf("%s is neither an object with apiVersion and kind, nor an array or map of such; add those two, or hide the field with ::", found.stray)
+		return "", fmt.Errorf("%s is neither an object with apiVersion and kind, nor an array or map of such; add those two, or use :: to hide the field", found.stray)
 	}
 	var text strings.Builder
 	for _, tree := range found.objects {

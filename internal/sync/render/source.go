@@ -29,7 +29,7 @@ type Files interface {
 type Source struct {
 	Files
 	Settings  config.Source
-	Git       bool
+	Git       bool // the files have revisions that never change, as all but a directory have
 	Open      sops.Opener
 	Generated GeneratedValues
 	Fetcher   *input.Fetcher

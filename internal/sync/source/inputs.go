@@ -27,7 +27,7 @@ const (
 	read
 )
 
-// indirectPaths is among the inputs if a path was not the plain one of its entry, as when it led through a link.
+// indirectPaths is among the inputs if a path was not the plain one of its entry, as when it led through a link or into a submodule.
 // The paths alone then don't say which changes matter.
 var indirectPaths = question{stat, "/"}
 

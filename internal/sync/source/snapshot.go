@@ -1,7 +1,7 @@
-// Package source turns a git repository or a directory into immutable
+// Package source turns a git repository, a directory, a chart or an artifact into immutable
 // snapshots of files with content hashes.
 //
-// Both kinds of source present a revision as a volume, and one walk over a
+// Each kind of source presents a revision as a volume, and one walk over a
 // volume applies the rules for paths, exclusions and links. The result is a
 // tree of hashed nodes that shares unchanged subtrees with the snapshot before
 // it, so comparing two snapshots costs what changed between them.
@@ -12,9 +12,9 @@ import (
 	"time"
 )
 
-// Revision identifies a snapshot. Only git gives an author, a message and a time.
+// Revision identifies a snapshot. Only git gives an author and a time.
 type Revision struct {
-	ID      string // the full commit hash, or a hash of a directory's content
+	ID      string // the full commit hash, a digest, or a hash of a directory's content
 	Author  string
 	Message string
 	Time    time.Time
