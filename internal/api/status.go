@@ -72,6 +72,8 @@ type SourceStatus struct {
 	Ref  string `json:"ref,omitempty"`
 	Path string `json:"path,omitempty"`
 	Git  bool   `json:"git"`
+	// Chart is the name of the chart that the source is, if it is one.
+	Chart string `json:"chart,omitempty"`
 	Standing
 	CheckedAt time.Time `json:"checkedAt,omitzero"`
 	Activity  string    `json:"activity,omitempty"` // what a long sync is doing
@@ -186,6 +188,19 @@ type Standing struct {
 
 // RevisionName is the applied revision, qualified by its inputs.
 func (s Standing) RevisionName() string { return s.Inputs.Qualify(s.Revision) }
+
+// Origin says what the source is: "git", "directory", "artifact", or "chart NAME of".
+func (s SourceStatus) Origin() string {
+	switch {
+	case s.Chart != "":
+		return "chart " + s.Chart + " of"
+	case s.Git:
+		return "git"
+	case strings.HasPrefix(s.URL, "oci://"):
+		return "artifact"
+	}
+	return "directory"
+}
 
 // Health is why a declared object is not as its spec asks.
 type Health struct {

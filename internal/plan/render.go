@@ -53,7 +53,10 @@ func Render(ctx context.Context, settings config.Config, target Target, source c
 		}
 		for _, m := range d.Manifests {
 			encrypted := object.HiddenValues(sops.Placeholder.FindAllString(string(m.JSON), -1))
-			text, _ := yaml.Marshal(encrypted.Mask(m.Key, m.Tree())) // a tree always encodes
+			text, err := yaml.Marshal(encrypted.Mask(m.Key, m.Tree()))
+			if err != nil { // as for a control character in a value
+				return status, fmt.Errorf("%s: %s can't be printed: %w", m.File, m.Key, err)
+			}
 			if _, err := fmt.Fprintf(out, "---\n# app %s, file %s\n%s", commented(d.App.Name()), commented(m.File), text); err != nil {
 				return status, err
 			}

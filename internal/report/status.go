@@ -72,7 +72,7 @@ func (r *Reporter) sources(view reconcile.View) (sources []api.SourceStatus) {
 	facts := r.gather(view, states)
 	for _, s := range states {
 		status := api.SourceStatus{
-			Name: s.Settings.Name, URL: source.Redact(s.Settings.URL), Ref: s.Settings.Ref, Path: s.Settings.Path, Git: s.Git,
+			Name: s.Settings.Name, URL: source.Redact(s.Settings.URL), Ref: s.Settings.Ref, Path: s.Settings.Path, Git: s.Git, Chart: s.Settings.Chart,
 			CheckedAt: s.CheckedAt, Activity: s.Activity, Standing: facts.standing(s.Root),
 		}
 		if hasApps(s) {
