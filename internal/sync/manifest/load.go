@@ -125,8 +125,8 @@ func (l *loading) read(ctx context.Context, file source.File) ([]byte, error) {
 
 func (l *loading) parse(ctx context.Context, file source.File, content []byte) (parsed File, err error) {
 	switch {
-	case l.snap.Rendering != nil:
-		parsed = l.parseRendered(file.Path, content, l.snap.Rendering)
+	case l.snap.RenderingOf(file.Path) != nil:
+		parsed = l.parseRendered(file.Path, content, l.snap.RenderingOf(file.Path))
 	case sops.Encrypted(Decode(content)):
 		parsed, err = l.parseEncrypted(ctx, file.Path, Decode(content), l.open)
 	case l.snap.Language(file) != "":

@@ -71,9 +71,6 @@ func (s *Snapshot) WithOutputs(revision Revision, outputs map[string]*Snapshot) 
 	}}
 }
 
-// OutputOf returns nil unless a file is Jsonnet that was evaluated.
-func (s *Snapshot) OutputOf(path string) *Snapshot { return s.outputs[path] }
-
 // RenderingOf says how a file's content was made. It is nil for a file as it was committed.
 func (s *Snapshot) RenderingOf(path string) *Rendering {
 	if output := s.outputs[path]; output != nil {
