@@ -165,12 +165,14 @@ var kinds = []*Kind{
 	{
 		GroupKind: CRD, Plural: "customresourcedefinitions", Short: []string{"crd", "crds"},
 		served:         []version{{name: "v1"}},
+		defaults:       defaulting(defaultCRD),
 		validate:       checking(validateCRD),
 		validateUpdate: comparing(validateCRDUpdate),
 	},
 	{
 		GroupKind: GroupKind{"apiregistration.k8s.io", "APIService"}, Plural: "apiservices",
 		served: []version{{name: "v1"}}, name: pathSegment,
+		defaults: defaulting(defaultAPIService),
 	},
 	{
 		GroupKind: ControllerRevision, Plural: "controllerrevisions", Namespaced: true,
