@@ -21,8 +21,16 @@ import (
 // maxRounds bounds the corrections. One may lead to another, as a CA does to the certificates that it signs.
 const maxRounds = 4
 
-// settleGenerated returns a chart's output once every call has its right value.
-func (b *build) settleGenerated(r *stableRandom, release *source.Release, installed bool, files map[string]string, execute execution) (_ map[string]string, err error) {
+// settleGenerated returns a chart's output once every call, and every checksum that may have been made from one, has its right value.
+func (b *build) settleGenerated(r *stableRandom, release *source.Release, installed bool, files map[string]string, execute execution) (map[string]string, error) {
+	files, err := b.settleCalls(r, release, installed, files, execute)
+	if err == nil && installed && len(r.draws)+len(b.daemon.target.lookups) > 0 { // a call may be skipped because of what a lookup found
+		b.keepChecksums(r, release.Namespace, files)
+	}
+	return files, err
+}
+
+func (b *build) settleCalls(r *stableRandom, release *source.Release, installed bool, files map[string]string, execute execution) (_ map[string]string, err error) {
 	if len(r.draws) == 0 {
 		return files, nil
 	}

@@ -23,7 +23,7 @@ type existingObjects struct {
 func (b *build) existing(fields []field) existingObjects {
 	var names existingRequest
 	for _, f := range fields {
-		if f.path == "metadata.name" {
+		if f.object.Name != "" && (names == nil || names[len(names)-1] != f.object) { // an object's fields follow each other
 			names = append(names, f.object)
 		}
 	}
@@ -78,8 +78,12 @@ func (e existingObjects) regenerated(t *tracer) (found []source.Regenerated) {
 	}
 	for _, f := range changed {
 		if differs(f) {
-			found = append(found, source.Regenerated{File: f.file, Object: f.object, Field: f.path})
+			found = append(found, f.regenerated())
 		}
 	}
 	return slices.Compact(found)
+}
+
+func (f field) regenerated() source.Regenerated {
+	return source.Regenerated{File: f.file, Object: f.object, Field: f.path}
 }

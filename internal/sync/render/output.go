@@ -58,8 +58,9 @@ func resplit(text string, wanted func(document string) bool) string {
 			continue
 		}
 		out.WriteString(document)
-		// Helm ends each document with a newline of its own, which shows only in a block that ends the document.
-		if !strings.HasSuffix(document, "\n") || strings.Contains(document, "|+") || strings.Contains(document, ">+") {
+		// Helm ends each document with a newline, which shows in a block that ends the document.
+		// Its versions disagree on the blank lines after a |+ block, so those stay as they are written.
+		if !strings.HasSuffix(document, "\n") {
 			out.WriteString("\n")
 		}
 	}

@@ -21,7 +21,7 @@ func (d *daemon) release(j chartJob) *source.Release {
 		sumChart(sum, j.chart, readsFiles(j.chart))
 		sumValues(sum, j.values)
 		d.target.release = new(ask[source.Release](d, releaseRequest{
-			Name: j.release, Namespace: j.namespace, Sum: fmt.Sprintf("%x", sum.Sum(nil)), HelmSum: HelmSum(j.chart, j.values),
+			Name: j.release, Namespace: j.namespace, Sum: fmt.Sprintf("%x", sum.Sum(nil)), HelmSum: helmSum(asHelmStores(j.chart, j.values), j.values),
 		}))
 	}
 	return d.target.release
@@ -55,14 +55,4 @@ func sumFiles(sum hash.Hash, files []*common.File) {
 		fmt.Fprintf(sum, "%q %d\n", file.Name, len(file.Data))
 		sum.Write(file.Data)
 	}
-}
-
-// HelmSum identifies a release by what Helm stores of it: the chart without its dependencies, and the values that it was given.
-func HelmSum(c *chart.Chart, given map[string]any) string {
-	sum := sha256.New()
-	version, _, _ := strings.Cut(c.Metadata.Version, "+") // Flux adds to it
-	fmt.Fprintf(sum, "%q %q\n", c.Name(), version)
-	sumFiles(sum, c.Templates)
-	sumValues(sum, given)
-	return fmt.Sprintf("%x", sum.Sum(nil))
 }
