@@ -65,12 +65,8 @@ func TestKillsBetweenWavesInTheStore(t *testing.T) {
 
 func TestKillsBetweenWavesOnACluster(t *testing.T) {
 	t.Parallel()
-	d, folder := newDaemon(t, ""), t.TempDir()
-	refcluster, err := filepath.Abs("bin/refcluster")
-	d.must(err)
-	t.Cleanup(func() { d.run(refcluster, "down", folder) })
-	d.run(refcluster, "up", folder)
-	kubeconfig := filepath.Join(folder, "kubeconfig")
+	d := newDaemon(t, "")
+	kubeconfig := d.startCluster()
 	d.configure(followApps + fmt.Sprintf("[target]\nkind = \"kubernetes\"\nkubeconfig = %q\n", kubeconfig))
 	settings, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	d.must(err)

@@ -123,6 +123,16 @@ func (d *daemon) kubectlCommand(args ...string) *exec.Cmd {
 	return d.command("kubectl", append([]string{"--kubeconfig", d.state("kubeconfig"), "--cache-dir", filepath.Join(d.dir, "cache")}, args...)...)
 }
 
+// startCluster starts a control plane for the rest of the test, and returns the path of its kubeconfig.
+func (d *daemon) startCluster() string {
+	folder := d.TempDir()
+	refcluster, err := filepath.Abs("bin/refcluster")
+	d.must(err)
+	d.Cleanup(func() { d.run(refcluster, "down", folder) })
+	d.run(refcluster, "up", folder)
+	return filepath.Join(folder, "kubeconfig")
+}
+
 // launch starts the process, and doesn't wait for it to serve.
 func (d *daemon) launch(flags ...string) {
 	d.Helper()

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: session
+  labels: {of: shop}
+stringData:
+  password: {{ randAlphaNum 20 }}
