@@ -38,7 +38,7 @@ func TestAReleaseIsAsHelmMakesIt(t *testing.T) {
 	helms := h.objects()
 	h.same("Helm's upgrade and syncd's", helms.comparable(t), upgraded.comparable(t))
 	h.same("the objects", slices.Sorted(maps.Keys(helms)), strings.Fields(`
-		ConfigMap/clipped ConfigMap/facts ConfigMap/joined-to-the-dashes ConfigMap/last ConfigMap/only-after-an-upgrade
+		ConfigMap/block ConfigMap/clipped ConfigMap/facts ConfigMap/joined-to-the-dashes ConfigMap/last ConfigMap/only-after-an-upgrade
 		CustomResourceDefinition/shelves.example.com CustomResourceDefinition/tills.example.com Deployment/web
 		Job/post-install Job/post-upgrade Job/pre-install Job/pre-upgrade Secret/session Secret/shop-archive Secret/shop-orders Secret/shop-stock
 		Shelf/shop-archive Shelf/shop-orders Shelf/shop-stock Till/front`))
@@ -58,6 +58,16 @@ func TestAReleaseIsAsHelmMakesIt(t *testing.T) {
 	d.expect(h.kubectl("get", "jobs", "--output", "jsonpath={range .items[*]}{.metadata.name}={..args[0]} {end}"), "^post-install=1 post-upgrade=3 pre-install=1 pre-upgrade=3 $")
 	all := []string{"session", "shop-archive", "shop-orders", "shop-stock"}
 	h.same("Helm's passwords and those after syncd's upgrade", helms.passwords(all...), h.objects().passwords(all...))
+
+	d = newDaemon(t, "")
+	h.configure(d, "apply")
+	h.copyChart("token", d.repo.Dir)
+	h.run("helm", "install", "token", d.repo.Dir, "--namespace", "shop")
+	d.repo.Write("given.yaml", "{}")
+	d.repo.Commit("chart")
+	d.start()
+	d.awaitGet("/v1/status", `"state": *"(held|synced)"`)
+	d.expect(d.get("/v1/status"), `(?s)"held".*metadata\.annotations\.hash`)
 }
 
 func (h *helmWorld) same(what string, a, b any) {

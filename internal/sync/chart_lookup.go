@@ -136,8 +136,10 @@ func (l loader) regenerationHolds() (holds object.Problems) {
 	if l.snapshot.Rendering == nil || l.app.source.engine.config.Target.Observe {
 		return nil
 	}
+	live := l.app.source.engine.target.Read() // the loader's view lacks the kinds that the rendering has had watched
 	for _, field := range l.snapshot.Rendering.Regenerated {
-		if key := keyOf(l.view.Store, field.Object); l.view.Store.Get(key) != nil && !isOurs(l.view.Store, key) {
+		key := keyOf(live, field.Object)
+		if live.Get(key) != nil && !isOurs(live, key) {
 			holds = append(holds, object.Problem{
 				File: field.File, Object: key.String(), Field: field.Field,
 				Message: "the chart generates this value, and a new one would replace the one that is there; give the chart the live value, or confirm",

@@ -74,10 +74,21 @@ func TestAZeroThatTheServerLeavesOutStartsNoHook(t *testing.T) {
 	w.expectStarted("")
 }
 
-func TestABlockThatKeepsItsNewlinesGetsNoMore(t *testing.T) {
-	w := newWorld(t)
-	w.chart(api.Synced, "templates/a.yaml", secret("a", "k: |+\n    text")+"---\n"+secret("b", "k: v"))
-	if got := w.secretValue("a", "k"); got != "text\n" {
-		t.Errorf("the value is %q", got)
+func TestABlockThatKeepsItsNewlinesEndsAsHelmEndedIt(t *testing.T) {
+	const block = "k: |+\n    text"
+	for helm, want := range map[string][2]string{"none": {"text\n", "text\n\n"}, "3": {"text\n", "text\n"}, "4.3": {"text\n\n", "text\n\n"}} {
+		t.Run("Helm "+helm, func(t *testing.T) {
+			w := newWorld(t)
+			if helm != "none" {
+				w.create(secret("first", fmt.Sprintf("k: %q", want[0])))
+				w.create(secret("last", fmt.Sprintf("k: %q", want[1])))
+			}
+			for _, values := range []string{"k: a", "k: b"} {
+				w.chart(api.Synced, "values.yaml", values, "templates/a.yaml", secret("first", block)+"---\n"+secret("last", block))
+				if got := [2]string{w.secretValue("first", "k"), w.secretValue("last", "k")}; got != want {
+					t.Errorf("the values are %q, want %q", got, want)
+				}
+			}
+		})
 	}
 }

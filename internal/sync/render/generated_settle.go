@@ -22,8 +22,13 @@ import (
 const maxRounds = 4
 
 // settleGenerated returns a chart's output once every call, and every checksum that may have been made from one, has its right value.
-func (b *build) settleGenerated(r *stableRandom, release *source.Release, installed bool, files map[string]string, execute execution) (map[string]string, error) {
-	files, err := b.settleCalls(r, release, installed, files, execute)
+func (b *build) settleGenerated(r *stableRandom, release *source.Release, installed bool, files map[string]string, execute execution) (_ map[string]string, err error) {
+	if installed {
+		files, err = b.settleBlocks(r, release.Namespace, files, execute)
+	}
+	if err == nil {
+		files, err = b.settleCalls(r, release, installed, files, execute)
+	}
 	if err == nil && installed && len(r.draws)+len(b.daemon.target.lookups) > 0 { // a call may be skipped because of what a lookup found
 		b.keepChecksums(r, release.Namespace, files)
 	}

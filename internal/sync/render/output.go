@@ -31,7 +31,7 @@ func (b *build) manifestsOf(rendered map[string]string) (map[string]string, erro
 		if strings.HasSuffix(name, "NOTES.txt") || strings.TrimSpace(text) == "" {
 			continue
 		}
-		text = resplit(text, func(document string) bool {
+		text = resplit(text, b.daemon.blockEnding, func(document string) bool {
 			repeated := seen[document] && !strings.Contains(document, "generateName")
 			seen[document] = true
 			return !repeated
@@ -44,9 +44,10 @@ func (b *build) manifestsOf(rendered map[string]string) (map[string]string, erro
 }
 
 // resplit rewrites a stream so that YAML finds in it the documents that Helm does, on the same lines where that can be.
-func resplit(text string, wanted func(document string) bool) string {
+func resplit(text string, ending blockEnding, wanted func(document string) bool) string {
 	var out strings.Builder
-	for i, part := range helmSeparator.Split(strings.TrimLeft(text, " \t"), -1) {
+	parts := helmSeparator.Split(strings.TrimLeft(text, " \t"), -1)
+	for i, part := range parts {
 		document := strings.TrimLeftFunc(part, unicode.IsSpace)
 		blankLines := strings.Count(part[:len(part)-len(document)], "\n")
 		if i > 0 {
@@ -57,12 +58,7 @@ func resplit(text string, wanted func(document string) bool) string {
 		if document == "" || !wanted(strings.TrimSpace(document)) {
 			continue
 		}
-		out.WriteString(document)
-		// Helm ends each document with a newline, which shows in a block that ends the document.
-		// Its versions disagree on the blank lines after a |+ block, so those stay as they are written.
-		if !strings.HasSuffix(document, "\n") {
-			out.WriteString("\n")
-		}
+		out.WriteString(ending.end(document, i == len(parts)-1))
 	}
 	return out.String()
 }
@@ -77,7 +73,7 @@ func (b *build) crdFiles(c *chart.Chart) (map[string]string, error) {
 		}
 		text := string(manifest.Decode(content))
 		if len(c.Dependencies()) > 0 { // a chart alone is spared the parsing
-			text = resplit(text, func(document string) bool {
+			text = resplit(text, b.daemon.blockEnding, func(document string) bool {
 				objects := manifest.Objects(document)
 				if len(objects) != 1 || objects[0]["kind"] != object.CRD.Kind {
 					return true

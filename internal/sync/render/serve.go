@@ -59,10 +59,11 @@ type daemon struct {
 	fetched   map[string]input.Pin       // by the path at which each is seen
 	generated map[string]json.RawMessage // stored or new, so that every build of the task gets the same
 	// chosen has the calls whose values are not those stored under their own keys, and settled says that the first build has found them.
-	chosen   map[string]json.RawMessage
-	settled  bool
-	target   targetAnswers
-	panicked bool // a library's global state may be broken
+	chosen      map[string]json.RawMessage
+	settled     bool
+	blockEnding blockEnding // likewise found by the first build
+	target      targetAnswers
+	panicked    bool // a library's global state may be broken
 }
 
 func (d *daemon) send(q request) { exitOn(d.conn.Send(&q)) }

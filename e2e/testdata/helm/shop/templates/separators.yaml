@@ -17,6 +17,7 @@ metadata: {name: joined-to-the-dashes, labels: {of: shop}}
 data:
   text: |+
     kept
+
 {{ end -}}
 ---
 {{- if .Release.IsUpgrade }}
