@@ -92,3 +92,11 @@ func TestABlockThatKeepsItsNewlinesEndsAsHelmEndedIt(t *testing.T) {
 		})
 	}
 }
+
+func TestItemsWithOneNameDoNotHoldATakeover(t *testing.T) {
+	web := strings.Replace(annotatedWeb("none"), "image: web}]",
+		"image: web, volumeMounts: [{name: tmp, mountPath: /a}, {name: tmp, mountPath: /b}]}], volumes: [{name: tmp, emptyDir: {}}]", 1)
+	w := newWorld(t)
+	w.create(web)
+	w.chart(api.Synced, "templates/web.yaml", web, "templates/db.yaml", secret("db", "pw: {{ randAlphaNum 16 }}"))
+}

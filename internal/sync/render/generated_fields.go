@@ -46,7 +46,7 @@ func fieldsIn(files map[string]string, namespace string) (fields []field) {
 	return fields
 }
 
-// eachField visits an object's scalars. An item of a list goes by its name if it has one, and a Secret's stringData counts as its data.
+// eachField visits an object's scalars. An item of a list goes by its name if it is the first to have it, and a Secret's stringData counts as its data.
 func eachField(tree object.Tree, visit func(path, text string)) {
 	isSecret := tree["kind"] == object.Secret.Kind
 	var walk func(path string, value any)
@@ -60,9 +60,14 @@ func eachField(tree object.Tree, visit func(path, text string)) {
 				}
 			}
 		case []any:
+			seen := map[string]bool{}
 			for i, item := range value {
 				named, _ := item.(object.Tree)
 				name, _ := named["name"].(string)
+				if seen[name] { // as when one volume is mounted twice
+					name = ""
+				}
+				seen[name] = true
 				walk(fmt.Sprintf("%s[%s]", path, cmp.Or(name, fmt.Sprint(i))), item)
 			}
 		default:
