@@ -52,7 +52,7 @@ func Render(ctx context.Context, settings config.Config, target Target, source c
 			d.Manifests = append(d.Manifests, hook.AsDeclared())
 		}
 		for _, m := range d.Manifests {
-			encrypted := object.HiddenValues(sops.Placeholder.FindAllString(string(m.JSON), -1))
+			encrypted := object.HiddenValues(object.LongestFirst(slices.Concat(m.Decrypted, sops.Placeholder.FindAllString(string(m.JSON), -1))))
 			text, err := yaml.Marshal(encrypted.Mask(m.Key, m.Tree()))
 			if err != nil { // as for a control character in a value
 				return status, fmt.Errorf("%s: %s can't be printed: %w", m.File, m.Key, err)

@@ -87,7 +87,7 @@ func newAppSyncer(s *sourceSyncer, id app.ID) *appSyncer {
 	settings.Helm.Optional = settings.Helm.Optional || !id.IsRoot() || len(settings.Apps) > 0
 	a.folder.tree = s.files.Tree
 	a.renderer = &render.Source{Files: &a.folder, Settings: settings, Git: !s.isDirectory(), Open: s.engine.options.Open, Generated: a.generated, Fetcher: s.engine.inputs}
-	a.renderer.Target = &chartTarget{engine: s.engine, id: id}
+	a.renderer.Target = &chartTarget{engine: s.engine, id: id, found: map[source.Lookup]lookedUp{}}
 	a.version.Store(1)
 	return a
 }

@@ -50,6 +50,9 @@ func (e *Engine) watchFor(ctx context.Context, names ...source.Lookup) (*state.R
 // Lookup follows other apps' objects as they change. Of the app's own it repeats what the release's revision found before
 // it landed, as Helm asks only once: otherwise a chart that makes a Secret only if there is none would delete it again.
 func (c *chartTarget) Lookup(ctx context.Context, release *source.Release, q source.Lookup) ([]byte, error) {
+	if isOfFirstRelease(c.engine.stored(c.engine.target.Read(), c.id)) {
+		return nil, nil
+	}
 	life, _ := state.Releases.Get(c.engine.target.Read(), releaseRow(release.Namespace, release.Name, c.id))
 	if revision := life.With(release.Sum); revision != nil {
 		if found, kept := revision.Lookups[lookupKey(q)]; kept && string(found) == "null" {
@@ -66,17 +69,55 @@ func (c *chartTarget) Lookup(ctx context.Context, release *source.Release, q sou
 	if err := c.engine.WatchError(key.GroupKind()); err != nil && !meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("%s objects can't be read: %w", q.Kind, err)
 	}
-	if q.Name != "" {
-		if entry := live.Get(key); entry != nil {
-			return state.JSON(asLookedUp(entry)), nil
-		}
-		return nil, nil
+	last := c.found[q]
+	if last.in == live {
+		return last.json, nil
 	}
+	if entries := entriesOf(live, key); last.in == nil || !slices.Equal(entries, last.entries) {
+		last.entries, last.json = entries, encodeLookup(q, entries)
+	}
+	last.in, c.found[q] = live, last
+	return last.json, nil
+}
+
+// lookedUp is the last answer to a lookup, which spares a poll the encoding.
+type lookedUp struct {
+	in      *state.ReadTxn
+	entries []*state.Entry
+	json    []byte
+}
+
+// entriesOf returns the object of a key or, if the key has no name, the list of its kind.
+func entriesOf(live *state.ReadTxn, key object.Key) []*state.Entry {
+	if key.Name == "" {
+		return slices.Collect(live.List(key.GroupKind(), key.Namespace))
+	} else if entry := live.Get(key); entry != nil {
+		return []*state.Entry{entry}
+	}
+	return nil
+}
+
+func encodeLookup(q source.Lookup, entries []*state.Entry) []byte {
 	items := []any{}
-	for entry := range live.List(key.GroupKind(), key.Namespace) {
+	for _, entry := range entries {
 		items = append(items, asLookedUp(entry))
 	}
-	return state.JSON(object.Tree{"apiVersion": q.APIVersion, "kind": q.Kind + "List", "metadata": object.Tree{}, "items": items}), nil
+	switch {
+	case q.Name == "":
+		return state.JSON(object.Tree{"apiVersion": q.APIVersion, "kind": q.Kind + "List", "metadata": object.Tree{}, "items": items})
+	case len(items) == 0:
+		return nil
+	}
+	return state.JSON(items[0])
+}
+
+// Hidden returns what is hidden of the objects that a lookup finds.
+func (c *chartTarget) Hidden(q source.Lookup) (values []string) {
+	live := c.engine.target.Read()
+	for _, entry := range entriesOf(live, keyOf(live, q)) {
+		values = append(values, live.Hidden(entry.Key)...)
+	}
+	return values
 }
 
 // asLookedUp leaves out what changes with every write.

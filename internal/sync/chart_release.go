@@ -25,6 +25,13 @@ type chartTarget struct {
 	// helms is the last of Helm's own release Secrets that was read, and what it says.
 	helms   *state.Entry
 	helmsAs render.HelmRelease
+	found   map[source.Lookup]lookedUp
+}
+
+// isOfFirstRelease reports whether the first release of syncd applied an app's revision. That rendered a chart as an
+// install whose lookups find nothing, and so it stays until the chart or its values change.
+func isOfFirstRelease(stored *state.App) bool {
+	return stored.Revision.ID != "" && !stored.Observed && stored.Reader < state.ReaderVersion
 }
 
 func releaseRow(namespace, name string, id app.ID) string {
@@ -51,8 +58,8 @@ func (c *chartTarget) Release(_ context.Context, q render.ReleaseQuery) (source.
 // inherited returns the revision that an app's new release starts with, or nil for an install. If nothing has
 // changed it is the one that runs, so that the chart renders as it did then and no Pod restarts.
 func (c *chartTarget) inherited(live *state.ReadTxn, q render.ReleaseQuery) (*state.ReleaseRevision, error) {
-	if stored := c.engine.stored(live, c.id); stored.Revision.ID != "" && !stored.Observed && stored.Reader < state.ReaderVersion {
-		return nil, nil // the first release of syncd rendered every revision as the install
+	if isOfFirstRelease(c.engine.stored(live, c.id)) {
+		return nil, nil
 	}
 	for _, other := range state.Releases.All(live, releaseRow(q.Namespace, q.Name, "")) {
 		if same := other.With(q.Sum); same != nil { // it has moved here from another app
@@ -127,7 +134,7 @@ func (t *try) recordChartRelease(txn *Txn, stored *state.App) {
 			revision = &state.ReleaseRevision{Sum: release.Sum, Number: release.Number, Install: release.Install}
 		}
 		for q, found := range release.Lookups {
-			if _, kept := revision.Lookups[lookupKey(q)]; !kept && txn.findsOwn(id, q) {
+			if _, kept := revision.Lookups[lookupKey(q)]; !kept && (txn.findsOwn(id, q) || isOfFirstRelease(new(txn.Before.App(id)))) {
 				if revision.Lookups == nil {
 					revision.Lookups = map[string]json.RawMessage{}
 				}

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 
 	"syncd/internal/api"
 	"syncd/internal/object"
+	"syncd/internal/state"
 )
 
 // chart commits files of a chart that is the whole source, and syncs.
@@ -126,6 +128,12 @@ func TestATemplateAppearsWithItsAPI(t *testing.T) {
 
 func TestAGeneratedValueNeverMovesToAnotherField(t *testing.T) {
 	const helper = `{{ define "pw" }}{{ randAlphaNum 16 }}{{ end }}`
+	checksum := configMap("sum", `sum: "{{ include (print $.Template.BasePath "/a.yaml") . | sha256sum }}"`)
+	inFile := func(pattern string) func(*world, string) string {
+		return func(w *world, user string) string {
+			return regexp.MustCompile(fmt.Sprintf(pattern, user)).FindStringSubmatch(w.secretValue("db", "file"))[1]
+		}
+	}
 	for name, c := range map[string]struct {
 		template string
 		read     func(w *world, user string) string
@@ -133,18 +141,21 @@ func TestAGeneratedValueNeverMovesToAnotherField(t *testing.T) {
 		"keys": {secret("db", `{{ range .Values.users }}`+"\n  "+`{{ . }}: {{ include "pw" . }}{{ end }}`), func(w *world, user string) string { return w.secretValue("db", user) }},
 		"hashed": {secret("db", `{{ range .Values.users }}`+"\n  "+`{{ . }}: x{{ randAlpha 5 | sha256sum }}{{ end }}`),
 			func(w *world, user string) string { return w.secretValue("db", user) }},
-		"objects": {"{{ range .Values.users }}\n---\n" + secret("{{ . }}", "pw: {{ randAlphaNum 16 }}") + "{{ end }}", func(w *world, user string) string { return w.secretValue(user, "pw") }},
-		"lines": {secret("db", "file: |{{ range .Values.users }}\n    {{ . }}={{ randAlphaNum 16 }}{{ end }}"), func(w *world, user string) string {
-			_, rest, _ := strings.Cut(w.secretValue("db", "file"), user+"=")
-			return rest[:16]
-		}},
+		"objects":   {"{{ range .Values.users }}\n---\n" + secret("{{ . }}", "pw: {{ randAlphaNum 16 }}") + "{{ end }}", func(w *world, user string) string { return w.secretValue(user, "pw") }},
+		"lines":     {secret("db", "file: |{{ range .Values.users }}\n    {{ . }}={{ randAlphaNum 16 }}{{ end }}"), inFile(`\b%s=(\w+)`)},
+		"one line":  {secret("db", "file: '{{ range .Values.users }}{{ . }}={{ randAlphaNum 16 }},{{ end }}'"), inFile(`\b%s=(\w+)`)},
+		"items":     {secret("db", "file: |\n    users:{{ range .Values.users }}\n    - name: {{ . }}\n      password: {{ randAlphaNum 16 }}{{ end }}"), inFile(`name: %s\s+password: (\w+)`)},
+		"name last": {secret("db", "file: |{{ range .Values.users }}\n    - password: {{ randAlphaNum 16 }}\n      name: {{ . }}{{ end }}"), inFile(`password: (\w+)\s+name: %s`)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.chart(api.Synced, "templates/_h.tpl", helper, "templates/a.yaml", c.template, "templates/b.yaml", stream(configMaps(3)...), "values.yaml", "users: [web, db]")
+			w.chart(api.Synced, "templates/_h.tpl", helper, "templates/a.yaml", c.template, "templates/b.yaml", stream(append(configMaps(3), checksum)...), "values.yaml", "users: [web, db]")
 			passwords := map[string]string{"web": c.read(w, "web"), "db": c.read(w, "db")}
-			for _, users := range [][]string{{"cache", "web", "db"}, {"db", "queue"}, {"db", "web", "cache"}} {
+			for _, users := range [][]string{{"cache", "web", "db"}, {"db", "queue"}, {"db"}, {"db", "web", "cache"}} {
 				w.restart()
+				if changes := w.sync(api.SyncRequest{}, api.Synced).Changes; len(changes) > 0 {
+					t.Fatalf("a restart changed %v", changes)
+				}
 				w.chart(api.Synced, "values.yaml", "users: ["+strings.Join(users, ", ")+"]")
 				for _, user := range users {
 					got := c.read(w, user)
@@ -225,4 +236,30 @@ func TestATakeoverIsHeldIfAGeneratedValueCannotStay(t *testing.T) {
 	w.sync(api.SyncRequest{}, api.Held)
 	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
 	w.chart(api.Synced, "README.md", "text")
+}
+
+func TestASecretsValueStaysHiddenThroughASecondLookup(t *testing.T) {
+	w := newWorld(t, withApps)
+	w.create(secret("db", "pw: hunter2hunter2"))
+	for _, c := range [][2]string{{"a", `(lookup "" "Secret" "default" "db").data.pw | b64dec`}, {"b", `(lookup "v1" "ConfigMap" "default" "a").data.k | upper`}} {
+		w.commit("apps/"+c[0]+"/Chart.yaml", chartFile, "apps/"+c[0]+"/templates/a.yaml", configMap(c[0], `k: "{{ `+c[1]+` }}"`))
+		w.sync(api.SyncRequest{}, api.Synced)
+		w.expect("ConfigMap/"+c[0], ".data.k", object.Hidden)
+	}
+}
+
+func TestAChartThatTheFirstReleaseAppliedRendersAsItDid(t *testing.T) {
+	w := newWorld(t)
+	w.chart(api.Synced, "templates/a.yaml", `{{ if not (lookup "v1" "Secret" "default" "once") }}`+secret("once", "k: v")+"{{ end }}", "templates/b.yaml", releaseFacts)
+	w.must(w.store.Write(func(txn *state.WriteTxn) error {
+		state.Releases.DeleteAll(txn, "")
+		txn.UpdateApp("default", func(stored *state.App) { stored.Reader, stored.Release = 0, "" })
+		return nil
+	}))
+	for range 2 {
+		w.restart()
+		w.sync(api.SyncRequest{}, api.Synced)
+		w.expect("Secret", names, "once")
+		w.expect("ConfigMap", ".data.is", "1 true false")
+	}
 }

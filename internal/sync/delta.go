@@ -36,8 +36,10 @@ type delta struct {
 	provisional bool
 	whole       bool                  // every file was read
 	rollback    *state.RollbackIntent // set if it has only the hooks of a rollback
-	appRemoved  bool                  // the app has left its source
-	push        *push                 // nil unless it follows an earlier git revision
+	// filesAreApplied says that it was made from the files of the applied revision. It is set only after an upgrade from the first release.
+	filesAreApplied bool
+	appRemoved      bool  // the app has left its source
+	push            *push // nil unless it follows an earlier git revision
 	// pin is the app's from before the revision was read, and pinVerdict what the revision means for it.
 	pin        *state.Pin
 	pinVerdict reconcile.PinVerdict

@@ -103,6 +103,8 @@ func (t *try) occasion(view reconcile.View, stored state.App, deleting bool) app
 // needsHooks reports whether the revision changes the app's objects or its hooks.
 func (t *try) needsHooks(stored state.App) bool {
 	switch {
+	case isOfFirstRelease(&stored) && t.delta.filesAreApplied: // only syncd is new
+		return false
 	case sequence.ChangesApp(t.plan):
 		return true
 	case stored.Revision.ID == "": // it has only hooks, or its first run was cut short, or it takes over what another tool or app installed

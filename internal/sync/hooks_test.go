@@ -418,3 +418,17 @@ func TestARollbackCanLeaveItsHooksOut(t *testing.T) {
 	w.expect("ConfigMap", ".data.k", "good")
 	w.expectStarted("restore")
 }
+
+func TestAPushEndsARollbackWhoseHookCannotStart(t *testing.T) {
+	w := newWorld(t)
+	stuck := strings.Replace(helmJob("restore", "pre-rollback", 0), "name: c,", "name: c, envFrom: [{secretRef: {name: absent}}],", 1)
+	good := w.push(configMap("app", "k: good"), stuck).Revision
+	w.push(configMap("app", "k: bad"))
+	_, err := w.Rollback(w.Context(), "ana", api.Rollback{Revision: good})
+	w.must(err)
+	w.sync(api.SyncRequest{}, api.Waiting)
+	w.commitApp(configMap("app", "k: fixed"))
+	w.runUntil(api.Synced, "")
+	w.expect("ConfigMap", ".data.k", "fixed")
+	w.expect("Job", names, "")
+}

@@ -62,6 +62,9 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 		}
 	}
 	a.noteUnresolved()
+	if isOfFirstRelease(&l.stored) { // that named a directory's revision after its files alone
+		d.filesAreApplied = l.stored.Revision.ID == d.revision.ID || l.stored.Revision.ID == a.renderer.Inputs().Sum()
+	}
 	d.app, d.version, d.pin, d.appRemoved = a, version, l.stored.Pin, a.folder.removed
 	return d, nil
 }

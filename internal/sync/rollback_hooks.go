@@ -126,6 +126,9 @@ func (a *appSyncer) stepRollbackHooks(ctx context.Context, intent state.Rollback
 				}
 				revision.Run = sequence.Begin(view.Store, declared, app.Rollback, revision.Calls, revision.Run)
 			}
+			if len(sequence.Running(revision.Run)) > 0 && a.hasChanged() && len(mustFinish(view, revision.Run, stored.Wait)) == 0 {
+				return t.step, fmt.Errorf("%s can't start, and the source is to be read again", sequence.Running(revision.Run)[0])
+			}
 			revision.KeepsEarlier = true
 			err := t.take(revision.Run, revision.Next(), stored)
 			return t.step, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/config"
 	"syncd/internal/health"
 	"syncd/internal/object"
@@ -194,7 +195,8 @@ func (a *appSyncer) waitIsDue(view reconcile.View, wait *state.Wait) bool {
 	if wait.Halted {
 		return false
 	} else if len(wait.Hooks) > 0 {
-		return len(a.runningHooks(view, wait)) == 0 || !wait.TimedOut && a.whyFailed(view, wait) != ""
+		stuckRollback := wait.Hooks[0].Phase.RunsOn(app.Rollback) && a.hasChanged() && len(mustFinish(view, &state.Run{Hooks: a.runningHooks(view, wait)}, wait)) == 0
+		return stuckRollback || len(a.runningHooks(view, wait)) == 0 || !wait.TimedOut && a.whyFailed(view, wait) != ""
 	}
 	over := len(a.awaited(view, wait)) == 0
 	if wait.After != "" {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -153,4 +154,47 @@ func (t *tracer) changedBy(draws ...draw) []field {
 		texts[f.place] = f.text
 	}
 	return slices.DeleteFunc(slices.Clone(t.fields), func(f field) bool { return texts[f.place] == f.text })
+}
+
+var label = regexp.MustCompile(`[\pL\pN_.@][\pL\pN_.@-]*`)
+
+// How much of the text around a value is searched for labels, and how many are taken.
+const (
+	labelReach = 400
+	maxLabels  = 8
+)
+
+// labelsOf returns the words that may tell a value from others in the same text, such as a user's name in a file
+// of passwords, the likeliest first. markValues puts a zero byte in the place of each generated value.
+func labelsOf(text, value string, markValues *strings.Replacer) []string {
+	before, after, found := strings.Cut(text, value)
+	if !found || value == "" {
+		return nil
+	}
+	before, after = markValues.Replace(before[max(0, len(before)-labelReach):]), markValues.Replace(after[:min(len(after), labelReach)])
+	start := strings.LastIndexByte(before, '\n') + 1
+	restOfLine, below, _ := strings.Cut(after, "\n")
+	ownLine := !strings.Contains(before[start:]+restOfLine, "\x00")
+	opensItem := strings.HasPrefix(strings.TrimSpace(before[start:]), "- ")
+	last := strings.LastIndexByte(before, 0) + 1
+	backwards := func(text string) []string {
+		words := label.FindAllString(text, -1)
+		slices.Reverse(words)
+		return words
+	}
+	labels := backwards(before[max(start, last):])
+	if ownLine {
+		labels = append(labels, label.FindAllString(restOfLine, -1)...)
+	}
+	if opensItem { // the rest of its item in a list follows it
+		below, _, _ = strings.Cut(below, "- ")
+		labels = append(labels, label.FindAllString(below, -1)...)
+	} else if last < start {
+		above := before[last:start]
+		if last > 0 { // what shares a line with the value before is that one's
+			_, above, _ = strings.Cut(above, "\n")
+		}
+		labels = append(labels, backwards(above)...)
+	}
+	return labels[:min(len(labels), maxLabels)]
 }

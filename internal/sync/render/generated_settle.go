@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ import (
 // So such a value is also stored under keys that are made from its fields. Like a call's key, those are part of the store's format.
 
 // maxRounds bounds the corrections. One may lead to another, as a CA does to the certificates that it signs.
-const maxRounds = 4
+const maxRounds = 8
 
 // settleGenerated returns a chart's output once every call, and every checksum that may have been made from one, has its right value.
 func (b *build) settleGenerated(r *stableRandom, release *source.Release, installed bool, files map[string]string, execute execution) (_ map[string]string, err error) {
@@ -45,9 +46,12 @@ func (b *build) settleCalls(r *stableRandom, release *source.Release, installed 
 		if installed {
 			existing = b.existing(t.fields)
 		}
-		if round == maxRounds || !r.correct(b.claimsOf(t, release, existing)) {
+		if !r.correct(b.claimsOf(t, release, existing)) {
 			b.Regenerated = existing.regenerated(t)
 			return files, nil
+		}
+		if round == maxRounds {
+			return nil, b.refuseChart(errors.New("the values that the chart generates decide where they end up, so they can't be kept; set them in its values"))
 		}
 		if files, err = execute(); err != nil {
 			return nil, err
@@ -58,8 +62,8 @@ func (b *build) settleCalls(r *stableRandom, release *source.Release, installed 
 // claim is a draw with what its value may be stored under.
 type claim struct {
 	draw
-	// keys go from the most exact to the least.
-	keys [3][]string
+	// keys go from the most exact to the least. Of each inner list, only the first that no other call has had counts.
+	keys [3][][]string
 	// live is the value that the target has in its place, if any.
 	live json.RawMessage
 }
@@ -69,7 +73,18 @@ func (b *build) claimsOf(t *tracer, release *source.Release, existing existingOb
 	for _, f := range t.fields {
 		hasJob[f.file] = hasJob[f.file] || namesJob(f)
 	}
+	var needles []string
+	for _, d := range t.random.draws {
+		if needle := d.needle(); len(needle) >= minNeedle {
+			needles = append(needles, needle, "\x00")
+		}
+	}
+	markValues, seen := strings.NewReplacer(needles...), map[string]bool{}
 	for _, d := range slices.Clone(t.random.draws) {
+		if seen[d.key] { // its template has been included by another, as for a checksum
+			continue
+		}
+		seen[d.key] = true
 		movable := d.movable && d.function != "now"
 		if !movable && !hasJob[b.pathOf(d.template)] && len(existing.foreign) == 0 {
 			continue
@@ -79,14 +94,18 @@ func (b *build) claimsOf(t *tracer, release *source.Release, existing existingOb
 		inSecret := slices.ContainsFunc(fields, func(f field) bool { return f.object.Kind == object.Secret.Kind && strings.HasPrefix(f.path, "data.") })
 		switch {
 		case slices.ContainsFunc(fields, namesJob) && !inSecret:
-			c.keys[0] = []string{keyOf("%s in release %d", d.key, release.Number)}
+			c.keys[0] = [][]string{{keyOf("%s in release %d", d.key, release.Number)}}
 		case movable:
 			for _, f := range fields {
 				name := f.object.Kind + "/" + f.object.Namespace + "/" + f.object.Name
-				c.keys[0] = append(c.keys[0], keyOf("%s in %q %q after %q", d.like, name, f.path, lineBefore(f.text, d.needle())))
-				c.keys[1] = append(c.keys[1], keyOf("%s in %q %q", d.like, name, f.path))
+				var labelled []string
+				for _, label := range labelsOf(f.text, d.needle(), markValues) {
+					labelled = append(labelled, keyOf("%s in %q %q by %q", d.like, name, f.path, label))
+				}
+				c.keys[0] = append(c.keys[0], labelled)
+				c.keys[1] = append(c.keys[1], []string{keyOf("%s in %q %q", d.like, name, f.path)})
 				if !t.random.objectLoops[d.template] { // the same object may get another name
-					c.keys[2] = append(c.keys[2], keyOf("%s in any %q %q", d.like, f.object.Kind, f.path))
+					c.keys[2] = append(c.keys[2], []string{keyOf("%s in any %q %q", d.like, f.object.Kind, f.path)})
 				}
 			}
 		}
@@ -101,23 +120,26 @@ func namesJob(f field) bool {
 	return f.path == "metadata.name" && (f.object.Kind == object.Job.Kind || f.object.Kind == object.Pod.Kind)
 }
 
-// lineBefore returns what comes before a value on its line, such as a user's name in a file of passwords.
-func lineBefore(text, value string) string {
-	before, _, found := strings.Cut(text, value)
-	if !found {
-		return ""
-	}
-	return before[strings.LastIndexByte(before, '\n')+1:]
+// allKeys returns each of its keys once.
+func (c claim) allKeys() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Concat(c.keys[:]...)...))))
 }
+
+// sharedKey is stored under a key that two calls have had at once, such as that of a checksum. It says nothing of either from then on.
+var sharedKey = json.RawMessage("false")
 
 // correct gives each claim its value, and reports whether any differs from what it had in the last execution.
 func (r *stableRandom) correct(claims []claim) (changed bool) {
-	uses := map[string]int{} // a key that two calls share, such as that of a checksum, says nothing of either
+	used := map[string]bool{}
 	for _, c := range claims {
-		for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.keys[:]...)))) {
-			uses[key]++
+		for _, key := range c.allKeys() {
+			if used[key] {
+				r.store(key, sharedKey)
+			}
+			used[key] = true
 		}
 	}
+	isShared := func(key string) bool { return bytes.Equal(r.stored(key), sharedKey) }
 	values, taken := make([]json.RawMessage, len(claims)), map[string]bool{}
 	give := func(i int, value json.RawMessage) {
 		if id := claims[i].like + string(value); values[i] == nil && value != nil && !taken[id] {
@@ -129,15 +151,15 @@ func (r *stableRandom) correct(claims []claim) (changed bool) {
 	}
 	for level := range len(claim{}.keys) {
 		for i, c := range claims {
-			for _, key := range c.keys[level] {
-				if values[i] == nil && uses[key] == 1 {
-					give(i, r.stored(key))
+			for _, keys := range c.keys[level] {
+				if first := slices.IndexFunc(keys, func(key string) bool { return !isShared(key) }); first >= 0 {
+					give(i, r.stored(keys[first]))
 				}
 			}
 		}
 	}
 	for i, c := range claims {
-		keys := slices.DeleteFunc(slices.Concat(c.keys[:]...), func(key string) bool { return uses[key] > 1 })
+		keys := slices.DeleteFunc(c.allKeys(), isShared)
 		if values[i] == nil && (len(keys) == 0 || r.stored(placedKey(c.like, c.value)) == nil) {
 			give(i, c.value)
 		}

@@ -3,6 +3,8 @@ package render
 import (
 	"encoding/base64"
 	"errors"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/json"
 
@@ -31,11 +33,11 @@ func (b *build) lookup(apiVersion, kind, namespace, name string) (map[string]any
 		reply = ask[lookupReply](b.daemon, lookupRequest(q))
 		answers.lookups[q] = reply
 	}
-	found, isSecret := object.Tree{}, apiVersion == "v1" && kind == object.Secret.Kind
+	found, isSecret := object.Tree{}, !strings.Contains(apiVersion, "/") && kind == object.Secret.Kind
 	if reply.Failure != "" {
 		return found, errors.New(reply.Failure)
 	}
-	if len(reply.JSON) == 0 || isSecret && b.secretLookups == noSecrets {
+	if len(reply.JSON) == 0 || (isSecret || reply.Hidden != nil) && b.secretLookups == noSecrets {
 		return found, nil
 	}
 	err := json.Unmarshal(reply.JSON, &found)
@@ -45,7 +47,36 @@ func (b *build) lookup(apiVersion, kind, namespace, name string) (map[string]any
 			b.noteSecret(secret.(object.Tree))
 		}
 	}
+	if reply.Hidden != nil {
+		b.noteHidden(found, reply.Hidden)
+	}
 	return found, err
+}
+
+// noteHidden is noteSecret for the texts of any object that were themselves made from a Secret, or decrypted.
+func (b *build) noteHidden(value any, hidden []string) any {
+	switch value := value.(type) {
+	case object.Tree:
+		for key, member := range value {
+			value[key] = b.noteHidden(member, hidden)
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = b.noteHidden(item, hidden)
+		}
+	case string:
+		if !slices.ContainsFunc(hidden, func(secret string) bool {
+			return secret == value || len(secret) >= minNeedle && strings.Contains(value, secret)
+		}) {
+			break
+		}
+		other, parts := sops.OtherTextFor(value)
+		b.lookedUp = append(b.lookedUp, parts...)
+		if b.secretLookups == otherSecrets {
+			return other
+		}
+	}
+	return value
 }
 
 // noteSecret has the values of a Secret hidden wherever the chart puts them, and changes them in a build that finds out where that is.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -19,6 +20,8 @@ type Target interface {
 	Capabilities(context.Context) (Capabilities, error)
 	// Lookup returns an object or a list as JSON, or nothing.
 	Lookup(context.Context, *source.Release, source.Lookup) ([]byte, error)
+	// Hidden returns the values that are not to be shown of what a lookup finds, beyond a Secret's data.
+	Hidden(source.Lookup) []string
 	// Existing says what the target has under each of some names.
 	Existing(context.Context, []source.Lookup) ([]Existing, error)
 }
@@ -94,6 +97,7 @@ type lookupRequest source.Lookup
 
 type lookupReply struct {
 	JSON    []byte
+	Hidden  []string
 	Failure string
 }
 
@@ -108,9 +112,14 @@ func (q lookupRequest) answer(s *session) (any, error) {
 	}
 	versionOf := func(found []byte) string { return fmt.Sprintf("%v %x", lookup, sha256.Sum256(found)) }
 	release.Lookups[lookup] = reply.JSON
-	s.dependOn(versionOf(reply.JSON), func(ctx context.Context) (string, error) {
+	reply.Hidden = target.Hidden(lookup)
+	given, version := reply.JSON, versionOf(reply.JSON)
+	s.dependOn(version, func(ctx context.Context) (string, error) {
 		found, err := target.Lookup(ctx, release, lookup)
-		return versionOf(found), err
+		if err != nil || bytes.Equal(found, given) {
+			return version, err
+		}
+		return versionOf(found), nil
 	})
 	return reply, nil
 }
