@@ -51,6 +51,7 @@ func (s *sourceSyncer) fetch(ctx context.Context) error {
 	if refused {
 		return nil
 	}
+	root.fault = snapshot.FaultOutsideApps()
 	s.checkOutside(ctx)
 	if snapshot == s.snapshot && !s.isDirectory() {
 		return nil
@@ -131,6 +132,14 @@ func (s *sourceSyncer) updateChildren(snapshot *source.Snapshot, folders []sourc
 		}
 	}
 	for _, a := range absent {
+		fault := snapshot.FaultAbove(a.id.ChildName())
+		if fault != nil {
+			if a.folder.fault == nil || a.folder.fault.Error() != fault.Error() {
+				a.markChanged(stored)
+			}
+			a.folder.files, a.folder.fault, a.folder.removed = source.Memory(snapshot.Revision, nil, nil), fault, false
+			continue
+		}
 		if !a.folder.removed {
 			a.markChanged(stored)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.uber.org/zap"
@@ -14,6 +15,7 @@ import (
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
+	"syncd/internal/sync/source"
 )
 
 // Rollback asks to apply an earlier revision of an app from the journal, and to pin the app to it.
@@ -141,10 +143,11 @@ func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target 
 
 // since finds the last time that a revision was applied, and returns the details of what the app applied after it.
 func since(snapshot *state.ReadTxn, id app.ID, prefix string) (target state.JournalEntry, undone [][]state.ObjectChange, err error) {
-	if len(prefix) < 4 || strings.Contains(prefix[:4], "+") {
+	name := revisionOfVersion(snapshot, id, prefix)
+	if len(name) < 4 || strings.Contains(name[:4], "+") {
 		return target, nil, api.InvalidField("revision", "give at least four characters of an applied revision")
 	}
-	mark, found := findRevision(snapshot, id, prefix)
+	mark, found := findRevision(snapshot, id, name)
 	if !found || mark.ID <= snapshot.JournalFloor(id) {
 		return target, nil, fmt.Errorf("revision %q %w among the applied revisions that %s %q keeps; see its history", prefix, api.ErrNotFound, id.Noun(), id.Name())
 	}
@@ -165,9 +168,9 @@ func since(snapshot *state.ReadTxn, id app.ID, prefix string) (target state.Jour
 
 // findRevision returns the newest entry as of which an app was at a revision. A commit
 // that left a child alone is not in its history, but in that of another app of its source.
-// The name is the start of an ID, which a + and the start of a resolution may follow.
+// The name is the start of an ID, which a + and the start of a resolution may follow, or else a version.
 func findRevision(snapshot *state.ReadTxn, id app.ID, name string) (mark state.JournalEntry, found bool) {
-	prefix, resolution, _ := strings.Cut(name, "+")
+	prefix, resolution, _ := strings.Cut(revisionOfVersion(snapshot, id, name), "+")
 	var notApplied bool
 	for entry := range snapshot.JournalOf(id, 0) {
 		matches := strings.HasPrefix(entry.Revision.ID, prefix) && strings.HasPrefix(entry.Inputs.Resolution(), resolution)
@@ -193,6 +196,23 @@ func findRevision(snapshot *state.ReadTxn, id app.ID, name string) (mark state.J
 	}
 	mark.Inputs = inputsAsOf(snapshot, id, mark.ID)
 	return mark, inSync && strings.HasPrefix(mark.Inputs.Resolution(), resolution)
+}
+
+// revisionOfVersion returns the revision with which a chart's version or an artifact's tag was last applied. Any other name is returned as it is.
+func revisionOfVersion(snapshot *state.ReadTxn, id app.ID, name string) string {
+	// A version that left a child alone is only in its root's history.
+	for _, owner := range slices.Compact([]app.ID{id, app.Root(id.Source())}) {
+		for entry := range snapshot.JournalOf(owner, 0) {
+			if entry.Outcome != state.Applied || !source.Revision(entry.Revision).HasVersion(name) {
+				continue
+			}
+			if owner != id { // the root's inputs are not the child's
+				return entry.Revision.ID
+			}
+			return entry.RevisionName()
+		}
+	}
+	return name
 }
 
 // inputsAsOf returns the inputs with which an app ran at the time of an entry.

@@ -91,6 +91,8 @@ type Route struct {
 	Remote config.Remote
 	// Login is set if that URL was written with a user in it.
 	Login *url.Userinfo
+	// Prefix is the credential's URL, if the login is that credential's. A redirect that leaves it must go without.
+	Prefix string
 
 	at location
 }
@@ -98,6 +100,15 @@ type Route struct {
 // Route applies the mirrors and credentials to a URL. It refuses a path of this machine that the configuration
 // does not name. Addresses are checked when they are dialled: see Client and Dial.
 func (f *Fetcher) Route(url string) (Route, error) { return f.rules.Load().route(url) }
+
+// Direct returns the credential of a URL that is contacted as it stands. One that does not parse has none.
+func (f *Fetcher) Direct(url string) Route {
+	l, err := parseLocation(url)
+	if err != nil {
+		return Route{}
+	}
+	return f.rules.Load().direct(l)
+}
 
 func (r *rules) route(url string) (Route, error) {
 	l, err := parseLocation(url)
@@ -130,6 +141,9 @@ func (r *rules) direct(l location) Route {
 	for _, c := range r.credentials {
 		if covers(c.prefix, l) && !l.climbs() {
 			route.Remote, route.Login = c.Remote, cmp.Or(l.user, c.prefix.user)
+			if c.Token.IsSet() || route.Login != l.user {
+				route.Prefix = c.prefix.String()
+			}
 			break
 		}
 	}

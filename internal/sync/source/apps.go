@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha1"
 	"encoding/hex"
@@ -53,14 +54,46 @@ func (w *walk) appMember(ctx context.Context, e entry, path string, previousFold
 		return nil, false, nil
 	}
 	n, listed, err = w.member(ctx, e, path, previousFolder)
-	if bad, ok := errors.AsType[*ContentError](at(path, err)); ok && r.matched && mayBeFolder {
-		return &node{name: e.name + "/", hash: sha1.Sum([]byte(bad.Error())), fault: bad}, true, nil
+	bad, ok := errors.AsType[*ContentError](at(path, err))
+	if !ok || !mayBeFolder || !r.matched && !bad.Provisional {
+		return n, listed, err
 	}
-	return n, listed, err
+	n = &node{name: e.name + "/", hash: sha1.Sum([]byte(bad.Error())), fault: bad}
+	if bad.Provisional {
+		n.unfetched = bad
+	}
+	return n, true, nil
 }
 
 // Apps returns, in no set order, the folders that the source's globs match. One that holds no file is none, as in git.
-func (s *Snapshot) Apps() (folders []AppFolder) {
+func (s *Snapshot) Apps() []AppFolder {
+	folders, _ := s.split()
+	return folders
+}
+
+// FaultOutsideApps says why Apps may lack some: a submodule that is in no app, and may hold apps, can't be fetched. Otherwise it is nil.
+func (s *Snapshot) FaultOutsideApps() *ContentError {
+	if s.root.unfetched == nil {
+		return nil
+	}
+	_, rest := s.split()
+	return rest.unfetched.of(s.Revision)
+}
+
+// FaultAbove says why a folder that would hold an app can't be listed, or is nil. Such an app is not known to be gone.
+func (s *Snapshot) FaultAbove(app string) *ContentError {
+	n := s.root
+	for name := range strings.SplitSeq(app, "/") {
+		n = n.child(name + "/")
+		if n != nil && n.fault != nil {
+			return n.fault.of(s.Revision)
+		}
+	}
+	return nil
+}
+
+// split returns the apps, and the root without them.
+func (s *Snapshot) split() (folders []AppFolder, rest *node) {
 	var without func(n *node, name string) *node
 	// without returns a folder without the apps in it, and adds those to folders.
 	without = func(n *node, name string) *node {
@@ -75,16 +108,16 @@ func (s *Snapshot) Apps() (folders []AppFolder) {
 				child = without(child, childName+"/")
 			}
 			if !r.matched {
-				rest.children = append(rest.children, child)
-			} else if child.fault != nil || child.holdsFiles() {
+				rest.children, rest.unfetched = append(rest.children, child), cmp.Or(rest.unfetched, child.unfetched)
+			} else if child.fault != nil || child.unfetched != nil || child.holdsFiles() {
 				folders = append(folders, s.appFolder(child, childName))
 			}
 		}
 		rest.hash = rest.sum()
 		return rest
 	}
-	without(s.root, "")
-	return folders
+	rest = without(s.root, "")
+	return folders, rest
 }
 
 func (s *Snapshot) appFolder(n *node, name string) AppFolder {
@@ -94,11 +127,7 @@ func (s *Snapshot) appFolder(n *node, name string) AppFolder {
 	if s.ofDirectory {
 		folder.Files.Revision.ID = n.hash.String()
 	}
-	if n.fault != nil {
-		fault := *n.fault
-		fault.Revision = folder.Files.Revision
-		folder.Fault = &fault
-	}
+	folder.Fault = cmp.Or(n.fault, n.unfetched).of(folder.Files.Revision)
 	return folder
 }
 

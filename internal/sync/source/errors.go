@@ -13,6 +13,8 @@ const MaxFileSize = 32 << 20
 // recorded. The remedy is a new snapshot.
 var ErrChanged = errors.New("the file changed while it was being read")
 
+var errBadURL = errors.New("this is not a valid URL; check its host and port")
+
 // PathError says that a revision lacks the folder that is to be read.
 type PathError struct {
 	Revision Revision
@@ -34,6 +36,16 @@ type ContentError struct {
 }
 
 func (e *ContentError) Error() string { return strings.TrimPrefix(e.Path+": "+e.Reason, ": ") }
+
+// of returns a copy that names a revision, or nil for nil.
+func (e *ContentError) of(revision Revision) *ContentError {
+	if e == nil {
+		return nil
+	}
+	named := *e
+	named.Revision = revision
+	return &named
+}
 
 // fault is what a volume finds wrong with an entry. It becomes a ContentError
 // once the entry's path in the snapshot is known.

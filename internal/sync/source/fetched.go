@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -87,6 +88,18 @@ func revisionOfPin(pin input.Pin, values localValues) Revision {
 		id = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q", id, values.content)))
 	}
 	return Revision{ID: id, Message: strings.TrimSpace(fmt.Sprintf("%s %s (%.19s)", pin.Name, pin.Resolved, pin.Digest))}
+}
+
+// pinMessage matches the message of revisionOfPin, and takes its version and digest.
+var pinMessage = regexp.MustCompile(`(?:(\S+) )?\((sha256:[0-9a-f]{12})\)$`)
+
+// HasVersion reports whether a revision is a chart or an artifact with this version, tag or digest, as its message shows them.
+func (r Revision) HasVersion(version string) bool {
+	if !r.Time.IsZero() { // a commit's message may say anything
+		return false
+	}
+	shown := pinMessage.FindStringSubmatch(r.Message)
+	return shown != nil && version != "" && (version == shown[1] || strings.HasPrefix(version, shown[2]))
 }
 
 // Tree returns the files of the newest snapshot, and its values files under their ValuesName.

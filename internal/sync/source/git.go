@@ -57,7 +57,7 @@ func (g *Git) route() (err error) {
 	if err != nil {
 		return err
 	}
-	if g.repository != nil && next.URL == g.routed.URL && next.Remote == g.routed.Remote {
+	if g.repository != nil && next.URL == g.routed.URL && next.Remote == g.routed.Remote && next.loginPrefix == g.routed.loginPrefix {
 		return nil
 	}
 	if g.repository != nil {
@@ -144,7 +144,8 @@ func (g *Git) load(ctx context.Context, id plumbing.Hash) (*Snapshot, error) {
 			return nil, err
 		}
 	}
-	if g.last != nil && g.last.Revision.ID == id.String() {
+	sameCommit := g.last != nil && g.last.Revision.ID == id.String()
+	if sameCommit && g.last.root.unfetched == nil {
 		return g.last, nil
 	}
 	c, err := g.commit(id)
@@ -153,8 +154,14 @@ func (g *Git) load(ctx context.Context, id plumbing.Hash) (*Snapshot, error) {
 	}
 	revision := c.revision
 	root, err := buildTree(ctx, c, newSelection(g.options), g.last.tree())
-	if err != nil {
+	bad, refused := errors.AsType[*ContentError](err)
+	switch {
+	case refused && bad.Provisional: // the source's path itself leads into the submodule
+		return nil, errors.New(bad.Error())
+	case err != nil:
 		return nil, in(revision, err)
+	case sameCommit && root.hash == g.last.root.hash:
+		return g.last, nil
 	}
 	return &Snapshot{Revision: revision, root: root, selection: newSelection(g.options), read: func(file File) ([]byte, error) {
 		return g.read(revision, file)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -36,6 +35,9 @@ func (r *remote) prepareHTTP(s *session, endpoint *transport.Endpoint) (transpor
 	if err != nil {
 		return nil, nil, err
 	}
+	if r.options.loginPrefix != "" {
+		trusting = prefixTransport{trusting, r.options, s}
+	}
 	client := githttp.NewClient(&http.Client{Transport: trusting, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if next.URL.Host != via[0].URL.Host {
 			s.movedTo = next.URL.Host
@@ -45,8 +47,7 @@ func (r *remote) prepareHTTP(s *session, endpoint *transport.Endpoint) (transpor
 	if login == nil {
 		return client, nil, nil
 	}
-	// With no password, the user name is the token.
-	s.secrets = append(s.secrets, base64.StdEncoding.EncodeToString([]byte(login.Username+":"+login.Password)), cmp.Or(login.Password, login.Username))
+	s.secrets = append(s.secrets, secretsOf(login)...)
 	return client, login, nil
 }
 

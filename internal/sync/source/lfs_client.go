@@ -107,7 +107,7 @@ func (c *lfsClient) locate(ctx context.Context) (api lfsAction, err error) {
 	endpoint, err := parseEndpoint(c.URL)
 	switch {
 	case err != nil: // its text quotes the URL
-		return api, errors.New("this is not a valid URL; check its host and port")
+		return api, errBadURL
 	case endpoint.Protocol == "ssh":
 		return c.authenticate(ctx, endpoint)
 	case !isHTTP(c.URL):
@@ -199,21 +199,24 @@ func (c *lfsClient) request(ctx context.Context, method string, action lfsAction
 	return nil, errors.New(answer + "; check that the server has Git LFS switched on")
 }
 
-// RoundTrip sends the login to the server that it is for. Any other that the server names gets the rules for content.
+// RoundTrip sends a login only where it is for. A request to another server gets the rules for content.
 func (c *lfsClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !sameServer(c.URL, request.URL.String()) {
 		return c.Fetcher.Client().Transport.RoundTrip(request)
 	}
-	endpoint, err := parseEndpoint(c.URL)
+	first, err := c.login()
 	if err != nil {
 		return nil, err
 	}
-	login, err := httpLogin(c.Remote, endpoint)
+	login, err := c.loginAt(request)
 	if err != nil {
 		return nil, err
+	}
+	request = request.Clone(request.Context())
+	if carries(request, first) { // a server may hand the login back as the header of a download
+		request.Header.Del("Authorization")
 	}
 	if login != nil && request.Header.Get("Authorization") == "" {
-		request = request.Clone(request.Context())
 		login.SetAuth(request)
 	}
 	own, err := c.own.of(c.Options)

@@ -18,8 +18,10 @@ type node struct {
 	hash     plumbing.Hash
 	children []*node
 	others   []*node       // the files of a folder that the snapshot does not list, and its hash does not cover
-	fault    *ContentError // of an app's folder that can't be listed
+	fault    *ContentError // of a folder that can't be listed, in a source with apps
 	stamp    *stamp        // of a file on disk, if it can vouch for the hash
+	// unfetched is the first fault in a folder, at any depth, that is a submodule which can't be fetched for now.
+	unfetched *ContentError
 	// jsonnetBelow says that a folder may have a Jsonnet file, at any depth.
 	jsonnetBelow bool
 }

@@ -33,6 +33,8 @@ type Options struct {
 
 	// namedBy is the source whose content gave the URL, and nil if the configuration gave it.
 	namedBy *Options
+	// loginPrefix is the URL of the credential that gave the login. It is empty for the source's own, which is for its whole server.
+	loginPrefix string
 }
 
 const defaultTimeout = 2 * time.Minute

@@ -34,9 +34,9 @@ func (o Options) routed() (Options, error) {
 	case err != nil: // git has forms of URL that no prefix can match, and the exchange reports a bad one
 		return o, nil //nolint:nilerr
 	case !sameRepository(o.URL, route.URL):
-		o.URL, o.Remote = withLogin(route.URL, route.Login), route.Remote
+		o.URL, o.Remote, o.loginPrefix = withLogin(route.URL, route.Login), route.Remote, route.Prefix
 	case o.Remote == config.Remote{} && httpUser(o.URL) == nil:
-		o.URL, o.Remote = withLogin(o.URL, route.Login), route.Remote
+		o.URL, o.Remote, o.loginPrefix = withLogin(o.URL, route.Login), route.Remote, route.Prefix
 	}
 	return o, nil
 }
@@ -58,7 +58,10 @@ func (o Options) routedContent() (Options, error) {
 	if isOwnServer && route.Remote == (config.Remote{}) {
 		route.Remote, route.Login = source.Remote, cmp.Or(route.Login, httpUser(source.URL))
 	}
-	o.URL, o.Remote = withLogin(route.URL, route.Login), route.Remote
+	o.URL, o.Remote, o.loginPrefix = withLogin(route.URL, route.Login), route.Remote, route.Prefix
+	if isOwnServer && route.Remote == source.Remote && route.Login.String() == httpUser(source.URL).String() {
+		o.loginPrefix = ""
+	}
 	return o, nil
 }
 

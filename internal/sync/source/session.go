@@ -24,7 +24,7 @@ type session struct {
 	// way, so such a server is never told what the cache holds.
 	multiACK  bool
 	secrets   []string // what no error may show
-	movedTo   string   // the other host that a redirect led to, if any
+	movedTo   string   // where a redirect led, if that is beyond the login's host or prefix
 	ofContent bool     // the URL is a submodule's
 }
 

@@ -37,6 +37,8 @@ func (c *commit) enter(link entry) (entry, error) {
 	inner, err := holder.git.submodule(holder, strings.TrimPrefix(link.path(), holder.mountedAt), link.id)
 	if _, isFault := errors.AsType[fault](err); isFault {
 		return entry{}, &ContentError{Path: link.path(), Reason: err.Error()}
+	} else if err != nil && len(c.git.options.Apps) > 0 && c.git.attempt.ctx.Err() == nil { // the other apps go on
+		return entry{}, &ContentError{Path: link.path(), Reason: "this submodule can't be fetched: " + ownPort.ReplaceAllString(err.Error(), ""), Provisional: true}
 	} else if err != nil {
 		// The cause is not wrapped: a missing file of the cache must never pass for a missing path.
 		return entry{}, fmt.Errorf("submodule %s: %s", link.path(), err.Error())

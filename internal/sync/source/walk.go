@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -87,13 +88,14 @@ func (w *walk) folder(ctx context.Context, e entry, prefix, name string, previou
 		}
 		if listed {
 			n.children, n.jsonnetBelow = append(n.children, child), n.jsonnetBelow || child.holdsJsonnet()
+			n.unfetched = cmp.Or(n.unfetched, child.unfetched)
 		} else if child != nil {
 			n.others = append(n.others, child)
 		}
 	}
 	n.sort()
-	// Git's hash stands for a folder's content only if no link in it looks elsewhere.
-	if n.hash = e.id; n.hash.IsZero() || w.links > linksBefore {
+	// Git's hash stands for a folder's content only if no link in it looks elsewhere, and nothing is missing.
+	if n.hash = e.id; n.hash.IsZero() || w.links > linksBefore || n.unfetched != nil {
 		n.hash = n.sum()
 	}
 	if previous != nil && previous.hash == n.hash && slices.Equal(previous.children, n.children) && slices.Equal(previous.others, n.others) {
