@@ -74,10 +74,10 @@ func (w *world) runUntil(want api.State, mention string) {
 	w.Helper()
 	ctx, cancel := context.WithCancel(w.Context())
 	var running gosync.WaitGroup
+	since := time.Now()
 	running.Go(func() { w.Engine.Run(ctx) })
 	defer running.Wait()
 	defer cancel()
-	since := time.Now()
 	w.await(fmt.Sprint(want, " ", mention), func() bool {
 		source := w.Status().Sources[0]
 		return source.CheckedAt.After(since) && source.State == want && strings.Contains(fmt.Sprint(source.WaitingFor, source.Errors), mention)
@@ -427,8 +427,9 @@ func TestAPushEndsARollbackWhoseHookCannotStart(t *testing.T) {
 	_, err := w.Rollback(w.Context(), "ana", api.Rollback{Revision: good})
 	w.must(err)
 	w.sync(api.SyncRequest{}, api.Waiting)
-	w.commitApp(configMap("app", "k: fixed"))
-	w.runUntil(api.Synced, "")
+	fix := w.commit("app.yaml", configMap("app", "k: fixed"))
+	w.runInBackground()
+	w.await("the fix", func() bool { return w.Status().Sources[0].Revision == fix })
 	w.expect("ConfigMap", ".data.k", "fixed")
 	w.expect("Job", names, "")
 }

@@ -24,7 +24,7 @@ type Rollback struct {
 	Revision, Actor, Reason string
 	// Confirm allows deletions that would hold a revision.
 	Confirm, DryRun bool
-	// NoHooks leaves out the revision's rollback hooks, and cuts short those of a rollback that is under way.
+	// NoHooks leaves out the revision's rollback hooks, and no longer waits for those of a rollback that is under way.
 	NoHooks bool
 	// Check, if set, sees what the rollback does before that is final, and can call it off.
 	Check Check
