@@ -25,6 +25,7 @@ linters:
           list-mode: lax
           files: ["**/internal/app/**", "**/internal/object/**", "**/internal/env/**", "**/internal/config/**", "**/internal/gittest/**", "**/internal/inputtest/**", "!$test"]
           allow:
+            - syncd/internal/app$
             - syncd/internal/object$
           deny: [{pkg: syncd/, desc: see the packages in docs/architecture.md}]
         state:
@@ -97,7 +98,7 @@ linters:
           files: ["**/internal/sync/*.go", "!$test"]
           allow:
             - syncd/internal/api$
-            - syncd/internal/app$
+            - syncd/internal/app
             - syncd/internal/config$
             - syncd/internal/env$
             - syncd/internal/health$

@@ -23,6 +23,9 @@ const (
 	Pinned      State = "pinned"
 	Waiting     State = "waiting"
 	Paused      State = "paused"
+	Suspended   State = "suspended"  // by its pointer
+	Skipped     State = "skipped"    // it is for another cluster
+	Incomplete  State = "incomplete" // it has landed, and declares something that syncd doesn't act on
 	Held        State = "held"
 	Refused     State = "refused"
 	Failed      State = "failed"
@@ -31,13 +34,15 @@ const (
 )
 
 // States lists the states from the worst to the best.
-var States = []State{Partial, Failed, Refused, Held, Unreachable, Waiting, Paused, Pinned, Pending, Drifted, Deleting, Synced}
+var States = []State{Partial, Failed, Refused, Held, Unreachable, Waiting, Paused, Pinned, Pending, Drifted, Deleting, Incomplete, Suspended, Skipped, Synced}
 
 // Compare orders states from the worst to the best.
 func (s State) Compare(other State) int { return slices.Index(States, s) - slices.Index(States, other) }
 
 // IsApplied reports whether the newest revision has landed whole.
-func (s State) IsApplied() bool { return s == Synced || s == Drifted || s == Deleting }
+func (s State) IsApplied() bool {
+	return s == Synced || s == Drifted || s == Deleting || s == Incomplete
+}
 
 // Status is how everything stands.
 type Status struct {
@@ -74,6 +79,8 @@ type SourceStatus struct {
 	Git  bool   `json:"git"`
 	// Chart is the name of the chart that the source is, if it is one.
 	Chart string `json:"chart,omitempty"`
+	// NotFollowed counts the pointers that are applied as they are, since the source doesn't follow them.
+	NotFollowed int `json:"notFollowed,omitempty"`
 	Standing
 	CheckedAt time.Time `json:"checkedAt,omitzero"`
 	Activity  string    `json:"activity,omitempty"` // what a long sync is doing
@@ -111,6 +118,8 @@ type AppStatus struct {
 	// Parent is the app that declares it, and empty for one that the source's settings name.
 	Parent string  `json:"parent"`
 	Kind   AppKind `json:"kind"`
+	// Pointer is the Kustomization, HelmRelease, Application or ApplicationSet that makes it, if one does.
+	Pointer *Reference `json:"pointer,omitempty"`
 	// Path is its folder, from the root of the repository or directory.
 	Path string `json:"path"`
 	Standing
@@ -182,6 +191,8 @@ type Standing struct {
 	Errors         []Notice      `json:"errors"`
 	Warnings       []Notice      `json:"warnings"`
 	Skipped        []SkippedFile `json:"skipped"`
+	// NotActedOn names the fields and objects of Flux and Argo CD that syncd passes over.
+	NotActedOn []Notice `json:"notActedOn,omitempty"`
 	// Hooks are those of the revision that is landing, or else of the last that had any run.
 	Hooks []Hook `json:"hooks,omitempty"`
 }

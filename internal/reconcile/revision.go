@@ -13,6 +13,10 @@ import (
 type Revision struct {
 	App app.ID
 	ID  string
+	// Rules are those of the app's pointer.
+	Rules app.Rules
+	// Follows says that syncd follows the source's pointers.
+	Follows bool
 	// Manifests are those of the files that changed.
 	Manifests []object.Manifest
 	// Hooks has the keys of its hooks. An object that becomes one is released, not pruned.

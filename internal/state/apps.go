@@ -38,6 +38,10 @@ type App struct {
 	URL   string   `json:"url"`
 	Path  string   `json:"path,omitempty"`
 	Globs []string `json:"globs,omitempty"`
+	// Pointer is set for an app that a pointer makes, and for one that declares a pointer to itself.
+	Pointer *Pointer `json:"pointer,omitempty"`
+	// Follows says that its revision was applied while pointers were followed.
+	Follows bool `json:"follows,omitempty"`
 	// Revision is the last one applied. A child's stays while commits change nothing that it reads.
 	Revision Revision `json:"revision"`
 	// Inputs are what that revision fetched.
@@ -76,6 +80,22 @@ type App struct {
 	PruneWaitsFor []app.ID `json:"pruneWaitsFor,omitempty"`
 	// HandsOverTo is an app that has yet to take over an object which left this one.
 	HandsOverTo app.ID `json:"handsOverTo,omitempty"`
+}
+
+// Pointer is the Kustomization, HelmRelease, Application or ApplicationSet behind an app.
+type Pointer struct {
+	Key object.Key `json:"key"`
+	// Parent is the app that declares it.
+	Parent app.ID    `json:"parent"`
+	Rules  app.Rules `json:"rules,omitzero"`
+}
+
+// Rules returns what the app's pointer allows, which without one is everything.
+func (a *App) Rules() app.Rules {
+	if a.Pointer == nil {
+		return app.Rules{}
+	}
+	return a.Pointer.Rules
 }
 
 // Revision identifies one state of a source.

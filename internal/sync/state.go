@@ -21,23 +21,30 @@ type SourceState struct {
 	Git       bool
 	CheckedAt time.Time
 	Activity  string
-	// Root stands for the whole source, and Children are the apps that its globs match.
+	// NotFollowed counts its pointers, if it doesn't follow them.
+	NotFollowed int
+	// Root stands for the whole source, and Children are the apps that its globs and its pointers make.
 	Root     AppState
 	Children []AppState
 }
 
 // AppState is how an app stands. Its State is Synced whether or not it has drifted.
 type AppState struct {
-	ID     app.ID
-	Kind   api.AppKind
-	Path   string
-	Stored *state.App // shared, and not to be changed
+	ID app.ID
+	// Pointer and Parent, which declares it, are empty unless a pointer makes the app.
+	Pointer object.Key
+	Parent  app.ID
+	Kind    api.AppKind
+	Path    string
+	Stored  *state.App // shared, and not to be changed
 	// Revision is the one that it runs.
 	Revision   state.Revision
 	State      api.State
 	Pause      *state.Pause
 	Errors     object.Problems
 	Warnings   object.Problems // those that are not stored
+	NotActedOn object.Problems
+	// WaitingFor also says why it is skipped or suspended.
 	WaitingFor string
 }
 

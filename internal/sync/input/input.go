@@ -2,6 +2,10 @@
 // Each is resolved to a digest, and kept by it, so that a restart needs no network.
 package input
 
+import (
+	"syncd/internal/app"
+)
+
 // Kind says how a URL is read.
 type Kind string
 
@@ -21,6 +25,11 @@ type Ref struct {
 	Name string `json:"name,omitempty"`
 	// Version is a tag, branch, commit, digest or semver range. Empty is the newest, or HEAD.
 	Version string `json:"version,omitempty"`
+}
+
+// RefOf returns the Ref of an origin that is not the source itself.
+func RefOf(origin app.Origin) Ref {
+	return Ref{Kind: Kind(origin.Kind), URL: origin.URL, Name: origin.Name, Version: origin.Version}
 }
 
 // Pin is a Ref as it was resolved. Its URL has no credentials.

@@ -65,6 +65,9 @@ func (b *build) run() (err error) {
 		}
 		err = b.nameDependency(cmp.Or(b.refusal, err, b.checkSize())) // a library may have swallowed or reworded the refusal
 	}()
+	if b.task.Recipe != nil {
+		return b.follow(b.task.Recipe)
+	}
 	if b.Tool == source.Helm {
 		return b.helm(b.task.Helm)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"syncd/internal/app"
 	"syncd/internal/config"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
@@ -18,6 +19,7 @@ import (
 type task struct {
 	Tool      source.Tool
 	Path      string
+	Recipe    *app.Recipe // if set, it decides the tool and the path
 	Helm      config.Helm
 	Jsonnet   config.Jsonnet
 	HasTarget bool // a chart may ask about where it is installed

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"time"
 
+	"syncd/internal/app"
 	"syncd/internal/config"
 	"syncd/internal/sync/input"
 	"syncd/internal/sync/render/worker"
@@ -30,6 +31,8 @@ type job struct {
 	tree      *source.Tree // records what the rendering reads, so each job needs its own
 	tool      source.Tool
 	settings  config.Source // only Path, Helm and Jsonnet are used
+	recipe    *app.Recipe   // may be nil
+	recipeSum string
 	open      sops.Opener
 	generated GeneratedValues
 	fetcher   *input.Fetcher
@@ -46,7 +49,7 @@ func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) 
 		err = cmp.Or(workers.Do(ctx, s.talk), ctx.Err())
 	}
 	used := s.used()
-	r = &rendering{used: used, Rendering: source.Rendering{Tool: j.tool}, inputs: maps.Clone(j.tree.Inputs()), outside: s.outside, outsideSum: sumOf(s.outside)}
+	r = &rendering{used: used, Rendering: source.Rendering{Tool: j.tool}, inputs: maps.Clone(j.tree.Inputs()), outside: s.outside, outsideSum: sumOf(s.outside) + j.recipeSum, tool: j.tool, recipeSum: j.recipeSum}
 	reason := limitPassed(j.tool, err)
 	switch fault := j.tree.Fault(); {
 	case err != nil && reason == "":
@@ -114,7 +117,7 @@ type session struct {
 func (s *session) talk(conn *worker.Conn) error {
 	s.conn = conn
 	_, concealed := s.open.(*sops.Concealer)
-	if err := conn.Send(task{Tool: s.tool, Path: s.settings.Path, Helm: s.settings.Helm, Jsonnet: s.settings.Jsonnet, HasTarget: s.target != nil, Concealed: concealed}); err != nil {
+	if err := conn.Send(task{Tool: s.tool, Path: s.settings.Path, Recipe: s.recipe, Helm: s.settings.Helm, Jsonnet: s.settings.Jsonnet, HasTarget: s.target != nil, Concealed: concealed}); err != nil {
 		return err
 	}
 	for s.result == nil {

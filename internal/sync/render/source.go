@@ -13,6 +13,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	"syncd/internal/app"
 	"syncd/internal/config"
 	"syncd/internal/sync/input"
 	"syncd/internal/sync/sops"
@@ -46,6 +47,9 @@ type Source struct {
 	retryAt time.Time
 	retry   atomic.Bool
 
+	recipe    *app.Recipe // nil unless it is a pointer's
+	recipeSum string
+
 	jsonnet    jsonnetFolder
 	entryPoint bool // its path is one Jsonnet file of another Source
 }
@@ -53,13 +57,15 @@ type Source struct {
 // rendering is the outcome of one build, good for as long as its inputs hold.
 type rendering struct {
 	source.Rendering
-	files   map[string]string
-	err     *source.ContentError
-	late    bool // it was stopped for its time
-	inputs  source.Inputs
-	used    []*usedInput
-	outside []outsideInput
-	// outsideSum identifies those, and is empty if there are none.
+	tool      source.Tool // that it was asked of
+	recipeSum string
+	files     map[string]string
+	err       *source.ContentError
+	late      bool // it was stopped for its time
+	inputs    source.Inputs
+	used      []*usedInput
+	outside   []outsideInput
+	// outsideSum identifies those and the recipe, and is empty if there are none.
 	outsideSum string
 	commit     *source.Snapshot // at which the inputs were last found to hold
 }
@@ -95,12 +101,12 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 		s.kept = nil
 	}
 	r := s.kept
-	if r == nil || !s.Git || r.commit != plain {
+	if r == nil || !s.Git || r.commit != plain || r.recipeSum != s.recipeSum {
 		if r, err = s.refresh(ctx, plain, tool); err != nil {
 			return nil, err
 		}
 	}
-	s.used = r.used
+	s.used, s.tool = r.used, r.Tool
 	revision := plain.Revision
 	if !s.Git {
 		revision.ID = r.sum()
@@ -122,6 +128,8 @@ func (s *Source) toolFor(plain *source.Snapshot) (source.Tool, error) {
 		return "", &source.ContentError{Revision: plain.Revision, Path: path.Join(s.Settings.Path, chartFile), Reason: reason}
 	}
 	switch kustomization, chart := slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), plain.Has), plain.Has(chartFile); {
+	case s.recipe != nil:
+		return byRecipe, nil
 	case s.entryPoint:
 		return source.Jsonnet, nil
 	case kustomization && chart:
@@ -148,11 +156,11 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 			tree.Add(path.Join(settings.Path, inlineValues), []byte(settings.Helm.Inline))
 			settings.Helm.Values = append(slices.Clip(settings.Helm.Values), inlineValues)
 		}
-		if s.kept != nil && s.kept.Tool == tool && tree.Holds(s.kept.inputs) {
+		if s.kept != nil && s.kept.tool == tool && s.kept.recipeSum == s.recipeSum && tree.Holds(s.kept.inputs) {
 			s.kept.commit = plain
 			return s.kept, nil
 		}
-		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, target: s.Target, open: s.Open, generated: s.Generated, fetcher: s.Fetcher})
+		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, recipe: s.recipe, recipeSum: s.recipeSum, target: s.Target, open: s.Open, generated: s.Generated, fetcher: s.Fetcher})
 		if wait := tree.Unsettled(); wait > 0 && tries < settleTries && ctx.Err() == nil {
 			time.Sleep(wait)
 			continue

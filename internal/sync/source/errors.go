@@ -31,6 +31,8 @@ type ContentError struct {
 	Path     string
 	Line     int // zero if unknown
 	Reason   string
+	// PointerField, if set, is the field of the app's pointer that is at fault. Path is then empty.
+	PointerField string
 	// Provisional says that it may pass while the revision stays, as when a server comes back.
 	Provisional bool
 }

@@ -1,0 +1,59 @@
+package render
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"syncd/internal/app"
+	"syncd/internal/sync/input"
+	"syncd/internal/sync/source"
+)
+
+// This file starts the rendering of a pointer's app.
+
+// byRecipe stands for the tool of a rendering that has a recipe, until the build has found out which it is.
+const byRecipe source.Tool = "The rendering"
+
+// SetRecipe has the following Snapshots made by a recipe, or with nil by what the folder holds. It reports whether that is a change.
+func (s *Source) SetRecipe(recipe *app.Recipe) (changed bool) {
+	sum := ""
+	if recipe != nil {
+		text, _ := json.Marshal(recipe) // it is plain data
+		sum = fmt.Sprintf("%x", sha256.Sum256(text))
+	}
+	changed = sum != s.recipeSum
+	s.recipe, s.recipeSum = recipe, sum
+	return changed
+}
+
+// follow fills in the build's files, and sets its Tool.
+func (b *build) follow(recipe *app.Recipe) error {
+	switch {
+	case recipe.Kustomization != nil:
+		return b.fluxKustomization(recipe.Kustomization)
+	case recipe.Release != nil:
+		return b.fluxRelease(recipe.Release)
+	case recipe.Application != nil:
+		return b.argoApplication(recipe.Application)
+	}
+	return b.argoSet(recipe.Set)
+}
+
+// refusePointer blames a field of the pointer, such as spec.path. The engine finds its file and line.
+func (b *build) refusePointer(field, reason string) error {
+	return &source.ContentError{PointerField: field, Reason: reason}
+}
+
+// open fetches an origin. The reply's Path is the folder in which the worker has its files, and is empty for the source itself.
+// A chart is no folder: its archive is the reply's Content. An artifact is both, since it may be a chart.
+func (b *build) open(origin app.Origin) (fetchReply, error) {
+	if origin.Kind == app.FromSelf {
+		return fetchReply{}, nil
+	}
+	reply := b.daemon.fetch(input.RefOf(origin))[0]
+	if reply.Failure != "" {
+		return reply, b.refusePointer(origin.Field, "can't be fetched: "+reply.Failure)
+	}
+	return reply, nil
+}
