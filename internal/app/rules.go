@@ -47,6 +47,14 @@ type Rules struct {
 	RollBackAfter time.Duration `json:"rollBackAfter,omitempty"`
 }
 
+// Prunes reports whether what leaves the app is deleted. Removed says that the whole app goes.
+func (r Rules) Prunes(removed bool) bool {
+	if removed {
+		return !r.KeepOnRemoval
+	}
+	return !r.NoPrune
+}
+
 // CRDPolicy is Flux's. Under either, such a CRD is never deleted, and several releases may bring the same one.
 type CRDPolicy string
 

@@ -41,6 +41,10 @@ func ConditionOf(watches Watches, live *state.ReadTxn, key object.Key) (Conditio
 	unhealthy := func(status, message string) (Condition, *api.Health) {
 		return Unhealthy, &api.Health{Reference: api.Reference(key), Status: status, Message: live.Hidden(key).Text(message)}
 	}
+	record, _ := state.Records.Get(live, key.ID())
+	if record.Handling == state.Unsent || record.Handling == state.LeftAlone && live.Get(key) == nil {
+		return Stored, nil
+	}
 	if watches.Fault() != nil {
 		return unhealthy(status.UnknownStatus.String(), "the cluster can't be reached, so this is how it was last seen")
 	} else if err := watches.WatchError(key.GroupKind()); err != nil {

@@ -48,7 +48,7 @@ func find(view reconcile.View, prefixes ...string) (found []Finding) {
 	}
 	if awaitsCluster(live) {
 		for id, record := range state.Records.All(live, "") {
-			if key, _ := object.ParseID(id); wanted(record.App) {
+			if key, _ := object.ParseID(id); wanted(record.App) && record.IsTracked() {
 				found = append(found, Finding{record.App, key, clusterUnseen})
 			}
 		}
@@ -68,7 +68,7 @@ func find(view reconcile.View, prefixes ...string) (found []Finding) {
 	}
 	for _, entry := range live.NotRun() { // one that the first release stored has no row, and no write will give it one
 		record := view.Record(entry.Key)
-		if !live.Shared && record != nil && wanted(record.App) && !state.Unhealthy.Has(live, record.App.Row(entry.Key.ID())) {
+		if !live.Shared && record != nil && record.IsTracked() && wanted(record.App) && !state.Unhealthy.Has(live, record.App.Row(entry.Key.ID())) {
 			health, _ := OfStatus(live, entry)
 			found = append(found, Finding{record.App, entry.Key, health})
 		}
@@ -85,7 +85,7 @@ func underRuntime(view reconcile.View, stored []Finding, wanted func(app.ID) boo
 	}
 	for _, kind := range slices.Concat(object.WorkloadKinds(), object.PolicyKinds(), []object.GroupKind{object.Service, object.Ingress}) {
 		for entry := range view.Store.List(kind, "") {
-			if record := view.Record(entry.Key); record != nil && wanted(record.App) {
+			if record := view.Record(entry.Key); record != nil && record.IsTracked() && wanted(record.App) {
 				suspects[entry.Key] = record.App
 			}
 		}
@@ -133,11 +133,21 @@ func Explain(live *state.ReadTxn, key object.Key, otherwise string) string {
 
 // of returns the health of any object, declared or not.
 func of(live *state.ReadTxn, key object.Key) (health state.Health, healthy bool) {
+	var rules app.Readiness
+	if state.HealthRules.Len(live) > 0 {
+		record, _ := state.Records.Get(live, key.ID())
+		rules, _ = state.HealthRules.Get(live, string(record.App))
+	}
+	return judge(live, key, rules)
+}
+
+// judge is of, by the expressions of any app.
+func judge(live *state.ReadTxn, key object.Key, rules app.Readiness) (health state.Health, healthy bool) {
 	entry := live.Get(key)
 	if entry == nil && awaitsCluster(live) {
 		return clusterUnseen, false
 	}
-	health, healthy = OfStatus(live, entry)
+	health, healthy = byRules(live, entry, rules)
 	if entry != nil && live.HasRuntime() {
 		if override, ok := runtimeHealth(live, entry, health); ok {
 			return override, false

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -114,8 +115,23 @@ func OfExpiredJob(run state.JobRun) state.Health {
 
 // IsInert reports whether a cluster would act on a kind that is only stored here.
 func IsInert(live *state.ReadTxn, kind object.GroupKind) bool {
+	if app.IsDelivery(kind) && isFollowedKind(live, kind) {
+		return false
+	}
 	served := live.HasRuntime() && (kind == object.Service || kind == object.Ingress || kind == object.PersistentVolumeClaim)
 	return !served && !live.Controlled(kind) && !slices.Contains(readByControllers, kind)
+}
+
+// isFollowedKind reports whether every app that declares an object of a delivery kind follows pointers, and one does.
+func isFollowedKind(live *state.ReadTxn, kind object.GroupKind) bool {
+	var last app.ID
+	for _, record := range state.Records.All(live, state.KindKey(kind)+"/") {
+		if record.App != last && !live.App(record.App).Follows {
+			return false
+		}
+		last = record.App
+	}
+	return last != ""
 }
 
 var readByControllers = []object.GroupKind{object.ConfigMap, object.Secret, object.Namespace, object.Event, object.CRD}

@@ -13,7 +13,7 @@ import (
 // DataLoss says how a change may delete stored data, which neither a commit nor
 // an undo brings back. It is empty for a change that can't.
 func DataLoss(live *state.ReadTxn, change Change) string {
-	if change.Before == nil {
+	if change.Before == nil || change.Unsent {
 		return ""
 	}
 	deletes := change.Action == state.Deleted || change.Action == state.Replaced

@@ -27,9 +27,14 @@ func PlanHook(view View, id app.ID, hook app.Hook, run state.HookRun, declared [
 		m = m.ClusterScoped()
 	}
 	m.File, m.Line, m.Decrypted, m.IsPlaceholder = hook.File, hook.Line, hook.Decrypted, hook.IsPlaceholder
-	p := &planner{View: view, Revision: Revision{App: id}, plan: &Plan{}, custom: customKinds{live: view.Store, manifests: declared}}
+	stored := view.Store.App(id)
+	p := &planner{View: view, Revision: Revision{App: id, Rules: stored.Rules(), Follows: stored.Follows || stored.Pointer != nil}, plan: &Plan{}, custom: customKinds{live: view.Store, manifests: declared}}
 	change := Change{Key: m.Key, Action: state.Created, Before: view.Store.Get(m.Key), After: m.Object, Body: m.JSON, Previous: view.Record(m.Key), Hook: true}
 	switch {
+	case p.forbidden(m.Key) != "":
+		p.refuse(&m, object.Problem{Message: p.forbidden(m.Key)})
+	case p.isUnsent(m.Key):
+		p.refuse(&m, object.Problem{Message: "syncd sends no " + m.Key.Kind + " to a cluster while it follows pointers, so it can't be a hook; give it a wave instead"})
 	case change.Previous != nil && change.Previous.App != id:
 		p.refuse(&m, object.Problem{Message: "it is a hook here, and an object of " + change.Previous.App.Label() + "; give one of the two another name"})
 	case change.Before == nil:

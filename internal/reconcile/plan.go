@@ -9,6 +9,7 @@ import (
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
@@ -27,6 +28,12 @@ func (v View) Record(key object.Key) *state.Record {
 		return &record
 	}
 	return nil
+}
+
+// RulesOf returns the stored rules of an app's pointer.
+func (v View) RulesOf(id app.ID) app.Rules {
+	stored := v.Store.App(id)
+	return stored.Rules()
 }
 
 // Managed reports whether an object has a record of a configured source.
@@ -55,6 +62,11 @@ type Change struct {
 	After  *object.Object // nil if it is not written
 	Orphan bool           // a deletion leaves what the object owns
 	Hook   bool           // the object is a hook's, and gets no record
+	// Unsent says that the target is told nothing. Before and After are then those of the records.
+	Unsent bool
+	Wave   int
+	// As, if set, is the service account that a cluster is written to as.
+	As object.Key
 	// Body, if set, is what to create in place of the record's manifest: After, without its defaults.
 	Body []byte
 	// Previous and Record are the record before and after. Either may be nil.

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,6 +28,9 @@ func (p *planner) prune() {
 			continue
 		}
 		p.plan.Objects--
+		if p.isUnsent(key) || change.Previous.Handling == state.Unsent {
+			change.Unsent, change.Before = true, recordedEntry(change.Previous)
+		}
 		switch {
 		case change.Before == nil || p.Observe:
 			change.Action = state.Unchanged
@@ -38,7 +42,7 @@ func (p *planner) prune() {
 
 	for _, key := range p.Intended {
 		stray := Change{Key: key, Action: state.Deleted, Before: p.Store.Get(key)}
-		if !p.Observe && !p.Others.mayTake(key) && stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil && !slices.Contains(p.Hooks, key) &&
+		if !p.Observe && !p.isUnsent(key) && !p.Others.mayTake(key) && stray.Before != nil && p.declared[key] == nil && p.Record(key) == nil && !slices.Contains(p.Hooks, key) &&
 			stray.Before.Decode().GetAnnotations()[object.SourceAnnotation] == p.App.Source() && !p.keeps(stray, leaving) {
 			p.plan.Changes = append(p.plan.Changes, stray)
 		}
@@ -51,21 +55,33 @@ func WouldPrune(view View, key object.Key) bool {
 	return live != nil && !marksOf(live, view.Record(key)).keep()
 }
 
+// staysByItself reports whether an object, with its record or nil, asks to outlive its leaving the app.
+func (p *planner) staysByItself(live *state.Entry, record *state.Record) bool {
+	marks := marksOf(live, record)
+	return marks.keep() || record != nil && record.CRDs != "" || p.Removed && p.pointer.Kind != "" && marks.hasSyncOption("Delete=false")
+}
+
 // keeps reports whether an object stays though it left the source. If it goes
 // and takes with it what no commit can bring back, the revision is held.
 func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) bool {
 	key, marks := change.Key, marksOf(change.Before, change.Previous)
-	if marks.keep() || key == object.Namespace.Key("", object.DefaultNamespace) {
+	if p.staysByItself(change.Before, change.Previous) || key == object.Namespace.Key("", object.DefaultNamespace) || p.Removed && p.Rules.KeepOnRemoval {
 		return true
 	}
-	if why := writtenByAnother(p.Store, change.Before, p.App.Source()); why != "" {
+	why := p.forbidden(key)
+	if !p.Rules.Prunes(p.Removed) {
+		why = "its " + cmp.Or(p.pointer.Kind, "pointer") + " doesn't prune"
+	} else if why == "" && !change.Unsent {
+		why = writtenByAnother(p.Store, change.Before, p.App.Source())
+	}
+	if why != "" {
 		p.plan.Warnings = append(p.plan.Warnings, change.problem("left the source but is kept, because "+why))
 		return true
 	}
 	if (key.Is(object.Namespace) || key.Is(object.CRD)) && p.keepsForContents(change, leaving) {
 		return true
 	}
-	if option := marks.confirmOption(); option != "" {
+	if option := marks.confirmOption(p.pointer.Kind != "" && !p.Removed); option != "" {
 		p.hold(&change, "it would be deleted, and its sync options have "+option)
 	}
 	return false
@@ -95,7 +111,7 @@ func (p *planner) keepsForContents(change Change, leaving map[object.Key]*state.
 		switch managed := p.Record(entry.Key) != nil; {
 		case managed && (leaving[entry.Key] == nil || p.Others.mayTake(entry.Key)):
 			staying = append(staying, entry.Key)
-		case managed && marksOf(entry, leaving[entry.Key]).keep():
+		case managed && (p.staysByItself(entry, leaving[entry.Key]) || p.isUnsent(entry.Key)):
 			staying = append(staying, entry.Key)
 		case !managed && MadeByHand(p.Store, entry):
 			unmanaged = append(unmanaged, entry.Key)

@@ -16,7 +16,7 @@ func Restore(view View, key object.Key, owned []state.OverrideField) ([]Change, 
 	record, live := view.Record(key), view.Store.Get(key)
 	_, takenOver := view.takenOver(live, record)
 	takesBack := takenOver && slices.ContainsFunc(owned, func(f state.OverrideField) bool { return f.Path.Overlaps(ownerPath) })
-	if _, expired := ExpiredJob(view.Store, key); expired || takenOver && !takesBack {
+	if _, expired := ExpiredJob(view.Store, key); expired || takenOver && !takesBack || record != nil && !record.IsTracked() {
 		record = nil // the source has no say in it
 	}
 	change := Change{Key: key, Action: state.Configured, Before: live, Previous: record, Record: record}

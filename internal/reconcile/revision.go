@@ -75,6 +75,7 @@ type planner struct {
 	declared map[object.Key]*object.Manifest
 	intended map[object.Key]bool
 	custom   customKinds
+	pointer  object.GroupKind // the kind of the app's pointer, if it has one
 }
 
 // PlanRevision plans a revision. It costs what the revision changes, not what the app holds.
@@ -82,6 +83,10 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 	p := &planner{View: view, Revision: revision, Policy: policy, declared: make(map[object.Key]*object.Manifest, len(revision.Manifests))}
 	p.plan = &Plan{Objects: revision.Objects, Changes: make([]Change, 0, len(revision.Manifests))}
 	p.custom = customKinds{live: view.Store, manifests: revision.Manifests, pending: revision.Others.CRDs}
+	stored := view.Store.App(revision.App)
+	if stored.Pointer != nil {
+		p.pointer = stored.Pointer.Key.GroupKind()
+	}
 	touched := make(map[object.Key]bool, len(revision.Touched))
 	for _, key := range revision.Touched {
 		touched[key] = true
@@ -94,14 +99,16 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 		m := &revision.Manifests[i]
 		previous := p.Record(m.Key)
 		switch twin := p.declared[m.Key]; {
+		case p.forbidden(m.Key) != "":
+			p.refuse(m, object.Problem{Message: p.forbidden(m.Key)})
+		case p.crdPolicyOf(m) != "" && (twin != nil || previous != nil && previous.App == p.App && !touched[m.Key] || p.hasTemplateFor(m.Key)):
+			continue // the release brings it twice
 		case twin != nil:
 			p.refuseTwin(m, twin.File, twin.Line)
-		case previous != nil && previous.App == p.App && !touched[m.Key]:
+		case previous != nil && previous.App == p.App && !touched[m.Key] && previous.CRDs == "":
 			p.refuseTwin(m, previous.File, previous.Line)
-		case previous != nil && previous.App != p.App && p.Others.Drops[m.Key] != previous.App:
-			p.refuse(m, object.Problem{Message: fmt.Sprintf("%s (%s) both declare it; keep it in one", both(p.App, previous.App), object.Place(previous.File, previous.Line))})
 		default:
-			p.apply(m, previous)
+			p.applyOnce(m, previous)
 		}
 		p.declared[m.Key] = m
 	}
@@ -110,8 +117,22 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 	p.guard()
 	p.deferUsed()
 	p.checkWaves()
+	p.createNamespace()
+	p.warnOfAccount()
 	p.plan.Problems.Sort()
 	return p.plan
+}
+
+// applyOnce applies a manifest, unless its object is another app's.
+func (p *planner) applyOnce(m *object.Manifest, previous *state.Record) {
+	switch {
+	case previous == nil || previous.App == p.App || p.Others.Drops[m.Key] == previous.App:
+		p.apply(m, previous)
+	case previous.CRDs != "" || p.crdPolicyOf(m) != "":
+		p.applySharedCRD(m, previous)
+	default:
+		p.refuse(m, object.Problem{Message: fmt.Sprintf("%s (%s) both declare it; keep it in one", both(p.App, previous.App), object.Place(previous.File, previous.Line))})
+	}
 }
 
 func (p *planner) apply(m *object.Manifest, previous *state.Record) {
@@ -122,6 +143,19 @@ func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 	if previous == nil || previous.App != p.App {
 		p.plan.Objects++
 	}
+	handling, why := p.handlingOf(m, change.Before)
+	change.Record.Handling, change.Record.CRDs = handling, p.crdPolicyOf(m)
+	switch {
+	case handling == state.Unsent:
+		p.applyUnsent(m, change)
+		return
+	case handling == state.LeftAlone || handling == state.CreateOnly && change.Before != nil:
+		if handling == state.LeftAlone || differs(m, change.Before) {
+			p.warn(m, object.Problems{{Message: why}})
+		}
+		p.addUnapplied(change)
+		return
+	}
 	last := p.lastApplied(change)
 	_, expired := ExpiredJob(p.Store, m.Key)
 	sameManifest := previous != nil && bytes.Equal(previous.Manifest, m.JSON)
@@ -130,7 +164,7 @@ func (p *planner) apply(m *object.Manifest, previous *state.Record) {
 	alreadyApplied := sameManifest && !previous.Observed && bytes.Equal(last, m.JSON) && !maybePruned
 	switch {
 	case alreadyApplied || sameManifest && p.Observe:
-		if previous.App == p.App && previous.File == m.File && previous.Line == m.Line {
+		if sameApartFromManifest(previous, change.Record) {
 			return
 		}
 		change.Record.Revision = previous.Revision

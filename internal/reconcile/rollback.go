@@ -19,7 +19,8 @@ func Rewind(view View, id app.ID, undone [][]state.ObjectChange) (revision Revis
 			earliest[change.Key] = change.Previous
 		}
 	}
-	revision = Revision{App: id}
+	stored := view.Store.App(id)
+	revision = Revision{App: id, Rules: stored.Rules(), Follows: stored.Follows}
 	for _, key := range slices.SortedFunc(maps.Keys(earliest), object.Key.Compare) {
 		then, now := earliest[key], view.Record(key)
 		if then != nil && then.App != id || now != nil && now.App != id {

@@ -87,6 +87,6 @@ func (f *Failure) Problems() (problems object.Problems) {
 // Landed returns the changes that were made. What leaves its app stays in it until all else has landed.
 func (f *Failure) Landed(changes []Change) []Change {
 	return slices.DeleteFunc(slices.Clone(changes), func(c Change) bool {
-		return f.Unwritten[c.Key] || c.Record == nil && c.After == nil && c.Action != state.Deleted
+		return f.Unwritten[c.Key] || c.Unsent || c.Record == nil && c.After == nil && c.Action != state.Deleted
 	})
 }

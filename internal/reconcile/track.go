@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -101,11 +102,17 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	}
 	var next Ledger
 	record := view.Record(key)
+	if record != nil && (!record.IsTracked() || view.IsExcluded(record.App, now) || record.Handling == state.CreateOnly && now != nil) {
+		record = nil // its manifest has no say in it
+	}
 	if by, taken := view.takenOver(now, record); taken {
 		next.Drift = []state.Drift{takeoverDrift(by, record, old, cause)}
 	} else if _, expired := ExpiredJob(view.Store, key); record != nil && !expired {
 		t.source = new(desire(record.Manifest))
 		t.deviations = t.source.deviations(key, t.live)
+		if record.Handling == state.Merged {
+			t.deviations = slices.DeleteFunc(t.deviations, func(d deviation) bool { return !d.declared })
+		}
 		for _, d := range t.deviations {
 			t.deviating.Add(d.Path)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/object/fields"
 	"syncd/internal/state"
@@ -29,6 +30,10 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 	} else {
 		merged = next.schema.MergeChanges(last.declared, next.declared, tree)
 	}
+	if p.pointer == app.Application && (objectMarks{m.Object.Decode()}).hasSyncOption("Replace=true") {
+		drift := slices.DeleteFunc(p.Ledger(m.Key).Drift, func(d state.Drift) bool { return d.Override != "" })
+		merged = undo(next.schema, &next, merged, ToSource(drift))
+	}
 	merged = p.keepIgnored(m.Key, next.schema, Editable(change.Before), merged)
 	result, invalid, immutable, warnings := p.admitUpdate(m, merged, change.Before, live)
 	if ledger := p.Ledger(m.Key); len(invalid) > 0 && !ledger.Empty() {
@@ -39,7 +44,7 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 			}
 		}
 	}
-	replace := len(immutable) > 0 && m.Object.Decode().GetAnnotations()[object.ReplaceAnnotation] == "true"
+	replace := len(immutable) > 0 && p.mayReplace(m, live)
 	immutable, unjudged := p.Store.Release().Enforced(m.Key, immutable)
 	switch {
 	case replace:

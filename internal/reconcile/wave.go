@@ -9,6 +9,9 @@ import (
 
 // checkWaves refuses a wave that is no number, and notes whether the revision uses waves at all.
 func (p *planner) checkWaves() {
+	if p.Rules.NoWaves {
+		return
+	}
 	for i := range p.Manifests {
 		wave, err := app.WaveOf(p.Manifests[i].JSON)
 		if err != nil {
@@ -16,30 +19,31 @@ func (p *planner) checkWaves() {
 		}
 		p.plan.HasWaves = p.plan.HasWaves || wave != 0
 	}
+	for i, change := range p.plan.Changes {
+		if p.plan.HasWaves && change.After != nil {
+			p.plan.Changes[i].Wave, _ = app.WaveOf(change.Record.Manifest)
+		}
+	}
 }
 
-// WaveOf returns the wave of a change that writes one of an app's objects.
-func WaveOf(change Change) int {
-	wave, _ := app.WaveOf(change.Record.Manifest) // the plan has checked it
-	return wave
-}
+// Leaves reports whether a change of a revision takes its object out of the app.
+func (c Change) Leaves() bool { return c.Record == nil && c.After == nil }
 
 // NextStep returns the plan's writes of the lowest wave that has any, and that wave. The rest is
 // in Later, with all that leaves the app: nothing is pruned before the last wave that writes.
 func (p *Plan) NextStep() (step Step, wave int) {
-	waves, last := make([]int, len(p.Changes)), math.MinInt
+	last := math.MinInt
 	wave = math.MaxInt
-	for i, change := range p.Changes {
+	for _, change := range p.Changes {
 		if change.After != nil {
-			waves[i] = WaveOf(change)
-			wave, last = min(wave, waves[i]), max(last, waves[i])
+			wave, last = min(wave, change.Wave), max(last, change.Wave)
 		}
 	}
 	if wave >= last {
 		return Step{Changes: p.Changes}, wave
 	}
-	for i, change := range p.Changes {
-		if change.Record == nil || change.After != nil && waves[i] > wave {
+	for _, change := range p.Changes {
+		if change.Leaves() || change.After != nil && change.Wave > wave {
 			step.Later = append(step.Later, change)
 		} else {
 			step.Changes = append(step.Changes, change)
@@ -62,10 +66,15 @@ func InEarlierWave(view View, step Step, wave int, keys []object.Key) (earlier [
 	}
 	for _, key := range keys {
 		manifest, planned := manifests[key]
-		if record := view.Record(key); !planned && record != nil {
+		record := view.Record(key)
+		if !planned && record != nil {
 			manifest = record.Manifest
 		}
-		if own, _ := app.WaveOf(manifest); manifest != nil && own < wave {
+		own, _ := app.WaveOf(manifest)
+		if own != 0 && record != nil && view.RulesOf(record.App).NoWaves {
+			own = 0
+		}
+		if manifest != nil && own < wave {
 			earlier = append(earlier, key)
 		}
 	}

@@ -163,7 +163,7 @@ func (r *Revision) nextWave() (_ Move, found bool) {
 	}
 	for _, change := range r.Plan.Changes {
 		if change.After != nil {
-			wave = min(wave, reconcile.WaveOf(change))
+			wave = min(wave, change.Wave)
 		}
 	}
 	if wave == AfterWaves {
@@ -173,7 +173,7 @@ func (r *Revision) nextWave() (_ Move, found bool) {
 		return Move{Wait: wait}, true
 	}
 	changes := r.changesWhere(func(c reconcile.Change) bool {
-		return c.Record != nil && (c.After == nil || reconcile.WaveOf(c) == wave)
+		return !c.Leaves() && (c.After == nil || c.Wave == wave)
 	})
 	if group != nil && r.Calls[group[0]].Weight == wave {
 		changes = append(changes, r.start(group)...)
@@ -184,7 +184,7 @@ func (r *Revision) nextWave() (_ Move, found bool) {
 }
 
 func laterThan(wave int) func(reconcile.Change) bool {
-	return func(c reconcile.Change) bool { return c.After != nil && reconcile.WaveOf(c) > wave }
+	return func(c reconcile.Change) bool { return c.After != nil && c.Wave > wave }
 }
 
 // awaitHealth returns the wait for the unhealthy objects of the waves before one, or nil if there is none.

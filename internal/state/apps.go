@@ -166,7 +166,10 @@ type Record struct {
 	Revision string          `json:"revision"`
 	Manifest json.RawMessage `json:"manifest"`
 	// Observed says that the manifest was only compared with the object, never applied.
-	Observed bool `json:"observed,omitempty"`
+	Observed bool     `json:"observed,omitempty"`
+	Handling Handling `json:"handling,omitempty"`
+	// CRDs is set for a CRD from a chart's crds folder.
+	CRDs app.CRDPolicy `json:"crds,omitempty"`
 }
 
 // Health is why an object is not as its spec asks.

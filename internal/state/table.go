@@ -65,6 +65,11 @@ func (t Table[V]) Has(r *ReadTxn, key string) bool {
 // Len returns the number of values.
 func (t Table[V]) Len(r *ReadTxn) int { return r.stats[t.name].rows }
 
+// Changed reports whether the table was written between two snapshots.
+func (t Table[V]) Changed(before, after *ReadTxn) bool {
+	return before.stats[t.name].version != after.stats[t.name].version
+}
+
 // Keys yields, in order, the keys that start with prefix.
 func (t Table[V]) Keys(r *ReadTxn, prefix string) iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -19,6 +19,8 @@ func (t *Txn) noteDepartures(departures []reconcile.Departure, by app.ID) (keys 
 		wasHook := state.HookObjects.Has(t.View.Store, id)
 		t.noteHook(key, departure.Last)
 		switch record := t.View.Record(key); {
+		case record != nil && !record.IsTracked() && !known:
+			continue
 		case record != nil:
 			deletion.App = record.App
 			t.endJobRun(departure)
@@ -50,7 +52,7 @@ func (t *Txn) endDeletion(key object.Key) {
 func (t *Txn) updateDeparted(keys []object.Key) {
 	for _, key := range keys {
 		if record := t.View.Record(key); record != nil {
-			t.updateHealth(record.App, key)
+			t.updateHealth(record, key)
 		} else if deletion, ok := state.Deletions.Get(t.View.Store, key.ID()); ok {
 			state.Unhealthy.Put(t.WriteTxn, deletion.App.Row(key.ID()), health.OfDeletion(deletion))
 		}
@@ -58,8 +60,11 @@ func (t *Txn) updateDeparted(keys []object.Key) {
 }
 
 // updateHealth keeps the health of a managed object up to date, also once a cluster has let go of it.
-func (t *Txn) updateHealth(id app.ID, key object.Key) {
-	row, entry := id.Row(key.ID()), t.Get(key)
+func (t *Txn) updateHealth(record *state.Record, key object.Key) {
+	if !record.IsTracked() {
+		return
+	}
+	row, entry := record.App.Row(key.ID()), t.Get(key)
 	deletion, deleting := state.Deletions.Get(t.View.Store, key.ID())
 	if deleting && entry != nil && entry.UID != deletion.UID {
 		t.endDeletion(key) // another object has taken its name
@@ -70,8 +75,23 @@ func (t *Txn) updateHealth(id app.ID, key object.Key) {
 	} else if deleting && entry == nil {
 		state.Unhealthy.Put(t.WriteTxn, row, health.OfDeletion(deletion))
 	} else {
-		own, healthy := health.OfStatus(t.View.Store, entry)
+		own, healthy := health.OfDeclared(t.View.Store, record.App, entry)
 		state.Unhealthy.PutIf(t.WriteTxn, !healthy, row, own)
+	}
+}
+
+// keepHealthRules stores the health checks and expressions of an app's pointer, and judges its objects again if they are new.
+func (t *Txn) keepHealthRules(id app.ID) {
+	rules := t.View.RulesOf(id).Readiness
+	rules.All = false
+	was, _ := state.HealthRules.Get(t.View.Store, string(id))
+	state.HealthRules.PutIf(t.WriteTxn, len(rules.Objects)+len(rules.Expressions) > 0, string(id), rules)
+	if slices.Equal(was.Expressions, rules.Expressions) {
+		return
+	}
+	for _, key := range t.KeysOf(id) {
+		record, _ := state.Records.Get(t.View.Store, key.ID())
+		t.updateHealth(&record, key)
 	}
 }
 

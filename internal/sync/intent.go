@@ -23,7 +23,7 @@ func (t *Txn) storeIntents(step Step) {
 			subject = &change.Before.Object
 		}
 		switch {
-		case subject == nil, change.Hook: // the app's run says which hooks are being created
+		case subject == nil, change.Unsent, change.Hook: // the app's run says which hooks are being created
 		case step.App == "":
 			state.HandIntents.Put(t.WriteTxn, change.Key.ID(), t.handIntent(step, change, subject.Version))
 		default:

@@ -53,7 +53,7 @@ func (t *Txn) recordExternal(seen reconcile.Observation) {
 		case before == nil || after == nil || before.UID != after.UID || len(reconcile.Differences(&before.Object, &after.Object)) > 0:
 			t.trackOne(key, before, cause)
 		case record != nil:
-			t.updateHealth(record.App, key)
+			t.updateHealth(record, key)
 		}
 	}
 }

@@ -124,7 +124,7 @@ func (e *Engine) learnRelease(ctx context.Context) error {
 // requireWatched keeps a plan from taking an object that can't be seen for one that doesn't exist, and forgetting it.
 func (e *Engine) requireWatched(plan *reconcile.Plan) error {
 	for _, change := range plan.Changes {
-		if change.Before != nil || change.After != nil {
+		if change.Before != nil || change.After != nil || change.Unsent {
 			continue
 		}
 		if err := e.WatchError(change.Key.GroupKind()); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {

@@ -91,7 +91,10 @@ func (t *Txn) track(changes []reconcile.Change, cause reconcile.Cause) {
 	}
 	for _, change := range changes {
 		delete(written, change.Key)
-		if change.Hook && change.Previous == nil {
+		if change.Unsent {
+			state.Drifts.Delete(t.WriteTxn, change.Key.ID()) // an earlier revision may have sent it
+			continue
+		} else if change.Hook && change.Previous == nil {
 			continue
 		} else if change.Before != nil && change.Record == nil {
 			t.noteHook(change.Key, &change.Before.Object)
@@ -103,7 +106,7 @@ func (t *Txn) track(changes []reconcile.Change, cause reconcile.Cause) {
 		if t.mayHaveDrift(change, cause) {
 			t.trackOne(change.Key, change.Before, cause)
 		} else if change.Record != nil {
-			t.updateHealth(change.Record.App, change.Key)
+			t.updateHealth(change.Record, change.Key)
 		}
 	}
 	for key, before := range written {
@@ -117,13 +120,17 @@ func (t *Txn) track(changes []reconcile.Change, cause reconcile.Cause) {
 // mayHaveDrift is false for the usual change of a revision, which spares it a costly comparison.
 func (t *Txn) mayHaveDrift(change reconcile.Change, cause reconcile.Cause) bool {
 	appliesManifest := cause.Origin == reconcile.FromSource && !cause.ReadOnly && change.Record != change.Previous
+	appliesManifest = appliesManifest && (change.Previous == nil || change.Previous.Handling == "" || change.After != nil)
 	deletedByController := change.Record != nil && t.Get(change.Key) == nil
 	return !appliesManifest || deletedByController || !t.View.Ledger(change.Key).Empty()
 }
 
 func (t *Txn) trackOne(key object.Key, before *state.Entry, cause reconcile.Cause) {
 	if record := t.View.Record(key); record != nil {
-		t.updateHealth(record.App, key)
+		t.updateHealth(record, key)
+		if record.Handling == state.LeftAlone && t.View.IsExcluded(record.App, before) && !t.View.IsExcluded(record.App, t.Get(key)) {
+			t.UpdateApp(record.App, func(stored *state.App) { stored.Reload = true }) // its manifest is now due
+		}
 	}
 	ledger := reconcile.Track(t.View, key, before, cause)
 	state.Drifts.PutIf(t.WriteTxn, len(ledger.Drift) > 0, key.ID(), ledger.Drift)

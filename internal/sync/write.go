@@ -119,6 +119,9 @@ func (e *Engine) Apply(ctx context.Context, write Write) error {
 			} else {
 				err = write.Record(txn, result)
 			}
+			if step.App != "" {
+				txn.keepHealthRules(step.App)
+			}
 			if err == nil && !write.DryRun {
 				committed = txn
 			}

@@ -47,6 +47,7 @@ func (t *Target) Apply(ctx context.Context, write reconcile.Write) error {
 		return err
 	}
 	defer unlock()
+	defer t.followNewChecks(t.Read())
 	b := &batch{target: t, instance: t.Read().Instance(), results: t.resultsOf(step.Changes)}
 	if len(b.results) == 0 {
 		return b.record(write, step, write.DryRun)
@@ -76,6 +77,9 @@ func (t *Target) Apply(ctx context.Context, write reconcile.Write) error {
 // resultsOf leaves out the changes to records alone.
 func (t *Target) resultsOf(changes []reconcile.Change) (results []*result) {
 	for _, change := range changes {
+		if change.Unsent {
+			continue
+		}
 		if !t.settings.Observe && changesSource(t.Read(), change) {
 			change.Action, change.After = state.Configured, &change.Before.Object
 		}
@@ -92,7 +96,7 @@ func changesSource(live *state.ReadTxn, change reconcile.Change) bool {
 		return false
 	}
 	_, takenOver := reconcile.TakenOver(live, change.Before, change.Previous.App.Source())
-	return !takenOver && reconcile.OwnerOf(change.Before.Decode()).Source != ""
+	return !takenOver && change.Record.IsTracked() && reconcile.OwnerOf(change.Before.Decode()).Source != ""
 }
 
 // writeAll writes rank by rank, and stops at the first failure. After each rank

@@ -28,6 +28,7 @@ func (t *Target) Observe(observer reconcile.Observer) error {
 	}
 	if taken.lists[definitions] != nil {
 		t.followOverridden()
+		t.follow(checkedKinds(t.Read()))
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

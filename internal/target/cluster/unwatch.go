@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -34,17 +36,47 @@ func storedKinds(snapshot *state.ReadTxn, prefix string) iter.Seq[schema.GroupVe
 
 func yieldKinds[Row any](yield func(schema.GroupVersionKind) bool, rows iter.Seq2[string, Row], version func(Row) string) bool {
 	for id, row := range rows {
-		if key, _ := object.ParseID(id); !yield(schema.GroupVersionKind{Group: key.Group, Version: version(row), Kind: key.Kind}) {
+		key, _ := object.ParseID(id)
+		gvk := schema.GroupVersionKind{Group: key.Group, Version: version(row), Kind: key.Kind}
+		if gvk.Version != "" && !yield(gvk) {
 			return false
 		}
 	}
 	return true
 }
 
+// declaredVersion is empty for a manifest that the cluster is not told of.
 func declaredVersion(record state.Record) string {
+	if record.Handling == state.Unsent {
+		return ""
+	}
 	var declared metav1.TypeMeta
 	_ = json.Unmarshal(record.Manifest, &declared) // it was stored as JSON
 	return declared.GroupVersionKind().Version
+}
+
+// checkedKinds returns the kinds of the objects that health checks name, which no app need declare.
+func checkedKinds(snapshot *state.ReadTxn) (kinds []schema.GroupVersionKind) {
+	for _, rules := range state.HealthRules.All(snapshot, "") {
+		for _, check := range rules.Objects {
+			gvk := schema.GroupVersionKind{Group: check.Key.Group, Version: check.Version, Kind: check.Key.Kind}
+			if gvk.Version == "" {
+				gvk.Version = cmp.Or(reconcile.KindOf(snapshot, kindOf(gvk)).Versions...)
+			}
+			if gvk.Version != "" && !app.IsDelivery(kindOf(gvk)) && !slices.Contains(kinds, gvk) {
+				kinds = append(kinds, gvk)
+			}
+		}
+	}
+	return kinds
+}
+
+// followNewChecks watches what health checks name, if they have changed since a snapshot.
+func (t *Target) followNewChecks(before *state.ReadTxn) {
+	now := t.Read()
+	if state.HealthRules.Changed(before, now) {
+		t.follow(checkedKinds(now))
+	}
 }
 
 // kindsAtStart returns the kinds that earlier runs left rows of.
@@ -53,7 +85,7 @@ func (t *Target) kindsAtStart() []schema.GroupVersionKind {
 	for gvk := range storedKinds(t.Read(), "") {
 		kinds[gvk] = true
 	}
-	found := slices.Collect(maps.Keys(kinds))
+	found := slices.AppendSeq(checkedKinds(t.Read()), maps.Keys(kinds))
 	t.follow(found)
 	return append(found, t.followOverridden()...)
 }
@@ -80,7 +112,7 @@ func (t *Target) followOverridden() (added []schema.GroupVersionKind) {
 func (t *Target) isNeeded(snapshot *state.ReadTxn, gvk schema.GroupVersionKind) bool {
 	kind := kindOf(gvk)
 	prefix := state.KindKey(kind) + "/"
-	if slices.Contains(background, gvk) || t.writesKind(kind) {
+	if slices.Contains(background, gvk) || t.writesKind(kind) || slices.Contains(checkedKinds(snapshot), gvk) {
 		return true
 	}
 	for stored := range storedKinds(snapshot, prefix) {
