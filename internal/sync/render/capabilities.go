@@ -15,6 +15,7 @@ import (
 
 	"syncd/internal/object"
 	"syncd/internal/sync/manifest"
+	"syncd/internal/sync/source"
 )
 
 // capabilities returns a chart's .Capabilities, and the APIs of the CRDs that its app has installed.
@@ -25,13 +26,26 @@ func (b *build) capabilities(j chartJob, crds map[string]string) (_ *common.Capa
 	mention := func(word string) bool {
 		return slices.ContainsFunc(texts, func(text []byte) bool { return bytes.Contains(text, []byte(word)) })
 	}
-	if j.installed && (mention("Capabilities") || j.chart.Metadata.KubeVersion != "") {
-		if b.daemon.target.capabilities == nil {
+	if b.underArgo() && b.Tool == source.Kustomize { // the Application's options win over those of helmCharts
+		j.kubeVersion = cmp.Or(b.task.Helm.KubeVersion, j.kubeVersion)
+		j.apiVersions = slices.Concat(j.apiVersions, b.task.Helm.APIVersions)
+	}
+	if b.seesTarget(j) && (mention("Capabilities") || j.chart.Metadata.KubeVersion != "") {
+		if b.daemon.target.capabilities == nil || b.underArgo() { // each chart of an Application asks about its own words
 			b.daemon.target.capabilities = new(ask[Capabilities](b.daemon, capabilitiesRequest{dottedWords(texts)}))
 		}
 		served = *b.daemon.target.capabilities
-		capabilities.APIVersions = slices.Clone(served.APIs)
-		if mention("APIVersions") {
+		switch {
+		case !b.underArgo():
+			capabilities.APIVersions = slices.Clone(served.APIs)
+		case len(j.apiVersions) == 0: // `helm template` adds those that it is given to its own
+			capabilities.APIVersions = slices.Concat(capabilities.APIVersions, served.APIs)
+		}
+		if b.underArgo() { // another of its sources may have installed the CRD
+			served.OwnCRDs = maps.Clone(served.OwnCRDs)
+			maps.DeleteFunc(served.OwnCRDs, func(name string, _ []string) bool { return !mention(name) })
+		}
+		if mention("APIVersions") && (!b.underArgo() || j.includeCRDs) {
 			for _, crd := range crdsIn(crds) {
 				capabilities.APIVersions = append(capabilities.APIVersions, object.Defines(crd).APIs()...)
 			}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"maps"
 	"path"
@@ -55,6 +56,7 @@ type chartJob struct {
 	kubeVersion        string // empty is the target's
 	apiVersions        []string
 	includeCRDs        bool
+	skipSchema         bool
 	// installed says that it is a release on the target. Otherwise it renders as under `helm template`: as a first install that sees nothing.
 	installed bool
 }
@@ -68,6 +70,10 @@ func (b *build) template(j chartJob) (map[string]string, error) {
 	if j.installed {
 		release = b.daemon.release(j)
 		b.Release = release
+	}
+	revision := release.Number
+	if b.underArgo() {
+		release.Number = numberOf(j)
 	}
 	if err := chartutil.ProcessDependencies(c, j.values); err != nil {
 		return nil, b.refuseChart(err)
@@ -94,9 +100,9 @@ func (b *build) template(j chartJob) (map[string]string, error) {
 	if err := b.prepare(c, random, hasPlaceholders(c)); err != nil {
 		return nil, err
 	}
-	checked := b.unchecked
+	checked := b.unchecked || j.skipSchema
 	execute := func() (map[string]string, error) {
-		options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: release.Number, IsInstall: release.Install, IsUpgrade: !release.Install}
+		options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: revision, IsInstall: release.Install, IsUpgrade: !release.Install}
 		top, err := values.ToRenderValuesWithSchemaValidation(c, j.values, options, capabilities, checked)
 		if err != nil {
 			return nil, b.refuse(path.Join(b.root, "values.schema.json"), 0, b.scrub(err.Error()))
@@ -113,12 +119,29 @@ func (b *build) template(j chartJob) (map[string]string, error) {
 		files, err = keepOwnCRDs(capabilities, own, crds, files, execute)
 	}
 	if err == nil && !b.daemon.settled {
-		files, err = b.settleGenerated(random, release, j.installed, files, execute)
+		earlier := b.Regenerated // of another chart in the app
+		b.Regenerated = nil
+		files, err = b.settleGenerated(random, release, b.seesTarget(j), files, execute)
+		b.Regenerated = append(earlier, b.Regenerated...) //nolint:gocritic // it keeps their order
 	}
 	if err == nil && j.includeCRDs {
 		maps.Copy(files, crds)
 	}
 	return files, err
+}
+
+// underArgo reports whether the build is an Application's. Argo CD runs `helm template` with what the cluster serves:
+// there is no release and no lookup. Generated values are still kept, and taken over from the target.
+func (b *build) underArgo() bool { return b.task.Recipe != nil && b.task.Recipe.Application != nil }
+
+func (b *build) seesTarget(j chartJob) bool { return j.installed || b.underArgo() && b.task.HasTarget }
+
+// numberOf stands in for the number of a release, by which a Job with a generated name gets a new one when the chart or its values change.
+func numberOf(j chartJob) int {
+	sum := fnv.New32a()
+	sumChart(sum, j.chart, readsFiles(j.chart))
+	sumValues(sum, j.values)
+	return int(sum.Sum32() >> 1)
 }
 
 // pathOf turns Helm's name for a file, which starts with the chart's name, into its path in the source.

@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -73,7 +72,7 @@ type importer struct {
 func (im *importer) Import(from, name string) (jsonnet.Contents, string, error) {
 	for _, folder := range slices.Backward(append(slices.Clip(im.libs), path.Dir(from))) {
 		file := path.Join(folder, name)
-		if path.IsAbs(name) || !filepath.IsLocal(file) {
+		if !im.build.isInside(folder, name) {
 			continue
 		}
 		exists, isFolder := im.build.daemon.Stat(file)
@@ -93,7 +92,7 @@ func (im *importer) Import(from, name string) (jsonnet.Contents, string, error) 
 		im.last = file
 		return im.contents[file], file, nil
 	}
-	if path.IsAbs(name) || !filepath.IsLocal(path.Join(path.Dir(from), name)) {
+	if !im.build.isInside(path.Dir(from), name) {
 		return jsonnet.Contents{}, "", fmt.Errorf("the import %q is outside the source; make the source the whole repository, and this folder its path", name)
 	}
 	return jsonnet.Contents{}, "", fmt.Errorf("the import %q does not exist; commit it, or list its library's folder in jsonnet.libs", name)
@@ -155,12 +154,7 @@ func manifestsIn(output string) (string, error) {
 	}
 	var text strings.Builder
 	for _, tree := range found.objects {
-		document, err := json.Marshal(tree)
-		if err != nil {
-			return "", err
-		}
-		escaped := unprintable.ReplaceAllStringFunc(string(document), func(character string) string { return fmt.Sprintf(`\u%04x`, []rune(character)[0]) })
-		text.WriteString("---\n" + escaped + "\n")
+		text.WriteString(jsonDocument(tree))
 	}
 	return text.String(), nil
 }

@@ -1,0 +1,142 @@
+package argo
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"syncd/internal/app"
+)
+
+type application struct {
+	envelope
+	Spec struct {
+		Project              string             `json:"project"`
+		Source               *source            `json:"source"`
+		Sources              []source           `json:"sources"`
+		SourceHydrator       json.RawMessage    `json:"sourceHydrator"`
+		Destination          app.Destination    `json:"destination"`
+		SyncPolicy           syncPolicy         `json:"syncPolicy"`
+		IgnoreDifferences    []ignoreDifference `json:"ignoreDifferences"`
+		Info                 tuning             `json:"info"`
+		RevisionHistoryLimit tuning             `json:"revisionHistoryLimit"`
+	} `json:"spec"`
+	Operation json.RawMessage `json:"operation"`
+}
+
+type source struct {
+	app.ArgoTools
+	RepoURL        string `json:"repoURL"`
+	TargetRevision string `json:"targetRevision"`
+	TagPrefix      string `json:"tagPrefix"`
+	Path           string `json:"path"`
+	Chart          string `json:"chart"`
+	Ref            string `json:"ref"`
+	Name           tuning `json:"name"`
+}
+
+func (r *resolver) application() {
+	var a application
+	r.Rules.Manual, r.Rules.NoPrune, r.Rules.NoHeal, r.Rules.KeepOnRemoval = true, true, true, true // until it is known to allow more
+	if !r.decodePointer(&a) {
+		return
+	}
+	key := r.pointer.Key
+	recipe := &app.ApplicationRecipe{Name: key.Name, Instance: key.Name, Namespace: a.Spec.Destination.Namespace, Project: cmp.Or(a.Spec.Project, defaultProject)}
+	r.Recipe.Application = recipe
+	r.findHome(recipe.Project)
+	if key.Namespace != r.home {
+		recipe.Instance = key.Namespace + "_" + key.Name
+	}
+	r.applyPolicy(&a)
+	cluster := r.destination(a.Spec.Destination)
+	if r.Rules.Skipped != "" {
+		r.NotActedOn, r.Warnings = nil, nil // they are for whoever applies it
+		return
+	}
+	switch {
+	case isGiven(a.Spec.SourceHydrator):
+		r.refuse("spec.sourceHydrator", "writes to git, which syncd does not; give its drySource or its syncSource as spec.source")
+	case len(a.Spec.Sources) > 0:
+		for i, s := range a.Spec.Sources {
+			r.addSource(fmt.Sprintf("spec.sources[%d]", i), s, true)
+		}
+	case a.Spec.Source != nil:
+		r.addSource("spec.source", *a.Spec.Source, false)
+	default:
+		r.refuse("spec.source", "is missing; give a source, or several under sources")
+	}
+	if bytes.Contains(r.pointer.JSON, []byte("ARGOCD_APP_REVISION")) {
+		recipe.Revision = ""
+	}
+	if isGiven(a.Operation) {
+		r.passOver("operation", "asks Argo CD for one sync, which syncd does not start; remove it")
+	}
+	r.applySettings(a.Spec.SyncPolicy.respectsIgnored())
+	r.applyProject(&a, cluster)
+}
+
+var refName = regexp.MustCompile(`^[\w-]*$`)
+
+func (r *resolver) addSource(field string, s source, oneOfSeveral bool) {
+	recipe, isOCI := r.Recipe.Application, strings.HasPrefix(s.RepoURL, "oci://")
+	hasManifests := s.Path != "" || s.Chart != "" || isOCI
+	switch {
+	case s.RepoURL == "":
+		r.refuse(field+".repoURL", "is missing; give the repository's URL")
+	case isGiven(s.Plugin):
+		r.refuse(field+".plugin", app.NoPlugins)
+	case !hasManifests && (!oneOfSeveral || s.Ref == ""):
+		r.refuse(field+".path", `is missing; give a chart, or a folder, which is "." for the top of the repository`)
+	case s.Chart == "" && s.Path != "" && !filepath.IsLocal(s.Path):
+		r.refuse(field+".path", "is not inside the repository; give a folder from its top, without a leading slash")
+	case s.Chart != "" && s.TargetRevision == "":
+		r.refuse(field+".targetRevision", `is missing; give the chart's version, or "*" for the newest`)
+	case !refName.MatchString(s.Ref):
+		r.refuse(field+".ref", "may hold only letters, digits, _ and -; rename it")
+	case s.TagPrefix != "":
+		r.refuse(field+".tagPrefix", "is not followed by syncd; give the whole tag as targetRevision")
+	}
+	for _, earlier := range recipe.Sources {
+		if s.Ref != "" && s.Ref == earlier.Ref {
+			r.refuse(field+".ref", "is also the ref of %s; rename one", earlier.Field)
+		}
+	}
+	origin := r.originOf(s)
+	origin.Field = field + ".repoURL"
+	recipe.Sources = append(recipe.Sources, app.ArgoSource{
+		ArgoTools: s.ArgoTools, Field: field, Origin: origin, RepoURL: s.RepoURL, TargetRevision: s.TargetRevision,
+		Path: s.Path, Ref: s.Ref, OnlyRef: !hasManifests,
+	})
+	if r.Recipe.Folder == "" && s.Chart == "" && s.Path != "" && path.Clean(s.Path) != "." {
+		r.Recipe.Folder = path.Clean(s.Path)
+	}
+	r.Recipe.InSource = len(recipe.Sources) == 1 && origin.Kind == app.FromSelf
+}
+
+func (r *resolver) originOf(s source) app.Origin {
+	origin := app.Origin{Kind: app.FromGit, URL: s.RepoURL, Version: s.TargetRevision}
+	if origin.Version == "HEAD" {
+		origin.Version = ""
+	}
+	switch isOCI := strings.HasPrefix(s.RepoURL, "oci://"); {
+	case isOCI && s.Chart == "":
+		origin.Kind = app.FromArtifact
+	case isOCI && path.Base(s.RepoURL) == s.Chart: // such a URL names the chart itself
+		origin.Kind = app.FromChart
+	case s.Chart != "":
+		origin.Kind, origin.Name = app.FromChart, s.Chart
+		if !strings.Contains(s.RepoURL, "://") {
+			origin.URL = "oci://" + s.RepoURL
+		}
+	case r.tree.IsSelf(origin.URL, origin.Version):
+		return app.Origin{}
+	}
+	origin.Login = r.loginFor(s.RepoURL, r.Recipe.Application.Project)
+	return origin
+}

@@ -1,0 +1,70 @@
+package argo
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/yaml"
+
+	"syncd/internal/object"
+)
+
+// This file reads the settings in argocd-cm that hold Argo CD back.
+
+const (
+	settingsName  = "argocd-cm"
+	ignoreSetting = "resource.customizations.ignoreDifferences."
+)
+
+// applySettings adds the differences that every Application ignores.
+func (r *resolver) applySettings(keepLive bool) {
+	settings := r.configMap(settingsName)
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		kind, isRule := strings.CutPrefix(key, ignoreSetting)
+		if !isRule {
+			continue
+		}
+		var d ignoreDifference
+		if yaml.Unmarshal([]byte(settings[key]), &d) != nil {
+			r.refuseSetting(key, "is not a map of jsonPointers, jqPathExpressions and managedFieldsManagers; correct it")
+		}
+		group, name, hasGroup := strings.Cut(kind, "_")
+		switch {
+		case kind == "all":
+			d.Group, d.Kind = "*", "*"
+		case hasGroup:
+			d.Group, d.Kind = group, name
+		default:
+			d.Kind = kind
+		}
+		r.Rules.Ignore = append(r.Rules.Ignore, d.rule(keepLive))
+	}
+}
+
+// globalProjects returns the names of the projects whose lists a project with some labels inherits.
+func (r *resolver) globalProjects(projectLabels map[string]string) (names []string) {
+	var globals []struct {
+		ProjectName   string                `json:"projectName"`
+		LabelSelector *metav1.LabelSelector `json:"labelSelector"`
+	}
+	err := yaml.Unmarshal([]byte(r.configMap(settingsName)["globalProjects"]), &globals)
+	for _, global := range globals {
+		selector, invalid := metav1.LabelSelectorAsSelector(global.LabelSelector)
+		if invalid != nil {
+			err = invalid
+		} else if selector.Matches(labels.Set(projectLabels)) {
+			names = append(names, global.ProjectName)
+		}
+	}
+	if err != nil {
+		r.refuseSetting("globalProjects", "is not a list of projectName and labelSelector; correct it")
+	}
+	return names
+}
+
+func (r *resolver) refuseSetting(key, message string) {
+	r.Problems = append(r.Problems, object.Problem{Object: object.ConfigMap.Key(r.home, settingsName).String(), Field: "data[" + key + "]", Message: message})
+}

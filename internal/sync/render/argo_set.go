@@ -1,0 +1,7 @@
+package render
+
+import "syncd/internal/app"
+
+func (b *build) argoSet(*app.SetRecipe) error {
+	return b.refusePointer("spec", "can't be followed")
+}
