@@ -14,24 +14,38 @@ var (
 	ApplicationSet = object.GroupKind{Group: "argoproj.io", Kind: "ApplicationSet"}
 )
 
+// PointerKinds lists them.
+var PointerKinds = []object.GroupKind{Kustomization, HelmRelease, Application, ApplicationSet}
+
 // AppProject restricts Applications.
 var AppProject = object.GroupKind{Group: "argoproj.io", Kind: "AppProject"}
 
 // IsPointer reports whether a kind is one of the four.
 func IsPointer(kind object.GroupKind) bool {
-	return kind == Kustomization || kind == HelmRelease || kind == Application || kind == ApplicationSet
+	return slices.Contains(PointerKinds, kind)
 }
 
-// IsFlux reports whether a kind is one that Flux's controllers act on.
-func IsFlux(kind object.GroupKind) bool {
-	return strings.HasSuffix(kind.Group, ".toolkit.fluxcd.io") || kind.Group == "source.extensions.fluxcd.io"
-}
-
-// IsDelivery reports whether a kind tells Flux or Argo CD what to do: a pointer, a source, a project, an alert and so on.
+// DeliveryKinds has the kinds that tell Flux or Argo CD what to do: pointers, sources, projects, alerts and so on.
 // While syncd follows pointers, it sends none of these to a cluster.
-func IsDelivery(kind object.GroupKind) bool {
-	return IsFlux(kind) || IsPointer(kind) || kind == AppProject
+var DeliveryKinds = slices.Concat(PointerKinds, []object.GroupKind{AppProject},
+	kindsOf("source.toolkit.fluxcd.io", "GitRepository", "OCIRepository", "HelmRepository", "HelmChart", "Bucket", "ExternalArtifact"),
+	kindsOf("source.extensions.fluxcd.io", "ArtifactGenerator"),
+	kindsOf("image.toolkit.fluxcd.io", "ImageRepository", "ImagePolicy", "ImageUpdateAutomation"),
+	kindsOf("notification.toolkit.fluxcd.io", "Alert", "Provider", "Receiver"),
+)
+
+func kindsOf(group string, names ...string) (kinds []object.GroupKind) {
+	for _, name := range names {
+		kinds = append(kinds, object.GroupKind{Group: group, Kind: name})
+	}
+	return kinds
 }
+
+// IsDelivery reports whether a kind is one of those.
+func IsDelivery(kind object.GroupKind) bool { return slices.Contains(DeliveryKinds, kind) }
+
+// IsFlux reports whether it is one of Flux's.
+func IsFlux(kind object.GroupKind) bool { return IsDelivery(kind) && kind.Group != Application.Group }
 
 // OfPointer returns the ID of the app that a pointer becomes. Its name reads "helmrelease/media/plex".
 func OfPointer(source string, pointer object.Key) ID {
@@ -62,6 +76,10 @@ type Tree interface {
 	Secrets(namespace, label string) []*Declaration
 	// IsSelf reports whether a URL and a branch, tag or commit mean the source itself, at the revision that is being read. An empty ref is HEAD.
 	IsSelf(url, ref string) bool
+	// Self is what IsSelf goes by.
+	Self() Self
+	// Revision is the commit or the digest that is being read. It is empty for a directory.
+	Revision() string
 	// Path is the source's own folder, from the root of the repository. It is empty for the root.
 	Path() string
 	// Destinations is the source's setting of that name: Argo CD's names or URLs for the cluster that syncd drives.

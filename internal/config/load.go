@@ -18,6 +18,8 @@ type Flags struct {
 	Helm       Helm // only Release, Namespace and Values
 	Path       string
 	Apps       []string
+	Aliases []string
+	Follow *bool // nil unless it is given
 	State      string
 	Listen     string
 	KubeListen string
@@ -91,7 +93,7 @@ func (c *Config) apply(flags Flags, workDir string) (err error) {
 	switch {
 	case len(c.Sources) == 0:
 		return errNoSource
-	case flags.Ref+flags.Path+flags.Chart+flags.Helm.Release+flags.Helm.Namespace == "" && len(flags.Apps)+len(flags.Helm.Values) == 0 && flags.Source == "":
+	case flags.Ref+flags.Path+flags.Chart+flags.Helm.Release+flags.Helm.Namespace == "" && len(flags.Apps)+len(flags.Aliases)+len(flags.Helm.Values) == 0 && flags.Follow == nil && flags.Source == "":
 		return nil
 	case len(c.Sources) > 1:
 		return fmt.Errorf("--ref, --path and --apps apply to one source, as the flags for a chart do, and %s has %d; set them there, or name a SOURCE", c.File, len(c.Sources))
@@ -106,6 +108,7 @@ func (c *Config) apply(flags Flags, workDir string) (err error) {
 			return fmt.Errorf("--apps: %w", err)
 		}
 	}
+	source.Follow, source.Aliases = cmp.Or(flags.Follow, source.Follow), append(source.Aliases, flags.Aliases...)
 	source.Chart = cmp.Or(flags.Chart, source.Chart)
 	source.Helm.Release, source.Helm.Namespace = cmp.Or(flags.Helm.Release, source.Helm.Release), cmp.Or(flags.Helm.Namespace, source.Helm.Namespace)
 	source.addValues(workDir, flags.Helm.Values)

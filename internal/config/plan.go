@@ -51,6 +51,10 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 	}
 	head = c.Sources[0]
 	head.Exclude, head.Helm, head.Jsonnet = like.Exclude, like.Helm, like.Jsonnet
+	head.Follow, head.Destinations, head.Aliases = cmp.Or(head.Follow, like.Follow), like.Destinations, append(head.Aliases, like.Aliases...)
+	if flags.Like != "" {
+		head.Aliases = append(head.Aliases, like.URL)
+	}
 	head.Helm.Release, head.Helm.Namespace = cmp.Or(flags.Helm.Release, like.Helm.Release), cmp.Or(flags.Helm.Namespace, like.Helm.Namespace)
 	head.addValues(workDir, flags.Helm.Values)
 	c.Target = Target{Kind: Embedded, Runtime: c.Target.Runtime}
@@ -58,6 +62,7 @@ func LoadPlan(flags PlanFlags) (c *Config, base *Source, head Source, err error)
 		base = new(head)
 		base.URL, base.Ref = location(workDir, cmp.Or(flags.Base, flags.Source)), flags.BaseRef
 		base.Helm.Optional = true
+		head.ComparedWith.URL, head.ComparedWith.Ref, base.ComparedWith.URL, base.ComparedWith.Ref = base.URL, base.Ref, head.URL, head.Ref
 		_, err = base.checkFetched()
 		if err != nil {
 			return nil, nil, head, fmt.Errorf("--base: --chart %w", err)

@@ -27,6 +27,14 @@ type Source struct {
 	Apps []string `toml:"apps"`
 	// After names the sources that must be synced and healthy first. They exist, and form no cycle.
 	After []string `toml:"after"`
+	// Follow says whether Flux's and Argo CD's pointers become apps. Nil leaves that to the target.
+	Follow *bool `toml:"follow"`
+	// Destinations has Argo CD's names or URLs for the cluster that syncd drives. Without any it is Argo CD's own.
+	Destinations []string `toml:"destinations"`
+	// Aliases has more URLs by which a pointer means this source.
+	Aliases []string `toml:"aliases"`
+	// ComparedWith is the other side of a plan. Its names mean this source too.
+	ComparedWith struct{ URL, Ref string } `toml:"-"`
 	// WaitTimeout is how long one wave may take to become healthy.
 	WaitTimeout time.Duration `toml:"-"`
 	Remote      Remote        `toml:"-"`
@@ -126,7 +134,7 @@ func (c *Config) addSource(t section, given sourceSection) {
 	}
 	s.Jsonnet.check(t)
 	// An empty list and an absent one are the same setting, and must compare and hash as such.
-	for _, list := range []*[]string{&s.Exclude, &s.After, &s.SignedBy, &s.Helm.Values, &s.Helm.APIVersions, &s.Jsonnet.Libs} {
+	for _, list := range []*[]string{&s.Exclude, &s.After, &s.Destinations, &s.Aliases, &s.SignedBy, &s.Helm.Values, &s.Helm.APIVersions, &s.Jsonnet.Libs} {
 		if len(*list) == 0 {
 			*list = nil
 		}

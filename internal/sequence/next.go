@@ -26,6 +26,8 @@ type Revision struct {
 	Plan      *reconcile.Plan
 	Manifests []object.Manifest
 	Hooks     []app.Hook
+	// Unhealthy has the objects that a later wave may have to wait for.
+	Unhealthy []object.Key
 	// Run is changed as hooks are started. Its hooks are those of Calls, one for one.
 	Run   *state.Run
 	Calls []Call
@@ -189,11 +191,7 @@ func laterThan(wave int) func(reconcile.Change) bool {
 
 // awaitHealth returns the wait for the unhealthy objects of the waves before one, or nil if there is none.
 func (r *Revision) awaitHealth(wave int) *state.Wait {
-	var unhealthy []object.Key
-	for _, finding := range health.OfApp(r.View, r.App) {
-		unhealthy = append(unhealthy, finding.Key)
-	}
-	if earlier := reconcile.InEarlierWave(r.View, reconcile.Step{Changes: r.Plan.Changes}, wave, unhealthy); earlier != nil {
+	if earlier := reconcile.InEarlierWave(r.View, reconcile.Step{Changes: r.Plan.Changes}, wave, r.Unhealthy); earlier != nil {
 		return &state.Wait{Wave: wave, Objects: earlier}
 	}
 	return nil

@@ -40,7 +40,8 @@ type App struct {
 	Globs []string `json:"globs,omitempty"`
 	// Pointer is set for an app that a pointer makes, and for one that declares a pointer to itself.
 	Pointer *Pointer `json:"pointer,omitempty"`
-	// Follows says that its revision was applied while pointers were followed.
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
+	// Follows says that its revision was applied to a cluster while pointers were followed, and so were not sent.
 	Follows bool `json:"follows,omitempty"`
 	// Revision is the last one applied. A child's stays while commits change nothing that it reads.
 	Revision Revision `json:"revision"`
@@ -88,6 +89,16 @@ type Pointer struct {
 	// Parent is the app that declares it.
 	Parent app.ID    `json:"parent"`
 	Rules  app.Rules `json:"rules,omitzero"`
+	// Deleted says that the parent has pruned it. One that was only released leaves the app's objects.
+	Deleted bool `json:"deleted,omitempty"`
+}
+
+// Upgrade is a revision that is rolled back unless it becomes ready.
+type Upgrade struct {
+	From    string    `json:"from"` // the name of the last revision that was ready
+	Content string    `json:"content"`
+	Since   time.Time `json:"since"`
+	RolledBack bool `json:"rolledBack,omitempty"`
 }
 
 // Rules returns what the app's pointer allows, which without one is everything.
@@ -111,6 +122,8 @@ type Rejection struct {
 	Revision Revision        `json:"revision"`
 	Outcome  Outcome         `json:"outcome"`
 	Problems object.Problems `json:"problems"`
+	// Lacks says that nothing is wrong but that a Secret or a ConfigMap has yet to exist.
+	Lacks bool `json:"lacks,omitempty"`
 	// Content identifies the app's own files, which later commits may leave as they are.
 	// First and Since are the revision in which they were first rejected, and when.
 	Content string    `json:"content,omitempty"`
@@ -136,6 +149,9 @@ type Wait struct {
 	After   string       `json:"after,omitempty"`
 	Wave    int          `json:"wave"`
 	Objects []object.Key `json:"objects,omitempty"`
+	// Parent is the app that must apply or delete its pointer first, and DependsOn the pointer whose app must be ready.
+	Parent    app.ID     `json:"parent,omitempty"`
+	DependsOn object.Key `json:"dependsOn,omitzero"`
 	// Hooks, if set, must end first. Superseding says that they are an earlier revision's.
 	Hooks       []HookRun `json:"hooks,omitempty"`
 	Superseding bool      `json:"superseding,omitempty"`
@@ -150,6 +166,9 @@ type Wait struct {
 	Failure  string `json:"failure,omitempty"`
 	TimedOut bool   `json:"timedOut,omitempty"`
 }
+
+// IsForApp reports whether it is a wait for another app.
+func (w *Wait) IsForApp() bool { return w.Parent != "" || w.DependsOn != object.Key{} }
 
 // File is one file of the applied revision.
 type File struct {

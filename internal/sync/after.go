@@ -47,16 +47,19 @@ func (e *Engine) isReady(view reconcile.View, name string) bool {
 	if last := s.readiness.Load(); last != nil && last.snapshot == view.Store && time.Since(last.at) < time.Second { // a thousand apps may ask at once
 		return last.ready
 	}
-	ready := !slices.ContainsFunc(s.allApps(), func(a *appSyncer) bool { return a.state(view).State != api.Synced }) && len(health.OfSource(view, name)) == 0
+	ready := !slices.ContainsFunc(s.allApps(), func(a *appSyncer) bool { return !isSettled(a.state(view).State) }) && len(health.OfSource(view, name)) == 0
 	s.readiness.Store(&readiness{view.Store, ready, time.Now()})
 	return ready
 }
+
+// isSettled reports whether an app has done all that syncd will do for its newest revision.
+func isSettled(state api.State) bool { return state.IsApplied() || state == api.Suspended || state == api.Skipped }
 
 // mayBecomeReady reports whether a source needs only time, and no new revision or person.
 func (e *Engine) mayBecomeReady(name string) bool {
 	s, err := e.source(name)
 	return err == nil && !slices.ContainsFunc(s.allApps(), func(a *appSyncer) bool {
 		state := a.state(e.View()).State
-		return state != api.Synced && state != api.Waiting
+		return !isSettled(state) && state != api.Waiting
 	})
 }

@@ -22,6 +22,8 @@ type appSyncer struct {
 	id     app.ID
 	source *sourceSyncer
 	log    *zap.Logger
+	// ofPointer says that a pointer makes it, and not the source's settings.
+	ofPointer bool
 
 	// The source's reading lock guards this group.
 	folder    appFolder
@@ -31,6 +33,11 @@ type appSyncer struct {
 	// newest is the last snapshot of a directory that was read, and newestSince when it was first seen.
 	newest      *source.Snapshot
 	newestSince time.Time
+	asked map[question]*answer // by its pointer
+	// isFluxFolder says that it is read as Flux reads a folder without a kustomization.
+	isFluxFolder bool
+	// pointerMayBeAtFault says that it declares its own pointer, and that its files can't be read by that.
+	pointerMayBeAtFault bool
 
 	// version counts the changes to what the app reads, and handled is the version of its last try.
 	version, handled atomic.Uint64
@@ -46,6 +53,9 @@ type appSyncer struct {
 // appStatus is the part of an app's status that isn't stored.
 type appStatus struct {
 	kind api.AppKind
+	following *following // nil unless it has a pointer
+	children []*appSyncer // the apps of the pointers that it declares
+	passedOver object.Problems // the objects of Flux and Argo CD that it declares, and that syncd doesn't act on
 	// current is the source's last revision with which a child was in sync, if that is newer than the stored one.
 	current       state.Revision
 	inSyncUntil   uint64 // the journal's newest entry at that time
@@ -57,6 +67,7 @@ type appStatus struct {
 // lastTry remembers a revision that was tried, so that polling doesn't try it over and over.
 type lastTry struct {
 	snapshot *source.Snapshot
+	spec *app.Spec
 	// filesAtFault says that only a change to the files can help.
 	filesAtFault bool
 	// store is the snapshot that the try left, and nil if it applied everything.
@@ -76,8 +87,8 @@ func (t lastTry) mayEndDifferently(now *state.ReadTxn) bool {
 	return t.store != now
 }
 
-func newAppSyncer(s *sourceSyncer, id app.ID) *appSyncer {
-	a := &appSyncer{id: id, source: s, log: s.log, generated: &generatedValues{engine: s.engine, id: id}}
+func newAppSyncer(s *sourceSyncer, id app.ID, ofPointer bool) *appSyncer {
+	a := &appSyncer{id: id, ofPointer: ofPointer, source: s, log: s.log, generated: &generatedValues{engine: s.engine, id: id}}
 	settings := s.settings
 	settings.Path, settings.Helm.Values = a.path(), s.helmValues()
 	if !id.IsRoot() {
@@ -85,15 +96,27 @@ func newAppSyncer(s *sourceSyncer, id app.ID) *appSyncer {
 	}
 	// The source's Helm settings are for those of its apps that are charts.
 	settings.Helm.Optional = settings.Helm.Optional || !id.IsRoot() || len(settings.Apps) > 0
+	if ofPointer {
+		settings = config.Source{Interval: settings.Interval, Helm: config.Helm{KubeVersion: settings.Helm.KubeVersion, APIVersions: settings.Helm.APIVersions, Optional: true}}
+	}
 	a.folder.tree = s.files.Tree
 	a.renderer = &render.Source{Files: &a.folder, Settings: settings, Git: !s.isDirectory(), Open: s.engine.options.Open, Generated: a.generated, Fetcher: s.engine.inputs}
 	a.renderer.Target = &chartTarget{engine: s.engine, id: id, found: map[source.Lookup]lookedUp{}}
+	if earlier := s.earlier[id]; earlier != nil {
+		a.renderer.Continue(earlier.renderer)
+		a.isFluxFolder = earlier.isFluxFolder
+	}
 	a.version.Store(1)
 	return a
 }
 
-// path returns the app's folder, from the root of the repository or directory.
-func (a *appSyncer) path() string { return path.Join(a.source.settings.Path, a.id.ChildName()) }
+// path returns the app's folder, from the root of the repository or directory. That of a pointer's app is in its recipe.
+func (a *appSyncer) path() string {
+	if a.ofPointer {
+		return ""
+	}
+	return path.Join(a.source.settings.Path, a.id.ChildName())
+}
 
 // hasChanged reports whether what the app reads may have changed since its last try.
 func (a *appSyncer) hasChanged() bool { return a.version.Load() != a.handled.Load() }

@@ -30,7 +30,10 @@ type delta struct {
 	bytes     int               // of the app's files afterwards
 	emptied   map[string]string // as in reconcile.Revision
 	directory *directoryState   // nil unless deletions may have to wait
+	following *following // the app's pointer, when it was read; nil if it has none
 	problems  object.Problems
+	// isReadable says that what it declares is known, though its pointer may refuse it. Lacks says that its problems are only a wait for a Secret or a ConfigMap.
+	isReadable, lacks bool
 	holds     object.Problems // of the revision as such, whatever it changes
 	// provisional says that the problems may pass while the files stay, as when a key for decrypting arrives.
 	provisional bool
@@ -98,6 +101,7 @@ func (d *delta) growth() int { return len(d.manifests) - len(d.touched) }
 // pastLimit refuses a revision that is too large. It then holds no objects, so that none is planned.
 func (d *delta) pastLimit(excess object.Problem) *delta {
 	d.files, d.removed, d.manifests, d.hooks, d.touched, d.problems = nil, nil, nil, nil, nil, object.Problems{excess}
+	d.isReadable = false
 	return d
 }
 

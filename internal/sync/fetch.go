@@ -38,6 +38,17 @@ func (f *appFolder) Tree(snapshot *source.Snapshot) (*source.Tree, error) { retu
 
 // fetch gives each app its folder of the newest revision. The caller holds the reading lock.
 func (s *sourceSyncer) fetch(ctx context.Context) error {
+	err := s.fetchFiles(ctx)
+	if err == nil {
+		err = s.answers.keepWatching(ctx)
+	}
+	if err == nil {
+		_, err = s.follow(ctx)
+	}
+	return err
+}
+
+func (s *sourceSyncer) fetchFiles(ctx context.Context) error {
 	snapshot, err := s.files.Snapshot(ctx)
 	bad, refused := errors.AsType[*source.ContentError](err)
 	if err != nil && !refused {
@@ -67,9 +78,10 @@ func (s *sourceSyncer) fetch(ctx context.Context) error {
 	}
 	if snapshot != s.snapshot {
 		s.spans.Clear()
-		root.files = snapshot
+		root.files, s.noFiles = snapshot, source.Memory(snapshot.Revision, nil, nil)
+		s.reconsiderPointers()
 		if len(s.settings.Apps) > 0 {
-			root.files = source.Memory(snapshot.Revision, nil, nil)
+			root.files = s.noFiles
 		}
 	}
 	if snapshot != s.snapshot || s.root.renderer.MayChange(nil) {
@@ -78,6 +90,22 @@ func (s *sourceSyncer) fetch(ctx context.Context) error {
 	s.updateChildren(snapshot, folders)
 	s.snapshot = snapshot
 	return nil
+}
+
+// reconsiderPointers forgets, when the files have changed, what it can't tell to be still true.
+func (s *sourceSyncer) reconsiderPointers() {
+	if s.self != nil && !reflect.DeepEqual(*s.self, s.findSelf()) {
+		s.self, s.resolutions = nil, nil
+		s.declarations.outdated.Store(true)
+	}
+	if s.answers.known[question{verb: askRevision}].answer != nil {
+		s.declarations.outdated.Store(true)
+	}
+	for id := range s.declarations.unlanded {
+		if a := s.appWithID(id); a == nil || a.pointerMayBeAtFault {
+			s.declarations.setUnlanded(id, nil)
+		}
+	}
 }
 
 // checkOutside finds the apps for which something other than a file has changed, such as a chart's newest version or an object that it looks up.
@@ -112,15 +140,24 @@ func (s *sourceSyncer) updateChildren(snapshot *source.Snapshot, folders []sourc
 	}
 	absent, stored := make(map[app.ID]*appSyncer, len(children)), s.engine.target.Read()
 	for _, a := range children {
-		absent[a.id] = a
+		if !a.ofPointer {
+			absent[a.id] = a
+		} else if a.folder.files != nil {
+			if a.renderer.MayChange(diff) {
+				a.markChanged(stored)
+			}
+			a.folder.files = s.noFiles
+		}
 	}
 	var added []*appSyncer
 	for _, folder := range folders {
 		id := app.Child(s.settings.Name, folder.Name)
 		a := absent[id]
 		delete(absent, id)
-		if a == nil {
-			a = newAppSyncer(s, id)
+		if a == nil && s.appWithID(id) != nil { // a pointer has that name, and is refused for it when it is next read
+			continue
+		} else if a == nil {
+			a = newAppSyncer(s, id, false)
 			added = append(added, a)
 		}
 		same := folder.Files.SameFiles(a.folder.files) && !a.folder.removed
@@ -147,9 +184,7 @@ func (s *sourceSyncer) updateChildren(snapshot *source.Snapshot, folders []sourc
 			a.folder.files, a.folder.fault, a.folder.removed = source.Memory(snapshot.Revision, nil, nil), nil, true
 		}
 	}
-	if added != nil {
-		s.children.Store(new(slices.SortedFunc(slices.Values(slices.Concat(children, added)), func(a, b *appSyncer) int { return cmp.Compare(a.id, b.id) })))
-	}
+	s.adopt(added)
 }
 
 // markChanged has the app read again. Until a newer revision lands, it runs the one that it runs now.

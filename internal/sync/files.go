@@ -68,7 +68,7 @@ func (e *Engine) Declare(ctx context.Context, name string) ([]Declared, error) {
 	if err := s.fetch(ctx); err != nil {
 		return nil, err
 	}
-	apps := slices.DeleteFunc(s.allApps(), func(a *appSyncer) bool { return a.folder.files == nil && a.folder.fault == nil })
+	apps := slices.DeleteFunc(s.allApps(), func(a *appSyncer) bool { return !a.isReadable() })
 	declared := make([]Declared, len(apps))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(appsAtOnce)

@@ -80,6 +80,9 @@ func (r *round) guardSource() string {
 			continue
 		}
 		count.Remaining += d.growth()
+		if !d.deletes(view) {
+			continue
+		}
 		for _, key := range d.leaving() {
 			if r.others.drops[key] == d.app.id && r.others.declares[key] == "" && !reconcile.IsGenerated(key) && reconcile.WouldPrune(view, key) {
 				count.Prunes++

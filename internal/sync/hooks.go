@@ -26,7 +26,7 @@ func (t *try) limitToNextMove(view reconcile.View, stored state.App) error {
 	if deleting {
 		hooks, declared = d.keptHooks, string(app.Delete)
 	}
-	revision := sequence.Revision{View: view, App: t.app.id, Plan: t.plan, Manifests: d.manifests, Hooks: hooks, Run: last}
+	revision := sequence.Revision{View: view, App: t.app.id, Plan: t.plan, Manifests: d.manifests, Hooks: hooks, Run: last, Unhealthy: keysOf(t.app.unhealthy(view))}
 	if last != nil && last.Declared == declared {
 		if last.Done { // its hooks have run, and a rollback or a handover has left something to do
 			if !e.options.Preview {

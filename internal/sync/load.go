@@ -31,16 +31,21 @@ type loader struct {
 	stored   state.App
 	snapshot *source.Snapshot
 	options  loadOptions
+	following *following // nil unless the app has a pointer
 }
 
 // load renders the app if need be, and parses the files that changed. It returns nil
 // for the snapshot that it was told to skip. The caller holds the source's reading lock.
 func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, err error) {
 	view, version := a.source.engine.View(), a.version.Load()
-	l := loader{app: a, view: view, stored: view.Store.App(a.id), options: options}
+	l := loader{app: a, view: view, stored: view.Store.App(a.id), options: options, following: a.status().following}
+	if d = l.refusedByPointer(); d != nil {
+		d.app, d.version, d.pin, d.following = a, version, l.stored.Pin, l.following
+		return d, nil
+	}
 	l.snapshot, err = a.renderer.Snapshot(ctx)
 	a.updateStatus(func(status *appStatus) { status.kind = appKinds[a.renderer.Tool()] })
-	if err == nil && l.snapshot == options.skip {
+	if err == nil && l.snapshot == options.skip && l.following.specOrNil() == a.lastTry.spec {
 		a.handled.Store(version)
 		return nil, nil
 	} else if err == nil {
@@ -48,10 +53,26 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 	}
 	if bad, ok := errors.AsType[*source.ContentError](err); ok {
 		d = &delta{revision: state.Revision(bad.Revision), inputs: a.allInputs(), problems: object.Problems{{File: bad.Path, Line: bad.Line, Message: bad.Reason}}}
+		if bad.PointerField != "" {
+			d.problems[0] = l.atPointer(bad)
+		}
 		content := a.contentDespite(bad)
 		d.content, d.provisional = func() string { return content }, bad.Provisional || a.renderer.Provisional()
 	} else if err != nil {
 		return nil, err
+	}
+	if l.needsFluxReading(d) {
+		a.isFluxFolder = true
+		a.renderer.SetRecipe(a.recipe(l.following))
+		return a.load(ctx, options)
+	}
+	if len(d.problems) == 0 {
+		d.problems = l.checkPointers(d)
+		d.provisional = len(d.problems) > 0 // the rest of the tree is the cause
+	}
+	d.isReadable, d.following = len(d.problems) == 0, l.following
+	if d.isReadable {
+		d.problems, d.lacks = l.refusals()
 	}
 	if len(d.problems) == 0 {
 		if inherited, err := a.generated.settle(view, d.withHooks()); err != nil {
@@ -69,7 +90,7 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 	return d, nil
 }
 
-var appKinds = map[source.Tool]api.AppKind{"": api.PlainApp, source.Kustomize: api.KustomizeApp, source.Helm: api.HelmApp}
+var appKinds = map[source.Tool]api.AppKind{"": api.PlainApp, source.Kustomize: api.KustomizeApp, source.Helm: api.HelmApp, source.Jsonnet: api.PlainApp}
 
 // contentDespite identifies the files of an app that could not be listed or rendered.
 func (a *appSyncer) contentDespite(bad *source.ContentError) string {
@@ -107,7 +128,9 @@ func (l loader) filesTableIsOutdated() bool {
 	readByOlderRelease := l.stored.Revision.ID != "" && l.stored.Reader < state.ReaderVersion
 	leavesObserveMode := l.stored.Observed && !l.app.source.engine.config.Target.Observe
 	interrupted := len(l.view.Store.IntendedBy(l.app.id)) > 0
-	return l.stored.Reload || readByOlderRelease || leavesObserveMode || interrupted
+	otherRules := l.following != nil && !bytes.Equal(state.JSON(l.following.spec.Rules), state.JSON(l.stored.Rules()))
+	sendsOthers := l.stored.Revision.ID != "" && l.stored.Follows != l.app.source.keepsPointersBack()
+	return l.stored.Reload || otherRules || sendsOthers || readByOlderRelease || leavesObserveMode || interrupted
 }
 
 // changes compares the snapshot with the applied one or, after a start, with the hashes in the store.
@@ -149,7 +172,9 @@ func (l loader) parse(ctx context.Context, changed []source.File, removed []stri
 	for _, path := range removed {
 		d.touched = append(d.touched, replace(path)...)
 	}
-	for _, file := range files {
+	for i := range files {
+		files[i].Manifests = l.withoutOwnPointer(files[i].Manifests)
+		file := files[i]
 		if declared := replace(file.Path); !file.Opaque {
 			d.touched = append(d.touched, declared...)
 		} else { // what can't be read of it must not be pruned

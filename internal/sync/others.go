@@ -110,7 +110,7 @@ func (o *others) loadRest(ctx context.Context, s *sourceSyncer, fetch bool) {
 		loaded[d.app] = true
 	}
 	for _, a := range s.allApps() {
-		if loaded[a] || a.folder.files == nil && a.folder.fault == nil || !a.hasChanged() && a.isInSync(s.engine.stored(snapshot, a.id)) {
+		if loaded[a] || !a.isReadable() || !a.hasChanged() && a.isInSync(s.engine.stored(snapshot, a.id)) {
 			continue
 		}
 		if d, err := a.load(ctx, loadOptions{}); err != nil {

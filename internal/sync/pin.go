@@ -129,6 +129,9 @@ func (d *delta) pinnedManifests(pinned reconcile.Pinned) reconcile.Manifests {
 // comparePin says what a revision means for the app's pin, if it has one.
 func (l loader) comparePin(d *delta) (verdict reconcile.PinVerdict) {
 	pin := l.stored.Pin
+	if isRolledBackUpgrade(&l.stored) {
+		return reconcile.PinVerdict{Ends: !awaitsHead(pin) && len(d.problems) == 0 && d.content() != l.stored.Upgrade.Content}
+	}
 	if pin == nil || awaitsHead(pin) || d.revisionName() == pin.Head || len(d.problems) > 0 {
 		return verdict
 	}

@@ -31,7 +31,9 @@ func (t *try) record(txn *Txn, result reconcile.Result) error {
 	}
 	stored, reported := txn.App(id), txn.AsReported(result.Changes)
 	t.outcomes, t.state = nil, api.Synced
+	txn.noteDeletedPointers(id.Source(), result.Changes)
 	reported = t.recordHooks(txn, &stored, reported)
+	t.noteUpgrade(txn, &stored, reported)
 	t.outcomes = append(t.outcomes, outcomesOf(id, reported)...)
 	t.progress.Begin("Saving", len(t.outcomes), "change")
 	stored.Objects, stored.HasWaves = stored.Objects+growth(result.Changes), stored.HasWaves || t.plan.HasWaves
@@ -117,7 +119,7 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 		}
 	}
 	newlyKept := len(t.plan.Kept) > 0 && !stored.Reload
-	t.complete, t.advanced = true, len(changes) > 0 || newlyKept
+	t.complete, t.advanced = true, len(changes) > 0 || newlyKept || d.following != nil && (isFirst || stored.Wait != nil) // others may wait for it
 	s.setOrigin(stored)
 	stored.HandsOverTo = t.taker
 	stored.Reader, stored.Bytes, stored.Observed = state.ReaderVersion, d.bytes, s.engine.config.Target.Observe
@@ -126,6 +128,7 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 	if d.whole {
 		stored.HasWaves = t.plan.HasWaves
 	}
+	stored.Follows = s.keepsPointersBack()
 	if t.release == nil {
 		t.releaseManifests(changes)
 	}

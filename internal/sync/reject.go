@@ -30,7 +30,7 @@ func (t *try) reject(rejection state.Rejection) error {
 			rejection.Outcome, summary = state.Partial, "its earlier waves have landed, and the next was refused"
 		}
 		rejection = t.describe(txn, rejection, last)
-		if !again || last.Outcome != rejection.Outcome {
+		if !rejection.Lacks && (!again || last.Outcome != rejection.Outcome || last.Lacks) {
 			t.journal(txn, state.JournalEntry{Outcome: rejection.Outcome, Summary: summary, Problems: rejection.Problems}, nil)
 			t.message = fmt.Sprintf("%s %s; %s", rejection.Outcome, api.Short(rejection.Revision.ID), summary)
 		}
@@ -41,7 +41,9 @@ func (t *try) reject(rejection state.Rejection) error {
 		state.Apps.Put(txn.WriteTxn, string(t.app.id), stored)
 		return nil
 	})
-	t.state = api.State(rejection.Outcome)
+	if !rejection.Lacks {
+		t.state = api.State(rejection.Outcome)
+	}
 	if err == nil && t.message != "" {
 		t.app.log.Warn(t.message, zap.String("revision", rejection.Revision.ID))
 		logProblems(t.app.log, rejection.Problems)

@@ -71,6 +71,8 @@ func (a *appSyncer) readForRelease(ctx context.Context) (d *delta, err error) {
 	s.reading.Lock()
 	if err = s.fetch(ctx); err == nil && a.folder.files == nil && a.folder.fault == nil {
 		err = s.root.folder.fault
+	} else if err == nil && !a.isReadable() {
+		err = errors.New("its pointer is suspended, or is for another cluster")
 	}
 	if err == nil {
 		d, err = a.load(ctx, loadOptions{whole: true})

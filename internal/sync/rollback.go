@@ -82,6 +82,7 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 			})
 		},
 		Record: func(txn *Txn, result reconcile.Result) error {
+			txn.noteDeletedPointers(a.id.Source(), result.Changes)
 			result.Changes = txn.AsReported(result.Changes)
 			summary := fmt.Sprintf("rolled %s back to %s: %s", a.id.Label(), api.Short(target.RevisionName()), api.Summarize(outcomesOf(a.id, result.Changes)))
 			if request.Check != nil {
@@ -108,6 +109,7 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 		},
 	})
 	if err == nil && !request.DryRun {
+		a.source.declarations.outdated.Store(true)
 		a.updateStatus(func(status *appStatus) { status.current, status.inSyncUntil = state.Revision{}, 0 })
 	}
 	return midway, err
@@ -126,6 +128,7 @@ func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target 
 		return target, nil, &api.Invalid{Problems: problems}
 	}
 	revision.ID, revision.Objects, revision.Intended = target.Revision.ID, view.Store.App(a.id).Objects, view.Store.IntendedBy(a.id)
+	revision.Rules, revision.Follows = new(view.Store.App(a.id)).Rules(), a.source.follows()
 	switch plan = reconcile.PlanRevision(view, revision, a.source.engine.Policy()); {
 	case len(plan.Problems) > 0:
 		err = &api.Invalid{Problems: plan.Problems}

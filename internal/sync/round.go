@@ -64,7 +64,7 @@ func (r *round) run(ctx context.Context) error {
 	if err := cmp.Or(e.Watch(ctx, nil), e.learnRelease(ctx)); err != nil {
 		return err
 	}
-	if err := s.finishRollbacks(ctx); err != nil {
+	if err := cmp.Or(s.finishUpgrades(ctx), s.finishRollbacks(ctx)); err != nil {
 		return err
 	}
 	defer s.dropRemoved()
@@ -89,7 +89,7 @@ func (r *round) run(ctx context.Context) error {
 			s.nudge() // the directory has changed again
 		}
 	}
-	return fetchErr
+	return cmp.Or(fetchErr, s.storePointers())
 }
 
 // checkOutside finds the charts that see what the round has changed so far.
@@ -126,10 +126,17 @@ func (r *round) applyAll(ctx context.Context, deltas []*delta) bool {
 	if r.source.engine.remote != nil {
 		atOnce = appsAtOnce
 	}
-	for n, group := range inOrder(deltas) {
-		if n == 1 && r.advanced && r.others.crds != nil {
+	broughtCRDs := false
+	for _, group := range inOrder(r.source.engine.View(), deltas) {
+		if err := r.source.storePointers(); err != nil {
+			r.fail(ctx, r.source.root, api.Refused, err)
+			return false
+		}
+		bringsCRDs := crdsOf(group...) != nil
+		if broughtCRDs && !bringsCRDs && r.advanced {
 			r.checkOutside(ctx)
 		}
+		broughtCRDs = bringsCRDs
 		// A chart that has just been given an API is rendered again first, so that it lands once.
 		group = slices.DeleteFunc(group, func(d *delta) bool { return r.advanced && d.version != d.app.version.Load() })
 		r.forEach("Applying", len(group), atOnce, func(i int, progress *reconcile.Progress) {
@@ -141,26 +148,6 @@ func (r *round) applyAll(ctx context.Context, deltas []*delta) bool {
 		})
 	}
 	return r.advanced
-}
-
-// inOrder groups apps so that most need only one pass. Those that bring a CRD come first, and then those with a Namespace.
-// Those that give up objects follow those that may take them over. The root comes last, and records the source's revision.
-func inOrder(deltas []*delta) (groups [5][]*delta) {
-	for _, d := range deltas {
-		group := 2
-		switch {
-		case d.app.id.IsRoot():
-			group = 4
-		case crdsOf(d) != nil:
-			group = 0
-		case slices.ContainsFunc(d.manifests, func(m object.Manifest) bool { return m.Key.Is(object.Namespace) }):
-			group = 1
-		case len(d.leaving()) > 0 || d.appRemoved:
-			group = 3
-		}
-		groups[group] = append(groups[group], d)
-	}
-	return groups
 }
 
 // finish takes in what became of a try.

@@ -45,7 +45,7 @@ func (r *round) fetchAndLoad(ctx context.Context) (deltas []*delta, err error) {
 
 // covers reports whether someone asked for the app to be synced.
 func (r *round) covers(a *appSyncer) bool {
-	return r.request != nil && (r.request.App == "" || r.request.App == r.source.settings.Name || a == r.source.appNamed(r.request.App))
+	return r.request != nil && (r.request.App == "" || r.request.App == r.source.settings.Name || slices.Contains(r.source.appsNamed(r.request.App), a))
 }
 
 // retries reports whether the app's failed hooks are to run again, which they do once for each request.
@@ -67,44 +67,108 @@ func (r *round) mayRetry(a *appSyncer, stored *state.App, advanced bool) bool {
 	return a.lastTry.mayEndDifferently(r.source.engine.target.Read()) || advanced && !a.lastTry.filesAtFault
 }
 
-// load reads the apps that pick names, several at once. With retry it reads one whose snapshot is that of
-// its last try, too. It returns source.ErrChanged if a file changed meanwhile. The caller holds the reading lock.
+// maxLoads bounds how often a pass reads one app, whose pointer may read what the app itself makes.
+const maxLoads = 10
+
+// load reads the apps that pick names, several at once, and then those of the pointers that they change. With retry it reads one whose
+// snapshot is that of its last try, too. It returns source.ErrChanged if a file changed meanwhile. The caller holds the reading lock.
 func (r *round) load(ctx context.Context, pick func(*appSyncer, *state.App) (load, retry bool)) ([]*delta, error) {
-	s, snapshot := r.source, r.source.engine.target.Read()
-	var apps []*appSyncer
-	var options []loadOptions
+	s := r.source
+	if _, err := s.follow(ctx); err != nil {
+		return nil, err
+	}
+	snapshot, queue := s.engine.target.Read(), map[*appSyncer]loadOptions{}
+	consider := func(a *appSyncer, stored *state.App) {
+		paused := s.engine.PauseOf(snapshot, a.id) != nil || stored.Rollback != nil && stored.Rollback.Stage != "" // its hooks are running
+		switch load, retry := pick(a, stored); {
+		case !load || paused && !awaitsHead(stored.Pin) || !a.isReadable():
+			delete(queue, a)
+		case retry:
+			queue[a] = loadOptions{}
+		default:
+			queue[a] = loadOptions{skip: a.lastTry.snapshot}
+		}
+	}
 	var size sourceSize
 	r.removedInMidRun = nil
 	for _, a := range s.allApps() {
 		stored := s.engine.stored(snapshot, a.id)
 		size.add(stored.Objects, stored.Bytes)
-		if a.folder.removed && stored.Run != nil && !stored.Run.Done {
-			r.removedInMidRun = append(r.removedInMidRun, a.id)
+		consider(a, stored)
+	}
+	loaded, loads := map[*appSyncer]*delta{}, map[*appSyncer]int{}
+	for len(queue) > 0 {
+		deltas, err := r.loadAtOnce(ctx, s.nextToLoad(queue), queue, &size)
+		if err != nil {
+			return nil, err
 		}
-		paused := s.engine.PauseOf(snapshot, a.id) != nil && !awaitsHead(stored.Pin)
-		paused = paused || stored.Rollback != nil && stored.Rollback.Stage != "" && !awaitsHead(stored.Pin) // its hooks are running
-		if load, retry := pick(a, stored); load && !paused && (a.folder.files != nil || a.folder.fault != nil) {
-			apps, options = append(apps, a), append(options, loadOptions{})
-			if !retry {
-				options[len(options)-1].skip = a.lastTry.snapshot
+		for _, d := range deltas {
+			if loads[d.app]++; loads[d.app] == maxLoads {
+				d.pastLimit(object.Problem{Message: "its pointer reads what the app itself makes, and the two keep changing each other"})
+			}
+			loaded[d.app] = d
+			s.noteDeclarations(d)
+		}
+		changed, err := s.follow(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range changed {
+			if loads[a] < maxLoads {
+				delete(loaded, a)
+				consider(a, s.engine.stored(snapshot, a.id))
 			}
 		}
 	}
-	deltas := make([]*delta, len(apps))
+	deltas := slices.SortedFunc(maps.Values(loaded), func(a, b *delta) int { return cmp.Compare(a.app.id, b.app.id) })
+	for _, d := range deltas {
+		if run := s.engine.stored(snapshot, d.app.id).Run; d.appRemoved && run != nil && !run.Done {
+			r.removedInMidRun = append(r.removedInMidRun, d.app.id)
+		}
+	}
+	return deltas, nil
+}
+
+// nextToLoad returns the apps of the queue whose pointers no other in it is likely to change.
+func (s *sourceSyncer) nextToLoad(queue map[*appSyncer]loadOptions) []*appSyncer {
+	var first, later []*appSyncer
+	for a := range queue {
+		line := s.lineage(a.id)
+		switch f := a.status().following; {
+		case len(line) <= maxDepth && slices.ContainsFunc(line[1:], func(above *appSyncer) bool { _, queued := queue[above]; return queued }):
+		case f != nil && f.lacksData:
+			later = append(later, a)
+		default:
+			first = append(first, a)
+		}
+	}
+	if first == nil {
+		return later
+	}
+	return first
+}
+
+// loadAtOnce takes some apps off the queue, and returns the revisions of those that need a try.
+func (r *round) loadAtOnce(ctx context.Context, apps []*appSyncer, queue map[*appSyncer]loadOptions, size *sourceSize) ([]*delta, error) {
+	e, deltas := r.source.engine, make([]*delta, len(apps))
 	var changed atomic.Bool
 	r.forEach("Reading", len(apps), appsAtOnce, func(i int, progress *reconcile.Progress) {
-		options[i].progress = progress
-		switch d, err := apps[i].load(ctx, options[i]); {
+		options := queue[apps[i]]
+		options.progress = progress
+		switch d, err := apps[i].load(ctx, options); {
 		case errors.Is(err, source.ErrChanged):
 			changed.Store(true)
 		case err != nil:
 			r.fail(ctx, apps[i], api.Unreachable, err)
 		case d != nil:
-			deltas[i] = size.admit(d, s.engine.stored(snapshot, apps[i].id))
+			deltas[i] = size.admit(d, e.stored(e.target.Read(), apps[i].id))
 		}
 	})
 	if changed.Load() {
 		return nil, source.ErrChanged
+	}
+	for _, a := range apps {
+		delete(queue, a)
 	}
 	return slices.DeleteFunc(deltas, func(d *delta) bool { return d == nil }), nil
 }

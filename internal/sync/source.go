@@ -30,6 +30,12 @@ type sourceSyncer struct {
 	log      *zap.Logger
 	root     *appSyncer
 	children atomic.Pointer[[]*appSyncer] // in the order of their IDs
+	byPointer atomic.Pointer[map[object.Key]*appSyncer]
+	// newApps counts the pointers that are being read, and have no app yet.
+	newApps atomic.Int64
+	// In a plan, earlier has the apps of the base, whose renderings may hold for the head, and isFirstOfPlan says that there are none.
+	earlier map[app.ID]*appSyncer
+	isFirstOfPlan bool
 
 	// syncing is held for the whole of a round, and guards these.
 	syncing sync.Mutex
@@ -41,6 +47,13 @@ type sourceSyncer struct {
 	reading  sync.Mutex
 	files    files
 	snapshot *source.Snapshot // the last that could be listed
+	// noFiles is that revision without its files. The app of a pointer has it for its folder, and reads the tree.
+	noFiles *source.Snapshot
+	declarations *declarations
+	answers *answers
+	resolutions map[object.Key]*resolution
+	self *app.Self // nil until a pointer needs it
+	unstored map[*appSyncer]bool // whose pointer may differ from the stored one
 	spans    sync.Map         // a func() source.Span by two commits
 
 	stop                func() // ends run and waits for it; nil unless it runs
@@ -65,7 +78,8 @@ type fault struct {
 	err   error
 }
 
-func newSourceSyncer(e *Engine, settings config.Source) *sourceSyncer {
+// newSourceSyncer takes the syncer that the source had under its last settings, or nil.
+func newSourceSyncer(e *Engine, settings config.Source, last *sourceSyncer) *sourceSyncer {
 	options := source.Options{
 		URL: settings.URL, Ref: settings.Ref, Path: settings.Path, Exclude: settings.Exclude, Apps: settings.Apps,
 		Timeout: settings.Timeout, Remote: settings.Remote, SignedBy: settings.SignedBy,
@@ -74,6 +88,15 @@ func newSourceSyncer(e *Engine, settings config.Source) *sourceSyncer {
 	}
 	s := &sourceSyncer{engine: e, settings: settings, log: e.log.With(zap.String("source", settings.Name))}
 	s.nudged, s.rescheduled = make(chan struct{}, 1), make(chan struct{}, 1)
+	s.declarations, s.unstored = newDeclarations(), map[*appSyncer]bool{}
+	s.answers = &answers{source: s, known: map[question]answered{}, watched: map[source.Lookup]bool{}}
+	s.isFirstOfPlan = e.options.Preview && (last == nil || last.snapshot == nil)
+	if e.options.Preview && last != nil {
+		s.earlier = map[app.ID]*appSyncer{}
+		for _, a := range last.allApps() {
+			s.earlier[a.id] = a
+		}
+	}
 	if settings.Chart != "" {
 		options.Values = settings.Helm.Values
 	}
@@ -88,10 +111,10 @@ func newSourceSyncer(e *Engine, settings config.Source) *sourceSyncer {
 	default:
 		s.files = source.NewDirectory(options)
 	}
-	s.root = newAppSyncer(s, app.Root(settings.Name))
+	s.root = newAppSyncer(s, app.Root(settings.Name), false)
 	var children []*appSyncer
-	for id := range state.Apps.Keys(e.target.Read(), app.ChildPrefix(settings.Name)) {
-		children = append(children, newAppSyncer(s, app.ID(id)))
+	for id, stored := range state.Apps.All(e.target.Read(), app.ChildPrefix(settings.Name)) {
+		children = append(children, newAppSyncer(s, app.ID(id), stored.Pointer != nil && app.OfPointer(settings.Name, stored.Pointer.Key) == app.ID(id)))
 	}
 	s.children.Store(&children)
 	return s
@@ -135,14 +158,33 @@ func (s *sourceSyncer) retire() error {
 // allApps returns the source's children, and then its root.
 func (s *sourceSyncer) allApps() []*appSyncer { return append(slices.Clip(*s.children.Load()), s.root) }
 
-// appNamed returns nil if the source has no such app.
-func (s *sourceSyncer) appNamed(name string) *appSyncer {
+// adopt adds children. The caller holds the reading lock.
+func (s *sourceSyncer) adopt(added []*appSyncer) {
+	if added != nil {
+		s.children.Store(new(slices.SortedFunc(slices.Values(slices.Concat(*s.children.Load(), added)), func(a, b *appSyncer) int { return cmp.Compare(a.id, b.id) })))
+	}
+}
+
+// appWithID returns nil if the source has no such app.
+func (s *sourceSyncer) appWithID(id app.ID) *appSyncer {
 	children := *s.children.Load()
-	id := app.Child(s.settings.Name, path.Clean(name))
 	if i, found := slices.BinarySearchFunc(children, id, func(a *appSyncer, id app.ID) int { return cmp.Compare(a.id, id) }); found {
 		return children[i]
-	} else if name == s.settings.Name {
+	} else if id == s.root.id {
 		return s.root
 	}
 	return nil
+}
+
+// appsNamed returns the app of a name or, if there is none, the apps of the pointers whose names end in it: "plex" or "media/plex".
+func (s *sourceSyncer) appsNamed(name string) (found []*appSyncer) {
+	if a := cmp.Or(s.appWithID(app.Child(s.settings.Name, path.Clean(name))), s.appWithID(app.Root(name))); a != nil {
+		return []*appSyncer{a}
+	}
+	for _, a := range *s.children.Load() {
+		if a.ofPointer && strings.HasSuffix(a.id.Name(), "/"+name) {
+			found = append(found, a)
+		}
+	}
+	return found
 }

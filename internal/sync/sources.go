@@ -50,8 +50,8 @@ func (e *Engine) findApp(source, name string) (*appSyncer, error) {
 	}
 	var found []*appSyncer
 	for _, s := range e.sources.Load().all {
-		if a := s.appNamed(name); a != nil && (source == "" || source == s.settings.Name) {
-			found = append(found, a)
+		if source == "" || source == s.settings.Name {
+			found = append(found, s.appsNamed(name)...)
 		}
 	}
 	switch len(found) {
@@ -59,6 +59,9 @@ func (e *Engine) findApp(source, name string) (*appSyncer, error) {
 		return nil, fmt.Errorf("app %q %w", name, api.ErrNotFound)
 	case 1:
 		return found[0], nil
+	}
+	if found[0].source == found[1].source {
+		return nil, api.InvalidField("app", fmt.Sprintf("%s may be %s or %s; give the whole name", name, found[0].id.Name(), found[1].id.Name()))
 	}
 	return nil, api.InvalidField("source", fmt.Sprintf("is required, since sources %s and %s both have an app %s", found[0].id.Source(), found[1].id.Source(), name))
 }
@@ -87,7 +90,7 @@ func (e *Engine) Sources() (sources []config.Source) {
 // HasApps reports whether a source is a tree of apps.
 func (e *Engine) HasApps(name string) bool {
 	s, err := e.source(name)
-	return err == nil && len(s.settings.Apps) > 0
+	return err == nil && len(s.settings.Apps)+len(*s.children.Load()) > 0
 }
 
 // Starting reports whether a source that isn't paused still awaits the end of its first round.
@@ -110,8 +113,9 @@ func (e *Engine) Reload(sources []config.Source) {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
 	e.inputs.SetSources(sources)
-	kept := map[string]*sourceSyncer{}
+	kept, last := map[string]*sourceSyncer{}, map[string]*sourceSyncer{}
 	for _, s := range e.sources.Load().all {
+		last[s.settings.Name] = s
 		if slices.ContainsFunc(sources, func(settings config.Source) bool { return reflect.DeepEqual(settings, s.settings) }) {
 			kept[s.settings.Name] = s
 		} else if err := s.retire(); err != nil { // first, since its successor takes its cache
@@ -122,7 +126,7 @@ func (e *Engine) Reload(sources []config.Source) {
 	for _, settings := range sources {
 		s := kept[settings.Name]
 		if s == nil {
-			s = newSourceSyncer(e, settings)
+			s = newSourceSyncer(e, settings, last[settings.Name])
 		}
 		next.all, next.names[settings.Name] = append(next.all, s), true
 	}

@@ -51,7 +51,7 @@ type AppState struct {
 // States returns how the sources stand in a snapshot.
 func (e *Engine) States(view reconcile.View) (states []SourceState) {
 	for _, s := range e.sources.Load().all {
-		found := SourceState{Settings: s.settings, Git: s.git != nil, Activity: s.progress.String(), Root: s.root.state(view)}
+		found := SourceState{Settings: s.settings, Git: s.git != nil, Activity: s.progress.String(), Root: s.root.state(view), NotFollowed: s.countNotFollowed(view.Store)}
 		if checked := s.checked.Load(); checked != nil {
 			found.CheckedAt = *checked
 		}
@@ -80,6 +80,15 @@ func (e *Engine) SourceFault(name string) error {
 }
 
 func (a *appSyncer) state(view reconcile.View) AppState {
+	s := a.stateAlone(view)
+	if s.Stored.Wait != nil && (s.State == api.Waiting || s.State == api.Failed) && s.WaitingFor == "" {
+		s.WaitingFor = fmt.Sprintf("revision %s waits for %s", api.Short(s.Stored.Wait.Revision.ID), a.waitingFor(view, s.Stored.Wait))
+	}
+	return s
+}
+
+// stateAlone leaves out what the app's next step waits for, which may take the states of others to say.
+func (a *appSyncer) stateAlone(view reconcile.View) AppState {
 	e, status := a.source.engine, a.status()
 	stored := e.stored(view.Store, a.id)
 	s := AppState{ID: a.id, Kind: status.kind, Path: a.path(), Stored: stored, Revision: a.revision(view.Store), State: api.Synced, Pause: e.PauseOf(view.Store, a.id)}
@@ -96,15 +105,19 @@ func (a *appSyncer) state(view reconcile.View) AppState {
 		s.State, s.Errors = failing.state, object.Problems{{Message: failing.err.Error()}}
 	case status.directoryWait != nil && !partial:
 		s.State, s.WaitingFor = api.Waiting, status.directoryWait.reason
+	case stored.Rejected != nil && stored.Rejected.Lacks:
+		s.State, s.WaitingFor = api.Waiting, stored.Rejected.Problems[0].Error()
 	case stored.Rejected != nil:
 		s.State, s.Errors = api.State(stored.Rejected.Outcome), stored.Rejected.Problems
 	case stored.Wait != nil:
-		s.State, s.WaitingFor = api.Waiting, fmt.Sprintf("revision %s waits for %s", api.Short(stored.Wait.Revision.ID), a.waitingFor(view, stored.Wait))
+		s.State = api.Waiting
 		if stored.Wait.Failure != "" {
 			s.State, s.Errors = api.Failed, object.Problems{{Message: stored.Wait.Failure}}
 		}
 	case stored.Revision.ID == "":
 		s.State = api.Pending
+	case isRolledBackUpgrade(stored):
+		s.State, s.Errors = api.Failed, object.Problems{{Message: "it was rolled back, since " + stored.Pin.Reason + "; push a fix"}}
 	case stored.Pin != nil:
 		s.State = api.Pinned
 	case len(stored.PruneWaitsFor) > 0:
@@ -116,5 +129,6 @@ func (a *appSyncer) state(view reconcile.View) AppState {
 			s.State = api.Refused
 		}
 	}
+	a.describePointer(&s, status)
 	return s
 }

@@ -66,6 +66,9 @@ func (t *try) run(ctx context.Context) error {
 		d.readAgain = true
 		return e.Update(func(txn *Txn) error { txn.recordHead(d); return nil })
 	}
+	if t.app.isIdle(d.following) {
+		return nil
+	}
 	if len(d.problems) > 0 {
 		return t.refuseFiles()
 	}
@@ -85,6 +88,7 @@ func (t *try) run(ctx context.Context) error {
 	}
 	if t.rejection != nil && t.rejection.Outcome == state.Refused {
 		d.locate(t.plan.Problems)
+		t.namePointers(t.plan.Problems)
 		t.rejection.Problems = t.plan.Problems
 	}
 	switch {
@@ -112,7 +116,7 @@ func (t *try) refuseFiles() error {
 	t.delta.locate(plan.Problems)
 	problems := slices.Concat(t.delta.problems, plan.Problems)
 	problems.Sort()
-	return t.reject(state.Rejection{Outcome: state.Refused, Problems: problems})
+	return t.reject(state.Rejection{Outcome: state.Refused, Problems: problems, Lacks: t.delta.lacks})
 }
 
 // decide plans the revision, and returns its next step. A step without changes stores a wait.
@@ -140,7 +144,9 @@ func (t *try) decide(view reconcile.View) (Step, error) {
 		return Step{}, t.rejectAs(state.Held, t.plan.Holds)
 	}
 	t.step = Step{App: t.app.id, Changes: t.plan.Changes, Cause: reconcile.Cause{Origin: reconcile.FromSource}}
-	switch {
+	switch forApp := t.app.awaitedApp(view, d.following, t.hasWork(stored)); {
+	case forApp != nil && !t.hasStarted(stored):
+		t.wait, t.step.Changes = forApp, nil
 	case t.awaitsSource(stored):
 		t.wait, t.step.Changes = &state.Wait{After: t.round.unready}, nil
 	case d.whole && hasHooks(stored, d) && !e.config.Target.Observe:
@@ -155,7 +161,8 @@ func (t *try) decide(view reconcile.View) (Step, error) {
 func (t *try) planRevision(view reconcile.View, stored state.App) *reconcile.Plan {
 	s, d, id := t.app.source, t.delta, t.app.id
 	revision := reconcile.Revision{
-		App: id, ID: d.revision.ID, Manifests: d.manifests, Touched: d.touched, Intended: view.Store.IntendedBy(id), Objects: stored.Objects,
+		App: id, ID: d.revision.ID, Rules: t.rules(view, &stored), Follows: s.follows(),
+ Manifests: d.manifests, Touched: d.touched, Intended: view.Store.IntendedBy(id), Objects: stored.Objects,
 		Emptied: d.emptied, Recent: recentPrunes(view.Store, id.Row(""), stored.Rejected), MovedFrom: s.movedFrom(stored),
 		Removed: d.appRemoved, SourceHold: t.sourceHold(stored), Others: t.round.others.of(id, stored),
 	}
@@ -169,7 +176,7 @@ func (t *try) planRevision(view reconcile.View, stored state.App) *reconcile.Pla
 	if len(plan.Kept) > 0 {
 		t.unreadable = revision.Others.Unreadable
 	}
-	plan.Holds = slices.Concat(d.holds, d.pinVerdict.Holds, plan.Holds)
+	plan.Holds = slices.Concat(d.holds, d.pinVerdict.Holds, plan.Holds, t.manualHold(revision.Rules, plan, stored))
 	hideInProblems(plan.Problems, d.manifests)
 	return plan
 }
@@ -228,6 +235,9 @@ func (t *try) afterStep() {
 	if t.complete {
 		t.app.source.reading.Lock()
 		t.app.applied = t.delta.snapshot
+		if len(t.plan.Kept) == 0 {
+			t.app.source.declarations.setUnlanded(t.app.id, nil)
+		}
 		t.app.source.reading.Unlock()
 		t.app.updateStatus(func(status *appStatus) { status.current, status.inSyncUntil = state.Revision{}, 0 })
 	}
@@ -237,8 +247,10 @@ func (t *try) afterStep() {
 // markHandled notes that the revision has had its try.
 func (t *try) markHandled() {
 	d := t.delta
-	t.app.lastTry = lastTry{snapshot: d.snapshot, filesAtFault: len(d.problems) > 0 && !d.provisional, at: time.Now()}
-	if !t.complete || len(t.plan.Kept) > 0 {
+	t.app.lastTry = lastTry{snapshot: d.snapshot, spec: d.following.specOrNil(), filesAtFault: len(d.problems) > 0 && !d.provisional, at: time.Now()}
+	if t.app.isIdle(d.following) {
+		t.app.lastTry.filesAtFault = true
+	} else if !t.complete || len(t.plan.Kept) > 0 {
 		t.app.lastTry.store = t.app.source.engine.target.Read()
 	}
 	if d.provisional || d.readAgain {

@@ -31,9 +31,10 @@ func (t *try) writes() bool {
 
 // awaitsSource reports whether the revision has something to do, and can't begin until another source is ready.
 func (t *try) awaitsSource(stored state.App) bool {
-	if t.round.unready == "" || t.app.source.engine.options.Preview || t.hasStarted(stored) {
-		return false
-	}
+	return t.round.unready != "" && !t.app.source.engine.options.Preview && !t.hasStarted(stored) && t.hasWork(stored)
+}
+
+func (t *try) hasWork(stored state.App) bool {
 	return t.writes() || len(t.plan.Prunes()) > 0 || t.delta.whole && t.delta.hooksFingerprint() != stored.Hooks
 }
 
@@ -43,11 +44,7 @@ func (t *try) limitToNextWave(view reconcile.View, stored state.App) {
 		return
 	}
 	next, wave := t.plan.NextStep()
-	var unhealthy []object.Key
-	for _, finding := range health.OfApp(view, t.app.id) {
-		unhealthy = append(unhealthy, finding.Key)
-	}
-	if earlier := reconcile.InEarlierWave(view, next, wave, unhealthy); earlier != nil {
+	if earlier := reconcile.InEarlierWave(view, next, wave, keysOf(t.app.unhealthy(view))); earlier != nil {
 		t.wait, t.step.Changes = &state.Wait{Wave: wave, Objects: earlier}, nil
 		return
 	}
@@ -55,6 +52,13 @@ func (t *try) limitToNextWave(view reconcile.View, stored state.App) {
 	if !t.hasStarted(stored) {
 		t.step.Later = next.Later
 	}
+}
+
+func keysOf(findings []health.Finding) (keys []object.Key) {
+	for _, finding := range findings {
+		keys = append(keys, finding.Key)
+	}
+	return keys
 }
 
 // nextWait fills in the try's position, with what carries over from the last one of the same files.
@@ -73,7 +77,7 @@ func (t *try) nextWait(txn *Txn, wait state.Wait, last *state.Wait) *state.Wait 
 	sameHooks := last != nil && slices.ContainsFunc(wait.Hooks, func(hook state.HookRun) bool {
 		return slices.ContainsFunc(last.Hooks, func(h state.HookRun) bool { return h.Mark == hook.Mark })
 	})
-	sameWave := last != nil && last.Content == wait.Content && last.After == wait.After && last.Wave == wait.Wave && len(last.Hooks)+len(wait.Hooks) == 0 && last.Halted == wait.Halted
+	sameWave := last != nil && last.Content == wait.Content && last.After == wait.After && last.Parent == wait.Parent && last.DependsOn == wait.DependsOn && last.Wave == wait.Wave && len(last.Hooks)+len(wait.Hooks) == 0 && last.Halted == wait.Halted
 	if sameHooks || sameWave && t.wait != nil {
 		wait.Since, wait.Failure, wait.TimedOut = last.Since, last.Failure, last.TimedOut
 	}
@@ -136,13 +140,15 @@ func (a *appSyncer) awaited(view reconcile.View, wait *state.Wait) []health.Find
 	for _, key := range wait.Objects {
 		awaited[key] = true
 	}
-	return slices.DeleteFunc(health.OfApp(view, a.id), func(finding health.Finding) bool { return !awaited[finding.Key] })
+	return slices.DeleteFunc(a.unhealthy(view), func(finding health.Finding) bool { return !awaited[finding.Key] })
 }
 
 // waitingFor names what a wait is for.
 func (a *appSyncer) waitingFor(view reconcile.View, wait *state.Wait) string {
 	if wait.After != "" {
 		return fmt.Sprintf("source %s to be synced and healthy", wait.After)
+	} else if wait.IsForApp() {
+		return a.waitingForApp(view, wait)
 	}
 	if hooks := a.runningHooks(view, wait); len(hooks) > 0 {
 		whose := ""
@@ -201,6 +207,9 @@ func (a *appSyncer) waitIsDue(view reconcile.View, wait *state.Wait) bool {
 	over := len(a.awaited(view, wait)) == 0
 	if wait.After != "" {
 		over = !slices.Contains(a.source.settings.After, wait.After) || a.source.engine.isReady(view, wait.After)
+	} else if wait.IsForApp() {
+		now := a.awaitedApp(view, a.status().following, true)
+		over = now == nil || now.Parent != wait.Parent || wait.Parent == "" && a.source.engine.whyNotReady(view, wait.DependsOn, 0) == ""
 	}
 	return over || a.hasRecovered(view, wait, nil) || wait.Failure == "" && a.whyFailed(view, wait) != ""
 }
@@ -209,14 +218,17 @@ func (a *appSyncer) waitIsDue(view reconcile.View, wait *state.Wait) bool {
 func (s *sourceSyncer) waiting(snapshot *state.ReadTxn) map[*appSyncer]*state.Wait {
 	waits := map[*appSyncer]*state.Wait{}
 	for _, a := range s.allApps() {
-		if wait := s.engine.stored(snapshot, a.id).Wait; wait != nil && s.engine.PauseOf(snapshot, a.id) == nil && a.status().fault == nil {
+		if wait := s.engine.stored(snapshot, a.id).Wait; wait != nil && s.engine.PauseOf(snapshot, a.id) == nil && a.status().fault == nil && !a.isIdle(a.status().following) {
 			waits[a] = wait
 		}
 	}
 	return waits
 }
 
-func (s *sourceSyncer) hasWaits() bool { return len(s.waiting(s.engine.target.Read())) > 0 }
+func (s *sourceSyncer) hasWaits() bool {
+	snapshot := s.engine.target.Read()
+	return len(s.waiting(snapshot))+len(s.upgrading(snapshot)) > 0
+}
 
 // anyWaitIsDue is false until the source has been read once, since no step could follow.
 func (s *sourceSyncer) anyWaitIsDue() bool {
@@ -229,7 +241,10 @@ func (s *sourceSyncer) anyWaitIsDue() bool {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(s.upgrading(view.Store), func(a *appSyncer) bool {
+		over, _ := a.judgeUpgrade(view, s.engine.stored(view.Store, a.id))
+		return over
+	})
 }
 
 // Settle syncs until no app is between two steps, other than one that has failed, and adds to the outcomes.
@@ -244,9 +259,9 @@ func (e *Engine) Settle(ctx context.Context, outcomes map[string][]api.Outcome) 
 			if s.anyWaitIsDue() {
 				outcomes[s.settings.Name] = append(outcomes[s.settings.Name], s.syncOnce(ctx, nil)...)
 			}
-			for _, wait := range s.waiting(e.target.Read()) {
+			for a, wait := range s.waiting(e.target.Read()) {
 				goesOn := wait.Failure == "" || len(wait.Hooks) > 0 && !wait.TimedOut // SyncFail hooks are waited for too
-				waits = waits || goesOn && s.fault.Load() == nil && (wait.After == "" || e.mayBecomeReady(wait.After))
+				waits = waits || goesOn && s.fault.Load() == nil && (wait.After == "" || e.mayBecomeReady(wait.After)) && a.mayEnd(e.View(), wait, 0)
 			}
 		}
 		if waits {

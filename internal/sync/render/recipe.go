@@ -57,3 +57,13 @@ func (b *build) open(origin app.Origin) (fetchReply, error) {
 	}
 	return reply, nil
 }
+
+// Continue takes over the last rendering of the same app from another source, to be used for as long as its inputs hold.
+func (s *Source) Continue(earlier *Source) {
+	a, b := s.Settings, earlier.Settings
+	a.Helm.Optional = a.Helm.Optional || len(a.Helm.Values) == 0 // it matters only for a values file that is missing
+	b.Helm.Optional = b.Helm.Optional || len(b.Helm.Values) == 0
+	if a.Path == b.Path && reflect.DeepEqual(a.Helm, b.Helm) && reflect.DeepEqual(a.Jsonnet, b.Jsonnet) {
+		s.kept = earlier.kept
+	}
+}

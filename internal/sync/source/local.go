@@ -14,7 +14,6 @@ import (
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
@@ -170,11 +169,7 @@ func pathFrom(base, line string) string {
 
 // checkFormat refuses the extensions that change how refs and objects are stored.
 func checkFormat(gitDir string) error {
-	// Git reads a repository that has no configuration, and syntax that go-git does
-	// not know; what was decoded up to there still holds the extensions.
-	text, _ := os.ReadFile(filepath.Join(gitDir, "config"))
-	settings := config.New()
-	_ = config.NewDecoder(bytes.NewReader(text)).Decode(settings)
+	settings := readGitConfig(gitDir)
 	for name, supported := range map[string]string{"objectFormat": "sha1", "refStorage": "files"} {
 		if value := settings.Section("extensions").Option(name); value != "" && value != supported {
 			return fmt.Errorf("%s has extensions.%s = %s, which syncd cannot read; use its work tree as a directory source", gitDir, name, value)

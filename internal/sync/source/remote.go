@@ -20,6 +20,8 @@ type remote struct {
 	http    connections
 	pinned  plumbing.Hash   // the commit that the ref abbreviates, once found
 	scoured []plumbing.Hash // the tips whose history was found not to hold it
+
+	defaultBranch string
 }
 
 func newRemote(o Options, objects *objects) *remote {
@@ -36,6 +38,7 @@ func (r *remote) head(ctx context.Context) (id plumbing.Hash, err error) {
 		return plumbing.NewHash(ref), nil // a commit can't move, so there is nothing to ask
 	}
 	err = r.exchange(ctx, func(ctx context.Context, s *session) error {
+		r.defaultBranch = s.defaultBranch()
 		var ok bool
 		switch id, ok = listedCommit(s.refs, ref); {
 		case ok:

@@ -1,0 +1,139 @@
+package sync
+
+// This file refuses the pointers that lead in a circle, or past a limit.
+
+// stage is a point in an app's landing that another may wait for.
+type stage struct {
+	app   app.ID
+	ready bool // otherwise it is the landing itself
+}
+
+// refuseCycles marks each app that would wait for itself. An app lands after its parent has, and after those
+// that it depends on are ready. One that waits for all its objects is ready only once its children are.
+func refuseCycles(resolved map[app.ID]*resolution) {
+	byKey, children := map[object.Key]app.ID{}, map[app.ID][]app.ID{}
+	for id, r := range resolved {
+		if byKey[r.pointer.Key] = id; !r.own {
+			children[r.pointer.by] = append(children[r.pointer.by], id)
+		}
+	}
+	awaited := func(at stage) (next []stage) {
+		r := resolved[at.app]
+		switch {
+		case r == nil:
+		case at.ready:
+			next = []stage{{app: at.app}}
+			for _, child := range slices.Sorted(slices.Values(children[at.app])) {
+				if r.spec.Rules.Readiness.All {
+					next = append(next, stage{child, true})
+				}
+			}
+		default:
+			if !r.own {
+				next = []stage{{app: r.pointer.by}}
+			}
+			for _, key := range r.spec.Rules.DependsOn {
+				next = append(next, stage{byKey[key], true})
+			}
+		}
+		return next
+	}
+	var trail []stage
+	onTrail, seen := map[stage]int{}, map[stage]bool{}
+	var visit func(stage)
+	visit = func(at stage) {
+		if start, open := onTrail[at]; open {
+			markCycle(resolved, trail[start:])
+		} else if !seen[at] {
+			seen[at], onTrail[at], trail = true, len(trail), append(trail, at)
+			for _, next := range awaited(at) {
+				visit(next)
+			}
+			trail = trail[:len(trail)-1]
+			delete(onTrail, at)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(resolved)) {
+		visit(stage{app: id})
+	}
+}
+
+// markCycle refuses the apps whose dependsOn is a part of a cycle or, if there is none, all that are in it.
+func markCycle(resolved map[app.ID]*resolution, cycle []stage) {
+	var apps, dependents []app.ID
+	for i, at := range cycle {
+		apps = append(apps, at.app)
+		if !at.ready && cycle[(i+1)%len(cycle)].ready {
+			dependents = append(dependents, at.app)
+		}
+	}
+	problem := object.Problem{Field: "spec.dependsOn", Message: "forms a cycle, in which each waits for the next: " + describeCycle(apps) + "; take one of the dependencies out"}
+	if dependents == nil {
+		problem, dependents = object.Problem{Message: "forms a cycle, in which each is declared by the next: " + describeCycle(apps) + "; declare one of them elsewhere"}, apps
+	}
+	for _, id := range dependents {
+		resolved[id].circular = &problem
+	}
+}
+
+func describeCycle(apps []app.ID) string {
+	const most = 10
+	var names []string
+	for _, id := range slices.Compact(slices.Clone(apps)) {
+		names = append(names, id.Name())
+	}
+	if len(names) > most {
+		names = append(names[:most], "…")
+	} else if len(names) > 1 && names[0] == names[len(names)-1] {
+		names = names[:len(names)-1]
+	}
+	return strings.Join(append(names, names[0]), " -> ")
+}
+
+// withoutOwnPointer leaves out of a file the pointer of an app that a bootstrap's folder starts, and which then manages itself.
+// The folder's is the one that counts.
+func (l loader) withoutOwnPointer(manifests []object.Manifest) []object.Manifest {
+	f := l.following
+	if f == nil || f.own {
+		return manifests
+	}
+	isOwn := func(m object.Manifest) bool { return m.Key == f.pointer.Key }
+	if parent := l.app.source.appWithID(f.pointer.by); parent == nil || parent.ofPointer || !slices.ContainsFunc(manifests, isOwn) {
+		return manifests
+	}
+	return slices.DeleteFunc(manifests, isOwn)
+}
+
+// checkPointers refuses a revision with a pointer that leads back to its own app, or takes the tree past a limit.
+func (l loader) checkPointers(d *delta) (problems object.Problems) {
+	s := l.app.source
+	if !s.follows() {
+		return nil
+	}
+	lineage := sync.OnceValue(func() []*appSyncer { return s.lineage(l.app.id) })
+	for _, m := range d.manifests {
+		if !app.IsPointer(m.Key.GroupKind()) {
+			continue
+		}
+		var problem object.Problem
+		existing := s.appWithID(app.OfPointer(s.settings.Name, m.Key))
+		switch at := slices.Index(lineage(), existing); {
+		case at >= 0:
+			var cycle []app.ID
+			for _, a := range slices.Backward(lineage()[:at+1]) {
+				cycle = append(cycle, a.id)
+			}
+			problem.Message = "forms a cycle, in which each declares the next: " + describeCycle(cycle) + "; declare it outside the folders that it leads to"
+		case existing != nil && !existing.ofPointer:
+			problem.Message = "would be the app " + existing.id.Name() + ", which is the name of a folder's app too; rename one of the two"
+		case len(lineage()) > maxDepth:
+			problem.Message = fmt.Sprintf("would be reached through more than %d pointers, which is the limit; look for one that leads to its own folder under a new name", maxDepth)
+		case existing == nil && s.newApps.Add(1)+int64(len(*s.children.Load())) > maxApps:
+			problem.Message = fmt.Sprintf("would take the source past the limit of %d apps; split it into several sources", maxApps)
+		default:
+			continue
+		}
+		return object.Problems{s.place(problem, &declaration{Declaration: &app.Declaration{Key: m.Key}, file: m.File, line: m.Line})}
+	}
+	return nil
+}

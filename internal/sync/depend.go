@@ -1,0 +1,231 @@
+package sync
+
+// This file orders the apps of pointers: each lands after its pointer, and after the apps that it depends on are ready.
+
+// appOfPointer returns the app that follows a pointer, in any source, or nil.
+func (e *Engine) appOfPointer(key object.Key) *appSyncer {
+	for _, s := range e.sources.Load().all {
+		if a := s.byPointer.Load(); a != nil && (*a)[key] != nil {
+			return (*a)[key]
+		}
+	}
+	return nil
+}
+
+// awaitedApp returns the wait of a revision that can't start for another app, or nil. Writes says that it has something to do.
+func (a *appSyncer) awaitedApp(view reconcile.View, f *following, writes bool) *state.Wait {
+	e := a.source.engine
+	if f == nil {
+		pointer := e.stored(view.Store, a.id).Pointer
+		if a.ofPointer && pointer != nil && a.source.follows() {
+			if record := view.Record(pointer.Key); record != nil && record.App.Source() == a.id.Source() {
+				return &state.Wait{Parent: record.App}
+			}
+		}
+		return nil
+	}
+	if e.options.Preview {
+		return nil
+	}
+	if !f.own && !f.hasLanded(view) {
+		return &state.Wait{Parent: f.pointer.by}
+	}
+	for _, key := range f.spec.Rules.DependsOn {
+		if writes && e.whyNotReady(view, key, 0) != "" {
+			return &state.Wait{DependsOn: key}
+		}
+	}
+	return nil
+}
+
+// whyNotReady says why the app of a pointer is not ready for those that depend on it, or is empty if it is.
+func (e *Engine) whyNotReady(view reconcile.View, pointer object.Key, depth int) string {
+	a := e.appOfPointer(pointer)
+	if a == nil {
+		return "no app declares it"
+	}
+	status, stored := a.status(), e.stored(view.Store, a.id)
+	f := status.following
+	switch {
+	case f == nil:
+		return "it is being removed"
+	case f.spec.Rules.Skipped != "", f.spec.Rules.Suspended && stored.Revision.ID != "", depth > maxDepth:
+		return ""
+	case stored.Rejected != nil || stored.Wait != nil || stored.Pin != nil || stored.Revision.ID == "" || status.fault != nil || status.directoryWait != nil:
+		return "it is " + string(a.stateAlone(view).State)
+	case a.hasChanged():
+		return "it has yet to apply its newest revision"
+	}
+	if found := a.notReady(view, f.spec.Rules.Readiness, depth); len(found) > 0 {
+		return health.Describe(view.Store, found[:1])[0].String()
+	}
+	return ""
+}
+
+// notReady returns the objects and the pointers that keep an app which has landed from being ready.
+func (a *appSyncer) notReady(view reconcile.View, readiness app.Readiness, depth int) []health.Finding {
+	found := health.NotReady(view, a.id, readiness)
+	if readiness.All {
+		return append(found, a.unreadyChildren(view, depth)...)
+	}
+	for _, check := range readiness.Objects {
+		if app.IsPointer(check.Key.GroupKind()) {
+			found = append(found, a.judgePointer(view, check.Key, depth)...)
+		}
+	}
+	return found
+}
+
+// unreadyChildren returns the pointers of an app that have landed, and whose own apps are not ready.
+func (a *appSyncer) unreadyChildren(view reconcile.View, depth int) (found []health.Finding) {
+	for _, child := range a.status().children {
+		if f := child.status().following; f != nil && f.hasLanded(view) {
+			found = append(found, a.judgePointer(view, f.pointer.Key, depth)...)
+		}
+	}
+	return found
+}
+
+func (a *appSyncer) judgePointer(view reconcile.View, key object.Key, depth int) []health.Finding {
+	why := a.source.engine.whyNotReady(view, key, depth+1)
+	if why == "" {
+		return nil
+	}
+	return []health.Finding{{App: a.id, Key: key, Health: state.Health{Status: status.InProgressStatus.String(), Message: why}}}
+}
+
+// unhealthy returns what a later wave or a post hook of the app may have to wait for.
+func (a *appSyncer) unhealthy(view reconcile.View) []health.Finding {
+	return append(health.OfApp(view, a.id), a.unreadyChildren(view, 0)...)
+}
+
+// waitingForApp names what a wait for another app is for.
+func (a *appSyncer) waitingForApp(view reconcile.View, wait *state.Wait) string {
+	e := a.source.engine
+	if wait.Parent == "" {
+		return fmt.Sprintf("%s to be ready (%s)", wait.DependsOn, cmp.Or(e.whyNotReady(view, wait.DependsOn, 0), "it is now"))
+	}
+	verb := "apply"
+	if a.status().following == nil {
+		verb = "delete"
+	}
+	return fmt.Sprintf("%s to %s its pointer", wait.Parent.Label(), verb)
+}
+
+// undeclaredDependencies warns in a plan, which waits for nothing, of what a daemon would wait for in vain.
+func (a *appSyncer) undeclaredDependencies(f *following) (warnings object.Problems) {
+	for _, key := range f.spec.Rules.DependsOn {
+		if e := a.source.engine; e.options.Preview && e.appOfPointer(key) == nil {
+			warnings = append(warnings, object.Problem{
+				File: f.pointer.file, Line: f.pointer.line, Object: f.pointer.Key.String(), Field: "spec.dependsOn",
+				Message: "no app of this source declares " + key.String() + ", so it waits unless another source does",
+			})
+		}
+	}
+	return warnings
+}
+
+// inOrder groups the apps of a pass so that most need only one. An app follows its parent and those that it depends on.
+// Beyond that, those that bring a CRD come first, and then those with a Namespace or with apps behind them. Those that
+// give up objects follow those that may take them over. The root comes last if it can, and records the source's revision.
+func inOrder(view reconcile.View, deltas []*delta) (groups [][]*delta) {
+	byApp, blockers, behind := make(map[app.ID]*delta, len(deltas)), map[*delta]int{}, map[*delta][]*delta{}
+	for _, d := range deltas {
+		byApp[d.app.id] = d
+	}
+	for _, d := range deltas {
+		for _, id := range d.predecessors(view) {
+			if first := byApp[id]; first != nil && first != d {
+				blockers[d], behind[first] = blockers[d]+1, append(behind[first], d)
+			}
+		}
+	}
+	var ready [5][]*delta
+	release := func(d *delta) {
+		rank := d.rank(len(behind[d]) > 0)
+		ready[rank] = append(ready[rank], d)
+	}
+	for _, d := range deltas {
+		if blockers[d] == 0 {
+			release(d)
+		}
+	}
+	for rank := 0; rank < len(ready); rank++ {
+		group := ready[rank]
+		if group == nil {
+			continue
+		}
+		groups, ready[rank], rank = append(groups, group), nil, -1
+		for _, first := range group {
+			for _, d := range behind[first] {
+				if blockers[d]--; blockers[d] == 0 {
+					release(d)
+				}
+			}
+		}
+	}
+	inCycle := slices.DeleteFunc(slices.Clone(deltas), func(d *delta) bool { return blockers[d] == 0 })
+	return append(groups, inCycle)
+}
+
+// predecessors returns the apps that a revision may have to wait for.
+func (d *delta) predecessors(view reconcile.View) (ids []app.ID) {
+	e := d.app.source.engine
+	if d.following == nil {
+		if wait := d.app.awaitedApp(view, nil, false); wait != nil {
+			return []app.ID{wait.Parent}
+		}
+		return nil
+	}
+	if !d.following.hasLanded(view) {
+		ids = append(ids, d.following.pointer.by)
+	}
+	for _, key := range d.following.spec.Rules.DependsOn {
+		if a := e.appOfPointer(key); a != nil {
+			ids = append(ids, a.id)
+		}
+	}
+	return ids
+}
+
+func (d *delta) rank(othersWait bool) int {
+	switch {
+	case d.app.id.IsRoot() && !othersWait && len(d.manifests) == 0:
+		return 4
+	case crdsOf(d) != nil:
+		return 0
+	case othersWait, slices.ContainsFunc(d.manifests, func(m object.Manifest) bool { return m.Key.Is(object.Namespace) }):
+		return 1
+	case len(d.leaving()) > 0 || d.appRemoved:
+		return 3
+	}
+	return 2
+}
+
+// mayEnd reports whether a wait needs only time, as far as other apps go, and no new revision or person.
+func (a *appSyncer) mayEnd(view reconcile.View, wait *state.Wait, depth int) bool {
+	e, awaited := a.source.engine, wait.Objects
+	if wait.Parent != "" {
+		return a.source.appWithID(wait.Parent).mayGoOn(view, depth)
+	} else if wait.IsForApp() {
+		awaited = []object.Key{wait.DependsOn}
+	}
+	return !slices.ContainsFunc(awaited, func(key object.Key) bool {
+		return app.IsPointer(key.GroupKind()) && e.whyNotReady(view, key, 0) != "" && !e.appOfPointer(key).mayGoOn(view, depth)
+	})
+}
+
+// mayGoOn is mayEnd for an app that another waits for. The app may be nil.
+func (a *appSyncer) mayGoOn(view reconcile.View, depth int) bool {
+	if a == nil || depth > maxApps {
+		return false
+	}
+	s := a.stateAlone(view)
+	if wait := s.Stored.Wait; s.State == api.Waiting && wait != nil {
+		return a.mayEnd(view, wait, depth+1)
+	}
+	children := a.status().children
+	return s.State.IsApplied() && (!s.Stored.Rules().Readiness.All || !slices.ContainsFunc(children, func(child *appSyncer) bool {
+		return !child.isIdle(child.status().following) && !child.mayGoOn(view, depth+1)
+	}))
+}

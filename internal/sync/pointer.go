@@ -1,0 +1,202 @@
+package sync
+
+// This file is what a pointer means for its own app: whether it is read and applied at all, and by which rules.
+
+// isIdle reports whether an app's pointer keeps every revision out.
+func (a *appSyncer) isIdle(f *following) bool {
+	// A plan starts from an empty store, where it must put what a suspended app has most likely applied earlier.
+	return f != nil && (f.spec.Rules.Skipped != "" || f.spec.Rules.Suspended && !a.source.isFirstOfPlan)
+}
+
+// isReadable reports whether an app has files to read, and may. One that declares its own pointer is always read, or no commit could change that.
+func (a *appSyncer) isReadable() bool {
+	f := a.status().following
+	return (a.folder.files != nil || a.folder.fault != nil) && (!a.isIdle(f) || f.own)
+}
+
+// refusals returns why the pointer, which may be nil, can't be followed now. Waits says that it only lacks something.
+func (l loader) refusals() (problems object.Problems, waits bool) {
+	f := l.following
+	if f == nil {
+		return nil, false
+	} else if len(f.spec.Problems) > 0 {
+		return slices.Clone(f.spec.Problems), false
+	}
+	for _, key := range f.spec.Missing {
+		problems = append(problems, l.app.source.place(object.Problem{Message: "waits for " + key.String() + ", which neither the source nor the target has"}, f.pointer))
+	}
+	return problems, len(problems) > 0
+}
+
+// refusedByPointer returns the revision of an app that can't be rendered for its pointer, or nil if it can.
+func (l loader) refusedByPointer() *delta {
+	problems, waits := l.refusals()
+	if problems == nil || l.following.own {
+		return nil
+	}
+	content := reconcile.Fingerprint(fmt.Append(nil, string(l.following.pointer.JSON), problems))
+	d := &delta{revision: state.Revision(l.app.folder.files.Revision), content: func() string { return content }, problems: problems, lacks: waits}
+	if l.app.source.isDirectory() {
+		d.revision.ID = content
+	}
+	return d
+}
+
+// needsFluxReading reports whether a plain folder is the root of a Flux repository. Flux builds the kustomizations in such a folder.
+func (l loader) needsFluxReading(d *delta) bool {
+	a := l.app
+	if a.ofPointer || a.isFluxFolder || a.renderer.Tool() != "" || !a.source.follows() || !slices.ContainsFunc(d.problems, func(p object.Problem) bool { return manifest.IsKustomization(p.File) }) {
+		return false
+	}
+	for key, declared := range a.source.declarations.byKey {
+		if declared.by == a.id && key.Is(app.Kustomization) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(d.manifests, func(m object.Manifest) bool { return app.IsFlux(m.Key.GroupKind()) })
+}
+
+// noteDeclarations puts what a revision declares into the index. The caller holds the reading lock.
+func (s *sourceSyncer) noteDeclarations(d *delta) {
+	index, own := s.declarations, d.following != nil && d.following.own
+	d.app.pointerMayBeAtFault = false
+	switch {
+	case !s.follows():
+	case d.pin != nil && !d.pinVerdict.Ends:
+		index.setUnlanded(d.app.id, nil)
+	case d.isReadable:
+		index.setUnlanded(d.app.id, unlandedOf(d))
+	case own: // its newest pointer may be the cause, and is kept until its files change
+		d.app.pointerMayBeAtFault = true
+	case s.engine.options.Preview && d.touched == nil: // the pointers that can be read are still planned
+		index.setUnlanded(d.app.id, unlandedOf(d))
+	default:
+		index.setUnlanded(d.app.id, nil)
+	}
+}
+
+// rules returns what the app's pointer allows of the revision.
+func (t *try) rules(view reconcile.View, stored *state.App) app.Rules {
+	if f := t.delta.following; f != nil {
+		return f.spec.Rules
+	} else if !t.app.ofPointer {
+		return app.Rules{}
+	}
+	return t.app.rulesOnRemoval(view, stored)
+}
+
+// rulesOnRemoval returns the rules of an app whose pointer has left the source. Its objects go only with a pointer that is deleted.
+func (a *appSyncer) rulesOnRemoval(view reconcile.View, stored *state.App) app.Rules {
+	rules := stored.Rules()
+	deleted := stored.Pointer != nil && a.source.follows() && (stored.Pointer.Deleted || view.Managed(stored.Pointer.Key))
+	rules.KeepOnRemoval = rules.KeepOnRemoval || rules.Suspended || rules.Skipped != "" || !deleted
+	rules.Manual, rules.DependsOn, rules.Namespace, rules.RollBackAfter = false, nil, nil, 0
+	return rules
+}
+
+// deletes reports whether what leaves a revision's app is deleted, as far as its pointer says.
+func (d *delta) deletes(view reconcile.View) bool {
+	if d.following != nil {
+		return !d.following.spec.Rules.NoPrune
+	}
+	return !d.app.ofPointer || !d.app.rulesOnRemoval(view, d.app.source.engine.stored(view.Store, d.app.id)).KeepOnRemoval
+}
+
+// manualHold holds a revision that changes an Application without automated sync.
+func (t *try) manualHold(rules app.Rules, plan *reconcile.Plan, stored state.App) object.Problems {
+	changes := slices.ContainsFunc(plan.Changes, func(c reconcile.Change) bool { return c.Action != state.Unchanged })
+	if !rules.Manual || t.app.source.engine.config.Target.Observe || !changes && (!t.delta.whole || t.delta.hooksFingerprint() == stored.Hooks) {
+		return nil
+	}
+	pointer := t.delta.following.pointer
+	return object.Problems{{File: pointer.file, Line: pointer.line, Object: pointer.Key.String(), Message: "has no automated sync policy, so each change waits for confirmation"}}
+}
+
+// noteDeletedPointers lets the apps of the pointers that a step deletes go too.
+func (t *Txn) noteDeletedPointers(source string, changes []reconcile.Change) {
+	for _, change := range changes {
+		if change.Action != state.Deleted || !app.IsPointer(change.Key.GroupKind()) {
+			continue
+		}
+		id := app.OfPointer(source, change.Key)
+		if child := t.App(id); child.Pointer != nil {
+			child.Pointer.Deleted = true
+			state.Apps.Put(t.WriteTxn, string(id), child)
+		}
+	}
+}
+
+// storePointers stores the rules of the apps whose pointers have changed, once those have landed. It makes one transaction of them all.
+func (s *sourceSyncer) storePointers() error {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	view, next := s.engine.View(), map[app.ID]*state.Pointer{}
+	for a := range s.unstored {
+		f, last := a.status().following, s.engine.stored(view.Store, a.id).Pointer
+		var pointer *state.Pointer
+		switch {
+		case f == nil && a.ofPointer: // its last rules say how it goes
+			pointer = last
+		case f == nil:
+		case last != nil && !f.own && !f.hasLanded(view) && !s.engine.options.Preview:
+			continue
+		default:
+			pointer = &state.Pointer{Key: f.pointer.Key, Parent: f.pointer.by, Rules: f.spec.Rules}
+		}
+		if !bytes.Equal(state.JSON(pointer), state.JSON(last)) {
+			next[a.id] = pointer
+		} else {
+			delete(s.unstored, a)
+		}
+	}
+	if len(next) == 0 {
+		return nil
+	}
+	return s.engine.Update(func(txn *Txn) error {
+		for id, pointer := range next {
+			txn.UpdateApp(id, func(stored *state.App) {
+				was := state.JSON(stored.Rules())
+				stored.Pointer = pointer
+				stored.Reload = stored.Reload || stored.Revision.ID != "" && !bytes.Equal(was, state.JSON(stored.Rules()))
+			})
+		}
+		return nil
+	})
+}
+
+// hasLanded reports whether the parent has applied the pointer, and what it declares for it.
+func (f *following) hasLanded(view reconcile.View) bool {
+	return !slices.ContainsFunc(f.withPointer, func(d *app.Declaration) bool {
+		record := view.Record(d.Key)
+		return record == nil || !bytes.Equal(record.Manifest, d.JSON)
+	})
+}
+
+// describePointer adds to an app's state what its pointer, if it has one, says.
+func (a *appSyncer) describePointer(s *AppState, status appStatus) {
+	s.NotActedOn = status.passedOver
+	if pointer := s.Stored.Pointer; pointer != nil {
+		s.Pointer, s.Parent = pointer.Key, pointer.Parent
+	}
+	if f := status.following; f != nil {
+		s.Pointer, s.Parent = f.pointer.Key, f.pointer.by
+		s.NotActedOn = slices.Concat(f.spec.NotActedOn, status.passedOver)
+		s.Warnings = slices.Concat(s.Warnings, f.spec.Warnings, a.undeclaredDependencies(f))
+		if !f.own {
+			s.Path = f.spec.Recipe.Folder
+		}
+		switch rules := f.spec.Rules; {
+		case s.State == api.Paused:
+		case rules.Skipped != "":
+			s.State, s.WaitingFor, s.Errors = api.Skipped, rules.Skipped, nil
+		case rules.Suspended && (a.isIdle(f) && !f.own || len(s.Errors) == 0):
+			s.State, s.WaitingFor, s.Errors = api.Suspended, f.pointer.Key.String()+" is suspended", nil
+		}
+	}
+	if s.Parent == a.id {
+		s.Parent = ""
+	}
+	if s.State == api.Synced && len(s.NotActedOn) > 0 {
+		s.State = api.Incomplete
+	}
+}
