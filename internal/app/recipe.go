@@ -39,6 +39,8 @@ type Origin struct {
 	Version string
 	// VersionFilter, if set, is a regular expression that the tags of a range must match.
 	VersionFilter string
+	// VersionPrefix, if set, is what the tags of a range have before their version.
+	VersionPrefix string
 	// MediaType, if set, picks an artifact's layer.
 	MediaType string
 	Login     Login

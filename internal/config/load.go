@@ -18,8 +18,8 @@ type Flags struct {
 	Helm       Helm // only Release, Namespace and Values
 	Path       string
 	Apps       []string
-	Aliases []string
-	Follow *bool // nil unless it is given
+	Aliases    []string
+	Follow     *bool // nil unless it is given
 	State      string
 	Listen     string
 	KubeListen string

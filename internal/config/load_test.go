@@ -212,7 +212,7 @@ func TestRefusals(t *testing.T) {
 		{file: "# note\n\nlisen = 1", want: `config.toml:3: lisen: unknown key; did you mean "listen"?`},
 		{file: `Listen = ":80"`, want: `:1: Listen: unknown key; did you mean "listen"?`},
 		{file: "\n[[sources]]\nurl = \"a\"", want: `:2: sources: unknown key; did you mean "source"?`},
-		{file: second + "exclude = [\n\"a\",\n]\nbranch = [\n1]", want: ":9: source.branch: unknown key; the keys here are after, apps, ca_file, chart, exclude,"},
+		{file: second + "exclude = [\n\"a\",\n]\nbranch = [\n1]", want: ":9: source.branch: unknown key; the keys here are after, aliases, apps, ca_file, chart, destinations, exclude,"},
 		{file: oneSource + `state = "x"`, want: ":3: source.state: unknown key; it belongs at the top"},
 		{file: "[source]\nurl = \"a\"", want: ":1: source: must be a list of sections, each written [[source]]"},
 		{file: oneSource + "interval = 5\n" + second, want: ":3: source.interval: must be a duration with a unit"},

@@ -12,6 +12,8 @@ import (
 type Secret struct {
 	File string
 	Env  string
+	// Value is the credential itself, if a pointer has taken it from a Secret.
+	Value string
 }
 
 // IsSet reports whether the configuration names a place.
@@ -39,12 +41,12 @@ func (s Secret) Read() (string, error) {
 		// The name is not repeated, in case it is the credential itself.
 		return "", errors.New("the variable is not set in syncd's environment")
 	}
-	return "", nil
+	return s.Value, nil
 }
 
 // secret checks the values of the keys NAME_file and NAME_env.
 func (t section) secret(name, file, env string) Secret {
-	s := Secret{file, env}
+	s := Secret{File: file, Env: env}
 	t.file(name+"_file", &s.File)
 	key := name + "_file"
 	if s.File == "" {

@@ -48,11 +48,18 @@ type Source struct {
 
 // Remote holds the credentials for a private git server, and what verifies that server. Every part is optional.
 type Remote struct {
-	Username       string `toml:"username"`
-	Token          Secret `toml:"-"`
-	CAFile         string `toml:"ca_file"`
-	SSHKeyFile     string `toml:"ssh_key_file"`
-	KnownHostsFile string `toml:"known_hosts_file"`
+	Username       string     `toml:"username"`
+	Token          Secret     `toml:"-"`
+	CAFile         string     `toml:"ca_file"`
+	SSHKeyFile     string     `toml:"ssh_key_file"`
+	KnownHostsFile string     `toml:"known_hosts_file"`
+	Given          GivenLogin `toml:"-"`
+}
+
+// GivenLogin is what a pointer's Secret gives in place of a Remote's files.
+type GivenLogin struct {
+	IsBearer               bool // the token is sent as a bearer token
+	CA, SSHKey, KnownHosts string
 }
 
 // Helm says how a chart at the source's path is rendered.

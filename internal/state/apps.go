@@ -95,10 +95,10 @@ type Pointer struct {
 
 // Upgrade is a revision that is rolled back unless it becomes ready.
 type Upgrade struct {
-	From    string    `json:"from"` // the name of the last revision that was ready
-	Content string    `json:"content"`
-	Since   time.Time `json:"since"`
-	RolledBack bool `json:"rolledBack,omitempty"`
+	From       string    `json:"from"` // the name of the last revision that was ready
+	Content    string    `json:"content"`
+	Since      time.Time `json:"since"`
+	RolledBack bool      `json:"rolledBack,omitempty"`
 }
 
 // Rules returns what the app's pointer allows, which without one is everything.

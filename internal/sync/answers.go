@@ -1,5 +1,26 @@
 package sync
 
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/source"
+)
+
 // This file answers what pointers ask of the tree and the target, and finds out when an answer has changed.
 
 type verb uint8
@@ -22,9 +43,9 @@ type question struct {
 
 // answer never changes. An answer that stays the same keeps its address.
 type answer struct {
-	found  []*app.Declaration
-	text string // the revision, or the remedy for a twin
-	fault  string // why the target's objects are not known
+	found []*app.Declaration
+	text  string // the revision, or the remedy for a twin
+	fault string // why the target's objects are not known
 }
 
 func (a *answer) equal(other *answer) bool {
@@ -245,7 +266,7 @@ func (t *asker) Revision() string {
 }
 
 func (t *asker) IsSelf(url, ref string) bool { return t.Self().Is(url, ref) }
-func (t *asker) Self() app.Self { return *t.source.self }
+func (t *asker) Self() app.Self              { return *t.source.self }
 func (t *asker) Path() string                { return t.source.settings.Path }
 func (t *asker) Destinations() []string      { return t.source.settings.Destinations }
 func (t *asker) IsPlan() bool                { return t.source.engine.options.Preview }

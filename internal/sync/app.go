@@ -11,6 +11,7 @@ import (
 
 	"syncd/internal/api"
 	"syncd/internal/app"
+	"syncd/internal/config"
 	"syncd/internal/object"
 	"syncd/internal/state"
 	"syncd/internal/sync/render"
@@ -33,7 +34,7 @@ type appSyncer struct {
 	// newest is the last snapshot of a directory that was read, and newestSince when it was first seen.
 	newest      *source.Snapshot
 	newestSince time.Time
-	asked map[question]*answer // by its pointer
+	asked       map[question]*answer // by its pointer
 	// isFluxFolder says that it is read as Flux reads a folder without a kustomization.
 	isFluxFolder bool
 	// pointerMayBeAtFault says that it declares its own pointer, and that its files can't be read by that.
@@ -52,9 +53,9 @@ type appSyncer struct {
 
 // appStatus is the part of an app's status that isn't stored.
 type appStatus struct {
-	kind api.AppKind
-	following *following // nil unless it has a pointer
-	children []*appSyncer // the apps of the pointers that it declares
+	kind       api.AppKind
+	following  *following      // nil unless it has a pointer
+	children   []*appSyncer    // the apps of the pointers that it declares
 	passedOver object.Problems // the objects of Flux and Argo CD that it declares, and that syncd doesn't act on
 	// current is the source's last revision with which a child was in sync, if that is newer than the stored one.
 	current       state.Revision
@@ -67,7 +68,7 @@ type appStatus struct {
 // lastTry remembers a revision that was tried, so that polling doesn't try it over and over.
 type lastTry struct {
 	snapshot *source.Snapshot
-	spec *app.Spec
+	spec     *app.Spec
 	// filesAtFault says that only a change to the files can help.
 	filesAtFault bool
 	// store is the snapshot that the try left, and nil if it applied everything.

@@ -1,5 +1,16 @@
 package sync
 
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"syncd/internal/app"
+	"syncd/internal/object"
+)
+
 // This file refuses the pointers that lead in a circle, or past a limit.
 
 // stage is a point in an app's landing that another may wait for.

@@ -1,5 +1,20 @@
 package sync
 
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/state"
+	"syncd/internal/sync/sops"
+)
+
 // This file indexes what a source's apps declare of the kinds that pointers read. It is as of their newest revisions:
 // the records, with the changes on top that have been read and have yet to land.
 

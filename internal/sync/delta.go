@@ -30,11 +30,11 @@ type delta struct {
 	bytes     int               // of the app's files afterwards
 	emptied   map[string]string // as in reconcile.Revision
 	directory *directoryState   // nil unless deletions may have to wait
-	following *following // the app's pointer, when it was read; nil if it has none
+	following *following        // the app's pointer, when it was read; nil if it has none
 	problems  object.Problems
 	// isReadable says that what it declares is known, though its pointer may refuse it. Lacks says that its problems are only a wait for a Secret or a ConfigMap.
 	isReadable, lacks bool
-	holds     object.Problems // of the revision as such, whatever it changes
+	holds             object.Problems // of the revision as such, whatever it changes
 	// provisional says that the problems may pass while the files stay, as when a key for decrypting arrives.
 	provisional bool
 	whole       bool                  // every file was read

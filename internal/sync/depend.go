@@ -1,5 +1,20 @@
 package sync
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/health"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
 // This file orders the apps of pointers: each lands after its pointer, and after the apps that it depends on are ready.
 
 // appOfPointer returns the app that follows a pointer, in any source, or nil.

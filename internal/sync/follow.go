@@ -1,5 +1,25 @@
 package sync
 
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"syncd/internal/app"
+	"syncd/internal/app/argo"
+	"syncd/internal/app/flux"
+	"syncd/internal/object"
+	"syncd/internal/state"
+)
+
 // This file makes an app of each pointer that a source declares, and keeps what it asks for up to date.
 
 // maxDepth is how many pointers may lead to an app, one through the other.

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -26,11 +27,11 @@ type loadOptions struct {
 
 // loader reads one app's snapshot against the store as it stood.
 type loader struct {
-	app      *appSyncer
-	view     reconcile.View
-	stored   state.App
-	snapshot *source.Snapshot
-	options  loadOptions
+	app       *appSyncer
+	view      reconcile.View
+	stored    state.App
+	snapshot  *source.Snapshot
+	options   loadOptions
 	following *following // nil unless the app has a pointer
 }
 

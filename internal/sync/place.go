@@ -1,5 +1,18 @@
 package sync
 
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/sync/manifest"
+	"syncd/internal/sync/source"
+)
+
 // This file finds the lines of pointers, for errors. What a tool has rendered has none of its own.
 
 // place puts a problem at its field of a declaration. The caller holds the reading lock.

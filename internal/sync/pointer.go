@@ -1,5 +1,18 @@
 package sync
 
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+	"syncd/internal/sync/manifest"
+)
+
 // This file is what a pointer means for its own app: whether it is read and applied at all, and by which rules.
 
 // isIdle reports whether an app's pointer keeps every revision out.

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync/atomic"
 
 	"syncd/internal/api"
+	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/source"

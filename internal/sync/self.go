@@ -1,5 +1,14 @@
 package sync
 
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"syncd/internal/app"
+	"syncd/internal/sync/source"
+)
+
 // findSelf returns the names by which a pointer means this source.
 func (s *sourceSyncer) findSelf() app.Self {
 	own := source.Identify(s.settings.URL)

@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,18 +24,18 @@ import (
 
 // sourceSyncer decides when one source is synced, and keeps what its rounds share.
 type sourceSyncer struct {
-	engine   *Engine
-	settings config.Source
-	git      *source.Git     // nil unless it is a git repository
-	fetched  *source.Fetched // nil unless it is a chart or an artifact
-	log      *zap.Logger
-	root     *appSyncer
-	children atomic.Pointer[[]*appSyncer] // in the order of their IDs
+	engine    *Engine
+	settings  config.Source
+	git       *source.Git     // nil unless it is a git repository
+	fetched   *source.Fetched // nil unless it is a chart or an artifact
+	log       *zap.Logger
+	root      *appSyncer
+	children  atomic.Pointer[[]*appSyncer] // in the order of their IDs
 	byPointer atomic.Pointer[map[object.Key]*appSyncer]
 	// newApps counts the pointers that are being read, and have no app yet.
 	newApps atomic.Int64
 	// In a plan, earlier has the apps of the base, whose renderings may hold for the head, and isFirstOfPlan says that there are none.
-	earlier map[app.ID]*appSyncer
+	earlier       map[app.ID]*appSyncer
 	isFirstOfPlan bool
 
 	// syncing is held for the whole of a round, and guards these.
@@ -48,13 +49,13 @@ type sourceSyncer struct {
 	files    files
 	snapshot *source.Snapshot // the last that could be listed
 	// noFiles is that revision without its files. The app of a pointer has it for its folder, and reads the tree.
-	noFiles *source.Snapshot
+	noFiles      *source.Snapshot
 	declarations *declarations
-	answers *answers
-	resolutions map[object.Key]*resolution
-	self *app.Self // nil until a pointer needs it
-	unstored map[*appSyncer]bool // whose pointer may differ from the stored one
-	spans    sync.Map         // a func() source.Span by two commits
+	answers      *answers
+	resolutions  map[object.Key]*resolution
+	self         *app.Self           // nil until a pointer needs it
+	unstored     map[*appSyncer]bool // whose pointer may differ from the stored one
+	spans        sync.Map            // a func() source.Span by two commits
 
 	stop                func() // ends run and waits for it; nil unless it runs
 	nudged, rescheduled chan struct{}

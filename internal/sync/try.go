@@ -162,7 +162,7 @@ func (t *try) planRevision(view reconcile.View, stored state.App) *reconcile.Pla
 	s, d, id := t.app.source, t.delta, t.app.id
 	revision := reconcile.Revision{
 		App: id, ID: d.revision.ID, Rules: t.rules(view, &stored), Follows: s.follows(),
- Manifests: d.manifests, Touched: d.touched, Intended: view.Store.IntendedBy(id), Objects: stored.Objects,
+		Manifests: d.manifests, Touched: d.touched, Intended: view.Store.IntendedBy(id), Objects: stored.Objects,
 		Emptied: d.emptied, Recent: recentPrunes(view.Store, id.Row(""), stored.Rejected), MovedFrom: s.movedFrom(stored),
 		Removed: d.appRemoved, SourceHold: t.sourceHold(stored), Others: t.round.others.of(id, stored),
 	}

@@ -1,5 +1,19 @@
 package sync
 
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"syncd/internal/api"
+	"syncd/internal/health"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
 // This file rolls back a HelmRelease's upgrade that fails, if its pointer asks for that.
 
 // noteUpgrade starts to watch an upgrade at its first change. One that follows a release which was not ready has nothing to go back to.

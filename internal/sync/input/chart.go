@@ -125,7 +125,7 @@ func (f *Fetcher) index(ctx context.Context, indexURL string, maxAge time.Durati
 	if err != nil {
 		return index{}, err
 	}
-	key := keyOf("index", indexURL, route.URL)
+	key := f.keyFor("index", indexURL, route.URL)
 	listed, err := share(ctx, f, f.sinceRefresh(key), func(ctx context.Context) index {
 		f.mu.Lock()
 		known, ok := f.indexes[key]

@@ -27,18 +27,18 @@ func TestVersionsAreChosenAlikeInBothKindsOfRepository(t *testing.T) {
 			"": "1.10.0", "*": "1.10.0", "1.2.0": "1.2.0", "1.2": "1.2.0", "~1.9": "1.9.0", ">=1.0.0 <1.10.0": "1.9.0",
 			">=1.0.0-0": "2.0.0-rc.1", "2.0.0-rc.1": "2.0.0-rc.1", "0.5.0+build.7": "0.5.0+build.7", "0.5.x": "0.5.0+build.7", "0.6.x": "v0.6.0",
 		} {
-			pin := s.resolve(Ref{Chart, url, "web", wanted})
+			pin := s.resolve(Ref{Kind: Chart, URL: url, Name: "web", Version: wanted})
 			equal(t, url+" "+wanted, pin.Resolved, want)
 			archive, err := s.Read(pin)
 			must(t, err)
 			equal(t, "its archive", inputtest.Digest(archive), inputtest.Digest(inputtest.Chart(t, "web", want, nil)))
 		}
 		for _, wanted := range []string{"3.0.0", "^2"} {
-			s.refuse(Ref{Chart, url, "web", wanted}, "chart web of "+url, "no version matches", "the newest are 2.0.0-rc.1, 1.10.0, 1.9.0")
+			s.refuse(Ref{Kind: Chart, URL: url, Name: "web", Version: wanted}, "chart web of "+url, "no version matches", "the newest are 2.0.0-rc.1, 1.10.0, 1.9.0")
 		}
 	}
-	s.refuse(Ref{Chart, repo.URL, "wbe", ""}, "no such chart", "it has web")
-	s.refuse(Ref{Chart, registry.URL + "/charts", "wbe", "1.2.0"}, "404", "check the URL")
+	s.refuse(Ref{Kind: Chart, URL: repo.URL, Name: "wbe"}, "no such chart", "it has web")
+	s.refuse(Ref{Kind: Chart, URL: registry.URL + "/charts", Name: "wbe", Version: "1.2.0"}, "404", "check the URL")
 }
 
 func TestWhatAnIndexLists(t *testing.T) {
@@ -68,8 +68,8 @@ func TestWhatAnIndexLists(t *testing.T) {
 	}, nil)
 	const url = "https://charts.example.com"
 	for _, name := range []string{"relative", "rooted", "above", "absolute", "registry"} {
-		pin := s.resolve(Ref{Chart, url, name, "1.0.0"})
-		equal(t, name, pin, Pin{Ref{Chart, url, name, "1.0.0"}, "1.0.0", digest})
+		pin := s.resolve(Ref{Kind: Chart, URL: url, Name: name, Version: "1.0.0"})
+		equal(t, name, pin, Pin{Ref{Kind: Chart, URL: url, Name: name, Version: "1.0.0"}, "1.0.0", digest})
 		files, err := s.Files(pin)
 		must(t, err)
 		values, err := fs.ReadFile(files, "web/values.yaml")
@@ -78,10 +78,10 @@ func TestWhatAnIndexLists(t *testing.T) {
 	}
 	equal(t, "an archive by its URL", s.resolve(Ref{Kind: Chart, URL: url + "/web.tgz"}).Digest, digest)
 	equal(t, "requests for the index", repo.Requests("index.yaml"), 1)
-	s.refuse(Ref{Chart, url, "swapped", ""}, url, "mirrored at "+repo.URL, "wrong digest", "should be "+digest)
-	s.refuse(Ref{Chart, url, "page", ""}, "not a tar archive")
-	s.refuse(Ref{Chart, url, "local", ""}, "can't read this machine's files")
-	s.refuse(Ref{Chart, repo.URL + "/page", "web", ""}, "not the index of a Helm repository")
+	s.refuse(Ref{Kind: Chart, URL: url, Name: "swapped"}, url, "mirrored at "+repo.URL, "wrong digest", "should be "+digest)
+	s.refuse(Ref{Kind: Chart, URL: url, Name: "page"}, "not a tar archive")
+	s.refuse(Ref{Kind: Chart, URL: url, Name: "local"}, "can't read this machine's files")
+	s.refuse(Ref{Kind: Chart, URL: repo.URL + "/page", Name: "web"}, "not the index of a Helm repository")
 }
 
 func TestAnUnchangedIndexIsNotSentAgain(t *testing.T) {
@@ -104,7 +104,7 @@ func TestAnUnchangedIndexIsNotSentAgain(t *testing.T) {
 		s := start(t, dir, url)
 		for range 2 {
 			s.Refresh()
-			equal(t, "digest", s.resolve(Ref{Chart, url, "web", ""}).Digest, inputtest.Digest(inputtest.Chart(t, "web", "1.0.0", nil)))
+			equal(t, "digest", s.resolve(Ref{Kind: Chart, URL: url, Name: "web"}).Digest, inputtest.Digest(inputtest.Chart(t, "web", "1.0.0", nil)))
 		}
 	}
 	equal(t, "times sent", sent, 1)
@@ -116,7 +116,7 @@ func TestAServerThatIsGone(t *testing.T) {
 	registry := "oci://" + server.Listener.Addr().String()
 	s := start(t, "", server.URL)
 	for _, url := range []string{server.URL, registry + "/charts"} {
-		pin := s.refuse(Ref{Chart, url, "web", "1.0.0"}, url, "can't be reached", "connection refused", "[[mirror]]")
+		pin := s.refuse(Ref{Kind: Chart, URL: url, Name: "web", Version: "1.0.0"}, url, "can't be reached", "connection refused", "[[mirror]]")
 		equal(t, "the Pin", pin, Pin{})
 	}
 }

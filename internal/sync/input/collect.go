@@ -1,12 +1,15 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
 // How long an input that no revision uses stays after it was fetched or last resolved.
@@ -27,8 +30,9 @@ func (f *Fetcher) Keep(pins []Pin) error {
 func (f *Fetcher) collect(pins []Pin, since time.Time) error {
 	content, resolutions, indexes := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	keep := func(pin Pin) {
-		digest, _ := f.contentDigest(pin) // if the manifest is lost, so is the way to its layer
-		content[filepath.Base(f.cache.path(pin.Digest))], content[filepath.Base(f.cache.path(digest))] = true, true
+		for _, digest := range append(f.layersOf(pin), pin.Digest) {
+			content[filepath.Base(f.cache.path(digest))] = true
+		}
 	}
 	for _, pin := range pins {
 		keep(pin)
@@ -55,6 +59,22 @@ func (f *Fetcher) collect(pins []Pin, since time.Time) error {
 		f.cache.remove(indexesFolder, since, func(key string) bool { return indexes[key] }),
 		f.cache.remove(partialFolder, since, func(string) bool { return false }),
 	)
+}
+
+// layersOf returns the digests of what a Pin's manifest lists, if it has one. If that is lost, so is the way to them.
+func (f *Fetcher) layersOf(pin Pin) (digests []string) {
+	if !isOCI(pin.URL) {
+		return nil
+	}
+	content, _ := f.cache.read(pin.Digest)
+	manifest, err := v1.ParseManifest(bytes.NewReader(content))
+	if err != nil {
+		return nil
+	}
+	for _, layer := range manifest.Layers {
+		digests = append(digests, layer.Digest.String())
+	}
+	return digests
 }
 
 // remove deletes the files of a folder that were written before a time and are not in use.

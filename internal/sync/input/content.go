@@ -38,7 +38,7 @@ func (f *Fetcher) contentDigest(pin Pin) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	layer, err := contentLayer(pin.Kind, manifest)
+	layer, err := contentLayer(pin.Ref, manifest)
 	return layer.Digest.String(), err
 }
 

@@ -31,6 +31,13 @@ var errTimeout = fmt.Errorf("it was not fetched within %s; check the network, or
 
 // Fetcher resolves Refs and keeps their content. Its methods are safe for concurrent use.
 type Fetcher struct {
+	*shared
+	login    *credential // nil but while a Ref with a login is resolved
+	loginSum string
+}
+
+// shared is the state of a fetcher.
+type shared struct {
 	cache      *cache
 	readGit    GitReader
 	rules      atomic.Pointer[rules]
@@ -91,7 +98,7 @@ func NewForCommand(readGit GitReader) *Fetcher {
 }
 
 func newFetcher(cache *cache, readGit GitReader) *Fetcher {
-	f := &Fetcher{cache: cache, readGit: readGit, now: time.Now, resolutions: map[string]resolution{}, indexes: map[string]index{}}
+	f := &Fetcher{shared: &shared{cache: cache, readGit: readGit, now: time.Now, resolutions: map[string]resolution{}, indexes: map[string]index{}}}
 	f.proxyFor, f.lookUp = http.ProxyFromEnvironment, net.DefaultResolver.LookupNetIP
 	f.lifetime, f.end = context.WithCancel(context.Background())
 	f.rules.Store(newRules(&f.settings))
@@ -160,12 +167,16 @@ func (f *Fetcher) Close() error {
 // If the Ref can't be resolved, the error is an *Error, or that of ctx. It comes with the last Pin if that is still
 // in the cache, and otherwise with a Pin that has no Digest.
 func (f *Fetcher) Resolve(ctx context.Context, ref Ref, maxAge time.Duration) (Pin, error) {
+	f = f.withLogin(ref)
 	route, err := f.Route(ref.address())
 	if err != nil {
 		return Pin{}, &Error{Ref: ref.public(), Cause: err}
 	}
 	// With the mirror in the key, what one configuration fetched never stands in for another's.
-	key := keyOf(string(ref.Kind), ref.URL, route.URL, ref.Name, ref.Version)
+	key := f.keyFor(string(ref.Kind), ref.URL, route.URL, ref.Name, ref.Version)
+	if options := [3]string{ref.VersionFilter, ref.VersionPrefix, ref.MediaType}; options != [3]string{} {
+		key = keyOf(append(options[:], key)...)
+	}
 	known, current := f.recall(key, maxAge)
 	if current {
 		return known.Pin, known.err

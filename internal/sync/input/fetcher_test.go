@@ -107,7 +107,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 func TestWhenAServerIsAsked(t *testing.T) {
 	repo, dir := inputtest.NewRepository(t), t.TempDir()
 	repo.AddChart("web", "1.0.0", nil)
-	exact, ranged := Ref{Chart, repo.URL, "web", "1.0.0"}, Ref{Chart, repo.URL, "web", "1.x"}
+	exact, ranged := Ref{Kind: Chart, URL: repo.URL, Name: "web", Version: "1.0.0"}, Ref{Kind: Chart, URL: repo.URL, Name: "web", Version: "1.x"}
 	s := start(t, dir, repo.URL)
 	first := s.resolve(exact)
 	equal(t, "the range's digest", s.resolve(ranged).Digest, first.Digest)
@@ -150,12 +150,12 @@ func TestACommandResolvesAfreshAndOnce(t *testing.T) {
 	for _, step := range [][2]string{{"1.0.0", "1.1.0"}, {"1.1.0", "1.2.0"}} {
 		s := &subject{Fetcher: NewForCommand(nil), t: t}
 		s.SetSources([]config.Source{{URL: repo.URL}})
-		s.resolve(Ref{Chart, repo.URL, "web", "1.0.0"})
-		equal(t, "the base", s.resolve(Ref{Chart, repo.URL, "web", ""}).Resolved, step[0])
+		s.resolve(Ref{Kind: Chart, URL: repo.URL, Name: "web", Version: "1.0.0"})
+		equal(t, "the base", s.resolve(Ref{Kind: Chart, URL: repo.URL, Name: "web"}).Resolved, step[0])
 		repo.AddChart("web", step[1], nil)
 		s.Refresh()
 		s.now = func() time.Time { return time.Now().Add(time.Hour) }
-		equal(t, "the head", s.resolve(Ref{Chart, repo.URL, "web", ""}).Resolved, step[0])
+		equal(t, "the head", s.resolve(Ref{Kind: Chart, URL: repo.URL, Name: "web"}).Resolved, step[0])
 		must(t, s.Close())
 	}
 	equal(t, "downloads of what the user's cache has", repo.Requests("web-1.0.0.tgz"), 1)
@@ -241,7 +241,7 @@ func TestKeep(t *testing.T) {
 	var pins []Pin
 	for _, version := range []string{"1.0.0", "2.0.0"} {
 		registry.PushChart("charts", "web", version, nil)
-		pins = append(pins, s.resolve(Ref{Chart, registry.URL + "/charts", "web", version}))
+		pins = append(pins, s.resolve(Ref{Kind: Chart, URL: registry.URL + "/charts", Name: "web", Version: version}))
 	}
 	registry.SetDown(true)
 	s = start(t, dir, registry.URL)

@@ -33,7 +33,7 @@ type Entry struct {
 // Files returns the files of an artifact, a commit or a chart, whose archive has one folder at its root.
 // Links are followed, and can't lead out; a folder's listing shows them as links. It needs no network, holds no content in memory, and is safe for concurrent use.
 func (f *Fetcher) Files(pin Pin) (fs.FS, error) {
-	key := string(pin.Kind) + pin.Digest
+	key := string(pin.Kind) + pin.Digest + pin.MediaType
 	stored, isOpen := f.trees.LoadOrStore(key, sync.OnceValues(func() (*tree, error) { return f.openTree(pin) }))
 	files, err := stored.(func() (*tree, error))()
 	if err != nil {

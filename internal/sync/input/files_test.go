@@ -46,6 +46,6 @@ func TestArchivesThatUnpackToTooMuch(t *testing.T) {
 	repo.AddChart("many", "1.0.0", files)
 	repo.AddChart("one", "1.0.0", map[string]string{"zeros": zeros})
 	s := start(t, "", repo.URL)
-	s.refuse(Ref{Chart, repo.URL, "many", ""}, "over 200 times its size")
-	s.refuse(Ref{Chart, repo.URL, "one", ""}, "one/zeros", "larger than 32 MiB")
+	s.refuse(Ref{Kind: Chart, URL: repo.URL, Name: "many"}, "over 200 times its size")
+	s.refuse(Ref{Kind: Chart, URL: repo.URL, Name: "one"}, "one/zeros", "larger than 32 MiB")
 }

@@ -88,7 +88,9 @@ func (r Route) BasicAuth() (username, password string, err error) {
 
 func (r Route) authorize(request *http.Request) error {
 	username, password, err := r.BasicAuth()
-	if username+password != "" {
+	if password != "" && r.Remote.Given.IsBearer {
+		request.Header.Set("Authorization", "Bearer "+password)
+	} else if username+password != "" {
 		request.SetBasicAuth(username, password)
 	}
 	return err

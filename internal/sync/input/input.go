@@ -25,11 +25,19 @@ type Ref struct {
 	Name string `json:"name,omitempty"`
 	// Version is a tag, branch, commit, digest or semver range. Empty is the newest, or HEAD.
 	Version string `json:"version,omitempty"`
+	// The rest is as in an app.Origin.
+	VersionFilter string    `json:"versionFilter,omitempty"`
+	VersionPrefix string    `json:"versionPrefix,omitempty"`
+	MediaType     string    `json:"mediaType,omitempty"`
+	Login         app.Login `json:"-"`
 }
 
 // RefOf returns the Ref of an origin that is not the source itself.
 func RefOf(origin app.Origin) Ref {
-	return Ref{Kind: Kind(origin.Kind), URL: origin.URL, Name: origin.Name, Version: origin.Version}
+	return Ref{
+		Kind: Kind(origin.Kind), URL: origin.URL, Name: origin.Name, Version: origin.Version,
+		VersionFilter: origin.VersionFilter, VersionPrefix: origin.VersionPrefix, MediaType: origin.MediaType, Login: origin.Login,
+	}
 }
 
 // Pin is a Ref as it was resolved. Its URL has no credentials.

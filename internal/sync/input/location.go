@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"syncd/internal/app"
 )
 
 // location is a URL, a git address of the form user@host:path, or a path, in a form that can be compared.
@@ -149,7 +151,7 @@ func Redact(text string) string {
 }
 
 func (r Ref) public() Ref {
-	r.URL = Redact(r.URL)
+	r.URL, r.Login = Redact(r.URL), app.Login{}
 	return r
 }
 

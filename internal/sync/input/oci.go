@@ -58,7 +58,7 @@ func (f *Fetcher) pull(ctx context.Context, registry *registry, r request, versi
 	var reference name.Reference = registry.repository.Digest(digest)
 	switch {
 	case digest == "":
-		tag, err = registry.chooseTag(ctx, r.Kind, tag)
+		tag, err = registry.chooseTag(ctx, r.Ref, tag)
 		if err != nil {
 			return next, err
 		}
@@ -80,11 +80,11 @@ func (f *Fetcher) pull(ctx context.Context, registry *registry, r request, versi
 	} else if err != nil {
 		return next, err
 	}
-	layer, err := contentLayer(r.Kind, manifest.Manifest)
+	layer, err := contentLayer(r.Ref, manifest.Manifest)
 	if err != nil {
 		return next, err
 	}
-	failure, err := share(ctx, f, keyOf("layer", registry.route.URL, layer.Digest.String()), func(ctx context.Context) error {
+	failure, err := share(ctx, f, f.keyFor("layer", registry.route.URL, layer.Digest.String()), func(ctx context.Context) error {
 		return f.pullLayer(ctx, registry, layer)
 	})
 	if err != nil || failure != nil {
@@ -116,17 +116,21 @@ func (f *Fetcher) pullLayer(ctx context.Context, registry *registry, described v
 }
 
 // contentLayer returns the layer of a manifest that has the files. Like Flux, it takes an artifact's first for want of a better.
-func contentLayer(kind Kind, content []byte) (v1.Descriptor, error) {
+func contentLayer(ref Ref, content []byte) (v1.Descriptor, error) {
 	manifest, err := v1.ParseManifest(bytes.NewReader(content))
 	if err != nil || len(manifest.Layers) == 0 {
 		return v1.Descriptor{}, errors.New("its manifest has no layer, so it is no chart or artifact; publish it with `helm push` or `flux push artifact`")
 	}
 	wanted := artifactLayers
-	if kind == Chart {
+	if ref.MediaType != "" {
+		wanted = []types.MediaType{types.MediaType(ref.MediaType)}
+	} else if ref.Kind == Chart {
 		wanted = chartLayers
 	}
 	at := slices.IndexFunc(manifest.Layers, func(layer v1.Descriptor) bool { return slices.Contains(wanted, layer.MediaType) })
-	if at < 0 && kind == Chart {
+	if at < 0 && ref.MediaType != "" {
+		return v1.Descriptor{}, fmt.Errorf("it has no layer of the type %q, and its first is %q; correct the layerSelector", ref.MediaType, manifest.Layers[0].MediaType)
+	} else if at < 0 && ref.Kind == Chart {
 		return v1.Descriptor{}, fmt.Errorf("it is no Helm chart, since its layer is %q; correct the URL, or publish it with `helm push`", manifest.Layers[0].MediaType)
 	}
 	return manifest.Layers[max(at, 0)], nil
@@ -134,7 +138,7 @@ func contentLayer(kind Kind, content []byte) (v1.Descriptor, error) {
 
 // chooseTag returns the tag that a version means, with Helm's + where the registry has _.
 // With no version, a chart is its newest release, and an artifact "latest" if there is such a tag.
-func (r *registry) chooseTag(ctx context.Context, kind Kind, version string) (string, error) {
+func (r *registry) chooseTag(ctx context.Context, ref Ref, version string) (string, error) {
 	_, err := semver.NewConstraint(version)
 	isRange := version == "" || err == nil && !isExactVersion(version)
 	if !isRange {
@@ -144,7 +148,7 @@ func (r *registry) chooseTag(ctx context.Context, kind Kind, version string) (st
 		return version, nil
 	}
 	tag := cmp.Or(version, "latest")
-	if kind == Artifact && tagForm.MatchString(tag) { // such as 1.2, or the start of a commit's hash
+	if ref.Kind == Artifact && tagForm.MatchString(tag) { // such as 1.2, or the start of a commit's hash
 		_, err := r.puller.Head(ctx, r.repository.Tag(tag))
 		if !isNotFound(err) {
 			return tag, err
@@ -154,7 +158,8 @@ func (r *registry) chooseTag(ctx context.Context, kind Kind, version string) (st
 	if err != nil {
 		return "", err
 	}
-	return pickVersion(version, versionsOf(tags, version))
+	ref.Version = version
+	return ref.PickTag(tags)
 }
 
 // versionsOf returns the tags that are whole versions, or are the wanted one. A tag such as 20240131 or 1.2 is neither.

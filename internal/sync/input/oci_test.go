@@ -81,7 +81,7 @@ func TestRegistryLogins(t *testing.T) {
 	}
 	registry.PushChart("ops-old", "web", "1.0.0", nil)
 	registry.RequireLogin("deploy", secret)
-	ref := Ref{Chart, registry.URL + "/ops", "web", "1.0.0"}
+	ref := Ref{Kind: Chart, URL: registry.URL + "/ops", Name: "web", Version: "1.0.0"}
 	s := start(t, "", registry.URL)
 	s.refuse(ref, ref.URL, "a login is needed", "[[credential]]")
 
@@ -90,14 +90,14 @@ func TestRegistryLogins(t *testing.T) {
 	var callers sync.WaitGroup
 	for i := range 3 * perHost { // none may wait for a token while it holds one of the host's slots
 		callers.Go(func() {
-			_, err := s.Resolve(t.Context(), Ref{Chart, ref.URL, "web", fmt.Sprintf("1.0.%d", i)}, 0)
+			_, err := s.Resolve(t.Context(), Ref{Kind: Chart, URL: ref.URL, Name: "web", Version: fmt.Sprintf("1.0.%d", i)}, 0)
 			equal(t, "error", err, nil)
 		})
 	}
 	callers.Wait()
-	s.refuse(Ref{Chart, registry.URL + "/ops-old", "web", "1.0.0"}, "a login is needed")
+	s.refuse(Ref{Kind: Chart, URL: registry.URL + "/ops-old", Name: "web", Version: "1.0.0"}, "a login is needed")
 	registry.RequireLogin("deploy", "another")
-	s.refuse(Ref{Chart, ref.URL, "web", "1.x"}, ref.URL, "the login was refused", "401")
+	s.refuse(Ref{Kind: Chart, URL: ref.URL, Name: "web", Version: "1.x"}, ref.URL, "the login was refused", "401")
 }
 
 func TestATokenServiceElsewhereNeedsItsOwnCredential(t *testing.T) {
@@ -107,7 +107,7 @@ func TestATokenServiceElsewhereNeedsItsOwnCredential(t *testing.T) {
 	registry.PushChart("ops", "web", "1.0.0", nil)
 	registry.RequireLogin("deploy", secret)
 	service.RequireLogin("deploy", secret)
-	ref, s := Ref{Chart, registry.URL + "/ops", "web", "1.0.0"}, start(t, "")
+	ref, s := Ref{Kind: Chart, URL: registry.URL + "/ops", Name: "web", Version: "1.0.0"}, start(t, "")
 	s.Configure(nil, []config.Credential{login(t, registry.URL)})
 	s.refuse(ref, "loopback address")
 	equal(t, "requests to the service", service.Requests(""), 0)
@@ -142,7 +142,7 @@ func TestBlobsFromElsewhere(t *testing.T) {
 			backend.ServeHTTP(w, r)
 		}
 	})
-	ref, s := Ref{Chart, "oci" + strings.TrimPrefix(front, "http") + "/ops", "web", "1.0.0"}, start(t, "")
+	ref, s := Ref{Kind: Chart, URL: "oci" + strings.TrimPrefix(front, "http") + "/ops", Name: "web", Version: "1.0.0"}, start(t, "")
 	s.Configure(nil, []config.Credential{login(t, ref.URL)})
 	s.refuse(ref, "loopback address")
 	s.SetSources([]config.Source{{URL: storage}})

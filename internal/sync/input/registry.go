@@ -49,7 +49,9 @@ func (f *Fetcher) openRegistry(route Route, path string) (*registry, error) {
 		return nil, err
 	}
 	login := authn.Anonymous
-	if username+password != "" {
+	if route.Remote.Given.IsBearer {
+		login = &authn.Bearer{Token: password}
+	} else if username+password != "" {
 		login = &authn.Basic{Username: username, Password: password}
 	}
 	r := &registry{fetcher: f, route: route, repository: host.Repo(path)}
@@ -70,17 +72,17 @@ func (r *registry) RoundTrip(original *http.Request) (*http.Response, error) {
 	}
 	request := original.Clone(original.Context())
 	request.Header.Del("Referer")
-	route := r.fetcher.rules.Load().direct(at)
+	route := r.fetcher.routing().direct(at)
 	home := r.repository.RegistryStr()
 	isHome := at.hostPort() == home
 	if isHome || route.Remote.CAFile == "" {
-		route.Remote.CAFile = r.route.Remote.CAFile
+		route.Remote.CAFile, route.Remote.Given.CA = r.route.Remote.CAFile, r.route.Remote.Given.CA
 	}
 	mayLogIn := isHome || at.hostPort() == tokenServices[home]
 	if original.Response != nil { // a redirect
 		at.scheme, at.path = "oci", strings.TrimPrefix(at.path, "/v2")
 		mayLogIn = isHome && (strings.HasPrefix(at.path, "/"+r.repository.RepositoryStr()+"/") && !at.climbs() ||
-			r.route.Remote.Token.IsSet() && r.fetcher.rules.Load().direct(at).Remote == r.route.Remote)
+			r.route.Remote.Token.IsSet() && r.fetcher.routing().direct(at).Remote == r.route.Remote)
 	}
 	if !mayLogIn {
 		request.Header.Del("Authorization")

@@ -99,7 +99,7 @@ type Route struct {
 
 // Route applies the mirrors and credentials to a URL. It refuses a path of this machine that the configuration
 // does not name. Addresses are checked when they are dialled: see Client and Dial.
-func (f *Fetcher) Route(url string) (Route, error) { return f.rules.Load().route(url) }
+func (f *Fetcher) Route(url string) (Route, error) { return f.routing().route(url) }
 
 // Direct returns the credential of a URL that is contacted as it stands. One that does not parse has none.
 func (f *Fetcher) Direct(url string) Route {
@@ -107,7 +107,7 @@ func (f *Fetcher) Direct(url string) Route {
 	if err != nil {
 		return Route{}
 	}
-	return f.rules.Load().direct(l)
+	return f.routing().direct(l)
 }
 
 func (r *rules) route(url string) (Route, error) {

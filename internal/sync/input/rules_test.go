@@ -117,7 +117,7 @@ func TestLoopbackIsReachedOnlyIfNamed(t *testing.T) {
 	s := start(t, "", public)
 	for _, ref := range []Ref{
 		{Kind: File, URL: private.URL + "/a"}, {Kind: File, URL: strings.Replace(private.URL, "127.0.0.1", "localhost", 1)},
-		{Kind: File, URL: public + "/redirect"}, {Chart, public, "web", ""}, {Chart, private.URL, "web", ""}, {Kind: Artifact, URL: "oci://" + private.Host + "/app"},
+		{Kind: File, URL: public + "/redirect"}, {Kind: Chart, URL: public, Name: "web"}, {Kind: Chart, URL: private.URL, Name: "web"}, {Kind: Artifact, URL: "oci://" + private.Host + "/app"},
 	} {
 		s.refuse(ref, ref.URL, "is a loopback address")
 	}
@@ -158,7 +158,7 @@ func TestACredentialStaysUnderItsPrefix(t *testing.T) {
 	repo := inputtest.NewRepository(t)
 	repo.RequireLogin("deploy", "another")
 	s.Configure(nil, []config.Credential{login(t, repo.URL)})
-	s.refuse(Ref{Chart, repo.URL + "?key=" + secret, "web", ""}, repo.URL, "the login was refused")
+	s.refuse(Ref{Kind: Chart, URL: repo.URL + "?key=" + secret, Name: "web"}, repo.URL, "the login was refused")
 
 	route, err := newRules(&config.Config{Credentials: []config.Credential{login(t, "http://plain.test")}}).route("http://plain.test/a")
 	must(t, err)
@@ -215,6 +215,6 @@ func TestAMirrorOnDisk(t *testing.T) {
 	s := start(t, "")
 	s.refuse(Ref{Kind: File, URL: "file://" + dir + "/index.yaml"}, "can't read this machine's files")
 	s.Configure([]config.Mirror{{From: "https://charts.test", To: "file://" + dir}}, nil)
-	equal(t, "version", s.resolve(Ref{Chart, "https://charts.test", "web", ""}).Resolved, "1.0.0")
+	equal(t, "version", s.resolve(Ref{Kind: Chart, URL: "https://charts.test", Name: "web"}).Resolved, "1.0.0")
 	s.refuse(Ref{Kind: File, URL: "https://charts.test/absent"}, "no such file", "correct the [[mirror]]")
 }

@@ -13,6 +13,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"syncd/internal/config"
 )
 
 const (
@@ -39,7 +41,7 @@ func (f *Fetcher) send(request *http.Request, route Route) (*http.Response, erro
 	if err != nil {
 		return nil, err
 	}
-	transport, err := rules.transport(route.Remote.CAFile, proxy)
+	transport, err := rules.transport(route.Remote, proxy)
 	if err != nil {
 		return nil, err
 	}
@@ -136,10 +138,10 @@ type transportKey struct {
 	proxy string
 }
 
-// transport returns the connections that trust what caFile holds now. Those to a proxy are kept apart:
+// transport returns the connections that trust the certificates which a credential has now. Those to a proxy are kept apart:
 // it may be on loopback, where a source must not reach it by its own address.
-func (r *rules) transport(caFile string, proxy *url.URL) (*http.Transport, error) {
-	var key transportKey
+func (r *rules) transport(remote config.Remote, proxy *url.URL) (*http.Transport, error) {
+	caFile, key := remote.CAFile, transportKey{ca: remote.Given.CA}
 	if proxy != nil {
 		key.proxy = proxy.String()
 	}
@@ -148,7 +150,7 @@ func (r *rules) transport(caFile string, proxy *url.URL) (*http.Transport, error
 		if err != nil {
 			return nil, fmt.Errorf("reading ca_file: %w", err)
 		}
-		key.ca = string(ca)
+		key.ca += "\n" + string(ca)
 	}
 	stored, ok := r.transports.Load(key)
 	if ok {
@@ -161,13 +163,17 @@ func (r *rules) transport(caFile string, proxy *url.URL) (*http.Transport, error
 	if proxy == nil {
 		transport.DialContext = r.dial
 	}
-	if caFile != "" {
+	if key.ca != "" {
 		roots, err := x509.SystemCertPool()
 		if err != nil {
 			roots = x509.NewCertPool() // the private CA may be all that is needed
 		}
+		holder := "the CA of its Secret"
+		if caFile != "" {
+			holder = "ca_file " + caFile
+		}
 		if !roots.AppendCertsFromPEM([]byte(key.ca)) {
-			return nil, fmt.Errorf("ca_file %s holds no certificate; give it in PEM, which starts with -----BEGIN CERTIFICATE-----", caFile)
+			return nil, fmt.Errorf("%s holds no certificate; give it in PEM, which starts with -----BEGIN CERTIFICATE-----", holder)
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}

@@ -3,6 +3,7 @@ package input
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,4 +57,29 @@ func noVersion(wanted string, offered []string) error {
 		return fmt.Errorf("no version matches %q, and none is published; publish one, or correct the URL", wanted)
 	}
 	return fmt.Errorf("no version matches %q; publish it, or choose one that exists: the newest are %s", wanted, strings.Join(newest[:min(len(newest), 5)], ", "))
+}
+
+// IsRange reports whether the Ref's version can be read as a semver range.
+func (r Ref) IsRange() bool {
+	_, err := semver.NewConstraint(r.Version)
+	return err == nil
+}
+
+// PickTag returns the newest tag in the Ref's range, of those that have its prefix and match its filter.
+func (r Ref) PickTag(tags []string) (string, error) {
+	filter, err := regexp.Compile(r.VersionFilter)
+	if err != nil {
+		return "", fmt.Errorf("its semverFilter is no regular expression: %w", err)
+	}
+	var versions []string
+	for _, tag := range tags {
+		if version, ok := strings.CutPrefix(tag, r.VersionPrefix); ok && filter.MatchString(tag) {
+			versions = append(versions, version)
+		}
+	}
+	if r.Kind != Git {
+		versions = versionsOf(versions, r.Version)
+	}
+	version, err := pickVersion(r.Version, versions)
+	return r.VersionPrefix + version, err
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,9 +55,9 @@ type fetched struct {
 	path string
 	done chan struct{}
 
-	pin   input.Pin // it has no digest if the input can't be had
-	err   error     // of the last time that it was resolved, which may have left an earlier pin
-	files fs.FS     // of a commit
+	pin   input.Pin             // it has no digest if the input can't be had
+	err   error                 // of the last time that it was resolved, which may have left an earlier pin
+	files func() (fs.FS, error) // of a commit or an artifact
 }
 
 func newFetches(fetcher *input.Fetcher, maxAge time.Duration) *fetches {
@@ -117,13 +118,8 @@ func (f *fetches) resolve(ctx context.Context, in *fetched) {
 	if in.pin.Digest == "" && brief.Err() != nil {
 		in.pin, in.err = f.fetcher.Resolve(ctx, in.ref, f.maxAge)
 	}
-	if in.pin.Digest == "" || in.ref.Kind != input.Git {
-		return
-	}
-	var err error
-	in.files, err = f.fetcher.Files(in.pin)
-	if err != nil {
-		in.pin, in.err = input.Pin{}, err
+	if in.pin.Digest != "" && (in.ref.Kind == input.Git || in.ref.Kind == input.Artifact) {
+		in.files = sync.OnceValues(func() (fs.FS, error) { return f.fetcher.Files(in.pin) })
 	}
 }
 
@@ -132,7 +128,7 @@ func (f *fetches) reply(in *fetched) fetchReply {
 		return fetchReply{Failure: in.err.Error()}
 	}
 	reply := fetchReply{Pin: in.pin, Path: in.path}
-	if in.files != nil {
+	if in.ref.Kind == input.Git {
 		return reply
 	}
 	var err error
@@ -162,7 +158,7 @@ func inputName(ref input.Ref) string {
 	return awkwardInPath.ReplaceAllString(name, "_")
 }
 
-// queryFile answers a query about a file of a fetched commit. It reports false for any other path.
+// queryFile answers a query about a file of a fetched commit or artifact. It reports false for any other path.
 func (f *fetches) queryFile(q fileQuery) (reply fileReply, isFetched bool) {
 	top, name := splitInputPath(q.Path)
 	in := f.byPath[top]
@@ -173,14 +169,19 @@ func (f *fetches) queryFile(q fileQuery) (reply fileReply, isFetched bool) {
 		name = "."
 	}
 	reply.Resolved = q.Path
-	info, err := fs.Stat(in.files, name)
+	files, err := in.files()
+	if err != nil {
+		f.fault = cmp.Or(f.fault, &source.ContentError{Path: top, Reason: err.Error(), Provisional: true})
+		return fileReply{Failure: err.Error()}, true
+	}
+	info, err := fs.Stat(files, name)
 	switch {
 	case err != nil:
 	case q.Verb == statFile:
 		reply.Folder = info.IsDir()
 	case q.Verb == listFolder:
 		var entries []fs.DirEntry
-		entries, err = fs.ReadDir(in.files, name)
+		entries, err = fs.ReadDir(files, name)
 		for _, entry := range entries {
 			reply.Names = append(reply.Names, entry.Name())
 		}
@@ -189,7 +190,7 @@ func (f *fetches) queryFile(q fileQuery) (reply fileReply, isFetched bool) {
 	case info.Size() > input.MaxFileSize:
 		err = &fs.PathError{Err: fmt.Errorf("is larger than the limit of %d MiB for one file", input.MaxFileSize>>20)}
 	default:
-		reply.Content, err = fs.ReadFile(in.files, name)
+		reply.Content, err = fs.ReadFile(files, name)
 	}
 	if err != nil {
 		reply.Missing, reply.Failure = errors.Is(err, fs.ErrNotExist), err.Error()

@@ -66,7 +66,7 @@ func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) 
 	}
 	if fetches.fault != nil {
 		r.err = fetches.fault
-		return r, true, nil //nolint:nilerr // a fault in the files is the rendering's err
+		return r, !r.err.Provisional, nil //nolint:nilerr // a fault in the files is the rendering's err
 	}
 	if len(s.result.Generated) > 0 {
 		if err := j.generated.Keep(s.result.Generated); err != nil {

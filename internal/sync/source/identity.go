@@ -2,11 +2,8 @@ package source
 
 import (
 	"bytes"
-	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"

@@ -9,10 +9,12 @@ import (
 	"os"
 	"strings"
 
+	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 
 	"syncd/internal/sync/input"
 )
@@ -35,7 +37,8 @@ func ReadPublished(ctx context.Context, f *input.Fetcher, ref input.Ref, known s
 	defer store.close()
 	var id plumbing.Hash
 	if route.Local {
-		id, err = (&local{location: findRepository(route.URL), ref: ref.Version, objects: store}).head(ctx)
+		repository := &local{location: findRepository(route.URL), objects: store}
+		id, err = inRange(ref, repository.tags, repository.commit)
 	} else {
 		store.dir, err = os.MkdirTemp("", "syncd-git-")
 		if err != nil {
@@ -43,7 +46,7 @@ func ReadPublished(ctx context.Context, f *input.Fetcher, ref input.Ref, known s
 		}
 		defer os.RemoveAll(store.dir)
 		err = exchangePublished(ctx, f, ref.URL, route, func(s *session) (err error) {
-			id, err = downloadCommit(ctx, s, ref.Version, known, store)
+			id, err = inRange(ref, s.tags, func(name string) (plumbing.Hash, error) { return downloadCommit(ctx, s, name, known, store) })
 			return err
 		})
 	}
@@ -55,6 +58,38 @@ func ReadPublished(ctx context.Context, f *input.Fetcher, ref input.Ref, known s
 		return "", err
 	}
 	return id.String(), addFiles(ctx, c, add)
+}
+
+// inRange finds the commit of a ref or, if the repository has none of that name and it is a semver range, of the newest tag in it.
+func inRange(ref input.Ref, tags func() []string, find func(name string) (plumbing.Hash, error)) (plumbing.Hash, error) {
+	id, err := find(ref.Version)
+	if _, missing := errors.AsType[missingRef](err); !missing || ref.Version == "" || !ref.IsRange() || !strings.ContainsAny(ref.Version, "*xX^~<>=") {
+		return id, err
+	}
+	tag, err := ref.PickTag(tags())
+	if err != nil {
+		return id, err
+	}
+	return find("refs/tags/" + tag)
+}
+
+func (s *session) tags() (tags []string) {
+	for name := range s.refs.References {
+		if tag, ok := strings.CutPrefix(name, "refs/tags/"); ok {
+			tags = append(tags, tag)
+		}
+	}
+	return tags
+}
+
+func (l *local) tags() (tags []string) {
+	refs, _ := dotgit.New(osfs.New(l.objects.dir)).Refs() // a ref has just been looked for in it
+	for _, ref := range refs {
+		if ref.Name().IsTag() {
+			tags = append(tags, ref.Name().Short())
+		}
+	}
+	return tags
 }
 
 // findRepository finds a mirror's folder with or without .git at its end, as a server would.

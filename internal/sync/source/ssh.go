@@ -63,7 +63,7 @@ func prepareSSH(ctx context.Context, r config.Remote, endpoint *transport.Endpoi
 	deadline = deadline.Add(time.Second) // so that the context ends first, and names the cause
 	endpoint.Proxy.URL = fmt.Sprintf("%s://%d", deadlineScheme, deadline.UnixNano())
 
-	keys, err := sshKeys(ctx, r.SSHKeyFile)
+	keys, err := sshKeys(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +74,9 @@ func prepareSSH(ctx context.Context, r config.Remote, endpoint *transport.Endpoi
 			return nil, fmt.Errorf("%w; set username, or put one in the url", err)
 		}
 		login.User = current.Username
+	}
+	if r.Given.KnownHosts != "" {
+		return login, login.trustGiven(sshAddress(endpoint), r.Given.KnownHosts)
 	}
 	// With no callback, go-git enforces the default known_hosts files.
 	if r.KnownHostsFile != "" {
@@ -96,6 +99,23 @@ func (l *sshLogin) trust(address string, files ...string) error {
 	}
 	// Without the algorithms, a host may show a key of another type than the listed one, and be refused.
 	l.HostKeyCallback, l.HostKeyAlgorithms = hosts.HostKeyCallback(), hosts.HostKeyAlgorithms(address)
+	return nil
+}
+
+// trustGiven is trust for the lines that a Secret has. The library reads them only from a file.
+func (l *sshLogin) trustGiven(address, lines string) error {
+	file, err := os.CreateTemp("", "syncd-known-hosts-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(lines)
+	if err = cmp.Or(err, file.Close()); err != nil {
+		return err
+	}
+	if l.trust(address, file.Name()) != nil {
+		return errors.New("the known_hosts of its Secret can't be read; give lines as ssh-keyscan prints them")
+	}
 	return nil
 }
 

@@ -10,11 +10,24 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"syncd/internal/config"
 )
 
 // sshKeys returns the keys to log in with. A key file is the only one offered:
 // a forge takes the first key that it knows, even if that is another repository's.
-func sshKeys(ctx context.Context, keyFile string) ([]ssh.Signer, error) {
+func sshKeys(ctx context.Context, r config.Remote) ([]ssh.Signer, error) {
+	keyFile := r.SSHKeyFile
+	if r.Given.SSHKey != "" {
+		key, err := ssh.ParsePrivateKey([]byte(r.Given.SSHKey))
+		if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+			key, err = ssh.ParsePrivateKeyWithPassphrase([]byte(r.Given.SSHKey), []byte(r.Token.Value))
+		}
+		if err != nil {
+			return nil, errors.New("the SSH key of its Secret can't be read; give a private key, with its passphrase as the password if it has one")
+		}
+		return []ssh.Signer{key}, nil
+	}
 	if keyFile == "" {
 		if keys := append(agentKeys(ctx), fileKeys()...); len(keys) > 0 {
 			return keys, nil
