@@ -52,6 +52,8 @@ require (
 )
 
 require (
+	github.com/fluxcd/pkg/envsubst v1.7.0
+	github.com/fluxcd/pkg/sourceignore v0.18.0
 	github.com/google/go-jsonnet v0.22.0
 	github.com/robfig/cron/v3 v3.0.1
 )

@@ -1,18 +1,187 @@
 // Package flux turns Flux's pointers into apps. It does no I/O.
+//
+// Each kind's spec is a struct that lists every field of its API versions. A field is acted on, or has the type
+// tuning, or is refused or named by the code beside the struct. A field that no struct lists is named too.
 package flux
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	kjson "sigs.k8s.io/json"
+
 	"syncd/internal/app"
 	"syncd/internal/object"
 )
 
 // Resolve returns what a pointer asks for. The Rules are filled in as far as they can be, also if there are Problems.
 func Resolve(pointer *app.Declaration, tree app.Tree) app.Spec {
-	return app.Spec{Problems: object.Problems{{Message: "can't be followed"}}}
+	r := &resolver{pointer: pointer, tree: tree}
+	r.Rules.NoWaves = true
+	if pointer.Key.Is(app.HelmRelease) {
+		r.release()
+	} else {
+		r.kustomization()
+	}
+	r.Recipe.Hidden = object.LongestFirst(r.Recipe.Hidden)
+	for _, problems := range []object.Problems{r.Problems, r.NotActedOn, r.Warnings} {
+		for i := range problems {
+			problems[i].Message = object.HideValues(problems[i].Message, r.Recipe.Hidden)
+		}
+	}
+	return r.Spec
 }
 
 // NotActedOn says why syncd passes over an object of a delivery kind that is no pointer, or is empty if it reads such objects.
-func NotActedOn(declared *app.Declaration) string { return "" }
+func NotActedOn(declared *app.Declaration) string {
+	switch kind := declared.Key.GroupKind(); {
+	case slices.Contains([]object.GroupKind{gitRepository, ociRepository, helmRepository, helmChart, artifactGenerator}, kind):
+		return ""
+	case kind == bucket:
+		return "syncd does not read buckets; publish the files to git or as an OCI artifact"
+	case kind == externalArtifact:
+		return "syncd reads only the ExternalArtifacts that an ArtifactGenerator makes"
+	case kind.Group == "image.toolkit.fluxcd.io":
+		return "syncd does not scan registries or write to git; update images with another tool"
+	case kind.Kind == "Receiver":
+		return "syncd does not serve Flux's receivers; point the webhook at syncd's own"
+	case kind.Group == "notification.toolkit.fluxcd.io":
+		return "syncd does not send Flux's alerts; set up notifications in its configuration"
+	}
+	return "syncd does not know this kind of Flux's"
+}
 
 // StillActive says how to stop Flux from acting on a pointer that a cluster has, or is empty if it doesn't act on it.
-func StillActive(live *app.Declaration) (remedy string) { return "" }
+func StillActive(live *app.Declaration) (remedy string) {
+	var twin struct{ Spec struct{ Suspend bool } }
+	_ = json.Unmarshal(live.JSON, &twin) // one that can't be read counts as active
+	if twin.Spec.Suspend {
+		return ""
+	}
+	kind := "kustomization"
+	if live.Key.Is(app.HelmRelease) {
+		kind = "helmrelease"
+	}
+	return fmt.Sprintf("run `flux suspend %s %s -n %s`", kind, live.Key.Name, live.Key.Namespace)
+}
+
+// resolver fills in the Spec of one pointer.
+type resolver struct {
+	app.Spec
+	pointer *app.Declaration
+	tree    app.Tree
+	sources int // how many it has read, which ends a cycle among them
+}
+
+// place is a field of the pointer, or of a declaration that it reads.
+type place struct {
+	of    object.Key // zero for the pointer
+	field string
+}
+
+func field(name string) place { return place{field: name} }
+
+// at returns a field below the place.
+func (p place) at(format string, args ...any) place {
+	return place{p.of, p.field + "." + fmt.Sprintf(format, args...)}
+}
+
+func (p place) addTo(problems *object.Problems, message string) {
+	problem := object.Problem{Field: p.field, Message: message}
+	if p.of != (object.Key{}) {
+		problem.Object = p.of.String()
+	}
+	if !slices.Contains(*problems, problem) {
+		*problems = append(*problems, problem)
+	}
+}
+
+func (r *resolver) refuse(at place, format string, args ...any) {
+	at.addTo(&r.Problems, fmt.Sprintf(format, args...))
+}
+
+// name reports a field that is not acted on.
+func (r *resolver) name(at place, message string) { at.addTo(&r.NotActedOn, message) }
+
+func (r *resolver) warn(at place, format string, args ...any) {
+	at.addTo(&r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// oneOf refuses a value that is set and is not among the choices.
+func (r *resolver) oneOf(at place, value string, choices ...string) {
+	if value != "" && !slices.Contains(choices, value) {
+		r.refuse(at, "%q is not one of %q", value, choices)
+	}
+}
+
+// tuning is a field that only tunes Flux's controllers, and changes no object.
+type tuning struct{}
+
+func (*tuning) UnmarshalJSON([]byte) error { return nil }
+
+// present is a field of which it matters only whether it is set.
+type present bool
+
+func (p *present) UnmarshalJSON(text []byte) error {
+	*p = string(text) != "null"
+	return nil
+}
+
+// specOf reads a declaration's spec, and names the fields that Spec lacks. It also returns the spec's place.
+func specOf[Spec any](r *resolver, declared *app.Declaration) (Spec, place) {
+	var whole struct {
+		APIVersion tuning `json:"apiVersion"`
+		Kind       tuning `json:"kind"`
+		Metadata   tuning `json:"metadata"`
+		Status     tuning `json:"status"`
+		Spec       Spec   `json:"spec"`
+	}
+	var of object.Key
+	if declared != r.pointer {
+		of = declared.Key
+	}
+	r.use(declared)
+	unknown, err := kjson.UnmarshalStrict(declared.JSON, &whole, kjson.DisallowUnknownFields)
+	wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case isWrongType && wrong.Value == "string" && hasPlaceholder(declared):
+		r.warn(place{of, wrong.Field}, "is unknown to a plan, and is planned as if it were not set")
+	case isWrongType:
+		r.refuse(place{of, wrong.Field}, "has the wrong type; Flux takes %s here", describe(wrong.Type.Kind()))
+	case err != nil:
+		r.refuse(place{of, "spec"}, "can't be read: %v", err)
+	}
+	for _, err := range unknown {
+		if named, ok := errors.AsType[kjson.FieldError](err); ok {
+			r.name(place{of, named.FieldPath()}, "syncd does not know this field, and does not act on it; check its spelling")
+		}
+	}
+	return whole.Spec, place{of, "spec"}
+}
+
+func describe(kind reflect.Kind) string {
+	switch kind {
+	case reflect.String:
+		return "text in quotes"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int:
+		return "a whole number"
+	case reflect.Slice:
+		return "a list"
+	}
+	return "a map"
+}
+
+// use notes that a declaration's fields may end up in the recipe.
+func (r *resolver) use(declared *app.Declaration) {
+	r.Recipe.Hidden = append(r.Recipe.Hidden, declared.Hidden...)
+	r.Recipe.Concealed = r.Recipe.Concealed || hasPlaceholder(declared)
+}
+
+func hasPlaceholder(declared *app.Declaration) bool {
+	return declared.Concealed && app.Placeholder.Match(declared.JSON)
+}

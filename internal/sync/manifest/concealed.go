@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
-	"syncd/internal/sync/sops"
 )
 
 // dropEncryptedFields keeps a plan from refusing an object for the placeholders of its encrypted values. If they
@@ -35,7 +35,7 @@ func dropPlaceholders(value any) (dropped bool) {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, member := range value {
-			if text, _ := member.(string); sops.Placeholder.MatchString(text) {
+			if text, _ := member.(string); app.Placeholder.MatchString(text) {
 				delete(value, name)
 				dropped = true
 			}

@@ -27,6 +27,9 @@ func (t target) parseRendered(name string, content []byte, rendering *source.Ren
 	if len(file.Warnings) > 0 {
 		file.Skipped = "" // the warnings say why it has no objects
 	}
+	if rendering.Verbatim[name] {
+		return file
+	}
 	for i, problem := range file.Problems {
 		switch {
 		case problem.Field != "" && rendering.Tool == source.Kustomize:

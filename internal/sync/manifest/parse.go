@@ -124,7 +124,7 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 	if p.rendering != nil {
 		p.install(tree)
 	}
-	rules, badRules := prepareHook(tree)
+	rules, badRules := p.prepareHook(tree)
 	if rules.IsTest() && !p.hooksInPlace {
 		p.Skipped = "a Helm test, which syncd does not run"
 		return
@@ -170,10 +170,14 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 }
 
 // prepareHook reads the rules of an object that may be a hook, and gives one with a generateName a name to be checked under.
-func prepareHook(tree object.Tree) (app.HookRules, object.Problems) {
+func (p *parser) prepareHook(tree object.Tree) (app.HookRules, object.Problems) {
 	metadata, _ := tree["metadata"].(object.Tree)
 	annotations, _ := metadata["annotations"].(object.Tree)
-	if !app.MayBeHook(annotations) {
+	hooks := source.AnyHooks
+	if p.rendering != nil {
+		hooks = p.rendering.Hooks
+	}
+	if !app.MayBeHook(annotations) || hooks == source.NoHooks || hooks == source.HelmHooks && annotations["helm.sh/hook"] == nil {
 		return app.HookRules{}, nil
 	}
 	texts := map[string]string{}
@@ -183,6 +187,9 @@ func prepareHook(tree object.Tree) (app.HookRules, object.Problems) {
 	rules, problems := app.HookRulesOf(texts)
 	if prefix, _ := metadata["generateName"].(string); rules.Phases != nil && prefix != "" && metadata["name"] == nil {
 		metadata["name"] = app.StandInName(prefix)
+	}
+	if hooks == source.ArgoHooks {
+		rules = rules.UnderArgo()
 	}
 	return rules, problems
 }

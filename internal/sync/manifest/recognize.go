@@ -84,7 +84,7 @@ func (p *parser) recognize(root *yamlnode.Node) (manifest bool, why string) {
 	hasBody := get("spec") != nil || get("data") != nil
 	switch {
 	case root.Tag == "!!null":
-	case get("sops", "mac") != nil:
+	case get("sops", "mac") != nil && (p.rendering == nil || !p.rendering.Ciphertext):
 		p.refuse(locate(root, root.Line, "sops"), "this document has a sops section, but is not laid out as SOPS writes it; encrypt the file again")
 	case apiVersion != nil && strings.HasPrefix(apiVersion.Value, kustomizeGroup):
 		p.refuse(root.Line, unbuilt)

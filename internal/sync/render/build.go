@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/sync/input"
 	"syncd/internal/sync/manifest"
@@ -26,6 +28,11 @@ type build struct {
 	decrypt decrypter
 	// fetchedCharts has the dependencies that were fetched, by the folder in which Helm has each.
 	fetchedCharts map[string]input.Pin
+	// fluxTop is set for a Flux Kustomization.
+	fluxTop    *topKustomization
+	decryption app.Decryption
+	// unknownValues says that a plan lacks some of a chart's values, so that the chart's demands for them are passed over.
+	unknownValues bool
 	// unchecked has a chart take values that its schema or a call of fail would refuse.
 	unchecked bool
 	// emptied has the chart's files that may have been emptied. With probe set, each is read as a manifest that names it.
@@ -63,9 +70,11 @@ func (b *build) run() (err error) {
 			b.daemon.panicked = true
 			err = b.refuse(b.root, 0, b.scrub(fmt.Sprintf("%s failed: %v", b.Tool, cause)))
 		}
-		err = b.nameDependency(cmp.Or(b.refusal, err, b.checkSize())) // a library may have swallowed or reworded the refusal
+		err = b.nameRealFiles(b.nameDependency(cmp.Or(b.refusal, err, b.checkSize()))) // a library may have swallowed or reworded the refusal
 	}()
+	b.daemon.artifact = nil
 	if b.task.Recipe != nil {
+		b.Concealed = b.task.Recipe.Concealed
 		return b.follow(b.task.Recipe)
 	}
 	if b.Tool == source.Helm {
@@ -125,6 +134,9 @@ func (b *build) actual(name string, committed []byte, as use) ([]byte, error) {
 		b.clear = append(b.clear, []byte(name), text)
 		return committed, nil
 	}
+	if b.decryption.Off || b.fluxTop != nil && decryptionDisabled.Match(text) {
+		return b.leaveEncrypted(name, committed, as)
+	}
 	if known, ok := b.decrypted[name]; ok && bytes.Equal(known.encrypted, text) {
 		return known.plain, nil
 	}
@@ -150,6 +162,18 @@ func (b *build) actual(name string, committed []byte, as use) ([]byte, error) {
 		b.Concealed = true
 	}
 	return plain, nil
+}
+
+// decryptionDisabled matches the annotation with which an object has Flux leave it encrypted.
+var decryptionDisabled = regexp.MustCompile(`kustomize\.toolkit\.fluxcd\.io/decrypt"?: *["']?(?i:disabled)`)
+
+// leaveEncrypted refuses a Secret whose ciphertext would be taken for its values.
+func (b *build) leaveEncrypted(name string, committed []byte, as use) ([]byte, error) {
+	if as == asYAML && secretSign.Match(committed) && !decryptionDisabled.Match(committed) {
+		return nil, b.stop(b.refuse(name, 0, "this Secret is encrypted with SOPS, and only a Kustomization with spec.decryption decrypts; add that, with provider: sops"))
+	}
+	b.Ciphertext = true
+	return committed, nil
 }
 
 // screen checks YAML before a library reads it, since a library drops some documents silently, and names no line in its errors.

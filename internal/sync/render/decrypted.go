@@ -17,10 +17,11 @@ import (
 // decryption is a file that a build decrypted.
 type decryption struct{ encrypted, plain []byte }
 
-// vary builds again with the values that were decrypted or looked up in Secrets changed. It returns the values that
+// vary builds again with the values that were decrypted, looked up in Secrets or hidden in the recipe changed. It returns the values that
 // it changed, and the files or the refusal that came of it.
 func (b *build) vary(variation sops.Variation, unchecked bool) (values sops.Values, files map[string]string, refusal string) {
-	varied := map[string][]byte{}
+	varied, task := map[string][]byte{}, b.task
+	task.Recipe, values = variedRecipe(task.Recipe, variation)
 	for name, file := range b.decrypted {
 		content, changed := variation.Vary(name, file.encrypted, file.plain)
 		varied[name], values = content, append(values, changed...)
@@ -34,9 +35,12 @@ func (b *build) vary(variation sops.Variation, unchecked bool) (values sops.Valu
 		return nil, nil, ""
 	}
 	for _, secrets := range lookups {
-		other := newBuild(b.task, b.daemon, func(name string, _ []byte) ([]byte, error) {
+		other := newBuild(task, b.daemon, func(name string, encrypted []byte) ([]byte, error) {
 			if content, ok := varied[name]; ok {
 				return content, nil
+			}
+			if b.task.Concealed {
+				return b.decrypt(name, encrypted)
 			}
 			return nil, errors.New("the real build did not read " + name)
 		})
@@ -59,7 +63,7 @@ func reasonOf(err error) string {
 
 // traceDecrypted finds the fields of the rendered files that were made from decrypted values.
 func (b *build) traceDecrypted() {
-	if len(b.decrypted)+len(b.lookedUp) == 0 {
+	if len(b.decrypted)+len(b.lookedUp) == 0 && (b.task.Recipe == nil || len(b.task.Recipe.Hidden) == 0) {
 		return
 	}
 	variants := map[string][]manifest.Variant{}

@@ -40,10 +40,10 @@ func (k *kustomizeFiles) explain(err error) error {
 }
 
 // explainUnreadable words why a kustomization's text did not fit Kustomize's types.
-func (k *kustomizeFiles) explainUnreadable(err error) string {
+func (b *build) explainUnreadable(err error) string {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		given, _, _ := strings.Cut(wrong.Value, " ") // a number's digits follow
 		return fmt.Sprintf("%s: a %s is given where Kustomize takes %s; check its quotes and its indentation", wrong.Field, given, wrong.Type)
 	}
-	return k.scrub(err.Error())
+	return b.scrub(err.Error())
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
+	"syncd/internal/app"
 	"syncd/internal/sync/source"
 )
 
@@ -69,6 +70,14 @@ func (b *build) newRandom(release *source.Release) *stableRandom {
 		chosen:  b.daemon.chosen,
 	}
 	r.makeFunctions()
+	if b.unknownValues {
+		r.functions["required"] = func(_ string, value any) any {
+			if value == nil || value == "" {
+				return app.Unknown("value")
+			}
+			return value
+		}
+	}
 	return r
 }
 

@@ -33,8 +33,12 @@ func (k *kustomizeFiles) checkKustomization(name string, text []byte) ([]byte, e
 	if faults := z.EnforceFields(); faults != nil {
 		return refuse(strings.Join(faults, "; "))
 	}
-	charts := k.helmEntries(name, text, &z)
-	changed, err := k.replaceURLs(name, text, &z, chartRefs(charts))
+	committed := text // which has the lines for errors
+	if k.fluxTop != nil && name == k.fluxTop.name {
+		committed = k.fluxTop.committed
+	}
+	charts := k.helmEntries(name, committed, &z)
+	changed, err := k.replaceURLs(name, committed, &z, chartRefs(charts))
 	if err != nil {
 		return nil, err
 	}

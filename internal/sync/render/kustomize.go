@@ -30,21 +30,32 @@ type built struct{ file, json string }
 const originKey = "config.kubernetes.io/origin"
 
 func (b *build) kustomize() error {
+	objects, err := b.kustomizeObjects()
+	b.keep(objects)
+	return err
+}
+
+func (b *build) kustomizeObjects() ([]built, error) {
 	objects, err := b.runKustomize(true)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// A replacement or a patch may have copied the annotation that syncd asked for. Only a build without it is exact.
 	if slices.ContainsFunc(objects, func(o built) bool { return strings.Contains(o.json, originKey) }) {
 		exact, err := b.runKustomize(false)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for i := 0; len(exact) == len(objects) && i < len(exact); i++ {
 			exact[i].file = objects[i].file
 		}
 		objects = exact
 	}
+	return objects, nil
+}
+
+// keep makes some objects the build's files.
+func (b *build) keep(objects []built) {
 	outputs := map[string][]string{}
 	for _, o := range objects {
 		outputs[o.file] = append(outputs[o.file], o.json)
@@ -52,7 +63,6 @@ func (b *build) kustomize() error {
 	for file, texts := range outputs {
 		b.files[file] = strings.Join(texts, "\n")
 	}
-	return nil
 }
 
 func (b *build) runKustomize(addOrigins bool) (objects []built, err error) {
@@ -178,6 +188,9 @@ func (k *kustomizeFiles) ReadFile(given string) ([]byte, error) {
 	}
 	if content, isMade := k.made[name]; isMade {
 		return content, nil
+	}
+	if k.fluxTop != nil && name == k.fluxTop.name {
+		return k.checkKustomization(name, k.fluxTop.text)
 	}
 	isKustomization := manifest.IsKustomization(name)
 	if !isKustomization && !k.manifests[name] {

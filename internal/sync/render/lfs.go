@@ -30,7 +30,7 @@ func (b *build) withoutPointer(name string, committed []byte) ([]byte, error) {
 	if !source.IsLFSPointer(committed) {
 		return committed, nil
 	}
-	reply := ask[lfsReply](b.daemon, lfsRequest{name})
+	reply := ask[lfsReply](b.daemon, lfsRequest{b.daemon.realPath(name)})
 	if reply.Refusal != nil {
 		return nil, b.stop(reply.Refusal)
 	}

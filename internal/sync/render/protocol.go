@@ -115,7 +115,12 @@ type decryptReply struct {
 func (q decryptRequest) answer(s *session) (any, error) {
 	var reply decryptReply
 	var err error
-	s.conn.Untimed(func() { reply.Plain, err = s.open.Open(s.ctx, q.Name, q.Encrypted) })
+	open := s.open
+	if _, hasKeys := open.(sops.Program); hasKeys && s.recipe != nil && s.recipe.Kustomization != nil {
+		given := s.recipe.Kustomization.Decryption
+		open = sops.Program{AgeKeys: given.AgeKeys, SkipMAC: given.SkipMAC, Note: given.Note}
+	}
+	s.conn.Untimed(func() { reply.Plain, err = open.Open(s.ctx, q.Name, q.Encrypted) })
 	if reply.Opaque = errors.Is(err, sops.ErrOpaque); reply.Opaque || errors.As(err, &reply.Locked) {
 		s.provisional, err = s.provisional || reply.Locked != nil, nil
 	}

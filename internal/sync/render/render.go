@@ -117,7 +117,7 @@ type session struct {
 func (s *session) talk(conn *worker.Conn) error {
 	s.conn = conn
 	_, concealed := s.open.(*sops.Concealer)
-	if err := conn.Send(task{Tool: s.tool, Path: s.settings.Path, Recipe: s.recipe, Helm: s.settings.Helm, Jsonnet: s.settings.Jsonnet, HasTarget: s.target != nil, Concealed: concealed}); err != nil {
+	if err := conn.Send(task{Tool: s.tool, Path: s.settings.Path, Recipe: withoutKeys(s.recipe), Helm: s.settings.Helm, Jsonnet: s.settings.Jsonnet, HasTarget: s.target != nil, Concealed: concealed}); err != nil {
 		return err
 	}
 	for s.result == nil {

@@ -33,8 +33,8 @@ func serve(conn *worker.Conn) (reusable bool) {
 		generated: map[string]json.RawMessage{}, chosen: map[string]json.RawMessage{},
 	}
 	b := newBuild(t, d, d.decrypt)
-	r := result{Rendering: source.Rendering{Tool: t.Tool}}
 	err := b.run()
+	r := result{Rendering: source.Rendering{Tool: b.Tool}}
 	d.settled = true
 	if err != nil {
 		if !errors.As(err, &r.Refusal) {
@@ -46,6 +46,7 @@ func serve(conn *worker.Conn) (reusable bool) {
 	} else {
 		b.traceDecrypted()
 		b.traceEmptied()
+		b.hideInWarnings()
 		r = result{Rendering: b.Rendering, Files: b.files, Generated: b.generated}
 	}
 	d.send(r)
@@ -63,7 +64,8 @@ type daemon struct {
 	settled     bool
 	blockEnding blockEnding // likewise found by the first build
 	target      targetAnswers
-	panicked    bool // a library's global state may be broken
+	artifact    artifact // if set, a build sees it in place of the source
+	panicked    bool     // a library's global state may be broken
 }
 
 func (d *daemon) send(q request) { exitOn(d.conn.Send(&q)) }
@@ -84,8 +86,24 @@ func exitOn(err error) {
 
 // prefetch gets many answers in one round trip. Each becomes an input of the rendering, so ask only what it is about to need.
 func (d *daemon) prefetch(queries ...fileQuery) {
+	var needed []fileQuery
+	for _, q := range queries {
+		if d.inArtifact(q.Path) {
+			needed = append(needed, d.artifact.needs(artifactPath(q.Path), q.Verb == readFile)...)
+		} else {
+			needed = append(needed, q)
+		}
+	}
+	d.prefetchReal(needed)
+}
+
+// prefetchReal and queryReal go past the artifact.
+func (d *daemon) prefetchReal(queries []fileQuery) {
 	queries = slices.DeleteFunc(queries, func(q fileQuery) bool {
 		_, known := d.files[q]
+		if !known {
+			d.files[q] = fileReply{} // so that a repeat of it is dropped
+		}
 		return known
 	})
 	for len(queries) > 0 {
@@ -96,7 +114,15 @@ func (d *daemon) prefetch(queries ...fileQuery) {
 }
 
 func (d *daemon) query(verb fileVerb, path string) (fileReply, error) {
-	d.prefetch(fileQuery{verb, path})
+	if d.inArtifact(path) {
+		d.prefetch(fileQuery{verb, path})
+		return d.queryArtifact(verb, path)
+	}
+	return d.queryReal(verb, path)
+}
+
+func (d *daemon) queryReal(verb fileVerb, path string) (fileReply, error) {
+	d.prefetchReal([]fileQuery{{verb, path}})
 	switch reply := d.files[fileQuery{verb, path}]; {
 	case reply.Missing:
 		return reply, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
@@ -131,7 +157,7 @@ func (d *daemon) List(path string) ([]string, error) {
 
 // decrypt returns what a sops.Opener would.
 func (d *daemon) decrypt(name string, encrypted []byte) ([]byte, error) {
-	switch reply := ask[decryptReply](d, decryptRequest{name, encrypted}); {
+	switch reply := ask[decryptReply](d, decryptRequest{d.realPath(name), encrypted}); {
 	case reply.Opaque:
 		return nil, sops.ErrOpaque
 	case reply.Locked != nil:

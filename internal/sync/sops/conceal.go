@@ -15,6 +15,8 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"syncd/internal/app"
 )
 
 // ErrOpaque is a Concealer's answer for a manifest of which even the kind is encrypted.
@@ -49,13 +51,13 @@ func (c *Concealer) Opened() map[string][sha256.Size]byte {
 func NewConcealer() *Concealer { return &Concealer{opened: map[string][sha256.Size]byte{}} }
 
 // Placeholder matches what a Concealer puts for a value. It passes for a name, and for base64.
-var Placeholder = regexp.MustCompile(`encrypted[0-9a-f]{11}`)
+var Placeholder = app.EncryptedValue
 
-// MayBePlaceholder reports whether a value of a manifest may be a Concealer's. That of a number is 1, and that of a boolean is true.
+// MayBePlaceholder reports whether a value of a manifest may be a Concealer's, or stand for an unknown one. That of a number is 1, and that of a boolean is true.
 func MayBePlaceholder(value any) bool {
 	text := fmt.Sprint(value)
 	decoded, _ := base64.StdEncoding.DecodeString(text) // a chart may have encoded it
-	return text == "1" || text == "true" || Placeholder.MatchString(text) || Placeholder.Match(decoded)
+	return text == "1" || text == "true" || app.Placeholder.MatchString(text) || app.Placeholder.Match(decoded)
 }
 
 // Open returns the file without its sops section, and with a placeholder for each encrypted value.

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -21,7 +23,14 @@ type Opener interface {
 }
 
 // Program decrypts with the sops program.
-type Program struct{}
+type Program struct {
+	// AgeKeys, if set, take the place of the age keys that syncd's environment names.
+	AgeKeys string
+	// SkipMAC checks each encrypted value, and not the file as a whole.
+	SkipMAC bool
+	// Note ends the error if no key fits.
+	Note string
+}
 
 // Error is why a file could not be opened. It may pass with no change to the file.
 type Error struct{ Reason string }
@@ -31,7 +40,7 @@ func (e *Error) Error() string { return e.Reason }
 var errNoSection = &Error{"this file holds SOPS ciphertext but not the sops section that decrypts it; restore that, or encrypt the file again"}
 
 // Open runs sops on a file. Neither text touches the disk.
-func (Program) Open(ctx context.Context, name string, content []byte) ([]byte, error) {
+func (p Program) Open(ctx context.Context, name string, content []byte) ([]byte, error) {
 	if !section.Match(content) {
 		return nil, errNoSection
 	}
@@ -42,6 +51,13 @@ func (Program) Open(ctx context.Context, name string, content []byte) ([]byte, e
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	command := exec.CommandContext(limited, "sops", "--config", os.DevNull, "--decrypt", "--input-type", string(layout), "--output-type", string(layout), "/dev/stdin")
+	if p.SkipMAC {
+		command.Args = slices.Insert(command.Args, 1, "--ignore-mac")
+	}
+	if p.AgeKeys != "" {
+		command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SOPS_AGE_") })
+		command.Env = append(command.Env, "SOPS_AGE_KEY="+p.AgeKeys)
+	}
 	command.Stdin, command.WaitDelay = bytes.NewReader(content), time.Second
 	plain, err := command.Output()
 	exit, exited := errors.AsType[*exec.ExitError](err)
@@ -56,16 +72,21 @@ func (Program) Open(ctx context.Context, name string, content []byte) ([]byte, e
 		return nil, &Error{"this file is encrypted with SOPS, and the sops program is not on syncd's PATH; install it"}
 	case limited.Err() != nil:
 		return nil, &Error{fmt.Sprintf("sops did not decrypt this file within %s; check that its key service answers", timeout)}
+	case exited && exit.ExitCode() == noKey && p.Note != "":
+		return nil, &Error{"sops has no key that decrypts this file: " + p.Note}
 	case exited:
 		return nil, &Error{explain(exit.ExitCode())}
 	}
 	return nil, &Error{"sops can't be run: " + err.Error()}
 }
 
+// noKey is the exit status of sops when none of its keys fits.
+const noKey = 128
+
 // explain words sops' exit status. Its own messages are left out, since they can quote a key file or a value.
 func explain(status int) string {
 	switch status {
-	case 128:
+	case noKey:
 		return "sops has no key that decrypts this file; give syncd one, as with SOPS_AGE_KEY_FILE, or add syncd's key to the file with `sops updatekeys`"
 	case 24, 25, 51, 52:
 		return "this file was changed after SOPS encrypted it, so it fails its check; restore it, and edit it with `sops edit`"

@@ -49,14 +49,30 @@ const (
 	Jsonnet   Tool = "Jsonnet"
 )
 
+// Hooks says which annotations make an object a hook.
+type Hooks int
+
+// The ways to read them.
+const (
+	AnyHooks  Hooks = iota
+	ArgoHooks       // both kinds, with Helm's run as Argo CD runs them
+	HelmHooks       // only Helm's, as under a Flux HelmRelease
+	NoHooks         // as under a Flux Kustomization
+)
+
 // Rendering says how a snapshot's files were made.
 type Rendering struct {
 	Tool      Tool
 	Namespace string            // of the objects that name none; empty is the default
 	Warnings  map[string]string // by path
+	Hooks     Hooks
+	// Verbatim has the paths whose text is the committed file's, so that its lines are places.
+	Verbatim map[string]bool
+	// Ciphertext says that it left an encrypted file as it is, so that an object may have a sops section.
+	Ciphertext bool
 	// Opaque has the paths that a plan, which has no key, could not read. Each has a warning, which marks its hash.
 	Opaque map[string]bool
-	// Concealed says that it read an encrypted file in a plan, so any of its values may come from a placeholder.
+	// Concealed says that a plan gave it encrypted or unknown values, so any of its values may come from a placeholder.
 	Concealed bool
 	// Decrypted has the paths in which values that SOPS decrypted have landed.
 	Decrypted map[string]Landings
@@ -134,6 +150,9 @@ func Memory(revision Revision, rendering *Rendering, files map[string]string) *S
 	for path, content := range files {
 		if rendering != nil { // these change what the same text declares
 			content = fmt.Sprintf("%q %q %q\n%s", rendering.Tool, rendering.Namespace, rendering.Warnings[path], content)
+			if rendering.Hooks != AnyHooks {
+				content += fmt.Sprintf("\x00%d", rendering.Hooks)
+			}
 			if landed := rendering.Decrypted[path]; len(landed) > 0 {
 				content += fmt.Sprintf("\x00%q", landed)
 			}
