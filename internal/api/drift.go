@@ -34,13 +34,15 @@ type Drift struct {
 	Reason string            `json:"reason"`
 	Since  time.Time         `json:"since"`
 	// Expires is when it heals, or nil if it won't by itself. Stuck says why, if it was tried.
-	Expires    *time.Time `json:"expires"`
-	Stuck      string     `json:"stuck,omitempty"`
-	Override   string     `json:"override,omitempty"`
-	SourceName string     `json:"sourceName"`
-	App        string     `json:"app,omitempty"` // empty for a source that is one app
-	File       string     `json:"file"`
-	Line       int        `json:"line"`
+	Expires *time.Time `json:"expires"`
+	Stuck   string     `json:"stuck,omitempty"`
+	// Unhealed says why its app's pointer leaves it as it is.
+	Unhealed   string `json:"unhealed,omitempty"`
+	Override   string `json:"override,omitempty"`
+	SourceName string `json:"sourceName"`
+	App        string `json:"app,omitempty"` // empty for a source that is one app
+	File       string `json:"file"`
+	Line       int    `json:"line"`
 
 	// Path is Field taken apart, and Added what a missing object gets back besides its manifest.
 	Path  fields.Path           `json:"-"`

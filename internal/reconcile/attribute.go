@@ -101,6 +101,9 @@ func (t *tracker) attributeByManager(d deviation) (actor string, isDrift bool) {
 
 // filledIn reports whether a field manager has only supplied what the manifest leaves to others.
 func (t *tracker) filledIn(d deviation, manager string) bool {
+	if t.ReadOnly && slices.Contains(deliveryTools, manager) && ownershipMarks.MatchString(d.Path.String()) {
+		return true // the tool in charge sets it, whatever the manifest says
+	}
 	if d.declared { // as an empty placeholder, such as volumeName: ""
 		list, isList := d.Before.([]any)
 		return (d.Before == "" || isList && len(list) == 0) && t.managers.isController(manager)

@@ -35,7 +35,12 @@ func Restore(view View, key object.Key, owned []state.OverrideField) ([]Change, 
 	case takesBack:
 		result, invalid, immutable = admit(view.Store.Release(), source.schema.Merge(desire(annotatedManifest(live)).declared, source.declared, Editable(live)), live.Decode())
 	default:
-		result, invalid, immutable = admit(view.Store.Release(), undo(fields.SchemaOf(live.GroupVersionKind()), source, Editable(live), owned), live.Decode())
+		schema := fields.SchemaOf(live.GroupVersionKind())
+		restored := undo(schema, source, Editable(live), owned)
+		if source != nil && len(view.Ledger(key).Overrides) == 0 { // an override is undone even in an ignored field
+			restored = ignoreRulesFor(view.RulesOf(record.App).Ignore, key, source.declared).keepLive(schema, restored, live)
+		}
+		result, invalid, immutable = admit(view.Store.Release(), restored, live.Decode())
 	}
 	immutable, _ = view.Store.Release().Enforced(key, immutable)
 	if problems := slices.Concat(invalid, immutable); len(problems) > 0 {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"syncd/internal/app"
@@ -106,7 +107,11 @@ func landIn(txn *state.WriteTxn, c Change) {
 func (b bench) edit(text string) (drifted string) {
 	m := b.manifest(text)
 	before := b.mirror.Read().Get(m.Key)
-	b.write(func(txn *state.WriteTxn) { txn.PutAsIs(m.Object.Decode()) })
+	var written metav1.PartialObjectMetadata // a manifest has no managed fields
+	_ = yaml.Unmarshal([]byte(text), &written)
+	live := m.Object.Decode()
+	live.SetManagedFields(written.ManagedFields)
+	b.write(func(txn *state.WriteTxn) { txn.PutAsIs(live) })
 	for _, d := range Track(b.view(), m.Key, before, Cause{}).Drift {
 		drifted += d.Path.String() + " "
 	}

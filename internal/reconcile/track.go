@@ -110,9 +110,6 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	} else if _, expired := ExpiredJob(view.Store, key); record != nil && !expired {
 		t.source = new(desire(record.Manifest))
 		t.deviations = t.source.deviations(key, t.live)
-		if record.Handling == state.Merged {
-			t.deviations = slices.DeleteFunc(t.deviations, func(d deviation) bool { return !d.declared })
-		}
 		for _, d := range t.deviations {
 			t.deviating.Add(d.Path)
 		}
@@ -135,12 +132,34 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 			owned[i].Add(field.Path)
 		}
 	}
+	if t.source != nil {
+		t.dropIgnored(view, record, owned)
+	}
 	for _, d := range t.deviations {
 		if drift, ok := t.attribute(d, old, next.Overrides, owned); ok {
 			next.Drift = append(next.Drift, drift)
 		}
 	}
 	return next
+}
+
+// dropIgnored takes out the deviations that the app's pointer or the manifest gives away. Those that an override owns are still listed.
+func (t *tracker) dropIgnored(view View, record *state.Record, owned []fields.PathSet) {
+	if len(t.deviations) == 0 {
+		return
+	}
+	overridden := func(d deviation) bool {
+		return slices.ContainsFunc(owned, func(set fields.PathSet) bool { return set.Overlaps(d.Path) })
+	}
+	stored, _ := state.IgnoreRules.Get(view.Store, string(record.App))
+	rules := ignoreRulesFor(stored, t.key, t.source.declared)
+	if rules != nil {
+		rest := slices.DeleteFunc(rules.deviations(t.source, t.key, t.live, t.managers), overridden)
+		t.deviations = append(slices.DeleteFunc(t.deviations, func(d deviation) bool { return !overridden(d) }), rest...)
+	}
+	if record.Handling == state.Merged {
+		t.deviations = slices.DeleteFunc(t.deviations, func(d deviation) bool { return !d.declared && !overridden(d) })
+	}
 }
 
 func (t *tracker) touches(path fields.Path) bool {

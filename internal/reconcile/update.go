@@ -25,9 +25,12 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 		delete(tree, "rules") // they were gathered under the rule that now goes
 	}
 	var merged object.Tree
-	if change.Previous == nil || change.Previous.Observed || change.Before.Version != m.Object.Version {
+	switch {
+	case change.Previous == nil || change.Previous.Observed:
+		merged = p.takeOver(m, last, next, change.Before, inVersionOf(m, change.Before, tree))
+	case change.Before.Version != m.Object.Version:
 		merged = next.schema.Merge(last.declared, next.declared, inVersionOf(m, change.Before, tree))
-	} else {
+	default:
 		merged = next.schema.MergeChanges(last.declared, next.declared, tree)
 	}
 	if p.pointer == app.Application && (objectMarks{m.Object.Decode()}).hasSyncOption("Replace=true") {
@@ -35,6 +38,9 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 		merged = undo(next.schema, &next, merged, ToSource(drift))
 	}
 	merged = p.keepIgnored(m.Key, next.schema, Editable(change.Before), merged)
+	if change.Before.Version == m.Object.Version {
+		merged = ignoreRulesFor(p.Rules.Ignore, m.Key, next.declared).keepLive(next.schema, merged, change.Before)
+	}
 	result, invalid, immutable, warnings := p.admitUpdate(m, merged, change.Before, live)
 	if ledger := p.Ledger(m.Key); len(invalid) > 0 && !ledger.Empty() {
 		for _, concession := range ledger.concessions() { // what was done by hand never blocks a source
@@ -68,7 +74,7 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 	}
 
 	replicas := fields.Members("spec", "replicas")
-	if !p.Ignores(m.Key, replicas) && next.schema.Get(last.declared, replicas) != nil && next.schema.Get(next.declared, replicas) == nil && next.schema.Get(next.defaulted, replicas) != nil {
+	if next.schema.Get(merged, replicas) == nil && next.schema.Get(last.declared, replicas) != nil && next.schema.Get(next.declared, replicas) == nil && next.schema.Get(next.defaulted, replicas) != nil {
 		p.plan.Warnings = append(p.plan.Warnings, about(m, object.Problem{
 			Field: replicas.String(), Message: "left the manifest, so it returns to its default of 1",
 		}))

@@ -53,8 +53,12 @@ func buildDriftReport(engine *sync.Engine, view reconcile.View) *DriftReport {
 	for id, rows := range state.Drifts.All(view.Store, "") {
 		key, _ := object.ParseID(id)
 		record := view.Record(key)
+		if record == nil {
+			continue
+		}
+		unhealed := whyUnhealed(view.Store.App(record.App).Pointer)
 		for _, row := range rows {
-			if record == nil || deadlines[row.Override] == nil && policy.Ignores(key, row.Path) {
+			if deadlines[row.Override] == nil && policy.Ignores(key, row.Path) {
 				continue
 			}
 			d := api.Drift{
@@ -71,6 +75,8 @@ func buildDriftReport(engine *sync.Engine, view reconcile.View) *DriftReport {
 			}
 			if deadline := deadlines[row.Override]; deadline != nil {
 				d.Override, d.Expires = row.Override, deadline
+			} else if unhealed != "" {
+				d.Unhealed = unhealed
 			} else if ever && row.Change != state.Added && (row.Stuck == "" || retries) && engine.PauseOf(view.Store, record.App) == nil && !policy.Observe {
 				d.Expires = &heals
 			}
@@ -80,6 +86,23 @@ func buildDriftReport(engine *sync.Engine, view reconcile.View) *DriftReport {
 		}
 	}
 	return r
+}
+
+// whyUnhealed says why a pointer, which may be nil, keeps its app's drift from healing. It is empty if it doesn't.
+func whyUnhealed(pointer *state.Pointer) string {
+	switch {
+	case pointer == nil:
+		return ""
+	case pointer.Rules.Skipped != "":
+		return "its " + pointer.Key.Kind + " is skipped"
+	case pointer.Rules.Suspended:
+		return "its " + pointer.Key.Kind + " is suspended"
+	case !pointer.Rules.NoHeal:
+		return ""
+	case pointer.Key.Is(app.HelmRelease):
+		return "its HelmRelease doesn't have driftDetection enabled"
+	}
+	return "its " + pointer.Key.Kind + " doesn't have selfHeal"
 }
 
 // locatedDrift is how many items of a report get the line of their field rather than of their object.

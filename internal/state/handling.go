@@ -20,5 +20,9 @@ const (
 // IsTracked reports whether the record's object has drift and health.
 func (r *Record) IsTracked() bool { return r.Handling != Unsent && r.Handling != LeftAlone }
 
-// HealthRules is keyed by an app's ID. It has the checks and expressions of the app's last step, for the few apps that have any.
-var HealthRules = Table[app.Readiness]{name: "health-rules"}
+// These are keyed by an app's ID, and have a row only for an app with such rules. They are
+// what its stored health and drift were worked out by, as its pointer had them at its last step.
+var (
+	HealthRules = Table[app.Readiness]{name: "health-rules"}
+	IgnoreRules = Table[[]app.IgnoreRule]{name: "ignore-rules"}
+)

@@ -69,14 +69,11 @@ func (p *controlPlane) builtinManagers(t *testing.T) {
 
 func (p *controlPlane) leftoversOfATakeover(t *testing.T) {
 	for manager, command := range map[string][]string{
-		"kubectl-create": {"create"}, "kubectl": {"apply", "--server-side"}, "helm": {"create", "--field-manager", "helm"}, "unknown": {"create"},
+		"kubectl-create": {"create"}, "kubectl": {"apply", "--server-side"}, "unknown": {"create"},
 	} {
 		t.Run(manager, func(t *testing.T) {
 			w := newWorld(t)
 			before := deployment("replicas: 0", "image: a, securityContext: {privileged: true}")
-			if manager == "helm" {
-				before = strings.Replace(before, "{name: web}", "{name: web, annotations: {meta.helm.sh/release-name: web}}", 1)
-			}
 			p.kubectl(t, before, append(command, "-f", "-")...)
 			if manager == "unknown" {
 				p.kubectl(t, "", "patch", "deploy/web", "--type", "merge", "-p", `{"metadata":{"managedFields":[{}]}}`)

@@ -22,7 +22,8 @@ func (e *Engine) finishDeferred(ctx context.Context) (err error) {
 	view := e.View()
 	for id, deferred := range state.DeferredPrunes.All(view.Store, "") {
 		key, _ := object.ParseID(id)
-		waits := !view.Sources[deferred.App.Source()] || e.PauseOf(view.Store, deferred.App) != nil || time.Now().Before(deferred.RetryAt)
+		waits := !view.Sources[deferred.App.Source()] || e.PauseOf(view.Store, deferred.App) != nil || time.Now().Before(deferred.RetryAt) ||
+			view.RulesOf(deferred.App).Suspended
 		if !waits && e.WatchError(key.GroupKind()) == nil && reconcile.PlanDeferred(view, key, deferred).Action != state.Deferred {
 			err = errors.Join(err, e.pruneDeferred(ctx, key, deferred))
 		}

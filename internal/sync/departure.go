@@ -80,21 +80,6 @@ func (t *Txn) updateHealth(record *state.Record, key object.Key) {
 	}
 }
 
-// keepHealthRules stores the health checks and expressions of an app's pointer, and judges its objects again if they are new.
-func (t *Txn) keepHealthRules(id app.ID) {
-	rules := t.View.RulesOf(id).Readiness
-	rules.All = false
-	was, _ := state.HealthRules.Get(t.View.Store, string(id))
-	state.HealthRules.PutIf(t.WriteTxn, len(rules.Objects)+len(rules.Expressions) > 0, string(id), rules)
-	if slices.Equal(was.Expressions, rules.Expressions) {
-		return
-	}
-	for _, key := range t.KeysOf(id) {
-		record, _ := state.Records.Get(t.View.Store, key.ID())
-		t.updateHealth(&record, key)
-	}
-}
-
 // AsReported returns applied changes as they are told of: an object that a finalizer holds is not yet deleted.
 func (t *Txn) AsReported(changes []reconcile.Change) []reconcile.Change {
 	if state.Deletions.Len(t.View.Store) == 0 {

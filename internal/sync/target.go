@@ -45,6 +45,8 @@ type Remote interface {
 	Version(context.Context) (string, error)
 	// Discover returns its whole version, and its APIs as a chart names them. It takes those that it last returned.
 	Discover(ctx context.Context, before []string) (version string, apis []string, err error)
+	// MayRead reports whether a service account may get an object or, if the key has no name, list its kind.
+	MayRead(ctx context.Context, account, key object.Key, version string) (bool, error)
 	// Logs writes the last lines that a container of a Pod has printed.
 	Logs(ctx context.Context, pod object.Key, container string, lines int64, out io.Writer) error
 	Close()

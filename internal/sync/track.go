@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
@@ -60,6 +63,23 @@ func (t *Txn) keepRecord(change reconcile.Change) {
 				t.UpdateApp(record.App, func(user *state.App) { user.Reload = true })
 			}
 		}
+	}
+}
+
+// keepTrackingRules stores what an app's pointer says of drift and health, and works both out again if that is new.
+func (t *Txn) keepTrackingRules(id app.ID) {
+	rules := t.View.RulesOf(id)
+	rules.Readiness.All = false
+	health, _ := state.HealthRules.Get(t.View.Store, string(id))
+	ignore, _ := state.IgnoreRules.Get(t.View.Store, string(id))
+	state.HealthRules.PutIf(t.WriteTxn, len(rules.Readiness.Objects)+len(rules.Readiness.Expressions) > 0, string(id), rules.Readiness)
+	state.IgnoreRules.PutIf(t.WriteTxn, len(rules.Ignore) > 0, string(id), rules.Ignore)
+	if slices.Equal(health.Expressions, rules.Readiness.Expressions) && reflect.DeepEqual(ignore, rules.Ignore) {
+		return
+	}
+	cause := reconcile.Cause{Origin: reconcile.Relisted, Time: t.Now, ReadOnly: t.config.Target.Observe}
+	for _, key := range t.KeysOf(id) {
+		t.trackOne(key, t.Get(key), cause)
 	}
 }
 

@@ -100,7 +100,11 @@ func (e *Engine) Apply(ctx context.Context, write Write) error {
 	err := e.target.Apply(ctx, reconcile.Write{
 		DryRun: write.DryRun, Vetoable: write.Vetoable, Progress: write.Progress,
 		Plan: func(snapshot *state.ReadTxn) (_ reconcile.Step, err error) {
-			step, err = write.Plan(e.view(snapshot))
+			view := e.view(snapshot)
+			step, err = write.Plan(view)
+			if err == nil {
+				err = e.setAccounts(view, step)
+			}
 			return reconcile.Step{Changes: step.Changes, Later: step.Later}, err
 		},
 		Intend: func(w *state.WriteTxn) {
@@ -120,7 +124,7 @@ func (e *Engine) Apply(ctx context.Context, write Write) error {
 				err = write.Record(txn, result)
 			}
 			if step.App != "" {
-				txn.keepHealthRules(step.App)
+				txn.keepTrackingRules(step.App)
 			}
 			if err == nil && !write.DryRun {
 				committed = txn

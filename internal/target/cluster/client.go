@@ -31,7 +31,9 @@ type client struct {
 	*dynamic.DynamicClient
 	rest      rest.Interface
 	settings  *rest.Config
-	resources sync.Map // metav1.APIResource by schema.GroupVersionKind
+	resources *sync.Map // metav1.APIResource by schema.GroupVersionKind
+	accounts  sync.Map  // *client by the key of its service account
+	reviews   sync.Map  // review by reading
 	version   atomic.Pointer[string]
 }
 
@@ -55,7 +57,7 @@ func (t *Target) connect(ctx context.Context) (*client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	c = &client{DynamicClient: dynamic.New(raw), rest: raw, settings: settings}
+	c = &client{DynamicClient: dynamic.New(raw), rest: raw, settings: settings, resources: &sync.Map{}}
 
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()

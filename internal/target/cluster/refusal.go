@@ -37,5 +37,8 @@ func refusal(r *result) *object.Refusal {
 	} else if meta.IsNoMatchError(r.err) {
 		message = "the cluster doesn't serve this kind in this version; add its CRD to a source, or install it"
 	}
+	if r.As.Name != "" && apierrors.IsForbidden(r.err) {
+		message += "; syncd writes it as " + r.As.String()
+	}
 	return &object.Refusal{Key: r.Key, Message: message}
 }

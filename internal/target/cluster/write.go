@@ -62,6 +62,10 @@ func (w writer) write(ctx context.Context) (_ object.Typed, err error) {
 	if subject == nil {
 		subject = &w.Before.Object
 	}
+	w.client, err = w.client.as(w.As)
+	if err != nil {
+		return nil, err
+	}
 	if w.resource, err = w.client.resource(ctx, subject.GroupVersionKind(), w.Key.Namespace); err != nil {
 		return nil, err
 	}
