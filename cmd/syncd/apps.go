@@ -20,17 +20,20 @@ func (r *remote) appsCommand() *cobra.Command {
 		Use: "apps [TEXT]", Short: "List the apps, or those with TEXT in their name", Args: takes(0, 1), ValidArgsFunction: r.firstArgument(r.appNames),
 		Example: `  syncd apps
   syncd apps teams/pay/
+  syncd apps --parent kustomization/flux-system/apps
   syncd apps --attention    those that are not synced or not healthy`,
 	}
 	r.sourceFlag(command)
 	// Not --state, which is the state folder in every command.
 	command.Flags().StringVar(&filter.State, "only", "", "only the apps in `STATE`, such as refused")
 	command.Flags().BoolVar(&filter.Attention, "attention", false, "only the apps that are not synced or not healthy")
+	command.Flags().StringVar(&filter.Parent, "parent", "", "only the apps whose pointers the app `NAME` declares")
 	var states []string
 	for _, state := range api.States {
 		states = append(states, string(state))
 	}
 	completeFlag(command, "only", cobra.FixedCompletions(states, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(command, "parent", r.completion(r.appNames))
 	return r.command(command, func(ctx context.Context, args []string) error {
 		if filter.Source = r.source; len(args) == 1 {
 			filter.Search = args[0]

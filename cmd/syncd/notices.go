@@ -21,6 +21,9 @@ func printNotices(out io.Writer, source api.SourceStatus) {
 		own.Errors = source.Errors
 	}
 	printStanding(out, own, "--source "+source.Name, math.MaxInt)
+	if source.NotFollowed > 0 {
+		printDetail(out, "note", reconcile.Count(source.NotFollowed, "pointer")+" of Flux or Argo CD not followed; set follow = true to have syncd apply what they name")
+	}
 	printSome(out, "warning", source.Warnings, limit, func(n api.Notice) string {
 		if n.File == "" && n.App != "" {
 			return "app " + n.App + ": " + n.String()
@@ -44,6 +47,8 @@ func printAttention(out io.Writer, source api.SourceStatus, gap string) {
 		switch app.State {
 		case api.Synced:
 			heading = "synced, but not healthy"
+		case api.Incomplete:
+			heading = "incomplete, since syncd doesn't act on all that it declares"
 		case api.Drifted:
 			heading = "drifted in " + reconcile.Count(app.Drift, "field")
 		}
@@ -54,8 +59,11 @@ func printAttention(out io.Writer, source api.SourceStatus, gap string) {
 		fmt.Fprintf(out, "%sand %s; see 'syncd apps --attention', and 'syncd status --app NAME'\n", gap, reconcile.Count(more, "more app"))
 	}
 	if held := source.Apps.Held(); held > 1 {
-		fmt.Fprintf(out, "%s%d apps are held, and would delete %s. To confirm them all: syncd sync --source %s --confirm %s\n",
-			gap, held, reconcile.Count(len(source.Prunes), "object"), source.Name, api.Short(source.Revision))
+		deletes := ""
+		if len(source.Prunes) > 0 {
+			deletes = ", and would delete " + reconcile.Count(len(source.Prunes), "object")
+		}
+		fmt.Fprintf(out, "%s%d apps are held%s. To confirm them all: syncd sync --source %s --confirm %s\n", gap, held, deletes, source.Name, api.Short(source.Revision))
 	}
 }
 
@@ -63,9 +71,14 @@ func printAttention(out io.Writer, source api.SourceStatus, gap string) {
 func printStanding(out io.Writer, s api.Standing, flags string, limit int) {
 	itself := func(name string) string { return name }
 	printSome(out, "error", s.Errors, limit, api.Notice.String)
-	if s.WaitingFor != "" && s.State != api.Failed { // the error of a failed app says what it waited for
+	switch {
+	case s.WaitingFor == "", s.State == api.Failed: // the error of a failed app says what it waited for
+	case s.State.IsLeftOut():
+		printDetail(out, string(s.State), s.WaitingFor)
+	default:
 		printDetail(out, "waiting", s.WaitingFor)
 	}
+	printSome(out, "left out", s.NotActedOn, limit, api.Notice.String)
 	printSome(out, "landed", s.Landed, limit, itself)
 	printUnhealthy(out, api.SourceStatus{Standing: s})
 	printSome(out, "to delete", s.Prunes, limit, itself)

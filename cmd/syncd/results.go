@@ -17,12 +17,17 @@ const (
 	linesShown = 10 // of each list of one app
 )
 
-// notApplied reports whether a sync left an app short of its newest revision.
-func notApplied(result api.Result) bool { return !result.Requested().State.IsApplied() }
+// notApplied reports whether a sync left an app short of its newest revision. An app that
+// is suspended or skipped is as its source asks, so it counts only if the sync was about no other.
+func notApplied(result api.Result) bool {
+	source := result.Requested()
+	return !source.State.IsApplied() && (!source.State.IsLeftOut() || source.Apps.Applied() == 0)
+}
 
 // needsSomeone is notApplied, but for an app that only waits.
 func needsSomeone(result api.Result) bool {
-	return result.Requested().Has(api.Partial, api.Failed, api.Refused, api.Held, api.Unreachable, api.Paused, api.Pinned)
+	source := result.Requested()
+	return source.State.IsLeftOut() && notApplied(result) || source.Has(api.Partial, api.Failed, api.Refused, api.Held, api.Unreachable, api.Paused, api.Pinned)
 }
 
 // printResults says what a sync did.
@@ -47,6 +52,8 @@ func printResults(out io.Writer, results []api.Result) {
 func summary(source api.SourceStatus, changes []api.Outcome) string {
 	own, changed := source.Itself(), api.Summarize(changes)
 	switch {
+	case source.IsApp && len(own.Errors) > 0 && own.State != api.Unreachable:
+		return fmt.Sprintf("%s in its own folder, with %s (%s): %s", stateAndRevision(own), reconcile.Count(source.Apps.Total(), "app"), source.Apps, changed)
 	case len(source.Apps) > 0 && len(own.Errors) == 0 && (len(source.Errors) == 0 || source.AttentionCount > 0):
 		return fmt.Sprintf("%s at %s with %s (%s) and %s: %s", source.State, api.Short(own.Revision),
 			reconcile.Count(source.Apps.Total(), "app"), source.Apps, reconcile.Count(source.Objects, "object"), changed)

@@ -45,7 +45,7 @@ func (r *remote) selectedStatus(ctx context.Context) (api.Status, error) {
 	apps, err := r.Apps(ctx, client.AppFilter{Source: r.source, Name: r.app})
 	var selected []api.SourceStatus
 	for _, source := range status.Sources {
-		if i := slices.IndexFunc(apps, func(a api.AppStatus) bool { return a.Source == source.Name }); i >= 0 {
+		if i := slices.IndexFunc(apps, func(a api.AppStatus) bool { return a.Source == source.Name && !a.Root }); i >= 0 {
 			selected = append(selected, source.Only(apps[i]))
 		} else if source.Name == r.app {
 			selected = append(selected, source)

@@ -55,7 +55,7 @@ func stoppedApps(sources []api.SourceStatus) error {
 func describeWaits(sources []api.SourceStatus) string {
 	var text strings.Builder
 	for _, source := range sources {
-		if own := source.Itself(); own.WaitingFor != "" {
+		if own := source.Itself(); own.WaitingFor != "" && !own.State.IsLeftOut() {
 			fmt.Fprintf(&text, "%s: %s\n", source.Name, printable(own.WaitingFor))
 		}
 		waiting := slices.DeleteFunc(slices.Clone(source.Attention), func(a api.AppStatus) bool { return a.State != api.Waiting })

@@ -64,6 +64,10 @@ func printVerdict(out io.Writer, status api.Status) {
 		for _, notice := range source.Warnings[:min(source.Cautions, len(source.Warnings), unhealthyShown)] {
 			fmt.Fprintf(&doubts, "\n  %s", printable(notice.String()))
 		}
+		left := leftOut(source)
+		if left != "" {
+			fmt.Fprintf(&doubts, "\n%s: passed over: %s", source.Name, left)
+		}
 	}
 	if doubts.Len() == 0 {
 		fmt.Fprintln(out, "Every object is healthy.")
@@ -72,12 +76,29 @@ func printVerdict(out io.Writer, status api.Status) {
 	}
 }
 
+// leftOut says what of a source syncd has not applied although it waits for nothing, and is empty if there is none.
+func leftOut(source api.SourceStatus) string {
+	var parts []string
+	for _, state := range []api.State{api.Suspended, api.Skipped} {
+		if source.Has(state) {
+			parts = append(parts, reconcile.Count(max(1, source.Apps[state]), string(state)+" app"))
+		}
+	}
+	if len(source.NotActedOn) > 0 {
+		parts = append(parts, "what syncd doesn't act on")
+	}
+	if source.NotFollowed > 0 {
+		parts = append(parts, reconcile.Count(source.NotFollowed, "pointer")+" that syncd doesn't follow")
+	}
+	return strings.Join(parts, ", ")
+}
+
 // outstanding describes what is still waited for, and is empty if nothing is.
 func outstanding(sources []api.SourceStatus) string {
 	var text strings.Builder
 	for _, source := range sources {
 		switch {
-		case source.State != api.Synced && source.State != api.Drifted && source.State != api.Deleting: // its objects' health says nothing of its newest revision
+		case !source.State.IsApplied() && !source.State.IsLeftOut(): // its objects' health says nothing of its newest revision
 			fmt.Fprintf(&text, "%s: %s\n", source.Name, source.State)
 			for _, notice := range source.Errors {
 				printDetail(&text, "error", notice.String())

@@ -44,6 +44,9 @@ func (s State) IsApplied() bool {
 	return s == Synced || s == Drifted || s == Deleting || s == Incomplete
 }
 
+// IsLeftOut reports whether a pointer keeps syncd from applying the app. Nothing waits for such an app.
+func (s State) IsLeftOut() bool { return s == Suspended || s == Skipped }
+
 // Status is how everything stands.
 type Status struct {
 	Sources   []SourceStatus    `json:"sources"`
@@ -86,10 +89,13 @@ type SourceStatus struct {
 	Activity  string    `json:"activity,omitempty"` // what a long sync is doing
 	// Apps counts its apps by state. It is nil for a source that is one app.
 	Apps StateCounts `json:"apps,omitzero"`
+	// IsApp says that its own folder is one of those apps, as when pointers make the others.
+	IsApp bool `json:"isApp,omitempty"`
 	// Attention has the first of the AttentionCount apps that are not synced or not healthy, the worst first.
 	Attention      []AppStatus `json:"attention,omitempty"`
 	AttentionCount int         `json:"attentionCount,omitempty"`
 	// Own is how a source with apps stands apart from them. It is nil if that is synced and healthy.
+	// With IsApp it is nil once the newest revision has landed in its own folder, which Attention then covers like any app.
 	Own *Standing `json:"own,omitempty"`
 }
 
@@ -120,6 +126,12 @@ type AppStatus struct {
 	Kind   AppKind `json:"kind"`
 	// Pointer is the Kustomization, HelmRelease, Application or ApplicationSet that makes it, if one does.
 	Pointer *Reference `json:"pointer,omitempty"`
+	// DependsOn has the apps that must be ready before a revision starts to land in it.
+	DependsOn []string `json:"dependsOn,omitempty"`
+	// Manual says that its pointer has each revision wait for confirmation.
+	Manual bool `json:"manual,omitempty"`
+	// Root says that it is the source's own folder, and has the source's name.
+	Root bool `json:"root,omitempty"`
 	// Path is its folder, from the root of the repository or directory.
 	Path string `json:"path"`
 	Standing
@@ -140,6 +152,8 @@ func (a AppStatus) Reason() string {
 		return strings.TrimSuffix("rolled back by "+a.Pin.Actor+": "+a.Pin.Reason, ": ")
 	case len(a.Unhealthy) > 0:
 		return a.Unhealthy[0].String()
+	case len(a.NotActedOn) > 0:
+		return a.NotActedOn[0].String()
 	}
 	return ""
 }
@@ -172,7 +186,7 @@ type Standing struct {
 	Drift     int       `json:"drift"` // fields
 	// Inputs are the charts, bases and files that the applied revision fetched.
 	Inputs state.Inputs `json:"inputs,omitempty"`
-	// WaitingFor says why the newest revision's next step can't start yet.
+	// WaitingFor says why the newest revision's next step can't start yet, or why the app is suspended or skipped.
 	WaitingFor string       `json:"waitingFor"`
 	Pause      *state.Pause `json:"pause,omitempty"`
 	Pin        *state.Pin   `json:"pin,omitempty"`
@@ -295,6 +309,9 @@ func (s SourceStatus) Only(app AppStatus) SourceStatus {
 		return s
 	}
 	s.Standing, s.Apps, s.Attention, s.AttentionCount = app.Standing, StateCounts{app.State: 1}, nil, 0
+	if s.IsApp && s.Own != nil && s.Own.State != Unreachable && s.Own.State != Paused { // the others go on without the root
+		s.Own = nil
+	}
 	if s.Own != nil && s.Own.State.Compare(s.State) < 0 { // a source that is refused as a whole has not read the app's newest files
 		s.Standing = *s.Own
 	}

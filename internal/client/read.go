@@ -21,13 +21,13 @@ func (c *Client) Status(ctx context.Context) (api.Status, error) {
 
 // AppFilter selects apps. An empty part matches anything.
 type AppFilter struct {
-	Source, Name, Search, State string
-	Attention                   bool
+	Source, Name, Parent, Search, State string
+	Attention                           bool
 }
 
 // Apps returns all the apps that match.
 func (c *Client) Apps(ctx context.Context, f AppFilter) ([]api.AppStatus, error) {
-	return allPages[api.AppStatus](ctx, c, "/v1/apps", "source", f.Source, "name", f.Name, "q", f.Search, "state", f.State, "attention", strconv.FormatBool(f.Attention))
+	return allPages[api.AppStatus](ctx, c, "/v1/apps", "source", f.Source, "name", f.Name, "parent", f.Parent, "q", f.Search, "state", f.State, "attention", strconv.FormatBool(f.Attention))
 }
 
 // Drift returns the selected drift.

@@ -23,6 +23,7 @@ type AppQuery struct {
 	Source    string
 	Name      string
 	Folder    string // the one that an app's own folder is in
+	Parent    string // the app that declares it
 	Search    string // part of a name
 	State     api.State
 	Attention bool // only those that are not synced or not healthy
@@ -45,7 +46,7 @@ func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
 	var apps []sync.AppState
 	for _, s := range states {
 		for _, a := range appsOf(s) {
-			if query.picks(a.ID, facts.stateOf(a)) && (!query.Attention || facts.needsAttention(a, s)) && compareApps(a.ID, app.ID(from)) >= 0 {
+			if query.picks(a, facts.stateOf(a)) && (!query.Attention || facts.needsAttention(a, s)) && compareApps(a.ID, app.ID(from)) >= 0 {
 				apps = append(apps, a)
 			}
 		}
@@ -63,16 +64,16 @@ func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
 	return list, r.CheckSelection(view, api.Selection{Source: query.Source})
 }
 
-func (q AppQuery) picks(id app.ID, state api.State) bool {
-	name := id.Name()
-	return (q.Source == "" || q.Source == id.Source()) && (q.State == "" || q.State == state) &&
+func (q AppQuery) picks(a sync.AppState, state api.State) bool {
+	name := a.ID.Name()
+	return (q.Source == "" || q.Source == a.ID.Source()) && (q.State == "" || q.State == state) && (q.Parent == "" || q.Parent == a.Parent.Name()) &&
 		(q.Name == "" || path.Clean(q.Name) == name) && (q.Folder == "" || q.Folder == path.Dir(name)) &&
 		strings.Contains(strings.ToLower(name), strings.ToLower(strings.TrimSpace(q.Search)))
 }
 
-// appsOf returns a source's apps. With children, the root counts only while it has objects from before it had any.
+// appsOf returns a source's apps. With globs, the root counts only while it has objects from before it had any.
 func appsOf(s sync.SourceState) []sync.AppState {
-	if hasApps(s) && s.Root.Stored.Objects == 0 {
+	if len(s.Settings.Apps) > 0 && s.Root.Stored.Objects == 0 {
 		return s.Children
 	}
 	return append(slices.Clip(s.Children), s.Root)
@@ -182,14 +183,14 @@ func (r *Reporter) addRuntimeWarnings(f *appFacts) {
 
 func (f *appFacts) stateOf(a sync.AppState) api.State {
 	switch {
-	case a.State != api.Synced:
+	case !a.State.IsApplied():
 		return a.State
 	case f.drift[a.ID] > 0:
 		return api.Drifted
 	case f.deleting[a.ID]:
 		return api.Deleting
 	}
-	return api.Synced
+	return a.State
 }
 
 // inherits reports whether a child's state only follows from its source's pause or outage. That is said once, of the source.
@@ -197,8 +198,9 @@ func inherits(a sync.AppState, s sync.SourceState) bool {
 	return !a.ID.IsRoot() && a.State == s.Root.State && (a.State == api.Unreachable || a.State == api.Paused && a.Stored.Pause == nil)
 }
 
+// needsAttention passes over an app that is skipped: it is another cluster's, and nothing here can change that.
 func (f *appFacts) needsAttention(a sync.AppState, s sync.SourceState) bool {
-	return f.stateOf(a) != api.Synced && !inherits(a, s) || len(f.unhealthy[a.ID]) > 0
+	return f.stateOf(a) != api.Synced && a.State != api.Skipped && !inherits(a, s) || len(f.unhealthy[a.ID]) > 0
 }
 
 func (f *appFacts) warningsOf(a sync.AppState) object.Problems {
@@ -210,10 +212,18 @@ func (f *appFacts) warningsOf(a sync.AppState) object.Problems {
 }
 
 func (f *appFacts) appStatus(a sync.AppState) api.AppStatus {
-	return api.AppStatus{
-		Name: a.ID.Name(), Source: a.ID.Source(), Kind: a.Kind, Path: a.Path, Standing: f.standing(a),
-		PausedWithSource: a.Pause != nil && a.Stored.Pause == nil,
+	rules := a.Stored.Rules()
+	status := api.AppStatus{
+		Name: a.ID.Name(), Source: a.ID.Source(), Parent: a.Parent.Name(), Kind: a.Kind, Path: a.Path, Standing: f.standing(a),
+		PausedWithSource: a.Pause != nil && a.Stored.Pause == nil, Manual: rules.Manual, Root: a.ID.IsRoot(),
 	}
+	if a.Pointer.Name != "" {
+		status.Pointer = new(api.Reference(a.Pointer))
+	}
+	for _, pointer := range rules.DependsOn {
+		status.DependsOn = append(status.DependsOn, app.OfPointer(status.Source, pointer).Name())
+	}
+	return status
 }
 
 func (f *appFacts) standing(a sync.AppState) api.Standing {
@@ -222,7 +232,7 @@ func (f *appFacts) standing(a sync.AppState) api.Standing {
 		State: f.stateOf(a), Revision: a.Revision.ID, Author: a.Revision.Author, Message: a.Revision.Message, AppliedAt: stored.AppliedAt,
 		WaitingFor: a.WaitingFor, Objects: stored.Objects, Drift: f.drift[a.ID], Pause: a.Pause, Pin: stored.Pin, Inputs: stored.Inputs,
 		Unhealthy: health.Describe(f.view.Store, f.unhealthy[a.ID]), UnhealthyCount: len(f.unhealthy[a.ID]),
-		Hooks:  hooksOf(f.view.Store, stored.Run),
+		Hooks: hooksOf(f.view.Store, stored.Run), NotActedOn: api.Notices(a.NotActedOn),
 		Errors: api.Notices(a.Errors), Warnings: api.Notices(f.warningsOf(a)), Skipped: append([]api.SkippedFile{}, f.skipped[a.ID]...),
 	}
 	if rejected := stored.Rejected; rejected != nil && a.State == api.State(rejected.Outcome) {

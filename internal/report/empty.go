@@ -24,7 +24,7 @@ func (r *Reporter) RequireObjects(results []api.Result) {
 
 // NoObjects says that a source's applied revision is empty, and names the files that its status doesn't list as skipped.
 func (r *Reporter) NoObjects(status api.SourceStatus) api.Notice {
-	if status.Apps != nil {
+	if status.HasApps() && !status.IsApp {
 		return api.Notice{File: status.Path, Message: "the source declares no objects; check its path, and that its apps match folders that hold manifests"}
 	}
 	var unlisted []string

@@ -73,7 +73,7 @@ func (r *Reporter) sources(view reconcile.View) (sources []api.SourceStatus) {
 	for _, s := range states {
 		status := api.SourceStatus{
 			Name: s.Settings.Name, URL: source.Redact(s.Settings.URL), Ref: s.Settings.Ref, Path: s.Settings.Path, Git: s.Git, Chart: s.Settings.Chart,
-			CheckedAt: s.CheckedAt, Activity: s.Activity, Standing: facts.standing(s.Root),
+			CheckedAt: s.CheckedAt, Activity: s.Activity, NotFollowed: s.NotFollowed, Standing: facts.standing(s.Root),
 		}
 		if hasApps(s) {
 			facts.addChildren(&status, s)
@@ -88,11 +88,23 @@ func hasApps(s sync.SourceState) bool { return len(s.Settings.Apps)+len(s.Childr
 // addChildren turns the status of a source's root into that of the whole source.
 // It describes only the apps that have something to say, since there may be thousands.
 func (f *appFacts) addChildren(status *api.SourceStatus, s sync.SourceState) {
-	status.Apps = (api.StateCounts{})
-	if status.State != api.Synced || status.UnhealthyCount > 0 {
+	status.Apps, status.IsApp = api.StateCounts{}, len(s.Settings.Apps) == 0
+	unhealthy, attention := slices.Clip(f.unhealthy[s.Root.ID]), []sync.AppState(nil)
+	if status.IsApp {
+		status.Apps[status.State]++
+		for _, notices := range [][]api.Notice{status.Errors, status.Warnings, status.NotActedOn} {
+			for i := range notices {
+				notices[i].App = status.Name
+			}
+		}
+	}
+	switch {
+	case status.State == api.Synced && status.UnhealthyCount == 0:
+	case status.IsApp && status.State.IsApplied():
+		attention = append(attention, s.Root)
+	default:
 		status.Own = new(f.standing(s.Root))
 	}
-	unhealthy, attention := slices.Clip(f.unhealthy[s.Root.ID]), []sync.AppState(nil)
 	for _, child := range s.Children {
 		state := f.stateOf(child)
 		status.Apps[state]++
@@ -132,10 +144,11 @@ func (f *appFacts) addNotices(source *api.Standing, child sync.AppState) {
 		return list
 	}
 	source.Errors, source.Warnings = add(source.Errors, child.Errors), add(source.Warnings, f.warningsOf(child))
+	source.NotActedOn = add(source.NotActedOn, child.NotActedOn)
 	if skipped := f.skipped[child.ID]; len(source.Skipped) < noticesListed {
 		source.Skipped = append(source.Skipped, skipped...)
 	}
-	if child.WaitingFor != "" && source.WaitingFor == "" {
+	if child.WaitingFor != "" && !child.State.IsLeftOut() && source.WaitingFor == "" {
 		source.WaitingFor = child.ID.Label() + ": " + child.WaitingFor
 	}
 	if rejected := child.Stored.Rejected; rejected != nil && child.State == api.State(rejected.Outcome) {

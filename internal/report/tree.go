@@ -17,8 +17,12 @@ const (
 	appsShown    = 24 // of each folder
 )
 
-// Tree is the apps of one source by folder, the worst first.
+// Tree is the apps of one source, the worst first.
 type Tree struct {
+	// Branches has the apps that declare pointers and come from none, and MoreBranches counts those that are not listed.
+	Branches     []*Branch
+	MoreBranches int
+	// Folders has the apps that the source's globs match.
 	Folders []Folder
 	// Rest counts the apps of the MoreFolders that are not listed.
 	MoreFolders int
@@ -52,9 +56,15 @@ func (r *Reporter) Trees() map[string]Tree {
 	for _, s := range states {
 		var apps []BriefApp
 		for _, a := range s.Children {
-			apps = append(apps, facts.brief(a))
+			if a.Parent == "" {
+				apps = append(apps, facts.brief(a))
+			}
 		}
-		trees[s.Settings.Name] = treeOf(apps)
+		tree := treeOf(apps)
+		if len(apps) < len(s.Children) {
+			tree.Branches, tree.MoreBranches = facts.branches(s)
+		}
+		trees[s.Settings.Name] = tree
 	}
 	return trees
 }

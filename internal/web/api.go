@@ -91,7 +91,7 @@ func appQuery(r *http.Request, size int) (report.AppQuery, error) {
 	limit, err := numberParameter(r, "limit", size)
 	attention, badAttention := boolParameter(r, "attention")
 	return report.AppQuery{
-		Source: r.FormValue("source"), Name: r.FormValue("name"), Folder: r.FormValue("folder"), Search: r.FormValue("q"),
+		Source: r.FormValue("source"), Name: r.FormValue("name"), Folder: r.FormValue("folder"), Parent: r.FormValue("parent"), Search: r.FormValue("q"),
 		State: api.State(r.FormValue("state")), Attention: attention, Limit: limit, Continue: r.FormValue("continue"),
 	}, errors.Join(err, badAttention)
 }

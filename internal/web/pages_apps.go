@@ -15,13 +15,15 @@ type card struct {
 	api.Standing
 	Source, App      string // App is empty for a source
 	PausedWithSource bool
-	OnCluster        bool
-	CSRF             string
+	// HasChildren says that it is a source's own folder, whose pointers' apps go on without it.
+	HasChildren bool
+	OnCluster   bool
+	CSRF        string
 }
 
 // SourceCard returns the card of a source, apart from its apps.
 func (p *page) SourceCard(source api.SourceStatus, target config.TargetKind) card {
-	return card{Standing: source.Itself(), Source: source.Name, OnCluster: target == config.Kubernetes, CSRF: p.Visitor.CSRF}
+	return card{Standing: source.Itself(), Source: source.Name, HasChildren: source.IsApp, OnCluster: target == config.Kubernetes, CSRF: p.Visitor.CSRF}
 }
 
 // AppCard returns the card of an app.
@@ -53,6 +55,7 @@ const appRows = 20
 type appPage struct {
 	api.AppStatus
 	Target    config.TargetKind
+	Children  api.AppList
 	Overrides []api.OverrideStatus
 	Drifted   []api.Drift
 	Workloads report.WorkloadList
@@ -76,6 +79,8 @@ func (s *server) app(r *http.Request) (*page, error) {
 	workloads, workloadsErr := s.Reporter.Workloads(query)
 	listing, listingErr := s.Reporter.List(query)
 	history, historyErr := s.Reporter.History(of, 0, glance)
+	children, childrenErr := s.Reporter.Apps(report.AppQuery{Source: app.Source, Parent: app.Name, Limit: appRows})
+	p.Children = children
 	p.Drifted, p.Workloads, p.Listing, p.History = first(drift, appRows), workloads, listing, s.withRollbacks(history)
-	return &page{Template: "app", Title: app.Name, Data: p}, errors.Join(driftErr, workloadsErr, listingErr, historyErr)
+	return &page{Template: "app", Title: app.Name, Data: p}, errors.Join(driftErr, workloadsErr, listingErr, historyErr, childrenErr)
 }

@@ -58,7 +58,7 @@ func (s *server) render(w http.ResponseWriter, r *http.Request, p *page) {
 		return
 	}
 	p.Visitor, p.URL = s.visitor(r), r.URL
-	p.HasApps = slices.ContainsFunc(s.Engine.Sources(), func(source config.Source) bool { return len(source.Apps) > 0 })
+	p.HasApps = slices.ContainsFunc(s.Engine.Sources(), func(source config.Source) bool { return s.Engine.HasApps(source.Name) })
 	var body, whole bytes.Buffer
 	templates := s.templates
 	if p.Visitor.ReadOnly {
