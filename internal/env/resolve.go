@@ -16,6 +16,11 @@ type Config interface {
 	Secret(namespace, name string) (*corev1.Secret, bool)
 }
 
+// Promises is what a plan's Config also has. A Secret that doesn't exist and is promised holds no Pod up, and has any key.
+type Promises interface {
+	PromisesSecret(namespace, name string) bool
+}
+
 // Resolve returns what each container of a Pod would start with now, init
 // containers first. It leaves out the image's ENV (see Container.WithImage) and
 // the service-link variables, since each new Service would make every Pod stale.
@@ -124,6 +129,8 @@ func (r *resolution) read(from *corev1.EnvVarSource) (Value, bool) {
 				return secretValue(ref.Name, ref.Key, data), true
 			}
 			r.missing(ref.Optional, "couldn't find key %s in Secret %s/%s", ref.Key, r.pod.Namespace, ref.Name)
+		} else if r.isPromised(ref.Name) {
+			return secretValue(ref.Name, ref.Key, nil), true
 		}
 	case from.FieldRef != nil:
 		return r.field(from.FieldRef.FieldPath)
@@ -146,10 +153,15 @@ func (r *resolution) configMap(name string, optional *bool) (*corev1.ConfigMap, 
 
 func (r *resolution) secret(name string, optional *bool) (*corev1.Secret, bool) {
 	secret, ok := r.config.Secret(r.pod.Namespace, name)
-	if !ok {
+	if !ok && !r.isPromised(name) {
 		r.missing(optional, "secret %q not found", name)
 	}
 	return secret, ok
+}
+
+func (r *resolution) isPromised(secret string) bool {
+	promises, ok := r.config.(Promises)
+	return ok && promises.PromisesSecret(r.pod.Namespace, secret)
 }
 
 func (r *resolution) missing(optional *bool, format string, args ...any) {

@@ -18,13 +18,20 @@ type App struct {
 	Outcome Outcome      `json:"outcome"`
 	Objects int          `json:"objects"` // zero if it is refused
 	Errors  []api.Notice `json:"errors"`
+	// Pointer makes the app, and Parent is the app that declares it.
+	Pointer *api.Reference `json:"pointer,omitempty"`
+	Parent  string         `json:"parent,omitempty"`
+	// Manual says that its pointer has each revision wait for confirmation.
+	Manual bool `json:"manual,omitempty"`
+	// NotActedOn names the fields and objects of Flux and Argo CD that syncd passes over.
+	NotActedOn []api.Notice `json:"notActedOn,omitempty"`
 	// Inputs are the charts, bases and files that it fetched.
 	Inputs state.Inputs `json:"inputs,omitempty"`
 	// Waves is the order in which its objects land, if they have more than one.
 	Waves []int `json:"waves,omitempty"`
-	// Removed says that its folder is gone.
+	// Removed says that its folder or its pointer is gone.
 	Removed bool `json:"removed,omitempty"`
-	// WaitingFor says why what has left it is not pruned yet.
+	// WaitingFor says why it, or the prune of what has left it, waits, or why it is suspended or skipped.
 	WaitingFor string `json:"waitingFor,omitempty"`
 }
 
@@ -40,14 +47,22 @@ func appsOf(r *Rehearsal) []App {
 	byName, waves := map[string]App{}, wavesOf(r.After.Store)
 	for _, a := range r.BaseApps {
 		if a.Objects > 0 {
-			byName[a.Name] = App{Name: a.Name, Outcome: Applies, Errors: []api.Notice{}, Removed: true}
+			byName[a.Name] = App{Name: a.Name, Outcome: Applies, Errors: []api.Notice{}, Pointer: a.Pointer, Parent: a.Parent, Removed: true}
 		}
 	}
 	for _, a := range r.HeadApps {
-		planned := App{Name: a.Name, Outcome: Applies, Objects: a.Objects, Errors: a.Errors, WaitingFor: a.WaitingFor, Inputs: a.Inputs}
-		if len(a.Errors) > 0 {
+		planned := App{
+			Name: a.Name, Outcome: Applies, Objects: a.Objects, Errors: a.Errors, WaitingFor: a.WaitingFor, Inputs: a.Inputs,
+			Pointer: a.Pointer, Parent: a.Parent, Manual: a.Manual, NotActedOn: a.NotActedOn,
+		}
+		switch {
+		case len(a.Errors) > 0:
 			planned.Outcome, planned.Objects, planned.Inputs = Refused, 0, nil
-		} else if len(waves[a.Name]) > 1 {
+		case a.State == api.Suspended:
+			planned.Outcome = Suspended
+		case a.State == api.Skipped:
+			planned.Outcome = Skipped
+		case len(waves[a.Name]) > 1 && !new(r.After.Store.App(idOf(a))).Rules().NoWaves:
 			planned.Waves = slices.Sorted(maps.Keys(waves[a.Name]))
 		}
 		byName[a.Name] = planned
@@ -59,6 +74,13 @@ func appsOf(r *Rehearsal) []App {
 		}
 	}
 	return append([]App{}, slices.SortedFunc(maps.Values(byName), func(a, b App) int { return cmp.Compare(a.Name, b.Name) })...)
+}
+
+func idOf(a api.AppStatus) app.ID {
+	if a.Root {
+		return app.Root(a.Source)
+	}
+	return app.Child(a.Source, a.Name)
 }
 
 // wavesOf returns the set of waves of each app.

@@ -11,6 +11,7 @@ import (
 	"syncd/internal/env"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
+	"syncd/internal/state"
 )
 
 // EnvEffect is how the env, command and arguments of one container of a workload change.
@@ -32,8 +33,8 @@ func envEffects(before, after reconcile.View) []EnvEffect {
 			return
 		}
 		was := entry.Decode()
-		old := env.Resolve(samplePod(was), before.Store)
-		for _, container := range env.Resolve(pod, after.Store) {
+		old := env.Resolve(samplePod(was), promising{before.Store})
+		for _, container := range env.Resolve(pod, promising{after.Store}) {
 			at := slices.IndexFunc(old, func(c env.Container) bool { return c.Name == container.Name })
 			if at < 0 {
 				continue
@@ -48,6 +49,14 @@ func envEffects(before, after reconcile.View) []EnvEffect {
 		}
 	})
 	return effects
+}
+
+// promising is a snapshot in which the Secrets that a cluster's controllers would make count as there.
+type promising struct{ *state.ReadTxn }
+
+// PromisesSecret makes it an env.Promises.
+func (p promising) PromisesSecret(namespace, name string) bool {
+	return p.IsPromised(object.Secret.Key(namespace, name))
 }
 
 // samplePod returns a Pod such as a workload would make, or nil for any other object.

@@ -33,6 +33,8 @@ func inputChanges(r *Rehearsal, apps []App) []InputChange {
 
 func (r *Report) inputSection() section {
 	s := section{title: "Inputs"}
+	var all []line
+	var apps []string
 	for _, change := range r.Inputs {
 		mark, text := byte('~'), change.String()
 		if change.Before == nil {
@@ -43,10 +45,11 @@ func (r *Report) inputSection() section {
 		if in := cmp.Or(change.After, change.Before); in.Label() != in.URL {
 			text += " (" + in.URL + ")"
 		}
-		if r.byApp {
-			text = "App " + change.App + ": " + text
-		}
-		s.add(mark, 0, text)
+		all, apps = append(all, line{mark: mark, text: text}), append(apps, change.App)
 	}
+	if !r.byApp {
+		clear(apps)
+	}
+	s.addGrouped("App", all, apps)
 	return s
 }

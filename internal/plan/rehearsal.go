@@ -66,13 +66,14 @@ func newRehearser(settings config.Config, target Target, concealer *sops.Conceal
 // Rehearse applies base, which may be nil, and then head, as two revisions of
 // one source, to a target that is then thrown away. It decrypts nothing.
 func Rehearse(ctx context.Context, settings config.Config, target Target, base *config.Source, head config.Source) (*Rehearsal, error) {
-	r, concealer := &Rehearsal{HasApps: len(head.Apps) > 0}, sops.NewConcealer()
+	r, concealer := &Rehearsal{}, sops.NewConcealer()
 	run := newRehearser(settings, target, concealer)
 	engine := run.engine
 	defer engine.Close()
 	if base != nil {
-		if status, err := run.apply(ctx, *base, false); err == nil {
-			r.Base, r.BaseApps = &status, run.apps("")
+		status, _, err := run.land(ctx, *base)
+		if err == nil {
+			r.Base, r.BaseApps, r.HasApps = &status, run.apps(""), status.HasApps()
 		} else if !errors.As(err, new(*source.PathError)) {
 			return nil, fmt.Errorf("the base: %w", err)
 		}
@@ -83,23 +84,15 @@ func Rehearse(ctx context.Context, settings config.Config, target Target, base *
 	}
 	ofBase := concealer.Opened()
 	r.Before = reconcile.View{Store: target.Read(), Sources: map[string]bool{head.Name: true}}
-	r.Head, err = run.apply(ctx, head, false)
+	r.Head, r.Held, err = run.land(ctx, head)
+	r.HasApps = r.HasApps || len(head.Apps) > 0 || r.Head.HasApps()
 	if r.Base != nil && ctx.Err() == nil && errors.As(err, &r.Gone) {
 		head = config.Source{Name: head.Name}
 		if head.URL, err = os.MkdirTemp("", "syncd-empty-"); err != nil {
 			return nil, err
 		}
 		defer os.Remove(head.URL)
-		r.Head, err = run.apply(ctx, head, false)
-	}
-	// Confirming one app may let another get as far as a hold of its own.
-	for held := run.apps(api.Held); err == nil && len(held) > 0; held = run.apps(api.Held) {
-		held = slices.DeleteFunc(held, func(a api.AppStatus) bool { return named(r.Held, a.Name) != nil })
-		if len(held) == 0 {
-			break
-		}
-		r.Held = append(r.Held, held...)
-		r.Head, err = run.apply(ctx, head, true)
+		r.Head, r.Held, err = run.land(ctx, head)
 	}
 	r.HeadApps = run.apps("")
 	r.After, r.Encrypted = engine.View(), slices.Sorted(maps.Keys(concealer.Opened()))
@@ -116,6 +109,21 @@ func Rehearse(ctx context.Context, settings config.Config, target Target, base *
 	slices.Sort(r.Reencrypted)
 	r.Changes = changesBetween(r.Before.Store, r.After.Store)
 	return r, err
+}
+
+// land applies a revision, and confirms it in each app that holds it. It returns those apps as they stood while held.
+func (r rehearser) land(ctx context.Context, settings config.Source) (status api.SourceStatus, confirmed []api.AppStatus, err error) {
+	status, err = r.apply(ctx, settings, false)
+	// Confirming one app may let another get as far as a hold of its own.
+	for err == nil && status.Has(api.Held) {
+		held := slices.DeleteFunc(r.apps(api.Held), func(a api.AppStatus) bool { return named(confirmed, a.Name) != nil })
+		if len(held) == 0 {
+			break
+		}
+		confirmed = append(confirmed, held...)
+		status, err = r.apply(ctx, settings, true)
+	}
+	return status, confirmed, err
 }
 
 func (r rehearser) apply(ctx context.Context, settings config.Source, confirm bool) (api.SourceStatus, error) {

@@ -25,7 +25,7 @@ func Render(ctx context.Context, settings config.Config, target Target, source c
 	run := newRehearser(settings, target, concealer)
 	defer run.engine.Close()
 	// Only applying them finds all that refuses an app, such as an object that two apps declare.
-	status, err := run.apply(ctx, source, false)
+	status, _, err := run.land(ctx, source)
 	if err != nil {
 		return status, err
 	}
@@ -39,6 +39,10 @@ func Render(ctx context.Context, settings config.Config, target Target, source c
 	for _, file := range slices.Sorted(maps.Keys(concealer.Opened())) {
 		status.Warnings = append(status.Warnings, api.Notice{File: file, Message: "is not decrypted: its encrypted text is hidden, a number reads 1 and a boolean true"})
 	}
+	for _, a := range slices.Concat(run.apps(api.Suspended), run.apps(api.Skipped), run.apps(api.Waiting)) {
+		status.Warnings = append(status.Warnings, api.Notice{App: a.Name, Message: string(a.State) + ": " + a.WaitingFor})
+	}
+	status.Warnings = append(status.Warnings, status.NotActedOn...)
 	slices.SortFunc(declared, func(a, b sync.Declared) int { return cmp.Compare(a.App.Name(), b.App.Name()) })
 	for _, d := range declared {
 		if run.engine.View().Store.App(d.App).Rejected != nil {

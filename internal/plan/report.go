@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"syncd/internal/api"
 	"syncd/internal/object"
@@ -21,6 +22,9 @@ const (
 	Applies Outcome = "applies"
 	Held    Outcome = "held"
 	Refused Outcome = "refused"
+	// Only an app has these, and the plan's outcome doesn't follow from them.
+	Suspended Outcome = "suspended"
+	Skipped   Outcome = "skipped"
 )
 
 // Report is a plan. It holds no Secret's value.
@@ -43,8 +47,12 @@ type Report struct {
 	Env      []EnvEffect   `json:"env"`
 	Warnings []api.Notice  `json:"warnings"`
 	// OldWarnings counts those that the base has too, which are not listed.
-	OldWarnings int               `json:"oldWarnings"`
-	Skipped     []api.SkippedFile `json:"skipped"`
+	OldWarnings int `json:"oldWarnings"`
+	// Unknown names what only a cluster could tell, in the apps that change, and wherever the base has no such gap.
+	Unknown []api.Notice `json:"unknown"`
+	// NotActedOn is likewise those of the apps' that are new, or in an app that changes.
+	NotActedOn []api.Notice      `json:"notActedOn"`
+	Skipped    []api.SkippedFile `json:"skipped"`
 	// Encrypted lists the files whose values were taken as opaque.
 	Encrypted []string `json:"encrypted"`
 	// Reencrypted lists those of them that are new or changed, with effects that may not show.
@@ -54,6 +62,8 @@ type Report struct {
 
 	// byApp says that the source has apps, and that it is not refused as a whole.
 	byApp bool
+	// oldUnknown and oldNotActedOn are left out of Unknown and NotActedOn.
+	oldUnknown, oldNotActedOn []api.Notice
 }
 
 // Change is what happens to one declared object.
@@ -64,23 +74,28 @@ type Change struct {
 	Line int    `json:"line,omitempty"`
 	// Succeeds names the pruned object that a created one differs from by the hash in its name. Fields then compares the two.
 	Succeeds string `json:"succeeds,omitempty"`
+
+	// toldBelow marks a change to a pointer whose effects follow it, so that its fields are given in brief.
+	toldBelow bool
 }
 
 // New reads a rehearsal. Compared says whether a base was asked for.
 func New(r *Rehearsal, compared bool) *Report {
 	head := r.Head.Itself()
+	// The apps of pointers go on when the source's own folder is refused.
+	refusedWhole := len(head.Errors) > 0 && !r.Head.IsApp
 	report := &Report{
 		Outcome: Applies, Revision: cmp.Or(head.Rejected, head.Revision), Apps: appsOf(r), Errors: r.Head.Errors, Holds: r.holds(),
-		byApp:  r.HasApps && len(head.Errors) == 0 && r.Gone == nil && r.Empty == nil,
+		byApp:  r.HasApps && !refusedWhole && r.Gone == nil && r.Empty == nil,
 		Inputs: []InputChange{}, Changes: []Change{}, Moves: []Move{}, Hooks: []Hook{}, Pods: []PodEffect{}, Env: []EnvEffect{}, Warnings: []api.Notice{}, Skipped: []api.SkippedFile{},
-		Encrypted: append([]string{}, r.Encrypted...), Reencrypted: append([]string{}, r.Reencrypted...),
+		Unknown: []api.Notice{}, NotActedOn: []api.Notice{}, Encrypted: append([]string{}, r.Encrypted...), Reencrypted: append([]string{}, r.Reencrypted...),
 	}
 	var base api.SourceStatus
 	if r.Base != nil {
 		base = *r.Base
 	}
 	switch report.Base = cmp.Or(base.Itself().Rejected, base.Revision); {
-	case len(base.Errors) > 0 && len(base.Itself().Errors) == 0:
+	case len(base.Errors) > 0 && (base.IsApp || len(base.Itself().Errors) == 0):
 		report.BaseFault = fmt.Sprintf("The base has %s, whose objects show as new. Its first error, in app %s: %s",
 			reconcile.Count(base.Apps[api.Refused], "refused app"), base.Errors[0].App, base.Errors[0])
 	case len(base.Errors) > 0:
@@ -93,22 +108,11 @@ func New(r *Rehearsal, compared bool) *Report {
 	} else if len(report.Holds) > 0 {
 		report.Outcome = Held
 	}
-	if len(head.Errors) > 0 {
+	if refusedWhole {
 		return report
 	}
 	report.addEffects(r)
-
-	old := map[string]bool{}
-	for _, warning := range slices.Concat(base.Warnings, warnings(r.Before)) {
-		old[warning.Message] = true
-	}
-	for _, warning := range slices.Concat(r.Head.Warnings, warnings(r.After)) {
-		if old[warning.Message] {
-			report.OldWarnings++
-		} else {
-			report.Warnings = append(report.Warnings, warning)
-		}
-	}
+	report.addNotices(r, base)
 	for _, skipped := range r.Head.Skipped {
 		if r.Empty != nil || !slices.Contains(base.Skipped, skipped) {
 			report.Skipped = append(report.Skipped, skipped)
@@ -157,6 +161,36 @@ func (r *Report) addEffects(run *Rehearsal) {
 	}
 	if run.HasApps {
 		r.Moves = movesBetween(run.Before, run.After)
+	}
+}
+
+// unknownMark is in each warning that names something which only a cluster could tell.
+const unknownMark = "unknown to a plan"
+
+// addNotices lists what is new since the base. What a plan can't know or syncd passes over bears on any change, so that is listed too where an app changes.
+func (r *Report) addNotices(run *Rehearsal, base api.SourceStatus) {
+	old, changed := map[string]bool{}, r.splitByApp()
+	for _, notice := range slices.Concat(base.Warnings, base.NotActedOn, warnings(run.Before)) {
+		old[notice.Message] = true
+	}
+	sort := func(notice api.Notice, listed, unlisted *[]api.Notice) {
+		if old[notice.Message] && changed[cmp.Or(notice.App, run.Head.Name)] == nil {
+			listed = unlisted
+		}
+		*listed = append(*listed, notice)
+	}
+	for _, warning := range slices.Concat(run.Head.Warnings, warnings(run.After)) {
+		switch {
+		case strings.Contains(warning.Message, unknownMark):
+			sort(warning, &r.Unknown, &r.oldUnknown)
+		case old[warning.Message]:
+			r.OldWarnings++
+		default:
+			r.Warnings = append(r.Warnings, warning)
+		}
+	}
+	for _, notice := range run.Head.NotActedOn {
+		sort(notice, &r.NotActedOn, &r.oldNotActedOn)
 	}
 }
 

@@ -23,8 +23,12 @@ type workload struct {
 // warnings finds what is valid, and still unlikely to work.
 func warnings(view reconcile.View) []api.Notice {
 	var found object.Problems
+	apps := map[string]string{} // by object. The file of a fetched chart doesn't tell which app is meant
 	warn := func(key object.Key, format string, args ...any) {
 		record := view.Record(key)
+		if view.Store.App(record.App).Pointer != nil {
+			apps[key.String()] = record.App.Name()
+		}
 		found = append(found, object.Problem{File: record.File, Line: record.Line, Object: key.String(), Message: fmt.Sprintf(format, args...)})
 	}
 	workloads := map[string][]workload{} // by namespace
@@ -59,7 +63,11 @@ func warnings(view reconcile.View) []api.Notice {
 		}
 	}
 	found.Sort()
-	return api.Notices(found)
+	notices := api.Notices(found)
+	for i, problem := range found {
+		notices[i].App = apps[problem.Object]
+	}
+	return notices
 }
 
 func selectorOf(workload object.Typed) labels.Selector {
@@ -72,12 +80,13 @@ func lacks(pod *corev1.Pod, view reconcile.View) (missing []string) {
 	for _, reference := range env.References(&pod.Spec) {
 		key := reference.Kind.Key(pod.Namespace, reference.Name)
 		// A cluster puts its own certificate in every namespace.
-		if !reference.Optional && view.Store.Get(key) == nil && reference.Name != "kube-root-ca.crt" {
+		exists := view.Store.Get(key) != nil || reference.Name == "kube-root-ca.crt" || key.Is(object.Secret) && view.Store.IsPromised(key)
+		if !reference.Optional && !exists {
 			missing = append(missing, "it needs "+key.String()+", which this source doesn't declare")
 		}
 	}
 	if missing == nil {
-		for _, container := range env.Resolve(pod, view.Store) {
+		for _, container := range env.Resolve(pod, promising{view.Store}) {
 			if container.Blocked() {
 				missing = append(missing, container.Error)
 			}

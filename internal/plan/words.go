@@ -21,7 +21,9 @@ import (
 type section struct {
 	title string
 	// app is set in a section about one app, whose title is then what happens to it.
-	app   string
+	app string
+	// aside marks a section that follows those of the apps, and is folded sooner.
+	aside bool
 	lines []line
 }
 
@@ -44,11 +46,29 @@ var (
 	}
 )
 
-// headline says in a sentence what the revision does.
+// headline says what the revision does, and what the plan leaves out.
 func (r *Report) headline() string {
+	var gaps []string
+	count := func(n int, noun, what string) {
+		if n > 0 {
+			gaps = append(gaps, reconcile.Count(n, noun)+" "+what)
+		}
+	}
+	count(r.countApps(Suspended), "app", "suspended")
+	count(r.countApps(Skipped), "app", "skipped")
+	count(len(r.Unknown), "input", "unknown")
+	count(len(r.NotActedOn), "declaration", "not acted on")
+	if gaps == nil {
+		return r.verdict()
+	}
+	return r.verdict() + " Left out: " + strings.Join(gaps, ", ") + "."
+}
+
+// verdict says in a sentence what the revision does.
+func (r *Report) verdict() string {
 	switch {
 	case r.byApp:
-		return r.headlineOfApps()
+		return r.verdictOfApps()
 	case r.Outcome == Refused && len(r.Changes) == 0:
 		return fmt.Sprintf("Refused, with %s. Nothing would change.", reconcile.Count(len(r.Errors), "error"))
 	case r.isCheck() && len(r.Warnings) > 0:
@@ -133,37 +153,55 @@ func (r *Report) sections() []section {
 	all := []section{notices("Errors", r.Errors), notices("Held because", r.Holds), warnings, r.inputSection(), r.waveSection()}
 	switch {
 	case r.isCheck():
-		return append(all, r.hookSection())
+		all = append(all, r.hookSection())
 	case r.byApp:
-		return append(all, r.appSections()...)
+		all = append(all, r.appSections()...)
+	default:
+		all = append(all, r.objectSection(), r.hookSection(), r.podSection(), r.envSection())
 	}
-	return append(all, r.objectSection(), r.hookSection(), r.podSection(), r.envSection())
+	for _, s := range []section{r.leftOutSection(), notices("Unknown", r.Unknown), notices("Not acted on", r.NotActedOn)} {
+		s.aside = true
+		all = append(all, s)
+	}
+	return all
 }
 
 func notices(title string, all []api.Notice) section {
 	s := section{title: title}
-	apps := map[string][]string{} // by text, since a broken base or a source's hold says the same of many apps
-	var texts []string
-	for _, notice := range all {
-		text := notice.String()
-		if notice.App == "" || apps[text] == nil {
-			texts = append(texts, text)
-		}
-		if notice.App != "" {
-			apps[text] = append(apps[text], notice.App)
-		}
+	lines, apps := make([]line, len(all)), make([]string, len(all))
+	for i, notice := range all {
+		lines[i], apps[i] = line{mark: '!', text: notice.String()}, notice.App
 	}
-	for _, text := range texts {
-		switch names := apps[text]; len(names) {
-		case 0:
-			s.add('!', 0, text)
-		case 1:
-			s.add('!', 0, "app "+names[0]+": "+text)
-		default:
-			s.add('!', 0, fmt.Sprintf("app %s and %d more: %s", names[0], len(names)-1, text))
-		}
-	}
+	s.addGrouped("app", lines, apps)
 	return s
+}
+
+// addGrouped adds each line with the name of its app, which may be empty. A line that many apps have, as for a broken base or a shared chart, is added once.
+func (s *section) addGrouped(noun string, lines []line, apps []string) {
+	sharing := map[line][]string{}
+	var distinct []line
+	for i, l := range lines {
+		if apps[i] == "" || sharing[l] == nil {
+			distinct = append(distinct, l)
+		}
+		if apps[i] != "" {
+			sharing[l] = append(sharing[l], apps[i])
+		}
+	}
+	for _, l := range distinct {
+		if sharing[l] != nil {
+			l.text = noun + " " + firstAndCount(sharing[l]) + ": " + l.text
+		}
+		s.lines = append(s.lines, l)
+	}
+}
+
+// firstAndCount reads "web and 2 more".
+func firstAndCount(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
 }
 
 func (r *Report) objectSection() section {
@@ -178,6 +216,8 @@ func (r *Report) objectSection() section {
 			before, after := valueText(field.Before), valueText(field.After)
 			if before == after { // both are hidden
 				s.add(' ', 1, field.Field+": changed "+object.Hidden)
+			} else if change.toldBelow {
+				s.add(' ', 1, field.Field+": "+inBrief(before, after))
 			} else {
 				s.add(' ', 1, field.Field)
 				s.addValues(before, after)
@@ -185,6 +225,15 @@ func (r *Report) objectSection() section {
 		}
 	}
 	return s
+}
+
+// inBrief reads "2 -> 3", and only "changed" for values that don't fit on a line.
+func inBrief(before, after string) string {
+	const longest = 100
+	if len(before+after) > longest || strings.Contains(before+after, "\n") {
+		return "changed"
+	}
+	return cmp.Or(before, "(none)") + " -> " + cmp.Or(after, "(none)")
 }
 
 // valueText gives a value as it would be written in YAML, but several lines of text as they are.
@@ -265,6 +314,17 @@ func (r *Report) notes() (notes []string) {
 	if r.OldWarnings > 0 {
 		notes = append(notes, fmt.Sprintf("Not listed: %s that the base has too.", reconcile.Count(r.OldWarnings, "warning")))
 	}
+	unlisted := func(what string, all []api.Notice) {
+		var apps []string
+		for _, notice := range all {
+			apps = append(apps, cmp.Or(notice.App, r.Apps[0].Name))
+		}
+		if slices.Sort(apps); len(apps) > 0 {
+			notes = append(notes, fmt.Sprintf("As in the base, app %s: something is %s. A plan without a base lists it.", firstAndCount(slices.Compact(apps)), what))
+		}
+	}
+	unlisted("unknown", r.oldUnknown)
+	unlisted("not acted on", r.oldNotActedOn)
 	return notes
 }
 

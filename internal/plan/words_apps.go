@@ -8,12 +8,13 @@ import (
 	"strconv"
 	"strings"
 
+	"syncd/internal/api"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
 
-// headlineOfApps says what the revision does to a source with apps.
-func (r *Report) headlineOfApps() string {
+// verdictOfApps says what the revision does to a source with apps.
+func (r *Report) verdictOfApps() string {
 	refused, held := r.countApps(Refused), r.countApps(Held)
 	var sentences []string
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
@@ -32,7 +33,7 @@ func (r *Report) headlineOfApps() string {
 	case refused == len(r.Apps):
 		say("Nothing would change.")
 	case r.isCheck():
-		say("Valid: %s with %s.", reconcile.Count(len(r.Apps)-refused, "app"), joinPresent(" and ", reconcile.Count(r.Objects, "object"), warned))
+		say("Valid: %s with %s.", reconcile.Count(held+r.countApps(Applies), "app"), joinPresent(" and ", reconcile.Count(r.Objects, "object"), warned))
 	case effects != "":
 		say("In %d of %s: %s.", len(r.splitByApp()), reconcile.Count(len(r.Apps), "app"), joinPresent("; ", effects, warned))
 	case len(r.Reencrypted) > 0:
@@ -44,6 +45,7 @@ func (r *Report) headlineOfApps() string {
 }
 
 // splitByApp returns the part of the report about each app to which something happens. A move is part of both its apps'.
+// A change to a pointer goes with its effects, in the app that the pointer makes, unless the app that declares it is held.
 func (r *Report) splitByApp() map[string]*Report {
 	parts := map[string]*Report{}
 	of := func(app string) *Report {
@@ -52,8 +54,27 @@ func (r *Report) splitByApp() map[string]*Report {
 		}
 		return parts[app]
 	}
+	made, changed := map[api.Reference]string{}, map[string]bool{}
+	for _, a := range r.Apps {
+		if a.Pointer != nil {
+			made[*a.Pointer] = a.Name
+		}
+	}
 	for _, change := range r.Changes {
-		of(change.App).Changes = append(of(change.App).Changes, change)
+		changed[change.App] = true
+	}
+	held := map[string]bool{}
+	for _, hold := range r.Holds {
+		held[hold.App] = true
+	}
+	for _, change := range r.Changes {
+		child := made[api.Reference(change.Key())]
+		if change.Action == state.Configured && changed[child] && child != change.App && !held[change.App] {
+			change.toldBelow = true
+			of(child).Changes = slices.Insert(of(child).Changes, 0, change)
+		} else {
+			of(change.App).Changes = append(of(change.App).Changes, change)
+		}
 	}
 	for _, move := range r.Moves {
 		of(move.From).Moves, of(move.To).Moves = append(of(move.From).Moves, move), append(of(move.To).Moves, move)
@@ -74,15 +95,21 @@ func (r *Report) splitByApp() map[string]*Report {
 func (r *Report) appSections() (sections []section) {
 	parts, apps := r.splitByApp(), map[string]App{}
 	for _, a := range r.Apps {
-		if apps[a.Name] = a; a.WaitingFor != "" && parts[a.Name] == nil {
+		if apps[a.Name] = a; a.WaitingFor != "" && a.Outcome == Applies && parts[a.Name] == nil {
 			parts[a.Name] = &Report{}
 		}
 	}
 	rank := func(name string) int {
-		if changes := parts[name].Changes; len(changes) > 0 {
-			return min(slices.Index(actions, changes[0].Action), slices.Index(actions, state.Configured))
+		least := len(actions)
+		for _, change := range parts[name].Changes {
+			least = min(least, slices.Index(actions, change.Action), slices.Index(actions, state.Configured))
 		}
-		return len(actions)
+		return least
+	}
+	for _, change := range r.Inputs {
+		if part := parts[change.App]; part != nil {
+			part.Inputs = append(part.Inputs, change)
+		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(parts), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }) {
 		a := apps[name]
@@ -95,10 +122,21 @@ func (r *Report) appSections() (sections []section) {
 // sectionOf words the part of a report that is about one app.
 func (r *Report) sectionOf(a App) section {
 	s := section{app: a.Name, title: cmp.Or(r.effects(), "no object changes")}
-	if a.Outcome == Held {
+	for _, change := range r.Inputs {
+		if a.Pointer != nil && change.Before != nil && change.After != nil {
+			s.title = change.String() + "; " + s.title
+		}
+	}
+	switch {
+	case a.Outcome == Held && a.Manual:
+		s.title = "synced by hand; once confirmed, " + s.title
+	case a.Outcome == Held:
 		s.title = "held; once confirmed, " + s.title
 	}
-	if a.Removed {
+	switch {
+	case a.Removed && a.Pointer != nil:
+		s.title = "its " + a.Pointer.Kind + " is gone; " + s.title
+	case a.Removed:
 		s.title = "its folder is gone; " + s.title
 	}
 	if a.WaitingFor != "" {
@@ -113,6 +151,23 @@ func (r *Report) sectionOf(a App) section {
 		}
 	}
 	s.lines = slices.Concat(s.lines, r.hookSection().lines, r.podSection().lines, r.envSection().lines)
+	return s
+}
+
+// leftOutSection names the apps that are suspended or skipped, and in a check, which has no section for each app, those that wait.
+func (r *Report) leftOutSection() section {
+	var lines []line
+	var apps []string
+	for _, a := range r.Apps {
+		switch {
+		case a.Outcome == Suspended, a.Outcome == Skipped:
+			lines, apps = append(lines, line{mark: '!', text: string(a.Outcome) + ": " + a.WaitingFor}), append(apps, a.Name)
+		case a.WaitingFor != "" && r.isCheck():
+			lines, apps = append(lines, line{mark: '!', text: a.WaitingFor}), append(apps, a.Name)
+		}
+	}
+	s := section{title: "Not applied"}
+	s.addGrouped("app", lines, apps)
 	return s
 }
 
