@@ -43,6 +43,11 @@ func (t *Txn) Secret(namespace, name string) (*corev1.Secret, bool) {
 	return shared[*corev1.Secret](t, object.Secret.Key(namespace, name))
 }
 
+// PromisesSecret makes it an env.Promises.
+func (t *Txn) PromisesSecret(namespace, name string) bool {
+	return t.Preview && t.store.IsPromised(object.Secret.Key(namespace, name))
+}
+
 func shared[T object.Typed](t *Txn, key object.Key) (typed T, ok bool) {
 	if entry := t.store.Get(key); entry != nil {
 		if typed, ok = t.decodeCache.take(entry).(T); ok {

@@ -27,6 +27,8 @@ const maxRuns = 4*object.MaxReplicas + 100
 type Txn struct {
 	// OnRun, if set, is called as Settle turns to each object that is awake.
 	OnRun func()
+	// Preview has Pods start without a Secret that a cluster's controllers would make, as a plan must.
+	Preview bool
 
 	store         *state.WriteTxn
 	now           metav1.Time

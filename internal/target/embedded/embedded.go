@@ -128,6 +128,7 @@ func (t *Target) deleteUnused(ctx context.Context, txn *state.WriteTxn, changes 
 
 func (t *Target) begin(txn *state.WriteTxn) *controller.Txn {
 	controllers := controller.Begin(txn, time.Now())
+	controllers.Preview = t.Preview
 	controllers.UseRuntime(t.runtime)
 	controllers.RecordMounts()
 	return controllers
