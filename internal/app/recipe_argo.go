@@ -114,18 +114,3 @@ type JsonnetVariable struct {
 	Value string `json:"value"`
 	Code  bool   `json:"code"`
 }
-
-// SetRecipe is an Argo CD ApplicationSet, whose manifests are Applications.
-type SetRecipe struct {
-	Namespace string
-}
-
-// Cluster is what Argo CD shows of a cluster. Its credentials are never read.
-type Cluster struct {
-	Name, Server, Project string
-	// Labels and Annotations are those of its Secret. The local cluster may have none.
-	Labels, Annotations map[string]string
-}
-
-// LocalCluster is the one in which Argo CD runs.
-var LocalCluster = Cluster{Name: "in-cluster", Server: "https://kubernetes.default.svc"}

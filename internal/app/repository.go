@@ -1,6 +1,9 @@
 package app
 
-import "strings"
+import (
+	"net/url"
+	"strings"
+)
 
 // ArgoURL spells a repository's URL as Argo CD does before it compares two.
 func ArgoURL(url string) string {
@@ -26,7 +29,7 @@ func LoginFor(logins []RepositoryLogin, url, project string) Login {
 	var own, shared RepositoryLogin
 	for _, l := range logins {
 		switch {
-		case l.IsPrefix && strings.HasPrefix(url, l.URL) && len(l.URL) > len(shared.URL) && sameHost(url, l.URL):
+		case l.IsPrefix && strings.HasPrefix(url, l.URL) && len(l.URL) > len(shared.URL) && HostName(url) == HostName(l.URL): // not example.com.example.net
 			shared = l
 		case !l.IsPrefix && l.URL == url && own.Project == "" && (l.Project == "" || l.Project == project):
 			own = l
@@ -38,15 +41,14 @@ func LoginFor(logins []RepositoryLogin, url, project string) Login {
 	return shared.Login
 }
 
-// sameHost keeps the login for https://git.example.com from https://git.example.com.example.net.
-func sameHost(url, prefix string) bool {
-	host := func(url string) string {
-		_, rest, hasScheme := strings.Cut(url, "://")
-		if !hasScheme {
-			rest = url
-		}
-		host, _, _ := strings.Cut(rest, "/")
-		return host
+// HostName returns the host of a repository's URL, which may lack a scheme, without a login or a port.
+func HostName(location string) string {
+	if !strings.Contains(location, "://") {
+		location = "//" + ArgoURL(location)
 	}
-	return host(url) == host(prefix)
+	parsed, err := url.Parse(location)
+	if err != nil {
+		return location
+	}
+	return parsed.Hostname()
 }

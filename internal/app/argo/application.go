@@ -43,8 +43,12 @@ type source struct {
 func (r *resolver) application() {
 	var a application
 	r.Rules.Manual, r.Rules.NoPrune, r.Rules.NoHeal, r.Rules.KeepOnRemoval = true, true, true, true // until it is known to allow more
-	if !r.decodePointer(&a) {
+	unknown, ok := r.decode(r.pointer, &a)
+	if !ok {
 		return
+	}
+	for _, field := range unknown {
+		r.passOver(field, unknownField)
 	}
 	key := r.pointer.Key
 	recipe := &app.ApplicationRecipe{Name: key.Name, Instance: key.Name, Namespace: a.Spec.Destination.Namespace, Project: cmp.Or(a.Spec.Project, defaultProject)}
@@ -72,7 +76,7 @@ func (r *resolver) application() {
 		r.refuse("spec.source", "is missing; give a source, or several under sources")
 	}
 	if bytes.Contains(r.pointer.JSON, []byte("ARGOCD_APP_REVISION")) {
-		recipe.Revision = ""
+		recipe.Revision = r.tree.Revision()
 	}
 	if isGiven(a.Operation) {
 		r.passOver("operation", "asks Argo CD for one sync, which syncd does not start; remove it")

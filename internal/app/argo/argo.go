@@ -103,17 +103,10 @@ func (r *resolver) decode(declared *app.Declaration, into any) (unknown []string
 
 // withoutTypeNames takes the embedded types out of the path in a decoder's error.
 func withoutTypeNames(field string) string {
-	return strings.NewReplacer("ArgoTools.", "", "envelope.", "").Replace(field)
+	return strings.NewReplacer("ArgoTools.", "", "Generation.", "", "envelope.", "").Replace(field)
 }
 
-// decodePointer names each field that is unknown.
-func (r *resolver) decodePointer(into any) bool {
-	unknown, ok := r.decode(r.pointer, into)
-	for _, field := range unknown {
-		r.passOver(field, "is not a field that syncd knows; check its spelling and its indentation, or remove it")
-	}
-	return ok
-}
+const unknownField = "is not a field that syncd knows; check its spelling and its indentation, or remove it"
 
 func (r *resolver) refuse(field, format string, args ...any) {
 	r.Problems = append(r.Problems, object.Problem{Field: field, Message: fmt.Sprintf(format, args...)})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -15,8 +14,10 @@ import (
 // This file reads what an installation of Argo CD keeps in its own namespace: clusters, logins and settings.
 
 const (
-	usualHome  = "argocd"
-	secretType = "argocd.argoproj.io/secret-type"
+	usualHome = "argocd"
+	// authoritiesName is the ConfigMap that has certificate authorities by host.
+	authoritiesName = "argocd-tls-certs-cm"
+	secretType      = "argocd.argoproj.io/secret-type"
 )
 
 // findHome finds Argo CD's namespace, which nothing states. Projects count only there, so it is where they are.
@@ -140,12 +141,6 @@ func (r *resolver) logins() (logins []app.RepositoryLogin) {
 
 func (r *resolver) loginFor(repoURL, project string) app.Login {
 	login := app.LoginFor(r.logins(), repoURL, project)
-	if !strings.Contains(repoURL, "://") {
-		repoURL = "oci://" + repoURL
-	}
-	parsed, err := url.Parse(repoURL)
-	if err == nil {
-		login.CA = r.configMap("argocd-tls-certs-cm")[parsed.Hostname()]
-	}
+	login.CA = r.configMap(authoritiesName)[app.HostName(repoURL)]
 	return login
 }

@@ -14,10 +14,9 @@ import (
 // This file says what an Application lets syncd do.
 
 const (
-	skipReconcile      = "argocd.argoproj.io/skip-reconcile"
-	resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
-	imageUpdater       = "argocd-image-updater.argoproj.io/image-list"
-	subscription       = "notifications.argoproj.io/subscri"
+	skipReconcile = "argocd.argoproj.io/skip-reconcile"
+	imageUpdater  = "argocd-image-updater.argoproj.io/image-list"
+	subscription  = "notifications.argoproj.io/subscri"
 )
 
 type syncPolicy struct {
@@ -51,7 +50,7 @@ func (m metadata) skipsReconcile() bool {
 
 func (m metadata) hasResourcesFinalizer() bool {
 	return slices.ContainsFunc(m.Finalizers, func(name string) bool {
-		return name == resourcesFinalizer || name == resourcesFinalizer+"/foreground" || name == resourcesFinalizer+"/background"
+		return name == app.ResourcesFinalizer || name == app.ResourcesFinalizer+"/foreground" || name == app.ResourcesFinalizer+"/background"
 	})
 }
 
