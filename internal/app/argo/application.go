@@ -103,8 +103,6 @@ func (r *resolver) addSource(field string, s source, oneOfSeveral bool) {
 		r.refuse(field+".targetRevision", `is missing; give the chart's version, or "*" for the newest`)
 	case !refName.MatchString(s.Ref):
 		r.refuse(field+".ref", "may hold only letters, digits, _ and -; rename it")
-	case s.TagPrefix != "":
-		r.refuse(field+".tagPrefix", "is not followed by syncd; give the whole tag as targetRevision")
 	}
 	for _, earlier := range recipe.Sources {
 		if s.Ref != "" && s.Ref == earlier.Ref {
@@ -124,7 +122,7 @@ func (r *resolver) addSource(field string, s source, oneOfSeveral bool) {
 }
 
 func (r *resolver) originOf(s source) app.Origin {
-	origin := app.Origin{Kind: app.FromGit, URL: s.RepoURL, Version: s.TargetRevision}
+	origin := app.Origin{Kind: app.FromGit, URL: s.RepoURL, Version: s.TargetRevision, VersionPrefix: s.TagPrefix}
 	if origin.Version == "HEAD" {
 		origin.Version = ""
 	}

@@ -67,7 +67,13 @@ func (r *resolver) applyPolicy(a *application) {
 	if managed := policy.ManagedNamespaceMetadata; managed != nil && r.Rules.Namespace != nil { // without CreateNamespace, Argo CD passes it over too
 		r.Rules.Namespace.Labels, r.Rules.Namespace.Annotations = managed.Labels, managed.Annotations
 	}
-	for _, d := range a.Spec.IgnoreDifferences {
+	for i, d := range a.Spec.IgnoreDifferences {
+		for j, path := range d.JQPaths {
+			err := app.CheckJQPath(path)
+			if err != nil {
+				r.refuse(fmt.Sprintf("spec.ignoreDifferences[%d].jqPathExpressions[%d]", i, j), "%v", err)
+			}
+		}
 		r.Rules.Ignore = append(r.Rules.Ignore, d.rule(policy.respectsIgnored()))
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Metadata.Annotations)) {

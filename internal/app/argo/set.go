@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"syncd/internal/app"
 )
@@ -39,9 +40,12 @@ func (r *resolver) applicationSet() {
 		return
 	}
 	for _, field := range unknown {
-		if generatorField.MatchString(field) {
+		switch {
+		case generatorField.MatchString(field):
 			r.refuse(field, "is not a generator that syncd has; use list, git, clusters, matrix or merge")
-		} else {
+		case strings.HasPrefix(field, "spec.generators"): // to pass it over could add or remove Applications
+			r.refuse(field, unknownField)
+		default:
 			r.passOver(field, unknownField)
 		}
 	}

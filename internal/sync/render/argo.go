@@ -37,6 +37,7 @@ type argoSource struct {
 
 func (b *build) argoApplication(recipe *app.ApplicationRecipe) error {
 	b.Tool, b.Namespace = argoDirectory, cmp.Or(recipe.Namespace, object.DefaultNamespace)
+	b.Hooks, b.Verbatim = source.ArgoHooks, map[string]bool{}
 	var outputs []map[string]string
 	for _, given := range recipe.Sources {
 		if given.OnlyRef {

@@ -97,6 +97,9 @@ func (s *argoSource) addManifests(file string, committed []byte) error {
 		return err
 	}
 	s.files[file] = string(content)
+	if bytes.Equal(content, committed) {
+		s.Verbatim[file] = true
+	}
 	return nil
 }
 

@@ -26,6 +26,7 @@ func (b *build) joinSources(outputs []map[string]string) {
 			text := b.withoutOverridden(file, files[file], later)
 			if rest, shared := b.files[file]; shared { // two sources have one chart
 				text += "\n---\n" + rest
+				delete(b.Verbatim, file)
 			}
 			b.files[file] = text
 		}
@@ -53,6 +54,7 @@ func (b *build) withoutOverridden(file, text string, later map[object.Key]string
 		return text
 	}
 	b.Warnings[file] = strings.Join(warnings, "; ")
+	delete(b.Verbatim, file)
 	var out strings.Builder
 	for _, tree := range slices.Backward(kept) {
 		out.WriteString(jsonDocument(tree))
