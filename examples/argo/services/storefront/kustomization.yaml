@@ -1,0 +1,5 @@
+resources:
+  - deployment.yaml
+images:
+  - name: localhost/web
+    newTag: v2
