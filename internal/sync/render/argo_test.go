@@ -100,7 +100,7 @@ func TestApplication(t *testing.T) {
 	render := argoSourceOf(t, app.Application, files{
 		"plain/a.yaml": configMap("a"), "plain/b.yml": configMap("b") + "  namespace: other\n", "plain/c.txt": configMap("c"),
 		"plain/skipped.yaml": "# +argocd:skip-file-rendering\n" + configMap("skipped"), "plain/notes.yaml": "{{ not: yaml",
-		"plain/deep/d.json": `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "d"}}`, "plain/loop": link + ".",
+		"plain/deep/d.json": `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "d"}}`, "plain/linked": link + "../code",
 		"again/a.yaml": configMap("a") + "data: {k: last}\n", "broken/a.yaml": configMap("a") + "data:\n  k: [1]\n",
 		"code/main.jsonnet":   `function(n) [(import 'make.libsonnet')(std.extVar('name') + n)]`,
 		"libs/make.libsonnet": `function(name) {apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: name}}`,
