@@ -76,6 +76,10 @@ func (s *argoSource) render() error {
 	if err != nil {
 		return err
 	}
+	if s.Origin.Kind == app.FromArtifact && s.root == s.fetched.Path && len(names) == 1 && s.isFile(path.Join(s.root, names[0], chartFile)) {
+		s.Path = names[0] // a chart's archive has one folder, which Argo CD takes for its top
+		return s.render()
+	}
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + s.application.Instance + ".yaml"} {
 		if slices.Contains(names, name) {
 			err = cmp.Or(err, s.override(path.Join(s.root, name)))

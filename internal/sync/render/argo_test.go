@@ -136,7 +136,7 @@ func TestApplication(t *testing.T) {
 		own(`path: code, directory: {jsonnet: {libs: [libs], extVars: [{name: name, value: $ARGOCD_APP_NAMESPACE}], tlas: [{name: 'n', value: 1+1, code: true}]}}`): {"ConfigMap shop/shop2"},
 		own(`path: kustom, kustomize: {namePrefix: a-, namespace: other, images: ['web=*:new'], replicas: [{name: web, count: '3'}], commonLabels: {l: $ARGOCD_APP_NAME},
 			labelWithoutSelector: true, components: [extra, gone], ignoreMissingComponents: true,
-			patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/paused, value: true}]'}]}`): {
+			patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/paused, value: true}'}]}`): {
 			`Deployment other/a-web … "image":"mirror/web:new" … "replicas":3 … "labels":{"l":"web"} … "matchLabels":{"a":"b"} … "extra":"on" … "paused":true`},
 		own("path: kustom, kustomize: {commonAnnotations: {own: b}}"):                                                                                       {"kustomize.commonAnnotations[own]: is in the kustomization already"},
 		"{repoURL: 'https://charts.example.com', chart: db, targetRevision: 1.x, helm: {valueFiles: [envs/*.yaml, $mine/envs/z.yaml]}}," + own("ref: mine"): {`"{a:z,c:z,size:1}"`},
