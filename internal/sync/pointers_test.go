@@ -1,0 +1,256 @@
+package sync_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"syncd/internal/api"
+	"syncd/internal/config"
+)
+
+func inCluster(c *config.Config) { c.Sources[0].Path = "cluster" }
+
+// kustomization is a pointer to the folder of its name. The rest of its spec may replace prune.
+func kustomization(name, spec string) string {
+	if !strings.Contains(spec, "prune:") {
+		spec = "prune: true, " + spec
+	}
+	if !strings.Contains(spec, "path:") {
+		spec = "path: ./" + name + ", " + spec
+	}
+	return fmt.Sprintf("apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: %s, namespace: default}\n"+
+		"spec:\n  {interval: 1h, sourceRef: {kind: GitRepository, name: flux-system}, %s}", name, spec)
+}
+
+// application is a pointer to the folder of its name.
+func application(name, policy string) string {
+	return fmt.Sprintf("{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %s, namespace: default}, spec: {project: default, "+
+		"source: {repoURL: ., path: %s}, destination: {name: in-cluster, namespace: default}, syncPolicy: {%s}}}", name, name, policy)
+}
+
+// land commits files, and checks the state of the source.
+func (w *world) land(want api.State, files ...string) api.Result {
+	w.Helper()
+	w.commit(files...)
+	return w.sync(api.SyncRequest{}, want)
+}
+
+func (w *world) expectApp(name string, want api.State, words ...string) api.AppStatus {
+	w.Helper()
+	status, err := w.App("", name)
+	w.must(err)
+	if status.State != want {
+		w.Fatalf("app %s is %s, want %s: %s", name, status.State, want, status.Reason())
+	}
+	w.mentions(fmt.Sprint(status.Errors, status.WaitingFor, status.NotActedOn, status.Warnings), words...)
+	return status
+}
+
+func TestPointersBecomeATreeOfApps(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Synced, "cluster/a.yaml", stream(kustomization("team", ""), configMap("root", "")),
+		"team/a.yaml", kustomization("web", ""), "web/a.yaml", configMap("web", "k: one"))
+	if web := w.expectApp("web", api.Synced); web.Name != "kustomization/default/web" || web.Parent != "kustomization/default/team" {
+		t.Errorf("the app is %s, of %s", web.Name, web.Parent)
+	}
+	w.restart()
+	wrote := w.wrote()
+	if w.sync(api.SyncRequest{}, api.Synced); wrote() {
+		t.Error("a restart wrote to the store")
+	}
+	w.land(api.Synced, "web/a.yaml", configMap("web", "k: two"))
+	w.expect("ConfigMap/web", ".data.k", "two")
+	w.land(api.Synced, "cluster/a.yaml", configMap("root", ""), "team", "", "web", "")
+	w.expect("ConfigMap", names, "root")
+	w.expectApps("default synced")
+}
+
+func TestAnObjectThatMovesIntoANewPointerKeepsItsUID(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Synced, "cluster/a.yaml", kustomization("old", ""), "old/a.yaml", stream(configMap("db", ""), configMap("stays", "")))
+	before := w.get("ConfigMap/db", uid)
+	w.land(api.Synced, "old/a.yaml", configMap("stays", ""), "cluster/b.yaml", kustomization("team", ""), "team/a.yaml", kustomization("new", ""), "new/a.yaml", configMap("db", ""))
+	w.expect("ConfigMap/db", uid, before)
+	w.land(api.Synced, "team/a.yaml", kustomization("renamed", "path: ./new"))
+	w.expect("ConfigMap/db", uid, before)
+	w.land(api.Synced, "team/a.yaml", configMap("team", ""), "cluster/c.yaml", kustomization("renamed", "path: ./new"))
+	w.expect("ConfigMap/db", uid, before)
+}
+
+func TestAPointerThatIsOnlyReleasedLeavesItsObjects(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Synced, "cluster/a.yaml", kustomization("team", "prune: false"), "team/a.yaml", stream(kustomization("web", ""), configMap("team", "")), "web/a.yaml", configMap("web", ""))
+	w.land(api.Synced, "team/a.yaml", configMap("team", ""))
+	w.expect("ConfigMap", names, "team web")
+}
+
+func TestNoLongerFollowingDeletesNothing(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Synced, "cluster/a.yaml", kustomization("web", ""), "web/a.yaml", configMap("web", ""))
+	w.settings.Sources[0].Follow = new(false)
+	w.restart()
+	if n := w.sync(api.SyncRequest{}, api.Synced).NotFollowed; n != 1 {
+		t.Errorf("%d pointers are not followed", n)
+	}
+	w.expect("ConfigMap", names, "web")
+}
+
+func TestAnAppGoesByThePointerThatItsParentHasApplied(t *testing.T) {
+	w := newWorld(t, inCluster)
+	claim := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+	w.land(api.Synced, "cluster/a.yaml", stream(kustomization("web", ""), kustomization("gone", ""), claim), "web/a.yaml", configMap("web", "k: one"), "gone/a.yaml", configMap("gone", ""))
+	w.land(api.Refused, "cluster/b.yaml", "kind: [", "web/a.yaml", configMap("web", "k: two"))
+	w.expect("ConfigMap/web", ".data.k", "two")
+	w.land(api.Held, "cluster/b.yaml", "", "cluster/a.yaml", kustomization("web", "namePrefix: new-"))
+	w.expectApp("web", api.Waiting, "source default to apply its pointer")
+	w.expectApp("gone", api.Waiting, "source default to delete its pointer")
+	w.restart()
+	w.sync(api.SyncRequest{}, api.Held)
+	w.expect("ConfigMap", names, "gone web")
+	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
+	w.expect("ConfigMap", names, "new-web")
+}
+
+func TestAnAppWaitsUntilItsDependencyIsReady(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Waiting, "cluster/a.yaml", stream(kustomization("apps", "dependsOn: [{name: infra}]"), kustomization("infra", "wait: true")),
+		"infra/a.yaml", kustomization("db", "wait: true"), "db/a.yaml", blocked, "apps/a.yaml", kustomization("web", ""), "web/a.yaml", configMap("web", ""))
+	w.expectApp("apps", api.Waiting, "Kustomization infra to be ready", "Deployment web")
+	w.expect("ConfigMap", names, "")
+	w.restart()
+	w.runInBackground()
+	w.openGate()
+	w.await("the last app", func() bool { return w.get("ConfigMap", names) == "gate web" })
+}
+
+func TestASingleSyncDoesNotWaitForADependencyThatIsRefused(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Refused, "cluster/a.yaml", stream(kustomization("web", "dependsOn: [{name: infra}]"), kustomization("infra", "")), "infra/a.yaml", "kind: [", "web/a.yaml", configMap("web", ""))
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	w.must(w.Settle(ctx, map[string][]api.Outcome{}))
+	w.expectApp("web", api.Waiting, "it is refused")
+	w.land(api.Synced, "infra/a.yaml", configMap("infra", ""))
+	w.expect("ConfigMap", names, "infra web")
+}
+
+func TestWavesOrderApplications(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Waiting, "cluster/a.yaml", stream(application("db", "automated: {}"), inWave(1, application("web", "automated: {}"))), "db/a.yaml", blocked, "web/a.yaml", configMap("web", ""))
+	w.expectApp("default", api.Waiting, "Application db", "wave 1")
+	w.expect("ConfigMap", names, "")
+	w.openGate()
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.expect("ConfigMap", names, "gate web")
+}
+
+func TestAnApplicationWithoutAutomatedSyncWaitsForConfirmation(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Held, "cluster/a.yaml", application("web", ""), "web/a.yaml", configMap("web", "k: one"))
+	w.expectApp("web", api.Held, "cluster/a.yaml", "automated")
+	w.expect("ConfigMap", names, "")
+	w.sync(api.SyncRequest{App: "web", Confirm: true}, api.Synced)
+	w.land(api.Synced, "README.md", "no change")
+	w.land(api.Held, "web/a.yaml", configMap("web", "k: two"))
+	w.expect("ConfigMap/web", ".data.k", "one")
+}
+
+func TestSuspendedSkippedAndIncompleteAreNotSynced(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Synced, "cluster/a.yaml", kustomization("web", ""), "web/a.yaml", configMap("web", "k: one"))
+	w.land(api.Suspended, "cluster/a.yaml", kustomization("web", "suspend: true"), "web/a.yaml", configMap("web", "k: two"))
+	w.expect("ConfigMap/web", ".data.k", "one")
+	w.land(api.Skipped, "cluster/a.yaml", stream(kustomization("web", ""), strings.Replace(application("far", "automated: {}"), "in-cluster", "edge", 1)), "far/a.yaml", configMap("far", ""))
+	w.expect("ConfigMap", ".data.k", "two")
+	w.land(api.Incomplete, "web/b.yaml", "# images\n{apiVersion: image.toolkit.fluxcd.io/v1, kind: ImageUpdateAutomation, metadata: {name: bump}, spec: {interval: 1h}}")
+	w.expectApp("web", api.Incomplete, "web/b.yaml:2", "ImageUpdateAutomation")
+}
+
+func TestAnAppWaitsForASecretAndFollowsIt(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Waiting, "cluster/a.yaml", kustomization("web", "postBuild: {substituteFrom: [{kind: ConfigMap, name: settings}]}"), "web/a.yaml", configMap("web", "k: 'at ${HOST}'"))
+	w.expectApp("web", api.Waiting, "ConfigMap settings")
+	w.create(configMap("settings", "HOST: live"))
+	w.sync(api.SyncRequest{}, api.Synced)
+	w.expect("ConfigMap/web", ".data.k", "at live")
+	w.land(api.Synced, "cluster/b.yaml", kustomization("zone", ""), "zone/a.yaml", configMap("settings", "HOST: tree"))
+	w.expect("ConfigMap/web", ".data.k", "at tree")
+	result := w.land(api.Synced, "zone/a.yaml", configMap("settings", "HOST: next"), "web/a.yaml", configMap("web", "k: 'on ${HOST}'"))
+	if len(result.Changes) != 2 {
+		t.Errorf("a commit to both landed as %v", result.Changes)
+	}
+	w.expect("ConfigMap/web", ".data.k", "on next")
+}
+
+func TestABootstrapsRootPointsAtItself(t *testing.T) {
+	w := newWorld(t, inCluster)
+	const repository = "{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: flux-system, namespace: default}, spec: {interval: 1m, url: 'ssh://git@git.invalid/ops', ref: {branch: main}}}"
+	own := func(spec string) string {
+		return stream(repository, kustomization("flux-system", "path: ./cluster, "+spec))
+	}
+	w.land(api.Synced, "cluster/flux-system/kustomization.yaml", "resources: [gotk-sync.yaml]", "cluster/flux-system/gotk-sync.yaml", own("postBuild: {substitute: {HOST: here}}"),
+		"cluster/a.yaml", stream(configMap("root", "k: 'at ${HOST}'"), kustomization("web", "dependsOn: [{name: flux-system}]")), "web/a.yaml", configMap("web", ""))
+	w.expectApps("default synced, kustomization/default/web synced")
+	w.expect("ConfigMap/root", ".data.k", "at here")
+	w.land(api.Refused, "cluster/flux-system/gotk-sync.yaml", own("components: [missing]"))
+	w.land(api.Suspended, "cluster/flux-system/gotk-sync.yaml", own("suspend: true"))
+	w.expect("ConfigMap/root", ".data.k", "at here")
+	w.land(api.Synced, "cluster/flux-system/gotk-sync.yaml", own("postBuild: {substitute: {HOST: there}}"))
+	w.expect("ConfigMap/root", ".data.k", "at there")
+}
+
+func TestFaultsOfATreeNameThePointer(t *testing.T) {
+	deep := []string{"cluster/a.yaml", kustomization("l0", "")}
+	for i := range 17 {
+		deep = append(deep, fmt.Sprintf("l%d/a.yaml", i), "\n"+kustomization(fmt.Sprint("l", i+1), ""))
+	}
+	for name, c := range map[string]struct{ files, words []string }{
+		"a missing path":   {[]string{"cluster/a.yaml", kustomization("web", "")}, []string{"cluster/a.yaml:5", "spec.path"}},
+		"a missing source": {[]string{"cluster/a.yaml", strings.Replace(kustomization("web", ""), "flux-system", "other", 1)}, []string{"cluster/a.yaml:5", "GitRepository other"}},
+		"dependencies in a circle": {
+			[]string{"cluster/a.yaml", stream(kustomization("a", "dependsOn: [{name: b}]"), kustomization("b", "dependsOn: [{name: a}]")), "a/a.yaml", configMap("a", ""), "b/a.yaml", configMap("b", "")},
+			[]string{"cluster/a.yaml:5", "cycle"},
+		},
+		"a dependency on a parent that waits for it": {
+			[]string{"cluster/a.yaml", kustomization("a", "wait: true"), "a/a.yaml", kustomization("b", "dependsOn: [{name: a}]"), "b/a.yaml", configMap("b", "")},
+			[]string{"a/a.yaml:5", "cycle"},
+		},
+		"pointers in a circle": {
+			[]string{"cluster/a.yaml", kustomization("a", ""), "a/a.yaml", kustomization("b", ""), "b/a.yaml", "# back\n" + kustomization("a", "")},
+			[]string{"b/a.yaml:2", "cycle"},
+		},
+		"one object in two apps": {
+			[]string{"cluster/a.yaml", kustomization("a", ""), "cluster/b.yaml", "\n\n" + kustomization("b", "path: ./a"), "a/a.yaml", configMap("twice", "")},
+			[]string{"both declare", "cluster/a.yaml:1", "cluster/b.yaml:3"},
+		},
+		"too deep": {deep, []string{"l15/a.yaml:2", "more than 16"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, inCluster)
+			w.mentions(fmt.Sprint(w.land(api.Refused, c.files...).Errors), c.words...)
+		})
+	}
+}
+
+func TestAFailedUpgradeIsRolledBack(t *testing.T) {
+	w := newWorld(t, inCluster)
+	release := func(container string) string {
+		return "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, namespace: default}, spec: {interval: 1h, timeout: 300ms, upgrade: {remediation: {retries: 1}}, " +
+			"chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}, values: {container: '" + container + "'}}}"
+	}
+	w.land(api.Synced, "cluster/a.yaml", release("image: a"), "chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}", "chart/templates/web.yaml", deployment("", "{{ .Values.container }}"))
+	w.commit("cluster/a.yaml", release("image: b, envFrom: [{configMapRef: {name: gate}}]"))
+	w.runInBackground()
+	w.await("the rollback", func() bool { return w.Status().Sources[0].State == api.Failed })
+	w.expectApp("web", api.Failed, "rolled back", "Deployment web")
+	w.expect("Deployment", main0+".image", "a")
+	w.await("the source to be read again", func() bool { return w.View().Store.App("default:helmrelease%2Fdefault%2Fweb").Pin.Head != "" })
+	w.commit("cluster/a.yaml", release("image: b"))
+	w.Nudge("default")
+	w.await("the fix", func() bool {
+		return w.Status().Sources[0].State == api.Synced && w.get("Deployment", main0+".image") == "b"
+	})
+}
