@@ -6,13 +6,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"syncd/internal/app"
 	"syncd/internal/config"
 	"syncd/internal/gittest"
+	"syncd/internal/sync/input"
 )
 
 func TestPublishedOverSSH(t *testing.T) {
@@ -44,6 +47,15 @@ func TestPublishedOverSSH(t *testing.T) {
 	credential := config.Credential{URL: "ssh://" + address, Remote: config.Remote{KnownHostsFile: filepath.Join(home, "hosts")}}
 	f.Configure(nil, []config.Credential{credential})
 	wantUnpublished(t, f, url, "", ".", "ssh_key_file")
+	key, err := os.ReadFile(filepath.Join(home, "deploy"))
+	must(t, err)
+	given := input.Ref{Kind: input.Git, URL: url, Login: app.Login{SSHKey: string(key), KnownHosts: knownhosts.Line([]string{address}, host)}}
+	_, err = f.Resolve(t.Context(), given, 0)
+	must(t, err)
+	given.Login.KnownHosts = knownhosts.Line([]string{address}, deploy)
+	if _, err = f.Resolve(t.Context(), given, 0); err == nil || !strings.Contains(err.Error(), "key differs") {
+		t.Errorf("with another key for the host: %v", err)
+	}
 	credential.SSHKeyFile = filepath.Join(home, "deploy")
 	f.Configure(nil, []config.Credential{credential})
 	wantPublished(t, f, url, "", id, "1")

@@ -79,10 +79,11 @@ func TestPublishedCommits(t *testing.T) {
 	f.Configure(mirrors, []config.Credential{credential})
 	const served = "https://forge.test/served.git"
 	for _, url := range []string{served, "https://forge.test/disk"} {
-		for ref, want := range map[string][2]string{"": {third, "3"}, "main": {third, "3"}, "v2": {second, "2"}, first: {first, "1"}, first[:8]: {first, "1"}} {
+		for ref, want := range map[string][2]string{"": {third, "3"}, "main": {third, "3"}, "v2": {second, "2"}, ">=1.0.0": {second, "2"}, first: {first, "1"}, first[:8]: {first, "1"}} {
 			wantPublished(t, f, url, ref, want[0], want[1])
 		}
 		wantUnpublished(t, f, url, "v9", ".", `no branch, tag or commit "v9"`)
+		wantUnpublished(t, f, url, "^3", ".", "no version matches")
 		wantUnpublished(t, f, url, "", "out", "leads out")
 		wantUnpublished(t, f, url, "", "large", "Git LFS file of a fetched repository")
 		wantUnpublished(t, f, url, "", "module/a.yaml", "submodule of a fetched repository")
