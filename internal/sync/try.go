@@ -66,11 +66,14 @@ func (t *try) run(ctx context.Context) error {
 		d.readAgain = true
 		return e.Update(func(txn *Txn) error { txn.recordHead(d); return nil })
 	}
-	if t.app.isIdle(d.following) {
-		return nil
-	}
 	if len(d.problems) > 0 {
 		return t.refuseFiles()
+	}
+	if t.app.isIdle(d.following) { // it was read only for its own pointer
+		return e.Update(func(txn *Txn) error {
+			txn.UpdateApp(t.app.id, func(stored *state.App) { stored.Rejected = nil })
+			return nil
+		})
 	}
 	if err := e.Watch(ctx, d.withHooks()); err != nil {
 		return err
@@ -248,7 +251,7 @@ func (t *try) afterStep() {
 func (t *try) markHandled() {
 	d := t.delta
 	t.app.lastTry = lastTry{snapshot: d.snapshot, spec: d.following.specOrNil(), filesAtFault: len(d.problems) > 0 && !d.provisional, at: time.Now()}
-	if t.app.isIdle(d.following) {
+	if t.app.isIdle(d.following) && !d.provisional {
 		t.app.lastTry.filesAtFault = true
 	} else if !t.complete || len(t.plan.Kept) > 0 {
 		t.app.lastTry.store = t.app.source.engine.target.Read()
