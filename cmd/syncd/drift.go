@@ -88,6 +88,8 @@ func printDrift(out io.Writer, drift []api.Drift) {
 			heals = "stuck: " + d.Stuck
 		} else if d.Expires != nil {
 			heals = until(*d.Expires)
+		} else if d.Unhealed != "" {
+			heals = "never: " + d.Unhealed
 		}
 		rows.add(d.App, d.Key().String(), d.Field, string(d.Change), clipped(jsonText(d.Source)), clipped(jsonText(d.Live)),
 			d.Actor, clipped(d.Reason), ago(d.Since), heals, object.Place(d.File, d.Line))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -31,6 +32,7 @@ checks SOURCE. It exits 0, or 1 if any app would be refused or the
 source declares no objects.`,
 		Example: `  syncd plan .                               check this folder
   syncd plan . --base-ref origin/main        what would my edits do?
+  syncd plan . --path clusters/prod --base-ref origin/main
   syncd plan . --ref feature --base-ref main --path apps --output markdown
   syncd plan https://charts.example.com --chart web --ref 2.0.0 --base-ref 1.4.2`,
 		Args: takes(1, 1),
@@ -73,7 +75,19 @@ func renderingFlags(command *cobra.Command, flags *config.PlanFlags) {
 	set.StringArrayVar(&flags.Apps, "apps", nil, "make an app of each folder that matches `GLOB`, from the path; may be repeated")
 	set.StringVar(&flags.Like, "source", "", "take chart, path, apps, exclude, Helm and Jsonnet settings from the configured source `NAME`")
 	set.StringVar(&flags.KubeVersion, "kube-version", "", "assume a cluster of Kubernetes `V`, such as 1.36 (default "+object.KubernetesRelease+")")
+	pointerFlags(command, &flags.Flags)
 	chartFlags(command, &flags.Flags)
+}
+
+// pointerFlags adds the flags that say how Flux's and Argo CD's pointers are followed.
+func pointerFlags(command *cobra.Command, flags *config.Flags) {
+	set := command.Flags()
+	set.StringArrayVar(&flags.Aliases, "alias", nil, "take `URL` in a pointer of Flux or Argo CD for this source; may be repeated")
+	set.BoolFunc("follow", "make an app of each pointer, or with --follow=false treat it as a plain object (default true, but for a cluster in apply mode)", func(text string) error {
+		follow, err := strconv.ParseBool(text)
+		flags.Follow = &follow
+		return err
+	})
 }
 
 // chartFlags adds the flags that say which chart is rendered, and how.

@@ -54,6 +54,7 @@ from ./config.toml.`,
 	set.StringVar(&flags.Ref, "ref", "", "follow `REF`: a branch, tag or commit (default the remote's HEAD)")
 	set.StringVar(&flags.Path, "path", "", "read only the folder `DIR` within the source")
 	set.StringArrayVar(&flags.Apps, "apps", nil, "make an app of each folder that matches `GLOB`, from the path; may be repeated")
+	pointerFlags(command, &flags)
 	chartFlags(command, &flags)
 	set.StringVar(&flags.State, "state", "", "keep the store, the token and the git cache in `DIR` (default .syncd)")
 	set.StringVar(&flags.Listen, "listen", "", "serve the page and the API on `ADDR` (default 127.0.0.1:7070)")

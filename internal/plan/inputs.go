@@ -32,7 +32,7 @@ func inputChanges(r *Rehearsal, apps []App) []InputChange {
 }
 
 func (r *Report) inputSection() section {
-	s := section{title: "Inputs"}
+	s := section{title: "Inputs", aside: r.byApp && r.isCheck()}
 	var all []line
 	var apps []string
 	for _, change := range r.Inputs {

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"syncd/internal/api"
+	"syncd/internal/app"
 	"syncd/internal/env"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
@@ -26,14 +28,22 @@ func warnings(view reconcile.View) []api.Notice {
 	apps := map[string]string{} // by object. The file of a fetched chart doesn't tell which app is meant
 	warn := func(key object.Key, format string, args ...any) {
 		record := view.Record(key)
-		if view.Store.App(record.App).Pointer != nil {
+		pointer := view.Store.App(record.App).Pointer
+		if pointer != nil {
+			if view.Store.App(pointer.Parent).Rejected != nil { // what it lacks is likely in there
+				return
+			}
 			apps[key.String()] = record.App.Name()
 		}
 		found = append(found, object.Problem{File: record.File, Line: record.Line, Object: key.String(), Message: fmt.Sprintf(format, args...)})
 	}
 	workloads := map[string][]workload{} // by namespace
 	var services []*corev1.Service
+	hasOperator := map[app.ID]bool{} // it has a custom resource, of which a controller may make Pods
 	declared(view.Store, func(key object.Key, live object.Typed) {
+		if !object.BuiltinGroup(key.Group) && mayMakePods(key) {
+			hasOperator[view.Record(key).App] = true
+		}
 		if service, ok := live.(*corev1.Service); ok && len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
 			services = append(services, service)
 		} else if pod := samplePod(live); pod != nil {
@@ -44,6 +54,10 @@ func warnings(view reconcile.View) []api.Notice {
 		}
 	})
 	for _, service := range services {
+		owner := view.Record(object.KeyOf(service)).App
+		if view.Store.App(owner).Pointer != nil && (hasOperator[owner] || service.Namespace == metav1.NamespaceSystem) {
+			continue // a cluster has Pods that no source declares
+		}
 		selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 		if !slices.ContainsFunc(workloads[service.Namespace], func(m workload) bool { return selector.Matches(m.labels) }) {
 			warn(object.KeyOf(service), "its selector %s matches no Pod of this source", labels.Set(service.Spec.Selector))
@@ -68,6 +82,13 @@ func warnings(view reconcile.View) []api.Notice {
 		notices[i].App = apps[problem.Object]
 	}
 	return notices
+}
+
+// mayMakePods rules out the custom kinds that many apps have, and that are known to make none.
+func mayMakePods(key object.Key) bool {
+	return !app.IsDelivery(key.GroupKind()) && !slices.Contains([]string{
+		"Certificate", "ExternalSecret", "SealedSecret", "HTTPRoute", "IngressRoute", "ServiceMonitor", "PodMonitor", "PrometheusRule",
+	}, key.Kind)
 }
 
 func selectorOf(workload object.Typed) labels.Selector {

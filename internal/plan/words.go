@@ -144,8 +144,18 @@ func (p PodEffect) words() string {
 
 func (r *Report) sections() []section {
 	warnings := notices("Warnings", r.Warnings)
+	files := map[string][]string{} // by reason
 	for _, skipped := range r.Skipped {
-		warnings.add(' ', 0, skipped.File+" is skipped: "+skipped.Reason)
+		files[skipped.Reason] = append(files[skipped.Reason], skipped.File)
+	}
+	for _, skipped := range r.Skipped {
+		switch alike := files[skipped.Reason]; {
+		case !r.byApp || len(alike) < mergeFrom:
+			warnings.add(' ', 0, skipped.File+" is skipped: "+skipped.Reason)
+		case skipped.File == alike[0]:
+			warnings.add(' ', 0, firstAndCount(alike)+" are skipped: "+skipped.Reason)
+			alike[0] = ""
+		}
 	}
 	if len(r.Warnings) == 0 {
 		warnings.title = "Skipped"
@@ -164,44 +174,6 @@ func (r *Report) sections() []section {
 		all = append(all, s)
 	}
 	return all
-}
-
-func notices(title string, all []api.Notice) section {
-	s := section{title: title}
-	lines, apps := make([]line, len(all)), make([]string, len(all))
-	for i, notice := range all {
-		lines[i], apps[i] = line{mark: '!', text: notice.String()}, notice.App
-	}
-	s.addGrouped("app", lines, apps)
-	return s
-}
-
-// addGrouped adds each line with the name of its app, which may be empty. A line that many apps have, as for a broken base or a shared chart, is added once.
-func (s *section) addGrouped(noun string, lines []line, apps []string) {
-	sharing := map[line][]string{}
-	var distinct []line
-	for i, l := range lines {
-		if apps[i] == "" || sharing[l] == nil {
-			distinct = append(distinct, l)
-		}
-		if apps[i] != "" {
-			sharing[l] = append(sharing[l], apps[i])
-		}
-	}
-	for _, l := range distinct {
-		if sharing[l] != nil {
-			l.text = noun + " " + firstAndCount(sharing[l]) + ": " + l.text
-		}
-		s.lines = append(s.lines, l)
-	}
-}
-
-// firstAndCount reads "web and 2 more".
-func firstAndCount(names []string) string {
-	if len(names) == 1 {
-		return names[0]
-	}
-	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
 }
 
 func (r *Report) objectSection() section {

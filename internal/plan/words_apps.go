@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,7 +125,7 @@ func (r *Report) sectionOf(a App) section {
 	s := section{app: a.Name, title: cmp.Or(r.effects(), "no object changes")}
 	for _, change := range r.Inputs {
 		if a.Pointer != nil && change.Before != nil && change.After != nil {
-			s.title = change.String() + "; " + s.title
+			s.title = strings.Replace(change.String(), change.After.Label(), path.Base(change.After.Label()), 1) + "; " + s.title
 		}
 	}
 	switch {
@@ -160,9 +161,9 @@ func (r *Report) leftOutSection() section {
 	var apps []string
 	for _, a := range r.Apps {
 		switch {
-		case a.Outcome == Suspended, a.Outcome == Skipped:
-			lines, apps = append(lines, line{mark: '!', text: string(a.Outcome) + ": " + a.WaitingFor}), append(apps, a.Name)
-		case a.WaitingFor != "" && r.isCheck():
+		case a.Outcome == Skipped:
+			lines, apps = append(lines, line{mark: '!', text: "skipped: " + a.WaitingFor}), append(apps, a.Name)
+		case a.Outcome == Suspended, a.WaitingFor != "" && r.isCheck():
 			lines, apps = append(lines, line{mark: '!', text: a.WaitingFor}), append(apps, a.Name)
 		}
 	}

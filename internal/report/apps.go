@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -40,6 +41,13 @@ func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
 	} else if query.State != "" && !slices.Contains(api.States, query.State) {
 		return list, fmt.Errorf("%w: %q is not a state; the states are %q", api.ErrBadRequest, query.State, api.States)
 	}
+	if query.Name != "" && (query.Source != "" || len(r.engine.Sources()) == 1) {
+		_, err = r.engine.FindApp(query.Source, query.Name)
+		if errors.As(err, new(*api.Invalid)) { // the end of several names
+			return list, err
+		}
+	}
+	query.Name, query.Parent = r.WholeName(query.Source, query.Name), r.WholeName(query.Source, query.Parent)
 	states := r.engine.States(view)
 	facts := r.gather(view, states)
 	cautions := r.cautions(view)
@@ -62,6 +70,18 @@ func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
 		list.Items = append(list.Items, status)
 	}
 	return list, r.CheckSelection(view, api.Selection{Source: query.Source})
+}
+
+// WholeName returns the name of the app that "plex" or "media/plex" means. Any other text is returned as it is.
+func (r *Reporter) WholeName(source, name string) string {
+	if name == "" {
+		return ""
+	}
+	id, err := r.engine.FindApp(source, name)
+	if err != nil {
+		return name
+	}
+	return id.Name()
 }
 
 func (q AppQuery) picks(a sync.AppState, state api.State) bool {

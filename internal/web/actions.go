@@ -79,7 +79,7 @@ func (s *server) revertForm(r *http.Request, actor string) (*page, error) {
 		title, next = "Revert app "+app, pageOf(r)
 	}
 	return previewed(r, formPage{Verb: "revert", Values: r.Form}, title, next, func(sent submission) (api.Effect, error) {
-		return s.Overrides.Revert(r.Context(), actor, api.Reversion{Selection: selection(r), DryRun: sent.dryRun, Confirm: sent.confirm, Digest: sent.digest})
+		return s.Overrides.Revert(r.Context(), actor, api.Reversion{Selection: s.selection(r), DryRun: sent.dryRun, Confirm: sent.confirm, Digest: sent.digest})
 	})
 }
 

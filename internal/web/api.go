@@ -138,7 +138,7 @@ func (s *server) backup(*http.Request, string) (reply, error) {
 }
 
 func (s *server) objects(r *http.Request, _ string) (reply, error) {
-	query, err := objectQuery(r, 500)
+	query, err := s.objectQuery(r, 500)
 	if err != nil {
 		return reply{}, err
 	}
@@ -146,11 +146,11 @@ func (s *server) objects(r *http.Request, _ string) (reply, error) {
 	return ok(list), err
 }
 
-func objectQuery(r *http.Request, size int) (api.Query, error) {
+func (s *server) objectQuery(r *http.Request, size int) (api.Query, error) {
 	limit, err := numberParameter(r, "limit", size)
 	return api.Query{
 		Kind: r.FormValue("kind"), Namespace: r.FormValue("namespace"), Name: r.FormValue("name"),
-		Source: r.FormValue("source"), App: r.FormValue("app"), Search: r.FormValue("q"), Limit: limit, Continue: r.FormValue("continue"),
+		Source: r.FormValue("source"), App: s.appName(r), Search: r.FormValue("q"), Limit: limit, Continue: r.FormValue("continue"),
 	}, err
 }
 

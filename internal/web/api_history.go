@@ -21,7 +21,7 @@ func (s *server) historyOf(r *http.Request) (api.History, error) {
 	if err != nil {
 		return api.History{}, err
 	}
-	return s.Reporter.History(selection(r), uint64(before), limit)
+	return s.Reporter.History(s.selection(r), uint64(before), limit)
 }
 
 func (s *server) historyEntry(r *http.Request, _ string) (reply, error) {

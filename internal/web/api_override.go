@@ -28,20 +28,25 @@ func kindOf(r *http.Request) string {
 	return kind
 }
 
-func selection(r *http.Request) api.Selection {
+// appName returns the whole name of the app that a request names.
+func (s *server) appName(r *http.Request) string {
+	return s.Reporter.WholeName(r.FormValue("source"), r.FormValue("app"))
+}
+
+func (s *server) selection(r *http.Request) api.Selection {
 	return api.Selection{
-		Source: r.FormValue("source"), App: r.FormValue("app"), Kind: kindOf(r), Namespace: r.FormValue("namespace"),
+		Source: r.FormValue("source"), App: s.appName(r), Kind: kindOf(r), Namespace: r.FormValue("namespace"),
 		Name: r.FormValue("name"), Field: r.FormValue("field"), Override: r.FormValue("override"),
 	}
 }
 
 func (s *server) drift(r *http.Request, _ string) (reply, error) {
-	items, err := s.Reporter.Drift(selection(r), "")
+	items, err := s.Reporter.Drift(s.selection(r), "")
 	return ok(map[string]any{"items": items}), err
 }
 
 func (s *server) unmanaged(r *http.Request, _ string) (reply, error) {
-	query, err := objectQuery(r, 500)
+	query, err := s.objectQuery(r, 500)
 	if err != nil {
 		return reply{}, err
 	}
@@ -51,7 +56,7 @@ func (s *server) unmanaged(r *http.Request, _ string) (reply, error) {
 }
 
 func (s *server) export(r *http.Request, _ string) (reply, error) {
-	export, err := s.Overrides.Export(r.Context(), selection(r))
+	export, err := s.Overrides.Export(r.Context(), s.selection(r))
 	return ok(export), err
 }
 

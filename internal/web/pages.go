@@ -64,13 +64,13 @@ func (s *server) driftReport(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	drift, err := s.Reporter.Drift(selection(r), r.FormValue("q"))
+	drift, err := s.Reporter.Drift(s.selection(r), r.FormValue("q"))
 	if err != nil {
 		return nil, err
 	}
-	of := api.Selection{Source: r.FormValue("source"), App: r.FormValue("app")}
+	of := api.Selection{Source: r.FormValue("source"), App: s.appName(r)}
 	overrides := slices.DeleteFunc(s.Reporter.Overrides(), func(o api.OverrideStatus) bool { return !of.PicksOverride(o) })
-	p := driftPage{Overrides: first(overrides, pageSize), Total: len(drift), Filtered: r.FormValue("q") != "" || selection(r) != api.Selection{}}
+	p := driftPage{Overrides: first(overrides, pageSize), Total: len(drift), Filtered: r.FormValue("q") != "" || s.selection(r) != api.Selection{}}
 	for _, d := range drift {
 		if !slices.Contains(p.Sources, d.SourceName) {
 			p.Sources = append(p.Sources, d.SourceName)
@@ -86,7 +86,7 @@ func (s *server) driftReport(r *http.Request) (*page, error) {
 }
 
 func (s *server) patch(r *http.Request) (*page, error) {
-	export, err := s.Overrides.Export(r.Context(), selection(r))
+	export, err := s.Overrides.Export(r.Context(), s.selection(r))
 	if err == nil && r.FormValue("download") != "" {
 		return &page{Download: "syncd.patch", Data: export.Patch}, nil
 	}
@@ -94,7 +94,7 @@ func (s *server) patch(r *http.Request) (*page, error) {
 }
 
 func (s *server) workloads(r *http.Request) (*page, error) {
-	query, err := objectQuery(r, pageSize)
+	query, err := s.objectQuery(r, pageSize)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ type objectsPage struct {
 }
 
 func (s *server) objectList(r *http.Request) (*page, error) {
-	query, err := objectQuery(r, pageSize)
+	query, err := s.objectQuery(r, pageSize)
 	if err != nil {
 		return nil, err
 	}
