@@ -108,12 +108,12 @@ type Substitution struct {
 
 // ReleaseRecipe is a Flux HelmRelease, with its chart's source and its values looked up.
 type ReleaseRecipe struct {
-	Chart                             FluxChart
-	Name, Namespace, StorageNamespace string
-	ValuesFrom                        []FluxValues
-	Values                            string // JSON
-	PostRenderers                     []FluxEdits
-	Metadata                          CommonMetadata
+	Chart           FluxChart
+	Name, Namespace string
+	ValuesFrom      []FluxValues
+	Values          string // JSON
+	PostRenderers   []FluxEdits
+	Metadata        CommonMetadata
 	// PostRenderStrategy is Helm's: nohooks, separate, or else combined.
 	PostRenderStrategy   string
 	SkipCRDs, SkipSchema bool

@@ -12,7 +12,6 @@ import (
 	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/state"
-	"syncd/internal/sync/sops"
 )
 
 // This file indexes what a source's apps declare of the kinds that pointers read. It is as of their newest revisions:
@@ -174,11 +173,11 @@ func (e *Engine) declarationOf(snapshot *state.ReadTxn, m *object.Manifest) *app
 	if !e.options.Preview {
 		return d
 	}
-	d.Concealed = sops.Placeholder.Match(m.JSON)
+	d.Concealed = app.Placeholder.Match(m.JSON)
 	if m.Key.Is(object.Secret) {
 		var secret corev1.Secret
 		_ = json.Unmarshal(m.JSON, &secret) // it has been checked
-		d.Concealed = d.Concealed || slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), sops.Placeholder.Match)
+		d.Concealed = d.Concealed || slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), app.Placeholder.Match)
 	}
 	return d
 }

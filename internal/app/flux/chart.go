@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"syncd/internal/app"
+	"syncd/internal/object"
 )
 
 // chartSpec is that of a HelmChart, and of the template for one in a HelmRelease.
@@ -45,18 +46,26 @@ func (r *resolver) chart(spec releaseSpec, at place) {
 	if spec.Chart != nil {
 		chart.Field = "spec.chart"
 		r.builtChart(spec.Chart.Spec, namespace, at.at("chart.spec"))
-		return
+	} else {
+		r.referencedChart(spec.ChartRef.sourceKey(namespace), at.at("chartRef"))
 	}
-	named := at.at("chartRef")
-	switch key := spec.ChartRef.sourceKey(namespace); key.GroupKind() {
+	if chart.VersionFrom != nil && chart.VersionFrom.Kind == app.FromSelf {
+		chart.Revision = r.tree.Revision()
+	}
+	// Flux ends these versions in the generation of a HelmChart, or in the digest of an archive of its own.
+	if len(chart.ValuesFiles) > 0 || chart.Source.Generated && chart.VersionFrom == nil {
+		chart.InstalledVersion = r.installedVersion(cmp.Or(spec.StorageNamespace, namespace))
+	}
+}
+
+func (r *resolver) referencedChart(key object.Key, named place) {
+	chart := &r.Recipe.Release.Chart
+	switch key.GroupKind() {
 	case ociRepository:
 		chart.Source, chart.Packaged = r.oci(key, named, named.field), true
 		chart.VersionFrom = &chart.Source.Origin
 	case externalArtifact:
 		chart.Source, chart.VersionFrom = r.generated(key, named, named.field)
-		if chart.VersionFrom == nil { // Flux takes the digest of its own archive
-			chart.InstalledVersion = r.installedVersion()
-		}
 	case helmChart:
 		if declared := r.declared(key, named); declared != nil {
 			built, at := specOf[chartSpec](r, declared)
@@ -65,7 +74,6 @@ func (r *resolver) chart(spec releaseSpec, at place) {
 	default:
 		r.refuse(named.at("kind"), "must be OCIRepository, HelmChart or ExternalArtifact")
 	}
-	r.noteRevision()
 }
 
 // builtChart does the work of a HelmChart.
@@ -80,16 +88,12 @@ func (r *resolver) builtChart(spec chartSpec, namespace string, at place) {
 	if spec.ValuesFile != "" {
 		chart.ValuesFiles = append([]string{spec.ValuesFile}, spec.ValuesFiles...)
 	}
-	if len(chart.ValuesFiles) > 0 { // Flux adds the generation of the HelmChart
-		chart.InstalledVersion = r.installedVersion()
-	}
 	key := spec.SourceRef.sourceKey(namespace)
 	if !key.Is(helmRepository) {
 		chart.Source, chart.Path = r.artifact(spec.SourceRef, namespace, at.at("sourceRef"), chart.Field), fromRoot(spec.Chart)
 		r.Recipe.Folder = chart.Path
 		if spec.ReconcileStrategy == "Revision" {
 			chart.VersionFrom = &chart.Source.Origin
-			r.noteRevision()
 		}
 		return
 	}
@@ -108,24 +112,15 @@ func (r *resolver) builtChart(spec chartSpec, namespace string, at place) {
 	}
 }
 
-// noteRevision gives a chart the source's revision, if its version ends in that.
-func (r *resolver) noteRevision() {
-	chart := &r.Recipe.Release.Chart
-	tree, ok := r.tree.(interface{ Revision() string })
-	if ok && chart.VersionFrom != nil && chart.VersionFrom.Kind == app.FromSelf {
-		chart.Revision = tree.Revision()
-	}
-}
-
 // maxRecord bounds what is unpacked of Helm's record of a release.
 const maxRecord = 64 << 20
 
 // installedVersion returns the chart's version in Helm's last record of the release, or nothing.
-func (r *resolver) installedVersion() string {
+func (r *resolver) installedVersion(namespace string) string {
 	release := r.Recipe.Release
 	var last *app.Declaration
 	highest := 0
-	for _, secret := range r.tree.Secrets(release.StorageNamespace, "owner") {
+	for _, secret := range r.tree.Secrets(namespace, "owner") {
 		rest, isRecord := strings.CutPrefix(secret.Key.Name, "sh.helm.release.v1."+release.Name+".v")
 		number, _ := strconv.Atoi(rest) // zero for a release with a longer name
 		if isRecord && number > highest {

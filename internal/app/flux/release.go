@@ -102,7 +102,7 @@ func (r *resolver) release() {
 	r.common(spec.commonSpec, at)
 	own := r.pointer.Key
 	recipe := &app.ReleaseRecipe{
-		Name: releaseName(spec, own.Name), Namespace: cmp.Or(spec.TargetNamespace, own.Namespace), StorageNamespace: cmp.Or(spec.StorageNamespace, own.Namespace),
+		Name: releaseName(spec, own.Name), Namespace: cmp.Or(spec.TargetNamespace, own.Namespace),
 		Values: string(spec.Values), ValuesFrom: r.valuesFrom(spec.ValuesFrom, at),
 		Metadata: spec.CommonMetadata, PostRenderStrategy: spec.PostRenderStrategy,
 		SkipSchema: spec.Install.DisableSchemaValidation || spec.Upgrade.DisableSchemaValidation, NoHooksOn: spec.withoutHooks(),

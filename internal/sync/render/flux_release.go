@@ -20,7 +20,6 @@ import (
 
 func (b *build) fluxRelease(recipe *app.ReleaseRecipe) error {
 	b.Tool, b.Hooks, b.Namespace, b.decryption = source.Helm, source.HelmHooks, recipe.Namespace, app.Decryption{Off: true}
-	b.daemon.target.storageNamespace = recipe.StorageNamespace
 	values, err := b.releaseValues(recipe)
 	if err != nil {
 		return err

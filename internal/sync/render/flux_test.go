@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"crypto/sha1"
 	"encoding/base64"
@@ -10,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -62,6 +65,24 @@ func (c fluxCase) Secrets(string, string) []*app.Declaration {
 	return c.AllDeclared(object.Secret, "")
 }
 
+// folder writes the files. It spares each case the start of git.
+func (c fluxCase) folder(t *testing.T) string {
+	root := t.TempDir()
+	for name, content := range c.files {
+		name = filepath.Join(root, name)
+		err := os.MkdirAll(filepath.Dir(name), 0o700)
+		if target, isLink := strings.CutPrefix(content, link); isLink {
+			err = cmp.Or(err, os.Symlink(target, name))
+		} else {
+			err = cmp.Or(err, os.WriteFile(name, []byte(content), 0o600))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
+}
+
 // follow returns a line for each object, hook and warning with its file, or else the refusal.
 func (c fluxCase) follow(t *testing.T, kind object.GroupKind, spec string) string {
 	t.Helper()
@@ -73,7 +94,7 @@ func (c fluxCase) follow(t *testing.T, kind object.GroupKind, spec string) strin
 	if resolved.Problems != nil || resolved.NotActedOn != nil || resolved.Missing != nil {
 		t.Fatalf("%s: resolved to %v %v %v", spec, resolved.Problems, resolved.NotActedOn, resolved.Missing)
 	}
-	s := &Source{Files: source.NewDirectory(source.Options{URL: written(t, c.files).Dir}), Open: sops.Program{}, Generated: forgetful{}, Fetcher: fetcherFor(t, c.mirrors...)}
+	s := &Source{Files: source.NewDirectory(source.Options{URL: c.folder(t)}), Open: sops.Program{}, Generated: forgetful{}, Fetcher: fetcherFor(t, c.mirrors...)}
 	defer s.Files.(io.Closer).Close()
 	if c.plan {
 		s.Open = sops.NewConcealer()
@@ -133,6 +154,7 @@ func secretWith(name, key, value string) string {
 }
 
 func TestFluxKustomization(t *testing.T) {
+	t.Parallel()
 	c := fluxCase{files: files{
 		"plain/a.yaml": configMap("a"), "plain/deep/b.yml": configMap("b"), "plain/c.json": "{", "plain/.sops.yaml": "creation_rules: []",
 		"plain/linked.yaml":              link + "../built/pod.yaml",
@@ -155,6 +177,7 @@ func TestFluxKustomization(t *testing.T) {
 }
 
 func TestFluxArtifacts(t *testing.T) {
+	t.Parallel()
 	c := fluxCase{files: files{
 		".sourceignore": "/*\n!/apps/\n!/docs/kept.yaml", "docs/kept.yaml": configMap("kept"), "docs/other.yaml": "no manifest",
 		"apps/.sourceignore": "draft.yaml", "apps/web/draft.yaml": "{", "apps/web/a.yaml": configMap("a"), "apps/web/b.yaml": configMap("b"),
@@ -195,6 +218,7 @@ spec:
 }
 
 func TestFluxVariables(t *testing.T) {
+	t.Parallel()
 	c := fluxCase{files: files{
 		"a/a.yaml":    configMap("a") + "data: {host: 'www.${DOMAIN}', size: '${SIZE:=5Gi}', shell: '$HOME $${KEPT}', team: '${TEAM^^}'}",
 		"a/kept.yaml": configMap("kept") + "  annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}\ndata: {script: '${X}'}",
@@ -218,6 +242,7 @@ func TestFluxVariables(t *testing.T) {
 }
 
 func TestFluxDecryptsOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
 	const sealed = "stringData:\n  a: ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]\nsops:\n  mac: ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]\n  version: 3.9.0\n"
 	c := fluxCase{plan: true, files: files{
 		"a/s.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n" + sealed,
@@ -246,6 +271,7 @@ func withChart(folder string, more files) files {
 }
 
 func TestFluxRelease(t *testing.T) {
+	t.Parallel()
 	c := fluxCase{
 		files: withChart("chart", files{"env/prod.yaml": "greeting: prod\ndb: {}"}),
 		declared: secretWith("db", "password", "a,{b}") + "---\n" + configMap("values") + "data: {values.yaml: '{greeting: hi, db: {user: other, port: 1}}'}\n" +
@@ -280,6 +306,7 @@ spec:
 }
 
 func TestFluxReleaseWithUnknownValues(t *testing.T) {
+	t.Parallel()
 	c := fluxCase{plan: true, files: withChart("chart", files{
 		"chart/values.schema.json": `{"required": ["token"]}`,
 		"chart/templates/b.yaml":   configMap("b") + `data: {token: {{ required "give a token" .Values.token }} }`,
@@ -291,6 +318,7 @@ func TestFluxReleaseWithUnknownValues(t *testing.T) {
 }
 
 func TestFluxPublishedCharts(t *testing.T) {
+	t.Parallel()
 	registry, repository := inputtest.NewRegistry(t), inputtest.NewRepository(t)
 	digest := registry.PushChart("charts", "c", "1.2.0", fluxChartFiles)
 	repository.AddChart("c", "1.3.0", fluxChartFiles)

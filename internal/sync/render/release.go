@@ -21,8 +21,7 @@ func (d *daemon) release(j chartJob) *source.Release {
 		sumChart(sum, j.chart, readsFiles(j.chart))
 		sumValues(sum, j.values)
 		d.target.release = new(ask[source.Release](d, releaseRequest{
-			Name: j.release, Namespace: j.namespace, StorageNamespace: d.target.storageNamespace,
-			Sum: fmt.Sprintf("%x", sum.Sum(nil)), HelmSum: helmSum(asHelmStores(j.chart, j.values), j.values),
+			Name: j.release, Namespace: j.namespace, Sum: fmt.Sprintf("%x", sum.Sum(nil)), HelmSum: helmSum(asHelmStores(j.chart, j.values), j.values),
 		}))
 	}
 	return d.target.release

@@ -29,8 +29,6 @@ type Target interface {
 // ReleaseQuery describes a release as it is about to be rendered.
 type ReleaseQuery struct {
 	Name, Namespace string
-	// StorageNamespace, if set, is where Helm's records of it are.
-	StorageNamespace string
 	// Sum identifies the chart and its values. HelmSum identifies as much of them as Helm keeps of its own releases.
 	Sum, HelmSum string
 }
@@ -137,8 +135,7 @@ func (q existingRequest) answer(s *session) (any, error) {
 
 // targetAnswers is what a worker has been told, so that every build of its task gets the same.
 type targetAnswers struct {
-	storageNamespace string // from the recipe
-	release          *source.Release
-	capabilities     *Capabilities
-	lookups          map[source.Lookup]lookupReply
+	release      *source.Release
+	capabilities *Capabilities
+	lookups      map[source.Lookup]lookupReply
 }
