@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 
 	kjson "sigs.k8s.io/json"
@@ -26,6 +27,9 @@ func Resolve(pointer *app.Declaration, tree app.Tree) app.Spec {
 	} else {
 		r.kustomization()
 	}
+	if r.Recipe.Concealed {
+		r.excuseUnknown()
+	}
 	r.Recipe.Hidden = object.LongestFirst(r.Recipe.Hidden)
 	for _, problems := range []object.Problems{r.Problems, r.NotActedOn, r.Warnings} {
 		for i := range problems {
@@ -33,6 +37,23 @@ func Resolve(pointer *app.Declaration, tree app.Tree) app.Spec {
 		}
 	}
 	return r.Spec
+}
+
+// excuseUnknown keeps a plan from refusing an app, or fetching from a made-up address, because of a placeholder.
+func (r *resolver) excuseUnknown() {
+	var where any
+	if k := r.Recipe.Kustomization; k != nil {
+		where = []any{k.Source, k.Path, k.Components}
+	} else {
+		where = []any{r.Recipe.Release.Chart, r.Recipe.Release.Name}
+	}
+	text, _ := json.Marshal(where) // it is plain data
+	count := len(r.Problems)
+	r.Problems = slices.DeleteFunc(r.Problems, func(p object.Problem) bool { return app.Placeholder.MatchString(p.Message) })
+	if len(r.Problems) < count || app.Placeholder.Match(text) {
+		r.Rules.Skipped = "a value that says what it reads is unknown to a plan"
+		r.warn(field("spec"), "is left out, since %s", r.Rules.Skipped)
+	}
 }
 
 // NotActedOn says why syncd passes over an object of a delivery kind that is no pointer, or is empty if it reads such objects.
@@ -130,6 +151,9 @@ func (p *present) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+// embedded matches the names of the embedded structs, which a decoder puts into a field's path.
+var embedded = regexp.MustCompile(`\b(commonSpec|remoteSpec|edits|action|reference|dataReference)\.`)
+
 // specOf reads a declaration's spec, and names the fields that Spec lacks. It also returns the spec's place.
 func specOf[Spec any](r *resolver, declared *app.Declaration) (Spec, place) {
 	var whole struct {
@@ -148,9 +172,9 @@ func specOf[Spec any](r *resolver, declared *app.Declaration) (Spec, place) {
 	wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case isWrongType && wrong.Value == "string" && hasPlaceholder(declared):
-		r.warn(place{of, wrong.Field}, "is unknown to a plan, and is planned as if it were not set")
+		r.warn(place{of, embedded.ReplaceAllString(wrong.Field, "")}, "is unknown to a plan, and is planned as if it were not set")
 	case isWrongType:
-		r.refuse(place{of, wrong.Field}, "has the wrong type; Flux takes %s here", describe(wrong.Type.Kind()))
+		r.refuse(place{of, embedded.ReplaceAllString(wrong.Field, "")}, "has the wrong type; Flux takes %s here", describe(wrong.Type.Kind()))
 	case err != nil:
 		r.refuse(place{of, "spec"}, "can't be read: %v", err)
 	}

@@ -216,7 +216,7 @@ func TestBootstrapRepositoryIsTheSource(t *testing.T) {
 func TestReleaseName(t *testing.T) {
 	for spec, want := range map[string]string{
 		"": "web", "targetNamespace: shop": "shop-web", "targetNamespace: shop, releaseName: own": "own",
-		"releaseName: release-name-with-very-long-name-which-is-longer-than-53-characters": "release-name-with-very-long-name-which-i-788ca0d0d7b0",
+		"releaseName: a-release-name-that-goes-well-past-the-limit-that-helm-has": "a-release-name-that-goes-well-past-the-l-a672bb438571",
 	} {
 		if got := resolve(release(spec)).Recipe.Release.Name; got != want {
 			t.Errorf("%s: got %s", spec, got)
@@ -241,6 +241,12 @@ func TestPlanGoesOnWithoutWhatOnlyAClusterHas(t *testing.T) {
 	spec := Resolve(pointer, fakeTree{plan: true})
 	if spec.Missing != nil || spec.Problems != nil || len(spec.Warnings) != 2 || !spec.Recipe.Concealed {
 		t.Errorf("got %+v", spec)
+	}
+	repository := declare(ociRepository, "repo", "url: 'oci://unknown--registry/a'")
+	repository.Concealed = true
+	spec = Resolve(reading(ociRepository), fakeTree{plan: true, all: []*app.Declaration{repository}})
+	if spec.Rules.Skipped == "" || len(spec.Warnings) != 1 {
+		t.Errorf("with an unknown address, got %+v", spec)
 	}
 }
 

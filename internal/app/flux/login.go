@@ -76,7 +76,7 @@ func (r *resolver) loginData(ref *localReference, at place) map[string]string {
 	}
 	for _, value := range entries {
 		if secret.Concealed && app.Placeholder.MatchString(value) {
-			r.warn(at, "%s is encrypted, so a plan fetches without it", secret.Key)
+			r.warn(at, "%s is encrypted, so its login is unknown to a plan", secret.Key)
 			return nil
 		}
 	}

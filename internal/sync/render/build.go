@@ -31,7 +31,7 @@ type build struct {
 	// fluxTop is set for a Flux Kustomization.
 	fluxTop    *topKustomization
 	decryption app.Decryption
-	// unknownValues says that a plan lacks some of a chart's values, so that the chart's demands for them are passed over.
+	// unknownValues has a placeholder stand for each value that a chart requires and a plan lacks.
 	unknownValues bool
 	// unchecked has a chart take values that its schema or a call of fail would refuse.
 	unchecked bool

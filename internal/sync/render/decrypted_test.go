@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"syncd/internal/app"
 	"syncd/internal/sync/sops"
 	"syncd/internal/sync/source"
 )
@@ -182,4 +183,22 @@ func TestErrorsHideDecryptedValuesAndNothingElse(t *testing.T) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
+}
+
+func TestFluxDecryptsWithTheKeysOfItsSecret(t *testing.T) {
+	encrypted := encrypter(t)("yaml", configMap("a")+"data: {password: hunter2}\n", "--encrypted-regex", "^data$")
+	key, err := os.ReadFile(os.Getenv("SOPS_AGE_KEY_FILE"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := fluxCase{files: files{"a.yaml": strings.Replace(encrypted, "name: a", "name: renamed", 1)}} // Flux does not mind such an edit
+	follow := func() string {
+		return c.follow(t, app.Kustomization, fromSelf+"decryption: {provider: sops, secretRef: {name: keys}}")
+	}
+	expectFollowed(t, follow(), "renamed", `hidden=["hunter2"]`)
+
+	encrypter(t) // syncd now has another key
+	expectFollowed(t, follow(), "refused a.yaml", "Secret ops/keys, which spec.decryption names, does not exist")
+	c.declared = secretWith("keys", "ops.agekey", string(key))
+	expectFollowed(t, follow(), `hidden=["hunter2"]`)
 }

@@ -36,6 +36,10 @@ func (b *build) postRender(templates map[string]string, recipe *app.ReleaseRecip
 	factory := provider.NewDefaultDepProvider().GetResourceFactory()
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
 		found, err := factory.SliceFromBytes([]byte(templates[name]))
+		if err != nil && len(recipe.PostRenderers)+len(recipe.NoHooksOn)+len(recipe.Metadata.Labels)+len(recipe.Metadata.Annotations) == 0 {
+			b.files[name] = templates[name] // it may be a hook with a generateName, and otherwise the parser says more of what is wrong
+			continue
+		}
 		if err != nil {
 			return b.refuse(name, 0, "what this renders to is not valid: "+b.scrub(err.Error()))
 		}

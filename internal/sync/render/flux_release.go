@@ -1,7 +1,6 @@
 package render
 
 import (
-	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -11,8 +10,10 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"syncd/internal/app"
+	"syncd/internal/sync/manifest"
 	"syncd/internal/sync/source"
 )
 
@@ -24,24 +25,25 @@ func (b *build) fluxRelease(recipe *app.ReleaseRecipe) error {
 	if err != nil {
 		return err
 	}
-	text, _ := json.Marshal(values) // they were read from YAML
-	b.unknownValues = b.task.Recipe.Concealed && (app.Placeholder.Match(text) || slices.ContainsFunc(recipe.ValuesFrom, func(v app.FluxValues) bool { return v.Unknown }))
+	err = b.renderRelease(recipe, values, recipe.SkipSchema)
+	if refusal, ok := errors.AsType[*source.ContentError](err); ok && b.task.Recipe.Concealed && refusal.Path != "" && b.refusal == nil {
+		return b.planDespite(refusal, recipe, values)
+	}
+	return err
+}
+
+func (b *build) renderRelease(recipe *app.ReleaseRecipe, values map[string]any, skipSchema bool) error {
 	c, err := b.fluxChart(recipe.Chart)
 	if err != nil {
 		return err
 	}
-	if recipe.SkipSchema || b.unknownValues {
+	if skipSchema {
 		dropSchemas(c)
 	}
 	files, err := b.template(chartJob{
 		chart: c, values: values, release: recipe.Name, namespace: recipe.Namespace, includeCRDs: !recipe.SkipCRDs, installed: b.task.HasTarget,
-		kubeVersion: b.task.Helm.KubeVersion,
+		kubeVersion: b.task.Helm.KubeVersion, apiVersions: b.task.Helm.APIVersions,
 	})
-	if refusal, ok := errors.AsType[*source.ContentError](err); ok && b.unknownValues && b.refusal == nil {
-		b.warn(refusal.Path, "the release is left out of the plan, since the chart fails without the values that a plan does not know: "+refusal.Reason)
-		b.Opaque[refusal.Path] = true
-		return nil
-	}
 	if err != nil {
 		return err
 	}
@@ -53,6 +55,32 @@ func (b *build) fluxRelease(recipe *app.ReleaseRecipe) error {
 		}
 	}
 	return b.postRender(files, recipe)
+}
+
+// planDespite plans as much as it can of a release that a chart refuses, unless the values that a plan doesn't know are not the cause.
+func (b *build) planDespite(refusal *source.ContentError, recipe *app.ReleaseRecipe, values map[string]any) error {
+	known := runtime.DeepCopyJSON(values)
+	hadPlaceholders := manifest.DropPlaceholders(known)
+	b.unknownValues = slices.ContainsFunc(recipe.ValuesFrom, func(from app.FluxValues) bool { return from.Unknown && from.TargetPath == "" })
+	if !b.unknownValues {
+		if !hadPlaceholders {
+			return refusal
+		}
+		err := b.renderRelease(recipe, known, recipe.SkipSchema)
+		if err != nil && reasonOf(err) == refusal.Reason {
+			return refusal
+		}
+	}
+	for _, given := range []map[string]any{values, known} {
+		b.files, b.Warnings = map[string]string{}, map[string]string{}
+		if b.renderRelease(recipe, given, true) == nil {
+			b.warn(refusal.Path, "some values are unknown to a plan, which passes over this: "+refusal.Reason)
+			return nil
+		}
+	}
+	b.warn(refusal.Path, "the release is left out, since the chart needs values that are unknown to a plan: "+refusal.Reason)
+	b.Opaque[refusal.Path] = true
+	return nil
 }
 
 func dropSchemas(c *chart.Chart) {

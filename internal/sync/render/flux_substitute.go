@@ -58,7 +58,7 @@ func (b *build) substitute(objects []built, given *app.Substitution) ([]built, e
 	}
 	for file, names := range s.unknown {
 		b.Concealed = true
-		b.warn(file, "a plan does not know these variables, and shows their defaults or placeholders: "+strings.Join(slices.Sorted(maps.Keys(names)), ", "))
+		b.warn(file, "these variables are unknown to a plan, which shows their defaults or placeholders: "+strings.Join(slices.Sorted(maps.Keys(names)), ", "))
 	}
 	// Tracing the hidden values costs another build, which a variable that no object uses is not worth.
 	recipe, kustomization := *b.task.Recipe, *b.task.Recipe.Kustomization

@@ -233,6 +233,9 @@ func TestFluxVariables(t *testing.T) {
 	expectFollowed(t, follow("c", "vars"), `"port":80`)
 	expectFollowed(t, follow("a", "absent"), "refused a/a.yaml: ConfigMap a: the variable DOMAIN is not set")
 	expectFollowed(t, c.follow(t, app.Kustomization, fromSelf+"path: a, postBuild: {}"), "$${KEPT}")
+	expectFollowed(t, c.follow(t, app.Kustomization, fromSelf+"path: c, postBuild: {substituteStrategy: Always}"), "refused c/c.yaml: Service c: the variable PORT")
+	c.declared = secretWith("vars", "DOMAIN", "a") // which is also the path
+	expectFollowed(t, follow("a", "vars"), `hidden=["www.a"]`)
 
 	c.plan = true
 	expectFollowed(t, follow("a", "absent"), `"host":"www.unknown--domain"`, `"size":"5Gi"`, "placeholders: DOMAIN, SIZE", "!hidden=[\"")
@@ -314,7 +317,11 @@ func TestFluxReleaseWithUnknownValues(t *testing.T) {
 	const spec = "chart: {spec: {" + fromSelf + "chart: chart}}, "
 	expectFollowed(t, c.follow(t, app.HelmRelease, spec), "refused chart/values.schema.json")
 	expectFollowed(t, c.follow(t, app.HelmRelease, spec+"valuesFrom: [{kind: Secret, name: all}, {kind: Secret, name: one, valuesKey: text, targetPath: greeting}]"),
-		`"token":"unknown--value"`, `"greeting":"unknown--text"`)
+		`"token":"unknown--value"`, `"greeting":"unknown--text"`, "warning chart/values.schema.json")
+	const unknownPort = "valuesFrom: [{kind: Secret, name: one, valuesKey: port, targetPath: port}]"
+	expectFollowed(t, c.follow(t, app.HelmRelease, spec+unknownPort), "refused chart/values.schema.json") // for the token
+	c.files["chart/templates/c.yaml"] = configMap("c") + `data: {high: "{{ gt (.Values.port | default 80) 1024 }}"}`
+	expectFollowed(t, c.follow(t, app.HelmRelease, spec+"values: {token: t}, "+unknownPort), `"high":"false"`, "warning chart/templates/c.yaml")
 }
 
 func TestFluxPublishedCharts(t *testing.T) {

@@ -1,8 +1,10 @@
 package render
 
 import (
-	"encoding/json"
+	"bytes"
+	"encoding/gob"
 	"reflect"
+	"slices"
 
 	"syncd/internal/app"
 	"syncd/internal/object"
@@ -16,8 +18,9 @@ func variedRecipe(recipe *app.Recipe, variation sops.Variation) (varied *app.Rec
 	}
 	bare := *recipe
 	bare.Hidden, bare.Folder = nil, ""
-	text, _ := json.Marshal(bare) // it is plain data
-	_ = json.Unmarshal(text, &varied)
+	var copied bytes.Buffer
+	_ = gob.NewEncoder(&copied).Encode(bare) // that is how it came here
+	_ = gob.NewDecoder(&copied).Decode(&varied)
 	changeTexts(reflect.ValueOf(varied), func(text string) string {
 		other, changed := variation.VaryHidden(text, recipe.Hidden)
 		values = append(values, changed...)
@@ -26,7 +29,10 @@ func variedRecipe(recipe *app.Recipe, variation sops.Variation) (varied *app.Rec
 	return varied, values
 }
 
-// changeTexts replaces each text below a value. It leaves origins alone, so that nothing is fetched from another address.
+// pathFields are the fields of a recipe that say which files are read. With other text in them there would be nothing to compare.
+var pathFields = []string{"Path", "Components", "ValueFiles", "Libs", "Source", "Chart"}
+
+// changeTexts replaces each text below a value. It leaves paths and origins alone, so that nothing is fetched from another address.
 func changeTexts(v reflect.Value, change func(string) string) {
 	switch kind := v.Kind(); {
 	case !v.IsValid(), v.IsZero(), v.Type() == reflect.TypeFor[app.Origin]():
@@ -38,7 +44,9 @@ func changeTexts(v reflect.Value, change func(string) string) {
 		changeTexts(v.Elem(), change)
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
-			changeTexts(v.Field(i), change)
+			if !slices.Contains(pathFields, v.Type().Field(i).Name) {
+				changeTexts(v.Field(i), change)
+			}
 		}
 	case kind == reflect.Slice:
 		for i := range v.Len() {
