@@ -22,7 +22,7 @@ var ownershipMarks = regexp.MustCompile(`^metadata\.(labels|annotations)\[(app\.
 // lastTool returns the entry of the delivery tool that wrote an object last, or nil.
 func (entries managedFields) lastTool() (last *metav1.ManagedFieldsEntry) {
 	for i, entry := range entries {
-		if entry.Subresource == "" && slices.Contains(deliveryTools, entry.Manager) && (last == nil || last.Time.Before(entry.Time)) {
+		if entry.Subresource == "" && slices.Contains(deliveryTools, entry.Manager) && (last == nil || !entry.Time.Before(last.Time)) {
 			last = &entries[i]
 		}
 	}
