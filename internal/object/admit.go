@@ -45,7 +45,7 @@ func (d *decoder) schemaless(tree Tree, into *unstructured.Unstructured) {
 		d.enter(step{"metadata", fieldStep})
 		d.decode(metadata, reflect.ValueOf(&metav1.ObjectMeta{}).Elem())
 		d.leave()
-		dropNulls(metadata, true)
+		dropNulls(metadata, true, "")
 	} else {
 		delete(into.Object, "metadata") // Unstructured's setters cannot replace a null
 	}

@@ -27,7 +27,7 @@ func FuzzFromTree(f *testing.F) {
 			t.Fatalf("got %v and %v", ours, problems)
 		}
 		if ours != nil && HasSchema(ours) {
-			dropNulls(tree, true)
+			dropNulls(tree, true, "")
 			text, _ = json.Marshal(tree)
 			if theirs := New(ours.GetObjectKind().GroupVersionKind()); json.Unmarshal(text, theirs) == nil && !Encode(ours).Same(Encode(theirs)) {
 				t.Errorf("got %v, want %v", ours, theirs)

@@ -97,7 +97,7 @@ var serverSet = []string{
 func canonicalize(tree Tree) {
 	gvk, _ := typeOf(tree)
 	_, hasSchema := makers[gvk]
-	dropNulls(tree, hasSchema)
+	dropNulls(tree, hasSchema, helmValuesField[gvk.Group])
 	delete(tree, "status")
 	metadata, ok := tree["metadata"].(Tree)
 	if !ok || metadata == nil {
@@ -131,22 +131,25 @@ func keysWithoutValue(tree Tree) (warnings Problems) {
 	return warnings
 }
 
-// dropNulls removes null entries from maps. The lists of a kind without a schema
-// are merged whole, so a null within one is data rather than a deletion.
-func dropNulls(value any, withinLists bool) {
+// helmValuesField names, by group, the field that holds a chart's values. A null there removes one of the chart's defaults.
+var helmValuesField = map[string]string{"helm.toolkit.fluxcd.io": "values", "argoproj.io": "valuesObject"}
+
+// dropNulls removes null entries from maps, except below a field named spared. The lists of a kind
+// without a schema are merged whole, so a null within one is data rather than a deletion.
+func dropNulls(value any, withinLists bool, spared string) {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, entry := range value {
 			if entry == nil {
 				delete(value, name)
-			} else {
-				dropNulls(entry, withinLists)
+			} else if spared == "" || name != spared {
+				dropNulls(entry, withinLists, spared)
 			}
 		}
 	case []any:
 		if withinLists {
 			for _, item := range value {
-				dropNulls(item, withinLists)
+				dropNulls(item, withinLists, spared)
 			}
 		}
 	}

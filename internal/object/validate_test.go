@@ -120,6 +120,7 @@ var validations = []struct{ in, want string }{
 	{doc("networking.k8s.io/v1 Ingress", `spec: {rules: [{host: "*.example.com", http: {paths: [{pathType: ImplementationSpecific, backend: {service: {name: s, port: {name: http}}}}]}}]}`), ""},
 	{doc("networking.k8s.io/v1 Ingress", `spec: {rules: [{http: {paths: [{path: /, backend: {service: {name: s}}}]}}]}`),
 		"spec.rules[0].http.paths[0].backend.service.port spec.rules[0].http.paths[0].pathType"},
+	{doc("autoscaling/v2 HorizontalPodAutoscaler", `spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: x}, minReplicas: 0, maxReplicas: 2}`), "spec.minReplicas"},
 	{doc("autoscaling/v2 HorizontalPodAutoscaler", `spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: x}, minReplicas: 3, maxReplicas: 2}`), "spec.maxReplicas"},
 	{doc("policy/v1 PodDisruptionBudget", `spec: {minAvailable: 1, maxUnavailable: 1}`), "spec"},
 	{claim("", "0"), "spec.accessModes spec.resources.requests[storage]"},
