@@ -91,7 +91,7 @@ func (r *resolver) project(name string) *appProject {
 		r.refuse("spec.project", "%s does not exist; declare it in an app of this source", key)
 		return nil
 	case declared == nil || declared.Concealed:
-		r.warn("spec.project", "what %s allows is unknown, since only the cluster has it in the clear", key)
+		r.warn("spec.project", "what %s allows is unknown to a plan, since only the cluster has it in the clear", key)
 		return nil
 	}
 	var p appProject

@@ -125,10 +125,10 @@ func (r *resolver) giveClusters(field string) {
 	clusters, unknown := r.clusters()
 	r.Recipe.Set.Clusters = clusters
 	for _, key := range unknown {
-		r.warn(field, "the cluster of %s is unknown, since it is encrypted, and so are its Applications", key)
+		r.warn(field, "%s is encrypted, so the Applications for its cluster are unknown to a plan", key)
 	}
 	if r.tree.IsPlan() && len(unknown) == 0 && len(clusters) == 1 && clusters[0].Labels == nil {
-		r.warn(field, "no cluster Secret is declared, so the Applications for any that only the cluster has are unknown")
+		r.warn(field, "no cluster Secret is declared, so the Applications for any that only the cluster has are unknown to a plan")
 	}
 }
 
