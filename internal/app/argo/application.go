@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"syncd/internal/app"
@@ -76,13 +77,31 @@ func (r *resolver) application() {
 		r.refuse("spec.source", "is missing; give a source, or several under sources")
 	}
 	if bytes.Contains(r.pointer.JSON, []byte("ARGOCD_APP_REVISION")) {
-		recipe.Revision = r.tree.Revision()
+		r.giveRevision()
 	}
 	if isGiven(a.Operation) {
 		r.passOver("operation", "asks Argo CD for one sync, which syncd does not start; remove it")
 	}
 	r.applySettings(a.Spec.SyncPolicy.respectsIgnored())
 	r.applyProject(&a, cluster)
+}
+
+// giveRevision finds the value of ARGOCD_APP_REVISION for the source itself. A directory has none.
+func (r *resolver) giveRevision() {
+	recipe := r.Recipe.Application
+	own := slices.IndexFunc(recipe.Sources, func(s app.ArgoSource) bool { return s.Origin.Kind == app.FromSelf && !s.OnlyRef })
+	if own < 0 {
+		return
+	}
+	recipe.Revision = r.tree.Revision()
+	switch field := recipe.Sources[own].Field; {
+	case recipe.Revision != "":
+	case r.tree.IsPlan():
+		recipe.Revision, r.Recipe.Concealed = app.Unknown("revision"), true
+		r.warn(field, "ARGOCD_APP_REVISION is unknown to a plan of files that are not committed yet")
+	default:
+		r.refuse(field, "names ARGOCD_APP_REVISION, and a directory has no commit; make the source a git repository")
+	}
 }
 
 var refName = regexp.MustCompile(`^[\w-]*$`)
@@ -108,6 +127,9 @@ func (r *resolver) addSource(field string, s source, oneOfSeveral bool) {
 		if s.Ref != "" && s.Ref == earlier.Ref {
 			r.refuse(field+".ref", "is also the ref of %s; rename one", earlier.Field)
 		}
+	}
+	if r.pointer.Concealed && app.EncryptedValue.MatchString(s.Helm.Values) {
+		r.warn(field+".helm.values", "is encrypted, so these values are unknown to a plan, which renders the chart without them")
 	}
 	origin := r.originOf(s)
 	origin.Field = field + ".repoURL"

@@ -59,6 +59,7 @@ func (t *tree) Secrets(namespace, _ string) []*app.Declaration {
 func (t *tree) IsSelf(url, ref string) bool { return t.Self().Is(url, ref) }
 func (t *tree) Self() app.Self              { return app.Self{URLs: []string{"https://example.com/ops/apps"}} }
 func (t *tree) Destinations() []string      { return t.destinations }
+func (t *tree) Revision() string            { return "" }
 func (t *tree) IsPlan() bool                { return t.plan }
 func (t *tree) resolve() app.Spec           { return Resolve(t.all[0], t) }
 
@@ -111,14 +112,14 @@ func TestRules(t *testing.T) {
 		{finalizer, "automated: {}", `{"noPrune":true,"noHeal":true}`},
 		{finalizer, all + ", retry: {limit: 5}, syncOptions: [ServerSideApply=true, Replace=true]", `{}`},
 		{finalizer, all + ", syncOptions: [Prune=false, Delete=false, Force=true]", `{"noPrune":true,"keepOnRemoval":true,"force":true}`},
-		{finalizer, all + ", syncOptions: [Prune=confirm]", `{"manual":true}`},
+		{finalizer, all + ", syncOptions: [Prune=confirm]", `{"manual":true}warned spec.syncPolicy.syncOptions[0]`},
 		{finalizer, all + ", managedNamespaceMetadata: {labels: {a: b}}", `{}`},
 		{finalizer, all + ", managedNamespaceMetadata: {labels: {a: b}}, syncOptions: [CreateNamespace=true]", `{"namespace":{"name":"shop","labels":{"a":"b"}}}`},
 		{finalizer + ", annotations: {argocd.argoproj.io/skip-reconcile: 'true'}", all, `{"suspended":true}`},
 	} {
 		spec := treeOf(t, declare("Application", "name: web"+tt.metadata, usual+", syncPolicy: {"+tt.policy+"}")).resolve()
 		got, _ := json.Marshal(spec.Rules)
-		if text := strings.NewReplacer(`,"readiness":{"all":true}`, "", `"readiness":{"all":true}`, "").Replace(string(got)); text != tt.want || !spec.Rules.Readiness.All || said(spec) != "" {
+		if text := strings.NewReplacer(`,"readiness":{"all":true}`, "", `"readiness":{"all":true}`, "").Replace(string(got)); text+said(spec) != tt.want || !spec.Rules.Readiness.All {
 			t.Errorf("%s %s: got %s %s", tt.metadata, tt.policy, got, said(spec))
 		}
 	}
@@ -279,6 +280,24 @@ func TestOrigins(t *testing.T) {
 		if got := strings.Join(strings.Fields(fmt.Sprintln(o.Kind, o.URL, o.Name, o.Version, o.Login.Username)), " "); got != want {
 			t.Errorf("%s\ngot  %s\nwant %s", source, got, want)
 		}
+	}
+}
+
+func TestWhatAPlanCannotKnow(t *testing.T) {
+	const placeholder = "encrypted0123456789a"
+	tree := treeOf(t, declare("ApplicationSet", "name: all", "template: {}, generators: [{clusters: {}}]"),
+		argoSecret("a", "cluster", "name", "prod", "server", "https://prod", "config", placeholder), argoSecret("b", "cluster", "name", placeholder))
+	tree.plan, tree.all[1].Concealed, tree.all[2].Concealed, tree.all[1].Hidden = true, true, true, []string{"decrypted annotation"}
+	spec := tree.resolve()
+	if got := fmt.Sprint(spec.Recipe.Set.Clusters[0].Name, len(spec.Recipe.Set.Clusters), spec.Recipe.Hidden); got != "prod2 [decrypted annotation]" || said(spec) != "warned spec.generators[0].clusters" {
+		t.Errorf("got %s, %s", got, said(spec))
+	}
+
+	tree = treeOf(t, web(local+", source: {repoURL: ., path: a, kustomize: {images: ['web:$ARGOCD_APP_REVISION']}}"))
+	inDaemon := said(tree.resolve())
+	tree.plan = true
+	if inPlan := said(tree.resolve()); inDaemon != "refused spec.source" || inPlan != "warned spec.source" {
+		t.Errorf("a directory's revision: got %q, and in a plan %q", inDaemon, inPlan)
 	}
 }
 

@@ -39,42 +39,43 @@ func (r *resolver) findHome(project string) {
 }
 
 type secret struct {
-	Key      object.Key        `json:"-"`
+	declared *app.Declaration
 	Metadata metadata          `json:"metadata"`
 	Data     map[string][]byte `json:"data"`
 }
 
 func (s secret) text(key string) string { return string(s.Data[key]) }
 
-// secrets returns those of some types. Unknown has the ones that a plan can't read.
-func (r *resolver) secrets(types ...string) (found []secret, unknown []object.Key) {
+// secrets returns those of some types.
+func (r *resolver) secrets(types ...string) (found []secret) {
 	for _, declared := range r.tree.Secrets(r.home, secretType) {
-		s := secret{Key: declared.Key}
-		err := json.Unmarshal(declared.JSON, &s)
-		switch isWanted := slices.Contains(types, s.Metadata.Labels[secretType]); {
-		case isWanted && (err != nil || declared.Concealed):
-			unknown = append(unknown, declared.Key)
-		case isWanted:
+		s := secret{declared: declared}
+		_ = json.Unmarshal(declared.JSON, &s) // it has been checked
+		if slices.Contains(types, s.Metadata.Labels[secretType]) {
 			found = append(found, s)
 		}
 	}
-	return found, unknown
+	return found
 }
 
 // configMap returns the data of one of Argo CD's ConfigMaps, or nil.
 func (r *resolver) configMap(name string) map[string]string {
 	var c struct{ Data map[string]string }
 	declared := r.tree.Find(object.ConfigMap.Key(r.home, name))
-	if declared != nil && !declared.Concealed {
+	if declared != nil {
 		_ = json.Unmarshal(declared.JSON, &c) // it has been checked
 	}
 	return c.Data
 }
 
 // clusters returns those of the cluster Secrets, and the local one unless a Secret stands for it.
+// Unknown has the Secrets in which a plan can't read the name or the server.
 func (r *resolver) clusters() (clusters []app.Cluster, unknown []object.Key) {
-	secrets, unknown := r.secrets("cluster")
-	for _, s := range secrets {
+	for _, s := range r.secrets("cluster") {
+		if s.declared.Concealed && app.Placeholder.MatchString(s.text("name")+s.text("server")) {
+			unknown = append(unknown, s.declared.Key)
+			continue
+		}
 		annotations := s.Metadata.Annotations
 		delete(annotations, object.LastAppliedAnnotation) // it repeats the credentials
 		clusters = append(clusters, app.Cluster{Name: s.text("name"), Server: s.text("server"), Project: s.text("project"), Labels: s.Metadata.Labels, Annotations: annotations})
@@ -126,9 +127,11 @@ func withoutLogin(address string) string {
 
 // logins returns what the repository and repo-creds Secrets give.
 func (r *resolver) logins() (logins []app.RepositoryLogin) {
-	secrets, _ := r.secrets("repository", "repo-creds") // a plan does without a login that it can't read
-	for _, s := range secrets {
+	for _, s := range r.secrets("repository", "repo-creds") {
 		login := app.Login{Username: s.text("username"), Password: s.text("password"), BearerToken: s.text("bearerToken"), SSHKey: s.text("sshPrivateKey")}
+		if s.declared.Concealed { // a plan does without a login that it can't read
+			login = app.Login{}
+		}
 		if login.SSHKey != "" {
 			login.KnownHosts = r.configMap("argocd-ssh-known-hosts-cm")["ssh_known_hosts"]
 		}

@@ -102,7 +102,10 @@ func (r *resolver) applyOption(field, option, namespace string) {
 	case "Prune=false":
 		r.Rules.NoPrune = true
 	case "Prune=confirm":
-		r.Rules.Manual = r.Rules.Manual || !r.Rules.NoPrune
+		if !r.Rules.NoPrune {
+			r.Rules.Manual = true
+			r.warn(field, "asks to confirm what is pruned, and syncd confirms whole revisions, so each waits for confirmation")
+		}
 	case "Delete=false", "Delete=confirm":
 		r.Rules.KeepOnRemoval = true
 	case "PrunePropagationPolicy=orphan":

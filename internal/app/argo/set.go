@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,7 +77,10 @@ func (r *resolver) applySetPolicy(set *applicationSet) {
 		r.refuse(field, "is not a policy; use sync, create-update, create-delete or create-only")
 	}
 	r.Rules.KeepOnRemoval = r.Rules.NoPrune && set.Metadata.hasResourcesFinalizer()
-	r.Rules.Manual = policy == "create-only" || policy == "create-delete" // no Application changes unasked
+	if policy == "create-only" || policy == "create-delete" {
+		r.Rules.Manual = true
+		r.warn(field, "forbids changes to its Applications, so each revision of them waits for confirmation")
+	}
 	if kind := set.Spec.Strategy.Type; kind != "" && kind != "AllAtOnce" {
 		r.refuse("spec.strategy.type", "rolls a change out in steps, which syncd does not; remove the strategy, and order the Applications with sync waves")
 	}
@@ -124,6 +128,9 @@ func (r *resolver) checkGenerators(parent string, generators []app.Generator, de
 func (r *resolver) giveClusters(field string) {
 	clusters, unknown := r.clusters()
 	r.Recipe.Set.Clusters = clusters
+	for _, s := range r.secrets("cluster") { // a template may copy its labels and annotations
+		r.Recipe.Hidden, r.Recipe.Concealed = slices.Concat(r.Recipe.Hidden, s.declared.Hidden), r.Recipe.Concealed || s.declared.Concealed
+	}
 	for _, key := range unknown {
 		r.warn(field, "%s is encrypted, so the Applications for its cluster are unknown to a plan", key)
 	}

@@ -3,6 +3,8 @@ package render
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -35,10 +37,18 @@ func (s *argoSource) renderChart(c *chart.Chart) error {
 	if err != nil {
 		return err
 	}
+	options, _ := json.Marshal(s.Helm) // it was read from JSON
+	s.unknownValues = s.task.Recipe.Concealed && app.Placeholder.Match(options)
 	files, err := s.template(chartJob{
 		chart: c, values: values, release: cmp.Or(s.Helm.ReleaseName, s.application.Name), namespace: cmp.Or(s.Helm.Namespace, s.Namespace),
-		kubeVersion: s.Helm.KubeVersion, apiVersions: s.Helm.APIVersions, includeCRDs: !s.Helm.SkipCRDs, skipSchema: s.Helm.SkipSchemaValidation,
+		kubeVersion: cmp.Or(s.Helm.KubeVersion, s.task.Helm.KubeVersion), apiVersions: s.Helm.APIVersions,
+		includeCRDs: !s.Helm.SkipCRDs, skipSchema: s.Helm.SkipSchemaValidation || s.unknownValues,
 	})
+	if refusal, ok := errors.AsType[*source.ContentError](err); ok && s.unknownValues && s.refusal == nil {
+		s.warn(refusal.Path, "the chart is left out, since it fails without the values that are unknown to a plan: "+refusal.Reason)
+		s.Opaque[refusal.Path] = true
+		return nil
+	}
 	maps.Copy(s.files, files)
 	return err
 }
@@ -79,6 +89,9 @@ func (s *argoSource) chartValues() (map[string]any, error) {
 	field, inline := "helm.values", []byte(s.Helm.Values)
 	if len(s.Helm.ValuesObject) > 0 && string(s.Helm.ValuesObject) != "null" { // it replaces values whole
 		field, inline = "helm.valuesObject", s.Helm.ValuesObject
+	}
+	if s.task.Recipe.Concealed && field == "helm.values" && app.EncryptedValue.FindString(s.Helm.Values) == s.Helm.Values {
+		inline = nil // the whole text is encrypted
 	}
 	layer, err := loader.LoadValues(bytes.NewReader(inline))
 	if err != nil {
