@@ -47,13 +47,13 @@ func (s *section) addGrouped(noun string, lines []line, apps []string) {
 		if apps[i] == "" || sharing[l] == nil {
 			distinct = append(distinct, l)
 		}
-		if apps[i] != "" && !slices.Contains(sharing[l], apps[i]) {
+		if apps[i] != "" {
 			sharing[l] = append(sharing[l], apps[i])
 		}
 	}
 	for _, l := range distinct {
 		if sharing[l] != nil {
-			l.text = noun + " " + firstAndCount(sharing[l]) + ": " + l.text
+			l.text = noun + " " + firstAndCount(slices.Compact(sharing[l])) + ": " + l.text
 		}
 		s.lines = append(s.lines, l)
 	}
