@@ -214,6 +214,15 @@ func TestProjectRestrictsApplication(t *testing.T) {
 		t.Errorf("a missing project: got %q, and in a plan %q", inDaemon, inPlan)
 	}
 
+	for _, home := range []string{"argocd", "gitops"} {
+		for namespace, want := range map[string]string{home: "", "team-a": "refused spec.project"} {
+			got := said(treeOf(t, declare("Application", "name: web, namespace: "+namespace, usual), declare("AppProject", "name: team, namespace: "+home, open)).resolve())
+			if got != want {
+				t.Errorf("the default project in %s, from %s: got %q", home, namespace, got)
+			}
+		}
+	}
+
 	tenant := declare("Application", "name: web, namespace: team-a", usual+", project: team")
 	widened := declare("AppProject", "name: team, namespace: team-a", open)
 	for namespaces, want := range map[string]string{"[]": "refused spec.project", "['team-*']": "", "['/^team-[ab]$/']": ""} {

@@ -30,10 +30,12 @@ func (r *resolver) findHome(project string) {
 		return
 	}
 	r.home = own
-	for _, declared := range r.tree.AllDeclared(app.AppProject, "") {
-		if declared.Key.Name == project && declared.Key.Namespace != own {
+	if has(own, project) || len(r.tree.AllDeclared(app.AppProject, own)) > 0 {
+		return
+	}
+	for i, declared := range r.tree.AllDeclared(app.AppProject, "") {
+		if i == 0 || declared.Key.Name == project {
 			r.home = declared.Key.Namespace
-			return
 		}
 	}
 }

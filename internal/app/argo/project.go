@@ -66,7 +66,7 @@ func (r *resolver) applyProject(a *application, cluster app.Cluster) {
 	r.Rules.Project = limits
 	own := r.pointer.Key.Namespace
 	if own != r.home && !slices.ContainsFunc(p.Spec.SourceNamespaces, func(pattern string) bool { return matchesNamespace(pattern, own) }) {
-		r.refuse("spec.project", "the project %s takes no Application from the namespace %s; add that to its sourceNamespaces", name, own)
+		r.refuseNamespace(name)
 	}
 	if !limits.AllowsNamespace(a.Spec.Destination.Namespace) {
 		r.refuse("spec.destination", "the project %s does not allow this destination; use another, or add it to the project's destinations", name)
@@ -80,12 +80,20 @@ func (r *resolver) applyProject(a *application, cluster app.Cluster) {
 	r.applyServiceAccount(p, a, cluster)
 }
 
+func (r *resolver) refuseNamespace(project string) {
+	r.refuse("spec.project", "the project %s takes no Application from the namespace %s; put the Application in %s, or add its namespace to the project's sourceNamespaces",
+		project, r.pointer.Key.Namespace, r.home)
+}
+
 // project returns nil if there is nothing to hold the Application to, or if it has refused the app.
 func (r *resolver) project(name string) *appProject {
 	key := app.AppProject.Key(r.home, name)
 	declared := r.tree.Find(key)
 	switch {
 	case declared == nil && name == defaultProject:
+		if r.pointer.Key.Namespace != r.home { // or any app could leave its project by declaring an Application
+			r.refuseNamespace(name)
+		}
 		return nil
 	case declared == nil && !r.tree.IsPlan():
 		r.refuse("spec.project", "%s does not exist; declare it in an app of this source", key)

@@ -171,6 +171,7 @@ func TestApplicationSet(t *testing.T) {
 		"[{git: {repoURL: ., files: [{path: bad.yaml}]}}]" + named("a"):                                           {"bad.yaml:2: not valid YAML"},
 		"[{clusters: {values: {v: 'to-{{name}}'}}}]" + named("{{values.v}}"):                                      {"argocd/to-in-cluster", "argocd/to-prod"},
 		"[{clusters: {selector: {matchLabels: {tier: gold}}}}]" + goStyle + named("{{.metadata.labels.tier}}"):    {"argocd/gold"},
+		"[{clusters: {}}, {list: {elements: []}}]" + named("{{name}}"):                                            {"argocd/in-cluster", "argocd/prod"},
 		"[{clusters: {flatList: true}}]" + goStyle + named("{{range .clusters}}{{.name}}{{end}}"):                 {"argocd/prodin-cluster"},
 		`[{matrix: {generators: [{clusters: {selector: {matchLabels: {tier: gold}}}},
 			{git: {repoURL: '{{.metadata.annotations.repo}}', directories: [{path: apps/db}], pathParamPrefix: at, values: {v: '{{.name}}', w: '{{.at.path.basename}}'}}}]}}]` +
