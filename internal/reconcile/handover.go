@@ -49,7 +49,7 @@ func (p *planner) takeOver(m *object.Manifest, annotated, next desired, live *st
 		case d.declared:
 		case ownershipMarks.MatchString(d.Path.String()):
 			merged = next.schema.Set(merged, d.Path, d.After, tree)
-		case !clientSide && managers.ownsAlone(tool, m.Key, d.Path) && !isAssigned(m.Key, d.Path) && !t.isServerDefault(d) && !inEmptyMap(next.schema, m.Tree(), d.Path):
+		case !clientSide && managers.ownsAlone(tool, m.Key, d.Path) && !isAssigned(m.Key, d.Path) && !t.isServerDefault(d):
 			merged = next.schema.Set(merged, d.Path, nil, nil)
 		}
 	}
@@ -63,22 +63,9 @@ func (entries managedFields) ownsAlone(owner *metav1.ManagedFieldsEntry, key obj
 		asApplied = fields.Members("stringData", path[1].Name)
 	}
 	for i := range entries {
-		set := fields.ParseManaged(entries[i].FieldsV1)
-		if (set.Owns(path) || set.Owns(asApplied)) != (&entries[i] == owner) {
+		if (owns(entries[i], path) || owns(entries[i], asApplied)) != (&entries[i] == owner) {
 			return false
 		}
 	}
 	return true
-}
-
-// inEmptyMap reports whether a field lies within one that a manifest declares as {}.
-// Whoever applies that seems to own all within it, such as what an admission webhook has put there.
-func inEmptyMap(schema *fields.Schema, manifest object.Tree, path fields.Path) bool {
-	for i := range path {
-		members, isMap := schema.Get(manifest, path[:i]).(object.Tree)
-		if isMap && len(members) == 0 {
-			return true
-		}
-	}
-	return false
 }

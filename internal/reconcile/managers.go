@@ -57,10 +57,20 @@ func isTracking(manager string, path fields.Path, observing bool) bool {
 		(trackingKeys.MatchString(path.String()) || observing && fields.Members("metadata", "labels").Contains(path))
 }
 
+// atomicMaps matches the names of the maps that Kubernetes owns as a whole: selectors and references.
+var atomicMaps = regexp.MustCompile(`([sS]elector|Ref)$`)
+
+// owns reports whether an entry owns a field. Delivery tools apply many a map as {}, such as a
+// Namespace's spec or a container's resources, and don't own what the server then puts into it.
+func owns(entry metav1.ManagedFieldsEntry, path fields.Path) bool {
+	owned, found := fields.ParseManaged(entry.FieldsV1).OwnedPart(path)
+	return found && (len(owned) == len(path) || !slices.Contains(deliveryTools, entry.Manager) || atomicMaps.MatchString(owned[len(owned)-1].Name))
+}
+
 // ownerOf returns the field manager that set a field last, preferring any other to syncd. It is empty for a field that nobody owns.
 func (entries managedFields) ownerOf(path fields.Path) (owner metav1.ManagedFieldsEntry) {
 	for _, m := range entries {
-		if m.Subresource == "status" || !fields.ParseManaged(m.FieldsV1).Owns(path) {
+		if m.Subresource == "status" || !owns(m, path) {
 			continue
 		}
 		if owner.Manager == "" || owner.Manager == object.FieldManager || m.Manager != object.FieldManager && owner.Time.Before(m.Time) {

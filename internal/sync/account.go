@@ -64,3 +64,12 @@ func (e *Engine) mayLookUp(ctx context.Context, account object.Key, q source.Loo
 	}
 	return fmt.Errorf("%s may not get %s; give it that permission", account, key)
 }
+
+// account returns the service account of the app's newest pointer, which a rendering needs before the rules are stored.
+func (a *appSyncer) account() object.Key {
+	f := a.status().following
+	if f == nil {
+		return object.Key{}
+	}
+	return f.spec.Rules.ServiceAccount
+}

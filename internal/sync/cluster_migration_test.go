@@ -56,6 +56,7 @@ func (p *controlPlane) migrationFromFluxAndArgo(t *testing.T) {
 		fluxLabels = "labels: {kustomize.toolkit.fluxcd.io/name: flux, kustomize.toolkit.fluxcd.io/namespace: default}"
 		automated  = "automated: {prune: true, selfHeal: true}"
 		secret     = "---\n{apiVersion: v1, kind: Secret, metadata: {name: argo-server, namespace: default}, stringData: {kept: x, %s}}\n"
+		namespace  = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: by-flux}%s}\n" // Flux applies it with an empty spec
 		hook       = `---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: pre-upgrade}}}`
 	)
@@ -70,7 +71,8 @@ func (p *controlPlane) migrationFromFluxAndArgo(t *testing.T) {
 	}
 	// An earlier tool's field is one that Flux leaves, so syncd must too.
 	p.kubectl(t, workload("flux", "", "OLDER", "KEPT", "LATER"), "apply", "--server-side", "--field-manager", "helm", "-f", "-")
-	p.kubectl(t, both("flux", fluxLabels, "LEFT"), "apply", "--server-side", "--field-manager", "kustomize-controller", "-f", "-")
+	p.removeAfter(t, "namespace/by-flux")
+	p.kubectl(t, both("flux", fluxLabels, "LEFT")+fmt.Sprintf(namespace, ", spec: {}"), "apply", "--server-side", "--field-manager", "kustomize-controller", "-f", "-")
 	p.kubectl(t, both("argo-client", "labels: {app.kubernetes.io/instance: argo-client}", "LEFT"), "apply", "--field-manager", "argocd-controller", "-f", "-")
 	p.kubectl(t, both("argo-server", "annotations: {argocd.argoproj.io/tracking-id: argo-server}", "LEFT")+fmt.Sprintf(secret, "left: x"),
 		"apply", "--server-side", "--field-manager", "argocd-controller", "-f", "-")
@@ -78,7 +80,7 @@ func (p *controlPlane) migrationFromFluxAndArgo(t *testing.T) {
 
 	w.commit("cluster/all.yaml", kustomization("flux", "")+helmRelease("chart", "")+helmRelease("behind", "")+
 		w.application("argo-client", automated)+w.application("argo-server", automated+", syncOptions: [ServerSideApply=true]"),
-		"flux/all.yaml", both("flux", ""), "argo-client/all.yaml", both("argo-client", ""), "argo-server/all.yaml", both("argo-server", "")+fmt.Sprintf(secret, ""),
+		"flux/namespace.yaml", fmt.Sprintf(namespace, ""), "flux/all.yaml", both("flux", ""), "argo-client/all.yaml", both("argo-client", ""), "argo-server/all.yaml", both("argo-server", "")+fmt.Sprintf(secret, ""),
 		"behind/templates/all.yaml", workload("chart-behind", "", "KEPT"))
 	added := func(name, actor string) string {
 		return fmt.Sprintf(`added env[name=%s] {"name":"%[1]s","value":"x"} %s`, name, actor)

@@ -25,17 +25,25 @@ func ParseManaged(fields *metav1.FieldsV1) Managed {
 
 // Owns reports whether the set has a field, a part of it, or all of what contains it.
 func (m Managed) Owns(path Path) bool {
+	_, owns := m.OwnedPart(path)
+	return owns
+}
+
+// OwnedPart is Owns, with the start of the path that the set has. That is shorter than the path for
+// an atomic map around the field, and also for a map that its owner wrote as {}: the two look the same.
+func (m Managed) OwnedPart(path Path) (owned Path, owns bool) {
 	set := m.set
-	for _, step := range path {
+	for i, step := range path {
 		element, found := step.in(set)
 		if !found {
-			return false
+			return nil, false
 		}
-		if set, found = set.Children.Get(element); !found {
-			return true // the field itself, or an atomic map or list around it
+		set, found = set.Children.Get(element)
+		if !found {
+			return path[:i+1], true
 		}
 	}
-	return true
+	return path, true
 }
 
 // in finds the step at the top level of a set.
