@@ -68,14 +68,18 @@ var builtinDefaults = map[string][]serverDefault{
 // serverDefaults returns the defaults of an object's kind. Those of a custom kind are in its CRD.
 func serverDefaults(live *state.ReadTxn, entry *state.Entry) []serverDefault {
 	if entry.Key.Is(object.CRD) {
-		kind := object.Defines(entry.Tree()).Kind
+		kind := entry.Defines.Kind
 		return append(slices.Clone(builtinDefaults[entry.Key.Kind]),
 			defaultAt("spec.names.listKind", kind+"List"), defaultAt("spec.names.singular", strings.ToLower(kind)))
 	}
 	if object.BuiltinGroup(entry.Key.Group) {
 		return builtinDefaults[entry.Key.Kind]
 	}
-	return schemaDefaults(nil, SchemaIn(definitionOf(live, entry.Key.GroupKind()), entry.Version))
+	definition := definitionOf(live, entry.Key.GroupKind())
+	if definition == nil {
+		return nil
+	}
+	return schemaDefaults(nil, SchemaIn(definition.Tree(), entry.Version))
 }
 
 // SchemaIn returns the OpenAPI schema of a version that a CRD serves, or nil.

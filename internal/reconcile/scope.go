@@ -11,8 +11,14 @@ import (
 // going by the CRDs among the manifests and then by what the target serves.
 func Scope(live *state.ReadTxn, manifests []object.Manifest) {
 	namespaced := map[object.GroupKind]bool{}
+	groups := map[string]bool{}
 	for _, m := range manifests {
-		if m.Key.Is(object.CRD) {
+		if !object.BuiltinGroup(m.Key.Group) {
+			groups[m.Key.Group] = true
+		}
+	}
+	for _, m := range manifests {
+		if _, group, _ := strings.Cut(m.Key.Name, "."); m.Key.Is(object.CRD) && groups[group] { // a CRD is costly to decode
 			kind := object.Defines(m.Tree())
 			namespaced[kind.GroupKind] = kind.Namespaced
 		}
@@ -38,18 +44,16 @@ func KindOf(live *state.ReadTxn, kind object.GroupKind) *object.Kind {
 		return builtin
 	}
 	if crd := definitionOf(live, kind); crd != nil {
-		return object.Defines(crd)
+		return crd.Defines
 	}
 	return &object.Kind{GroupKind: kind, Namespaced: !state.ClusterScoped.Has(live, state.KindKey(kind))}
 }
 
 // definitionOf returns the live CRD of a kind, or nil.
-func definitionOf(live *state.ReadTxn, kind object.GroupKind) object.Tree {
+func definitionOf(live *state.ReadTxn, kind object.GroupKind) *state.Entry {
 	for crd := range live.List(object.CRD, "") {
-		if _, group, _ := strings.Cut(crd.Key.Name, "."); group == kind.Group {
-			if tree := crd.Tree(); object.Defines(tree).GroupKind == kind {
-				return tree
-			}
+		if crd.Defines.GroupKind == kind {
+			return crd
 		}
 	}
 	return nil

@@ -28,7 +28,8 @@ type Entry struct {
 	// RolledOut says that a Deployment has all its replicas, up to date and available.
 	RolledOut bool
 	configs   int32 // how many of a Pod's terms, from the first, are for its ConfigMaps and Secrets
-	// StatusKind is the kind that a CRD defines, if it has the status subresource.
+	// Defines is the kind that a CRD defines, and StatusKind its name if it has the status subresource.
+	Defines    *object.Kind
 	StatusKind string
 
 	terms []term
@@ -69,7 +70,8 @@ func newEntry(encoded *object.Object, t object.Typed, created uint64) *Entry {
 		e.RolledOut = s.ObservedGeneration == d.Generation && s.Replicas == wanted && s.UpdatedReplicas == wanted && s.AvailableReplicas == wanted
 	}
 	if e.Key.Is(object.CRD) {
-		e.StatusKind = object.KindWithStatus(object.TreeOf(t))
+		tree := object.TreeOf(t)
+		e.Defines, e.StatusKind = object.Defines(tree), object.KindWithStatus(tree)
 	}
 	e.terms = termsOf(e, t)
 	return e

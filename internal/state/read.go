@@ -183,7 +183,7 @@ func (r *ReadTxn) Contents(container *Entry) []*Entry {
 	case container.Key.Is(object.Namespace):
 		return slices.Collect(r.InNamespace(container.Key.Name))
 	case container.Key.Is(object.CRD):
-		return slices.Collect(r.List(object.Defines(container.Tree()).GroupKind, ""))
+		return slices.Collect(r.List(container.Defines.GroupKind, ""))
 	}
 	return nil
 }

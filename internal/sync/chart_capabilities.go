@@ -59,7 +59,7 @@ func (cache *servedAPIs) refresh(ctx context.Context, e *Engine, live *state.Rea
 	}
 	cache.own = map[app.ID]map[string][]string{}
 	for _, crd := range crds {
-		apis := object.Defines(crd.Tree()).APIs()
+		apis := crd.Defines.APIs()
 		served.APIs = append(served.APIs, apis...) // discovery lags behind a new CRD
 		if record, ok := state.Records.Get(live, crd.Key.ID()); ok {
 			if cache.own[record.App] == nil {

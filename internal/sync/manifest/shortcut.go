@@ -3,6 +3,8 @@ package manifest
 import (
 	"bytes"
 	"math"
+	"regexp"
+	"strings"
 
 	yamlvalue "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/json"
@@ -30,21 +32,52 @@ func readPlain(doc *document) object.Tree {
 	}
 	value, _ = asJSON(value, maxDepth)
 	tree, _ := value.(object.Tree)
+	if !doc.json && mayHaveTag(doc.text, tree) {
+		return nil
+	}
 	return tree
 }
 
-// isPlain rules out aliases, merges, tags, and text that YAMLToJSON would
+// mayHaveTag is false if each exclamation mark of a document is in one of its values, as in the rules of a CRD.
+func mayHaveTag(text []byte, tree object.Tree) bool {
+	marks := bytes.Count(text, []byte("!"))
+	if marks == 0 {
+		return false
+	}
+	return countMarks(tree) != marks || bytes.Contains(text, []byte("x21")) || bytes.Contains(text, []byte("0021")) // the mark's escapes
+}
+
+func countMarks(value any) (marks int) {
+	switch value := value.(type) {
+	case string:
+		return strings.Count(value, "!")
+	case []any:
+		for _, item := range value {
+			marks += countMarks(item)
+		}
+	case object.Tree:
+		for _, member := range value {
+			marks += countMarks(member)
+		}
+	}
+	return marks
+}
+
+// anchor matches from the sign of what may be one. In && or "a & b" no name follows it.
+var anchor = regexp.MustCompile(`&[\w-]`)
+
+// isPlain rules out aliases, merges, and text that YAMLToJSON would
 // silently drop. A mapping that starts in the first column ends only at a
 // marker or a directive.
 func isPlain(text []byte) bool {
 	if first := text[0] | 0x20; first < 'a' || first > 'z' {
 		return false
 	}
-	if bytes.IndexByte(text, '&') >= 0 && bytes.IndexByte(text, '*') >= 0 {
+	if bytes.IndexByte(text, '*') >= 0 && anchor.Match(text) {
 		return false
 	}
 	// The last three are line breaks to the parser, and not to splitYAML.
-	for _, sign := range []string{"<<", "!", "\n%", "\u0085", "\u2028", "\u2029"} {
+	for _, sign := range []string{"<<", "\n%", "\u0085", "\u2028", "\u2029"} {
 		if bytes.Contains(text, []byte(sign)) {
 			return false
 		}

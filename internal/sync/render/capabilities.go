@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -46,8 +47,8 @@ func (b *build) capabilities(j chartJob, crds map[string]string) (_ *common.Capa
 			maps.DeleteFunc(served.OwnCRDs, func(name string, _ []string) bool { return !mention(name) })
 		}
 		if mention("APIVersions") && (!b.underArgo() || j.includeCRDs) {
-			for _, crd := range crdsIn(crds) {
-				capabilities.APIVersions = append(capabilities.APIVersions, object.Defines(crd).APIs()...)
+			for _, apis := range crdsIn(crds) {
+				capabilities.APIVersions = append(capabilities.APIVersions, apis...)
 			}
 		}
 	}
@@ -94,20 +95,31 @@ func dottedWords(texts [][]byte) map[string]bool {
 	return words
 }
 
-// crdsIn returns the CRDs of some files, by name.
-func crdsIn(files map[string]string) map[string]object.Tree {
-	crds := map[string]object.Tree{}
+// crdsIn returns the APIs of the CRDs of some files, by name.
+func crdsIn(files map[string]string) map[string][]string {
+	crds := map[string][]string{}
 	for _, text := range files {
-		if !strings.Contains(text, object.CRD.Kind) {
-			continue
-		}
-		for _, tree := range manifest.Objects(text) {
-			if name := nameOf(tree); name.Kind == object.CRD.Kind {
-				crds[name.Name] = tree
-			}
+		if strings.Contains(text, object.CRD.Kind) {
+			maps.Copy(crds, crdsOfFile(text))
 		}
 	}
 	return crds
+}
+
+// knownCRDs has what a worker has found in each file, by its hash. A chart's CRDs are most of its text, and seldom change.
+var knownCRDs = map[[sha256.Size]byte]map[string][]string{}
+
+func crdsOfFile(text string) map[string][]string {
+	sum := sha256.Sum256([]byte(text))
+	if knownCRDs[sum] == nil {
+		knownCRDs[sum] = map[string][]string{}
+		for _, tree := range manifest.Objects(text) {
+			if name := nameOf(tree); name.Kind == object.CRD.Kind {
+				knownCRDs[sum][name.Name] = object.Defines(tree).APIs()
+			}
+		}
+	}
+	return knownCRDs[sum]
 }
 
 // keepOwnCRDs deals with a chart that has a CRD only if the target lacks its API. Having installed

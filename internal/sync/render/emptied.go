@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"syncd/internal/sync/input"
 	"syncd/internal/sync/manifest"
 )
 
@@ -32,6 +33,9 @@ func readsFiles(c *chart.Chart) bool {
 
 // findEmptied notes the blank files of a chart and its dependencies. In a probe it fills them.
 func (b *build) findEmptied(c *chart.Chart) {
+	if b.daemon.inputOf(b.root) != "" && b.daemon.fetched[b.daemon.inputOf(b.root)].Kind != input.Git {
+		return // a published chart is as its makers meant it
+	}
 	c.Files = slices.Clone(c.Files) // an alias shares them with the chart that it is a copy of
 	for i, file := range c.Files {
 		if len(file.Data) > maxBlankSize || strings.HasPrefix(path.Base(file.Name), ".") {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"text/template"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/Masterminds/sprig/v3"
 
@@ -46,7 +48,7 @@ type stableRandom struct {
 	chosen map[string]json.RawMessage
 	draws  []draw
 	// objectLoops has the templates that may make their objects in a loop.
-	objectLoops map[string]bool
+	objectLoops map[string]func() bool
 }
 
 // draw is one call of a nondeterministic function.
@@ -92,7 +94,7 @@ type runningTemplate struct {
 
 // makeFunctions must be called first. It also sorts the results of keys and values, which Sprig gives in random order.
 func (r *stableRandom) makeFunctions() {
-	r.objectLoops = map[string]bool{}
+	r.objectLoops = map[string]func() bool{}
 	r.functions = template.FuncMap{
 		"syncdEnter": func(name string) string {
 			if len(r.running) == 0 {
@@ -139,9 +141,14 @@ var (
 //	pw: {{ randAlpha 8 }}    becomes    {{syncdEnter "c/templates/a.yaml"}}pw: {{ randAlpha_at_7077 8 }}{{syncdLeave}}
 func (r *stableRandom) annotate(name string, content []byte) []byte {
 	text := string(content)
-	calls, ok := functionCalls(text)
-	if !ok {
-		return content // Helm reports the syntax error
+	var calls []call
+	if slices.ContainsFunc(nondeterministic, func(function string) bool { return hasWord(text, function) }) { // most are spared the parsing
+		var ok bool
+		if calls, ok = functionCalls(text); !ok {
+			return content // Helm reports the syntax error
+		}
+	} else if strings.LastIndex(text, "{{") > strings.LastIndex(text, "}}") { // what is added would end its last action
+		return content
 	}
 	out, done := fmt.Appendf(nil, "{{syncdEnter %q}}", name), 0
 	calls = slices.DeleteFunc(calls, func(c call) bool { return !slices.Contains(nondeterministic, c.Ident) })
@@ -158,7 +165,7 @@ func (r *stableRandom) annotate(name string, content []byte) []byte {
 		r.functions[call.Ident+suffix] = r.stable(call.Ident, site, movable)
 		out, done = append(out, text[done:end]+suffix...), end
 	}
-	r.objectLoops[name] = strings.Contains(text, "range") && objectLoop.MatchString(text)
+	r.objectLoops[name] = sync.OnceValue(func() bool { return objectLoop.MatchString(text) })
 	out = append(out, text[done:]...)
 	if strings.HasSuffix(text, "{") { // it would be taken for the start of the action
 		return append(out, " {{- syncdLeave}}"...)
@@ -213,4 +220,16 @@ func (r *stableRandom) stable(name, site string, movable bool) any {
 		_ = json.Unmarshal(value, results[0].Addr().Interface()) // it was encoded from this type
 		return results
 	}).Interface()
+}
+
+// hasWord reports whether a text has a word with no letter before or after it.
+func hasWord(text, word string) bool {
+	for before, after, found := strings.Cut(text, word); found; before, after, found = strings.Cut(after, word) {
+		last, _ := utf8.DecodeLastRuneInString(before)
+		next, _ := utf8.DecodeRuneInString(after)
+		if !unicode.IsLetter(last) && !unicode.IsLetter(next) {
+			return true
+		}
+	}
+	return false
 }

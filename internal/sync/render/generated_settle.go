@@ -104,7 +104,7 @@ func (b *build) claimsOf(t *tracer, release *source.Release, existing existingOb
 				}
 				c.keys[0] = append(c.keys[0], labelled)
 				c.keys[1] = append(c.keys[1], []string{keyOf("%s in %q %q", d.like, name, f.path)})
-				if !t.random.objectLoops[d.template] { // the same object may get another name
+				if loops := t.random.objectLoops[d.template]; loops == nil || !loops() { // the same object may get another name
 					c.keys[2] = append(c.keys[2], []string{keyOf("%s in any %q %q", d.like, f.object.Kind, f.path)})
 				}
 			}

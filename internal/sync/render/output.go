@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func (b *build) crdFiles(c *chart.Chart) (map[string]string, error) {
 			return nil, err
 		}
 		text := string(manifest.Decode(content))
-		if len(c.Dependencies()) > 0 { // a chart alone is spared the parsing
+		if path.Dir(all[0].Filename) != path.Dir(all[len(all)-1].Filename) && len(c.Dependencies()) > 0 { // the CRDs of one chart are spared the parsing
 			text = resplit(text, b.daemon.blockEnding, func(document string) bool {
 				objects := manifest.Objects(document)
 				if len(objects) != 1 || objects[0]["kind"] != object.CRD.Kind {

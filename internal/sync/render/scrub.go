@@ -28,12 +28,15 @@ var (
 // minSecret is the length from which a word is worth hiding.
 const minSecret = 3
 
-// noteSecretValues tells scrub of the Secret values in a file that is not encrypted. It goes by lines, since a template is not YAML yet.
+// noteSecretValues tells scrub of the values in a file that is not encrypted, if a secretGenerator reads it.
 func (b *build) noteSecretValues(name string, content []byte) {
 	if b.secretFiles[name] {
 		b.noteLines(commentLine.ReplaceAllString(string(content), ""))
-		return
 	}
+}
+
+// noteSecretsIn finds the values of the Secrets in a file. It goes by lines, since a template is not YAML yet.
+func (b *build) noteSecretsIn(content []byte) {
 	if !secretSign.Match(content) {
 		return
 	}
@@ -69,6 +72,9 @@ func (b *build) noteLines(text string) {
 // A library may quote any part of a value, so its words are hidden too. One that could be a
 // word of the message itself, such as "not", is hidden only in quotes, or if it is a whole value.
 func (b *build) scrub(message string) string {
+	for _, text := range b.clear { // only now, since that takes longer than most renderings
+		b.noteSecretsIn(text)
+	}
 	message = sops.Placeholder.ReplaceAllString(dump.ReplaceAllString(message, "…"), object.Hidden)
 	whole, part := map[string]bool{}, map[string]bool{}
 	for _, value := range object.LongestFirst(b.secrets) {
