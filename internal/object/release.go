@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // The release of Kubernetes from which this package takes its kinds and rules.
@@ -27,6 +28,9 @@ type Release string
 // AnyRelease is for reading again what a target has accepted, whichever release that was.
 const AnyRelease Release = "any"
 
+// MaybeLater is for a plan of a cluster whose version was not given. It has syncd's rules, and also the kinds that later releases have added.
+const MaybeLater Release = "later"
+
 var knownRelease = utilversion.MustParseMajorMinor(KubernetesRelease)
 
 // Newer reports whether the release is later than the one whose rules syncd has.
@@ -44,7 +48,8 @@ func (r Release) mayServe(gvk schema.GroupVersionKind) bool {
 	// syncd reads Pods, workloads and the like as the structs of their v1, which is the only version that they have.
 	_, known := Lookup(GroupKind{Group: gvk.Group, Kind: gvk.Kind})
 	readAsV1 := known && (gvk.Group == "" || gvk.Group == Deployment.Group)
-	return r.Newer() && BuiltinGroup(gvk.Group) && !removed && !readAsV1 && gvk.Kind != "PodSecurityPolicy" &&
+	later := r.Newer() || r == MaybeLater && gvk.Version == "v1" && scheme.Scheme.Recognizes(gvk)
+	return later && BuiltinGroup(gvk.Group) && !removed && !readAsV1 && gvk.Kind != "PodSecurityPolicy" &&
 		validation.IsDNS1035Label(gvk.Version) == nil && validation.IsDNS1035Label(strings.ToLower(gvk.Kind)) == nil
 }
 

@@ -2,6 +2,7 @@ package sync
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -154,7 +155,7 @@ func (l loader) changes() (changed []source.File, removed []string) {
 func (l loader) parse(ctx context.Context, changed []source.File, removed []string) (*delta, error) {
 	l.options.progress.Begin("Reading", len(changed), "file")
 	d := &delta{revision: state.Revision(l.snapshot.Revision), inputs: l.app.allInputs(), content: sync.OnceValue(l.snapshot.Content), snapshot: l.snapshot, removed: removed, bytes: l.stored.Bytes}
-	files, err := manifest.LoadFor(ctx, l.view.Store.Release(), l.snapshot, changed, l.app.source.engine.options.Open, l.options.progress.Step)
+	files, err := manifest.LoadFor(ctx, l.release(), l.snapshot, changed, l.app.source.engine.options.Open, l.options.progress.Step)
 	if excess, ok := errors.AsType[object.Problem](err); ok {
 		return d.pastLimit(excess), nil
 	} else if err != nil {
@@ -194,6 +195,14 @@ func (l loader) parse(ctx context.Context, changed []source.File, removed []stri
 	d.scope(l.view.Store)
 	d.problems = append(d.problems, sequence.Twins(d.hooks)...)
 	return d, nil
+}
+
+// release returns the Kubernetes by whose rules the app is read. A pointer's app is most likely for a cluster, whose version a plan may not know.
+func (l loader) release() object.Release {
+	if l.following != nil && l.app.source.engine.options.Preview {
+		return cmp.Or(l.view.Store.Release(), object.MaybeLater)
+	}
+	return l.view.Store.Release()
 }
 
 // exceeds says which limit of a source so many objects and bytes are past, if any.
