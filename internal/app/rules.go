@@ -29,7 +29,7 @@ type Rules struct {
 	FluxMarks bool `json:"fluxMarks,omitempty"`
 	// CRDs is what happens to the CRDs in a chart's crds folder.
 	CRDs CRDPolicy `json:"crds,omitempty"`
-	// Namespace, if set, is created unless it exists. No app owns it, and it is never deleted.
+	// Namespace, if set, is created unless it exists, and given its labels and annotations. No app owns it, and it is never deleted.
 	Namespace *NewNamespace `json:"namespace,omitempty"`
 	// Ignore gives fields away: they are no drift.
 	Ignore []IgnoreRule `json:"ignore,omitempty"`

@@ -117,7 +117,7 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 	p.guard()
 	p.deferUsed()
 	p.checkWaves()
-	p.createNamespace()
+	p.ensureNamespace()
 	p.warnOfAccount()
 	p.plan.Problems.Sort()
 	return p.plan

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"syncd/internal/app"
 	"syncd/internal/object"
@@ -138,22 +139,30 @@ func (p *planner) forbidden(key object.Key) string {
 	return p.Rules.Project.Forbids(key)
 }
 
-// createNamespace adds the namespace that the pointer asks for, ahead of every wave. It gets no record, so nothing prunes it.
-func (p *planner) createNamespace() {
+// ensureNamespace creates or labels the namespace that the pointer asks for, ahead of every wave. It gets no record, so nothing prunes it.
+func (p *planner) ensureNamespace() {
 	wanted := p.Rules.Namespace
 	if wanted == nil || p.Observe || p.Removed {
 		return
 	}
 	key := object.Namespace.Key("", wanted.Name)
-	if p.declared[key] != nil || p.Store.Get(key) != nil {
+	change := Change{Key: key, Action: state.Created, Before: p.Store.Get(key)}
+	namespace := object.New(corev1.SchemeGroupVersion.WithKind(key.Kind))
+	if change.Before != nil {
+		change.Action, namespace = state.Configured, change.Before.Decode()
+	}
+	namespace.SetName(wanted.Name)
+	namespace.SetLabels(labels.Merge(namespace.GetLabels(), wanted.Labels))
+	namespace.SetAnnotations(labels.Merge(namespace.GetAnnotations(), wanted.Annotations))
+	object.Default(namespace)
+	change.After = object.Encode(namespace)
+	switch {
+	case p.declared[key] != nil, change.Before != nil && Differences(&change.Before.Object, change.After) == nil:
+		return
+	case change.Before != nil && p.Managed(key):
+		p.plan.Warnings = append(p.plan.Warnings, change.problem("it doesn't get the labels and annotations that the pointer gives, since "+p.Record(key).App.Label()+" declares it"))
 		return
 	}
-	namespace := object.New(corev1.SchemeGroupVersion.WithKind(key.Kind))
-	namespace.SetName(wanted.Name)
-	namespace.SetLabels(wanted.Labels)
-	namespace.SetAnnotations(wanted.Annotations)
-	object.Default(namespace)
-	change := Change{Key: key, Action: state.Created, After: object.Encode(namespace)}
 	for _, invalid := range object.Validate(namespace) {
 		invalid.Object = key.String()
 		p.plan.Problems = append(p.plan.Problems, invalid)

@@ -239,6 +239,8 @@ func TestANamespaceIsCreatedFirstAndOwnedByNoApp(t *testing.T) {
 		t.Errorf("the first step is %+v", step.Changes)
 	}
 	b.land(Revision{Rules: rules, App: app.Child("main", "other")}, "")
+	rules.Namespace.Labels["team"] = "b"
+	b.land(Revision{Rules: rules}, "configured shop", early, late)
 	b.land(Revision{Rules: rules, Removed: true}, "deleted a; deleted b")
 
 	rules.NoWaves = true

@@ -15,8 +15,8 @@ import (
 	"syncd/internal/health"
 )
 
-// workload is a Deployment with more metadata, and with the variables that it names.
-func workload(name, metadata string, variables ...string) string {
+// withVariables is a Deployment with more metadata, and with the variables that it names.
+func withVariables(name, metadata string, variables ...string) string {
 	var env string
 	for _, variable := range variables {
 		env += "{name: " + variable + ", value: x}, "
@@ -27,25 +27,9 @@ func workload(name, metadata string, variables ...string) string {
 `, name, metadata, env)
 }
 
-func kustomization(name, spec string) string {
-	return fmt.Sprintf(`---
-{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: %[1]s, namespace: default},
-  spec: {interval: 1h, prune: true, path: ./%[1]s, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}, %[2]s}}
-`, name, spec)
-}
-
-func helmRelease(name, spec string) string {
-	return fmt.Sprintf(`---
-{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: %[1]s, namespace: default},
-  spec: {interval: 1h, chart: {spec: {chart: ./%[1]s, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}, %[2]s}}
-`, name, spec)
-}
-
-func (w *world) application(name, policy string) string {
-	return fmt.Sprintf(`---
-{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %[1]s, namespace: argocd, finalizers: [resources-finalizer.argocd.argoproj.io]},
-  spec: {project: default, source: {repoURL: %[2]q, path: %[1]s}, destination: {server: "https://kubernetes.default.svc", namespace: default}, syncPolicy: {%[3]s}}}
-`, name, w.settings.Sources[0].URL, policy)
+func chartOfFolder(name, spec string) string {
+	return fmt.Sprintf(`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: %[1]s, namespace: default},
+  spec: {interval: 1h, chart: {spec: {chart: ./%[1]s, sourceRef: {kind: GitRepository, name: flux-system}}}, %[2]s}}`, name, spec)
 }
 
 func followsCluster(c *config.Config) { c.Sources[0].Path, c.Sources[0].Follow = "cluster", new(true) }
@@ -62,15 +46,15 @@ func (p *controlPlane) migrationFromFluxAndArgo(t *testing.T) {
 	)
 	// Each tool has a Deployment that is as git has it, and one with a variable that left git after the tool's last run.
 	both := func(tool, metadata string, left ...string) string {
-		return workload(tool, metadata, "KEPT", "LATER") + workload(tool+"-behind", metadata, append([]string{"KEPT"}, left...)...)
+		return withVariables(tool, metadata, "KEPT", "LATER") + withVariables(tool+"-behind", metadata, append([]string{"KEPT"}, left...)...)
 	}
-	w.commit("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}", "chart/templates/all.yaml", workload("chart", "", "KEPT", "LATER")+hook,
-		"behind/Chart.yaml", "{apiVersion: v2, name: behind, version: 1.0.0}", "behind/templates/all.yaml", workload("chart-behind", "", "KEPT", "LEFT"))
+	w.commit("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}", "chart/templates/all.yaml", withVariables("chart", "", "KEPT", "LATER")+hook,
+		"behind/Chart.yaml", "{apiVersion: v2, name: behind, version: 1.0.0}", "behind/templates/all.yaml", withVariables("chart-behind", "", "KEPT", "LEFT"))
 	for name, serverSide := range map[string]string{"chart": "true", "behind": "false"} {
 		output(t, "", "helm", "install", name, filepath.Join(w.repo.Dir, name), "--server-side="+serverSide, "--kubeconfig", p.kubeconfig)
 	}
 	// An earlier tool's field is one that Flux leaves, so syncd must too.
-	p.kubectl(t, workload("flux", "", "OLDER", "KEPT", "LATER"), "apply", "--server-side", "--field-manager", "helm", "-f", "-")
+	p.kubectl(t, withVariables("flux", "", "OLDER", "KEPT", "LATER"), "apply", "--server-side", "--field-manager", "helm", "-f", "-")
 	p.removeAfter(t, "namespace/by-flux")
 	p.kubectl(t, both("flux", fluxLabels, "LEFT")+fmt.Sprintf(namespace, ", spec: {}"), "apply", "--server-side", "--field-manager", "kustomize-controller", "-f", "-")
 	p.kubectl(t, both("argo-client", "labels: {app.kubernetes.io/instance: argo-client}", "LEFT"), "apply", "--field-manager", "argocd-controller", "-f", "-")
@@ -78,10 +62,10 @@ func (p *controlPlane) migrationFromFluxAndArgo(t *testing.T) {
 		"apply", "--server-side", "--field-manager", "argocd-controller", "-f", "-")
 	p.kubectl(t, "", "set", "env", "deploy/flux-behind", "BY_HAND=x")
 
-	w.commit("cluster/all.yaml", kustomization("flux", "")+helmRelease("chart", "")+helmRelease("behind", "")+
-		w.application("argo-client", automated)+w.application("argo-server", automated+", syncOptions: [ServerSideApply=true]"),
+	w.commit("cluster/all.yaml", stream(kustomization("flux", ""), chartOfFolder("chart", ""), chartOfFolder("behind", ""),
+		application("argo-client", automated), application("argo-server", automated+", syncOptions: [ServerSideApply=true]")),
 		"flux/namespace.yaml", fmt.Sprintf(namespace, ""), "flux/all.yaml", both("flux", ""), "argo-client/all.yaml", both("argo-client", ""), "argo-server/all.yaml", both("argo-server", "")+fmt.Sprintf(secret, ""),
-		"behind/templates/all.yaml", workload("chart-behind", "", "KEPT"))
+		"behind/templates/all.yaml", withVariables("chart-behind", "", "KEPT"))
 	added := func(name, actor string) string {
 		return fmt.Sprintf(`added env[name=%s] {"name":"%[1]s","value":"x"} %s`, name, actor)
 	}
@@ -109,7 +93,7 @@ func (p *controlPlane) migrationFromFluxAndArgo(t *testing.T) {
 	p.expectField(w, "secret/argo-server", ".data", `{"kept":"eA=="}`)
 	w.expectDrift(added("OLDER", "helm"), added("BY_HAND", "kubectl-set"))
 
-	later := func(tool string) string { return workload(tool, "", "KEPT") }
+	later := func(tool string) string { return withVariables(tool, "", "KEPT") }
 	w.commit("flux/all.yaml", later("flux"), "chart/templates/all.yaml", later("chart"), "argo-client/all.yaml", later("argo-client"), "argo-server/all.yaml", later("argo-server"))
 	w.sync(api.SyncRequest{}, api.Drifted)
 	got := show(".metadata.name", "deploy") + ": " + show(main0+".env[*].name", upToDate...)
@@ -159,7 +143,7 @@ func (p *controlPlane) pointersAccount(t *testing.T) {
 
 	p.kubectl(t, "", "create", "secret", "generic", "others")
 	peek := "---\n" + configMap("peek", `k: "{{ len (lookup "v1" "KIND" "default" "NAME") }}"`)
-	w.commit("cluster/chart.yaml", helmRelease("chart", "serviceAccountName: tenant"), "chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}",
+	w.commit("cluster/chart.yaml", chartOfFolder("chart", "serviceAccountName: tenant"), "chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}",
 		"chart/templates/all.yaml", strings.NewReplacer("KIND", "Secret", "NAME", "others").Replace(peek))
 	w.sync(api.SyncRequest{}, api.Refused)
 	w.mentions(w.Status().Sources[0].Errors, "ServiceAccount tenant may not get Secret others")

@@ -26,7 +26,7 @@ func (t *Txn) storeIntents(step Step) {
 		case subject == nil, change.Unsent, change.Hook: // the app's run says which hooks are being created
 		case step.App == "":
 			state.HandIntents.Put(t.WriteTxn, change.Key.ID(), t.handIntent(step, change, subject.Version))
-		default:
+		case change.After == nil || change.Record != nil: // a pointer's namespace is no app's to prune
 			state.Intents.Put(t.WriteTxn, change.Key.ID(), state.Intent{App: step.App, Version: subject.Version})
 		}
 	}
