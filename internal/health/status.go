@@ -115,23 +115,21 @@ func OfExpiredJob(run state.JobRun) state.Health {
 
 // IsInert reports whether a cluster would act on a kind that is only stored here.
 func IsInert(live *state.ReadTxn, kind object.GroupKind) bool {
-	if app.IsDelivery(kind) && isFollowedKind(live, kind) {
+	if app.IsDelivery(kind) && followsPointers(live) {
 		return false
 	}
 	served := live.HasRuntime() && (kind == object.Service || kind == object.Ingress || kind == object.PersistentVolumeClaim)
 	return !served && !live.Controlled(kind) && !slices.Contains(readByControllers, kind)
 }
 
-// isFollowedKind reports whether every app that declares an object of a delivery kind follows pointers, and one does.
-func isFollowedKind(live *state.ReadTxn, kind object.GroupKind) bool {
-	var last app.ID
-	for _, record := range state.Records.All(live, state.KindKey(kind)+"/") {
-		if record.App != last && !live.App(record.App).Follows {
-			return false
+// followsPointers reports whether a pointer has become an app.
+func followsPointers(live *state.ReadTxn) bool {
+	for _, stored := range state.Apps.All(live, "") {
+		if stored.Pointer != nil {
+			return true
 		}
-		last = record.App
 	}
-	return last != ""
+	return false
 }
 
 var readByControllers = []object.GroupKind{object.ConfigMap, object.Secret, object.Namespace, object.Event, object.CRD}

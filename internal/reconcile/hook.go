@@ -14,8 +14,8 @@ func HoldsData(key object.Key) bool {
 }
 
 // PlanHook returns the change that creates a hook's object, in place of what an earlier run left.
-// Declared are the app's own manifests.
-func PlanHook(view View, id app.ID, hook app.Hook, run state.HookRun, declared []object.Manifest) (Change, object.Problems) {
+// Declared are the app's own manifests, and follows is as in Revision.
+func PlanHook(view View, id app.ID, hook app.Hook, run state.HookRun, declared []object.Manifest, follows bool) (Change, object.Problems) {
 	tree := hook.Tree()
 	metadata := tree["metadata"].(object.Tree)
 	metadata["name"], metadata["annotations"].(object.Tree)[object.HookRunAnnotation] = run.Key.Name, run.Mark
@@ -27,8 +27,7 @@ func PlanHook(view View, id app.ID, hook app.Hook, run state.HookRun, declared [
 		m = m.ClusterScoped()
 	}
 	m.File, m.Line, m.Decrypted, m.IsPlaceholder = hook.File, hook.Line, hook.Decrypted, hook.IsPlaceholder
-	stored := view.Store.App(id)
-	p := &planner{View: view, Revision: Revision{App: id, Rules: stored.Rules(), Follows: stored.Follows || stored.Pointer != nil}, plan: &Plan{}, custom: customKinds{live: view.Store, manifests: declared}}
+	p := &planner{View: view, Revision: Revision{App: id, Rules: view.RulesOf(id), Follows: follows}, plan: &Plan{}, custom: customKinds{live: view.Store, manifests: declared}}
 	change := Change{Key: m.Key, Action: state.Created, Before: view.Store.Get(m.Key), After: m.Object, Body: m.JSON, Previous: view.Record(m.Key), Hook: true}
 	switch {
 	case p.forbidden(m.Key) != "":

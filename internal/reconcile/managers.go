@@ -63,7 +63,7 @@ var atomicMaps = regexp.MustCompile(`([sS]elector|Ref)$`)
 // owns reports whether an entry owns a field. Delivery tools apply many a map as {}, such as a
 // Namespace's spec or a container's resources, and don't own what the server then puts into it.
 func owns(entry metav1.ManagedFieldsEntry, path fields.Path) bool {
-	owned, found := fields.ParseManaged(entry.FieldsV1).OwnedPart(path)
+	owned, found := fields.ParseManaged(entry.FieldsV1).Owns(path)
 	return found && (len(owned) == len(path) || !slices.Contains(deliveryTools, entry.Manager) || atomicMaps.MatchString(owned[len(owned)-1].Name))
 }
 

@@ -50,6 +50,8 @@ type Plan struct {
 	Kept []object.Key
 	// HasWaves says that one of the revision's changed manifests is in another wave than 0.
 	HasWaves bool
+	// Follows is the revision's.
+	Follows bool
 	// Problems refuse the revision. Holds make it wait for confirmation.
 	Problems, Holds, Warnings object.Problems
 }

@@ -81,7 +81,7 @@ type planner struct {
 // PlanRevision plans a revision. It costs what the revision changes, not what the app holds.
 func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 	p := &planner{View: view, Revision: revision, Policy: policy, declared: make(map[object.Key]*object.Manifest, len(revision.Manifests))}
-	p.plan = &Plan{Objects: revision.Objects, Changes: make([]Change, 0, len(revision.Manifests))}
+	p.plan = &Plan{Objects: revision.Objects, Follows: revision.Follows, Changes: make([]Change, 0, len(revision.Manifests))}
 	p.custom = customKinds{live: view.Store, manifests: revision.Manifests, pending: revision.Others.CRDs}
 	stored := view.Store.App(revision.App)
 	if stored.Pointer != nil {

@@ -129,7 +129,7 @@ func (r *Revision) create(call Call, hook state.HookRun) (_ reconcile.Change, ma
 	if (r.View.Managed(hook.Key) || comesFirst(hook.Key)) && r.declares(hook.Key) {
 		return reconcile.Change{}, false
 	}
-	change, problems := reconcile.PlanHook(r.View, r.App, call.Hook, hook, r.Manifests)
+	change, problems := reconcile.PlanHook(r.View, r.App, call.Hook, hook, r.Manifests, r.Plan.Follows)
 	if other, ok := state.HookObjects.Get(r.View.Store, hook.Key.ID()); ok && other.App != r.App {
 		if slices.ContainsFunc(Running(Observe(r.View.Store, r.View.Store.App(other.App).Run)), func(h state.HookRun) bool { return h.Key == hook.Key }) {
 			message := "a hook of " + other.App.Label() + " is running under this name; give one of the two another name"

@@ -23,15 +23,9 @@ func ParseManaged(fields *metav1.FieldsV1) Managed {
 	return Managed{set}
 }
 
-// Owns reports whether the set has a field, a part of it, or all of what contains it.
-func (m Managed) Owns(path Path) bool {
-	_, owns := m.OwnedPart(path)
-	return owns
-}
-
-// OwnedPart is Owns, with the start of the path that the set has. That is shorter than the path for
-// an atomic map around the field, and also for a map that its owner wrote as {}: the two look the same.
-func (m Managed) OwnedPart(path Path) (owned Path, owns bool) {
+// Owns reports whether the set has a field, a part of it, or all of what contains it. Owned is the start of the path that it has.
+// That is shorter than the path for an atomic map around the field, and also for a map that was written as {}: the two look the same.
+func (m Managed) Owns(path Path) (owned Path, owns bool) {
 	set := m.set
 	for i, step := range path {
 		element, found := step.in(set)

@@ -31,11 +31,13 @@ func TestOwns(t *testing.T) {
 		"spec ports port=53,protocol=UDP targetPort": false, "spec ports port=53,protocol=TCP": false,
 		"metadata finalizers =a/b": true, "metadata finalizers =a/c": false,
 	} {
-		if got := managed.Owns(pathOf(words)); got != want {
+		if _, got := managed.Owns(pathOf(words)); got != want {
 			t.Errorf("%s: got %v", words, got)
 		}
 	}
-	if ParseManaged(nil).Owns(pathOf("spec")) || ParseManaged(metav1.NewFieldsV1(`{"f:spec":{},`)).Owns(pathOf("spec")) {
+	_, absent := ParseManaged(nil).Owns(pathOf("spec"))
+	_, malformed := ParseManaged(metav1.NewFieldsV1(`{"f:spec":{},`)).Owns(pathOf("spec"))
+	if absent || malformed {
 		t.Error("an absent or malformed set owns a field")
 	}
 }
