@@ -23,7 +23,8 @@ func (p *planner) prune() {
 
 	for _, key := range slices.SortedFunc(maps.Keys(leaving), object.Key.Compare) {
 		change := Change{Key: key, Action: state.Released, Before: p.Store.Get(key), Previous: leaving[key]}
-		if p.Others.mayTake(key) {
+		rescoped := p.declared[key.GroupKind().Key("", key.Name)] != nil // its CRD has come, and says that it has no namespace
+		if p.Others.mayTake(key) && !rescoped {
 			p.plan.Kept = append(p.plan.Kept, key)
 			continue
 		}

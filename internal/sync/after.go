@@ -53,9 +53,7 @@ func (e *Engine) isReady(view reconcile.View, name string) bool {
 }
 
 // isSettled reports whether an app has done all that syncd will do for its newest revision.
-func isSettled(state api.State) bool {
-	return state.IsApplied() || state == api.Suspended || state == api.Skipped
-}
+func isSettled(state api.State) bool { return state.IsApplied() || state.IsLeftOut() }
 
 // mayBecomeReady reports whether a source needs only time, and no new revision or person.
 func (e *Engine) mayBecomeReady(name string) bool {

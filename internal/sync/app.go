@@ -102,7 +102,7 @@ func newAppSyncer(s *sourceSyncer, id app.ID, ofPointer bool) *appSyncer {
 	}
 	a.folder.tree = s.files.Tree
 	a.renderer = &render.Source{Files: &a.folder, Settings: settings, Git: !s.isDirectory(), Open: s.engine.options.Open, Generated: a.generated, Fetcher: s.engine.inputs}
-	a.renderer.Target = &chartTarget{engine: s.engine, id: id, found: map[source.Lookup]lookedUp{}}
+	a.renderer.Target = &chartTarget{engine: s.engine, id: id, account: a.account, found: map[source.Lookup]lookedUp{}}
 	if earlier := s.earlier[id]; earlier != nil {
 		a.renderer.Continue(earlier.renderer)
 		a.isFluxFolder = earlier.isFluxFolder

@@ -50,6 +50,9 @@ func (e *Engine) watchFor(ctx context.Context, names ...source.Lookup) (*state.R
 // Lookup follows other apps' objects as they change. Of the app's own it repeats what the release's revision found before
 // it landed, as Helm asks only once: otherwise a chart that makes a Secret only if there is none would delete it again.
 func (c *chartTarget) Lookup(ctx context.Context, release *source.Release, q source.Lookup) ([]byte, error) {
+	if err := c.engine.mayLookUp(ctx, c.account(), q); err != nil {
+		return nil, err
+	}
 	if isOfFirstRelease(c.engine.stored(c.engine.target.Read(), c.id)) {
 		return nil, nil
 	}

@@ -20,8 +20,9 @@ import (
 
 // chartTarget is the render.Target of one app. Like the app's renderer, it has one caller at a time.
 type chartTarget struct {
-	engine *Engine
-	id     app.ID
+	engine  *Engine
+	id      app.ID
+	account func() object.Key
 	// helms is the last of Helm's own release Secrets that was read, and what it says.
 	helms   *state.Entry
 	helmsAs render.HelmRelease

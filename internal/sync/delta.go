@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"bytes"
 	"slices"
 
 	"syncd/internal/app"
@@ -145,4 +146,29 @@ func (d *delta) place(failure *reconcile.Failure) object.Problems {
 		}
 	}
 	return problems
+}
+
+// scopeTogether takes the namespace off the objects of a kind for which another app of the pass brings a CRD that says it has none.
+func scopeTogether(live *state.ReadTxn, deltas []*delta) {
+	clusterScoped := map[object.GroupKind]bool{}
+	for _, d := range deltas {
+		for _, m := range d.manifests {
+			if len(deltas) > 1 && len(d.problems) == 0 && mayDefineClusterScoped(m) && live.Get(m.Key) == nil {
+				kind := object.Defines(m.Tree())
+				clusterScoped[kind.GroupKind] = !kind.Namespaced
+			}
+		}
+	}
+	for _, d := range deltas {
+		for i := 0; len(clusterScoped) > 0 && i < len(d.manifests); i++ {
+			if clusterScoped[d.manifests[i].Key.GroupKind()] {
+				d.manifests[i] = d.manifests[i].ClusterScoped()
+			}
+		}
+	}
+}
+
+// mayDefineClusterScoped spares most CRDs the decoding.
+func mayDefineClusterScoped(m object.Manifest) bool {
+	return m.Key.Is(object.CRD) && bytes.Contains(m.JSON, []byte(`"scope":"Cluster"`))
 }

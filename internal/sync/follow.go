@@ -49,6 +49,8 @@ type following struct {
 	own bool
 	// withPointer has the pointer, and what else of its parent's it reads. They land before the app starts.
 	withPointer []*app.Declaration
+	// manual is the hold of a revision that needs confirmation, if the pointer asks for that.
+	manual object.Problems
 	// lacksData says that it has asked for a Secret or a ConfigMap in vain. An app that has yet to be read may bring it.
 	lacksData bool
 }
@@ -164,6 +166,9 @@ func (s *sourceSyncer) resolve(ctx context.Context, pointer *declaration) (*reso
 		for i := range problems {
 			problems[i] = s.place(problems[i], r.subjectOf(s, problems[i]))
 		}
+	}
+	if spec.Rules.Manual {
+		r.manual = object.Problems{s.place(object.Problem{Message: "doesn't let syncd sync by itself, so each change waits for confirmation"}, pointer)}
 	}
 	return r, tree.err
 }

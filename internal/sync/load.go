@@ -230,6 +230,6 @@ func (l loader) parseAll(ctx context.Context, removed []string) (*delta, error) 
 // changesScope reports whether a CRD says that a kind has no namespace, where unchanged files were read as if it had.
 func (l loader) changesScope(manifests []object.Manifest) bool {
 	return slices.ContainsFunc(manifests, func(m object.Manifest) bool {
-		return m.Key.Is(object.CRD) && bytes.Contains(m.JSON, []byte(`"scope":"Cluster"`)) && misscoped(l.view.Store, m.Tree()) != nil
+		return mayDefineClusterScoped(m) && misscoped(l.view.Store, m.Tree()) != nil
 	})
 }

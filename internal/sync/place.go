@@ -15,10 +15,18 @@ import (
 
 // This file finds the lines of pointers, for errors. What a tool has rendered has none of its own.
 
-// place puts a problem at its field of a declaration. The caller holds the reading lock.
+// place puts a problem at its field of a declaration or, for a generated Application, of its template.
+// The caller holds the reading lock.
 func (s *sourceSyncer) place(problem object.Problem, d *declaration) object.Problem {
 	problem.File, problem.Line, problem.Object = d.file, d.line, cmp.Or(problem.Object, d.Key.String())
 	problem.Message = object.HiddenValues(object.LongestFirst(slices.Clone(d.Hidden))).Text(problem.Message)
+	if set := s.appWithID(d.by); set != nil {
+		if f := set.status().following; f != nil && f.pointer.Key.Is(app.ApplicationSet) && d.Key.Is(app.Application) {
+			template := s.place(object.Problem{Field: strings.TrimSuffix("spec.template."+problem.Field, ".")}, f.pointer)
+			problem.File, problem.Line = template.File, template.Line
+			return problem
+		}
+	}
 	tree, err := s.files.Tree(s.snapshot)
 	if err != nil {
 		return problem
@@ -49,7 +57,7 @@ func lineOf(d *declaration, content []byte) (line int, isYAML bool) {
 	if line > 0 {
 		return line, true
 	}
-	// A template has no documents. An ApplicationSet stands for its Applications.
+	// A template has no documents.
 	if before, _, found := bytes.Cut(content, []byte("kind: "+d.Key.Kind)); found {
 		return bytes.Count(before, []byte("\n")) + 1, false
 	}

@@ -121,8 +121,7 @@ func (t *try) manualHold(rules app.Rules, plan *reconcile.Plan, stored state.App
 	if !rules.Manual || t.app.source.engine.config.Target.Observe || !changes && (!t.delta.whole || t.delta.hooksFingerprint() == stored.Hooks) {
 		return nil
 	}
-	pointer := t.delta.following.pointer
-	return object.Problems{{File: pointer.file, Line: pointer.line, Object: pointer.Key.String(), Message: "has no automated sync policy, so each change waits for confirmation"}}
+	return t.delta.following.manual
 }
 
 // noteDeletedPointers lets the apps of the pointers that a step deletes go too.

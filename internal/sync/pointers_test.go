@@ -2,13 +2,17 @@ package sync_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"syncd/internal/api"
 	"syncd/internal/config"
+	"syncd/internal/inputtest"
+	"syncd/internal/state"
 )
 
 func inCluster(c *config.Config) { c.Sources[0].Path = "cluster" }
@@ -150,7 +154,7 @@ func TestWavesOrderApplications(t *testing.T) {
 func TestAnApplicationWithoutAutomatedSyncWaitsForConfirmation(t *testing.T) {
 	w := newWorld(t, inCluster)
 	w.land(api.Held, "cluster/a.yaml", application("web", ""), "web/a.yaml", configMap("web", "k: one"))
-	w.expectApp("web", api.Held, "cluster/a.yaml", "automated")
+	w.expectApp("web", api.Held, "cluster/a.yaml:1", "waits for confirmation")
 	w.expect("ConfigMap", names, "")
 	w.sync(api.SyncRequest{App: "web", Confirm: true}, api.Synced)
 	w.land(api.Synced, "README.md", "no change")
@@ -253,4 +257,40 @@ func TestAFailedUpgradeIsRolledBack(t *testing.T) {
 	w.await("the fix", func() bool {
 		return w.Status().Sources[0].State == api.Synced && w.get("Deployment", main0+".image") == "b"
 	})
+}
+
+func TestAnAddressFromASecretIsNotShown(t *testing.T) {
+	charts := inputtest.NewRepository(t)
+	charts.AddChart("web", "1.0.0", map[string]string{"templates/a.yaml": configMap("web", "")})
+	w := newWorld(t, inCluster, func(c *config.Config) {
+		c.Mirrors = []config.Mirror{{From: "https://", To: charts.URL + "/none/"}, {From: "https://charts.s3cr3t.example", To: charts.URL}}
+	})
+	w.create("{apiVersion: v1, kind: Secret, metadata: {name: site}, stringData: {DOMAIN: s3cr3t.example}}")
+	release := func(version string) string {
+		return stream("{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, metadata: {name: own, namespace: default}, spec: {url: 'https://charts.${DOMAIN}'}}",
+			"{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, namespace: default}, spec: {interval: 1h, chart: {spec: {chart: web, version: "+version+", sourceRef: {kind: HelmRepository, name: own}}}}}")
+	}
+	applied := w.land(api.Synced, "cluster/a.yaml", kustomization("web", "postBuild: {substituteFrom: [{kind: Secret, name: site}]}"), "web/a.yaml", release("1.0.0"))
+	w.expect("ConfigMap", names, "web")
+	w.commit("web/a.yaml", release("9.0.0"))
+	refused, err := w.Sync(t.Context(), api.SyncRequest{})
+	w.must(err)
+	history, err := w.History(api.Selection{}, 0, 100)
+	w.must(err)
+	shown, err := json.Marshal([]any{applied, refused, history, w.expectApp("helmrelease/default/web", api.Refused, "comes from a Secret")})
+	w.must(err)
+	if strings.Contains(string(shown), "s3cr3t") {
+		t.Errorf("it is shown in %s", shown)
+	}
+}
+
+func TestAKindWhoseCRDAChildBringsIsScopedAtOnce(t *testing.T) {
+	w := newWorld(t, inCluster)
+	result := w.land(api.Synced, "cluster/a.yaml", kustomization("issuers", "targetNamespace: default"),
+		"issuers/a.yaml", stream("{apiVersion: example.com/v1, kind: Issuer, metadata: {name: main}}", kustomization("crds", "")),
+		"crds/a.yaml", "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: issuers.example.com}, spec: {group: example.com, scope: Cluster, "+
+			"names: {kind: Issuer, plural: issuers}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}")
+	if slices.ContainsFunc(result.Changes, func(o api.Outcome) bool { return o.Action == state.Deleted }) {
+		t.Errorf("the first sync made %v", result.Changes)
+	}
 }

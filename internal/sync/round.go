@@ -118,6 +118,7 @@ func (r *round) forEach(doing string, n, atOnce int, do func(i int, progress *re
 // applyAll is one pass. It reports whether that changed anything.
 func (r *round) applyAll(ctx context.Context, deltas []*delta) bool {
 	alignDirectoryWaits(deltas)
+	scopeTogether(r.source.engine.target.Read(), deltas)
 	r.others = r.findOthers(ctx, deltas)
 	r.others.crds = crdsOf(deltas...)
 	r.sourceHold = cmp.Or(r.sourceHold, r.guardSource())

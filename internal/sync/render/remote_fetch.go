@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"syncd/internal/object"
 	"syncd/internal/sync/input"
 	"syncd/internal/sync/source"
 )
@@ -45,6 +47,7 @@ type fetches struct {
 	maxAge  time.Duration
 	byRef   map[input.Ref]*fetched
 	byPath  map[string]*fetched
+	hidden  []string // the texts of its recipe that come from a Secret
 	running sync.WaitGroup
 	fault   *source.ContentError // about the first fetched file that could not be read
 }
@@ -54,6 +57,8 @@ type fetched struct {
 	ref  input.Ref
 	path string
 	done chan struct{}
+	// isHidden says that its address comes from a Secret.
+	isHidden bool
 
 	pin   input.Pin             // it has no digest if the input can't be had
 	err   error                 // of the last time that it was resolved, which may have left an earlier pin
@@ -99,6 +104,12 @@ func (f *fetches) start(ctx context.Context, ref input.Ref) *fetched {
 		return in
 	}
 	name := inputName(ref)
+	in.isHidden = slices.ContainsFunc(f.hidden, func(text string) bool {
+		return text != "" && (strings.Contains(ref.URL, text) || ref.Name == text || ref.Version == text)
+	})
+	if in.isHidden {
+		name = "hidden"
+	}
 	in.path = "[" + name + "]"
 	for n := 2; f.byPath[in.path] != nil; n++ {
 		in.path = fmt.Sprintf("[%s (%d)]", name, n)
@@ -123,9 +134,31 @@ func (f *fetches) resolve(ctx context.Context, in *fetched) {
 	}
 }
 
+var errHiddenAddress = errors.New("its address comes from a Secret, so the cause is not shown; check the address and its login")
+
+// shownError returns what may be said of a failure to fetch the input, which is nil for nil.
+func (in *fetched) shownError(err error) error {
+	if in.isHidden && err != nil {
+		return errHiddenAddress
+	}
+	return err
+}
+
+// shownPin returns what may be stored and shown of its pin.
+func (in *fetched) shownPin() input.Pin {
+	if !in.isHidden {
+		return in.pin
+	}
+	scheme, _, _ := strings.Cut(in.pin.URL, "://")
+	if scheme != "oci" { // the cache finds an artifact's layer by that one
+		scheme = "https"
+	}
+	return input.Pin{Ref: input.Ref{Kind: in.pin.Kind, URL: scheme + "://" + object.Hidden}, Digest: in.pin.Digest}
+}
+
 func (f *fetches) reply(in *fetched) fetchReply {
 	if in.pin.Digest == "" {
-		return fetchReply{Failure: in.err.Error()}
+		return fetchReply{Failure: in.shownError(in.err).Error()}
 	}
 	reply := fetchReply{Pin: in.pin, Path: in.path}
 	if in.ref.Kind == input.Git {
@@ -134,7 +167,7 @@ func (f *fetches) reply(in *fetched) fetchReply {
 	var err error
 	reply.Content, err = f.fetcher.Read(in.pin)
 	if err != nil {
-		return fetchReply{Failure: err.Error()}
+		return fetchReply{Failure: in.shownError(err).Error()}
 	}
 	return reply
 }
@@ -171,7 +204,7 @@ func (f *fetches) queryFile(q fileQuery) (reply fileReply, isFetched bool) {
 	reply.Resolved = q.Path
 	files, err := in.files()
 	if err != nil {
-		f.fault = cmp.Or(f.fault, &source.ContentError{Path: top, Reason: err.Error(), Provisional: true})
+		f.fault = cmp.Or(f.fault, &source.ContentError{Path: top, Reason: in.shownError(err).Error(), Provisional: true})
 		return fileReply{Failure: err.Error()}, true
 	}
 	info, err := fs.Stat(files, name)

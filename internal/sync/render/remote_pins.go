@@ -15,8 +15,7 @@ import (
 
 // usedInput is an input that a rendering has read.
 type usedInput struct {
-	ref input.Ref
-	pin input.Pin
+	*fetched
 	// latest and err are what came of resolving it the last time.
 	latest input.Pin
 	err    error
@@ -28,7 +27,8 @@ func (s *session) used() (used []*usedInput) {
 		if in.pin.Digest == "" {
 			continue
 		}
-		u := &usedInput{ref: in.ref, pin: in.pin, latest: in.pin, err: in.err}
+		in.files = nil // or it would stay open
+		u := &usedInput{fetched: in, latest: in.pin, err: in.err}
 		s.dependOn(fmt.Sprint(u.pin), func(context.Context) (string, error) { return fmt.Sprint(u.latest), nil })
 		used = append(used, u)
 	}
@@ -39,7 +39,7 @@ func (s *session) used() (used []*usedInput) {
 // Pins returns what the last Snapshot fetched, even if it was then refused.
 func (s *Source) Pins() (pins []input.Pin) {
 	for _, u := range s.used {
-		pins = append(pins, u.pin)
+		pins = append(pins, u.shownPin())
 	}
 	return pins
 }
@@ -62,9 +62,9 @@ func (s *Source) ResolveAgain(ctx context.Context, group *sync.WaitGroup) {
 func (s *Source) Unresolved() (pins []input.Pin, causes []error) {
 	for _, u := range s.used {
 		if errors.Is(u.err, context.DeadlineExceeded) {
-			pins, causes = append(pins, u.pin), append(causes, fmt.Errorf("%s has not answered yet", u.pin.URL))
+			pins, causes = append(pins, u.shownPin()), append(causes, fmt.Errorf("%s has not answered yet", u.shownPin().URL))
 		} else if u.err != nil {
-			pins, causes = append(pins, u.pin), append(causes, u.err)
+			pins, causes = append(pins, u.shownPin()), append(causes, u.shownError(u.err))
 		}
 	}
 	return pins, causes

@@ -44,6 +44,9 @@ type job struct {
 func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) {
 	var s *session
 	fetches := newFetches(j.fetcher, j.settings.Interval)
+	if j.recipe != nil {
+		fetches.hidden = j.recipe.Hidden
+	}
 	for err = errFetching; errors.Is(err, errFetching); fetches.running.Wait() {
 		s = &session{job: j, ctx: ctx, fetches: fetches, file: cmp.Or(j.settings.Path, ".")}
 		err = cmp.Or(workers.Do(ctx, s.talk), ctx.Err())
