@@ -160,6 +160,8 @@ func TestNoFieldIsDroppedInSilence(t *testing.T) {
 		{repository(bucket, ""), "refused spec.sourceRef; "},
 		{repository(gitRepository, "url: self, verify: {mode: HEAD}"), "refused GitRepository ops/repo spec.verify; "},
 		{repository(gitRepository, "url: self, include: [{repository: {name: repo}}]"), "refused spec.sourceRef; "},
+		{[]*app.Declaration{reading(externalArtifact), declare(artifactGenerator, "g", `sources: [{alias: a, kind: ExternalArtifact, name: repo}],
+			artifacts: [{name: repo, copy: [{from: "@a/x", to: "@artifact/"}, {from: "@a/y", to: "@artifact/"}]}]`)}, "refused spec.sourceRef; "},
 		{repository(gitRepository, "url: other, secretRef: {name: s}, novel: 1"), "named GitRepository ops/repo spec.novel; waits for Secret ops/s; "},
 		{repository(ociRepository, "url: other, provider: aws"), "refused OCIRepository ops/repo spec.provider; "},
 	} {

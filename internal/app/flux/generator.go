@@ -72,17 +72,12 @@ func (r *resolver) generated(key object.Key, named place, pointerField string) (
 		r.refuse(at.at("artifacts"), "is required")
 		return files, nil
 	}
-	byAlias := map[string]app.FluxArtifact{}
 	// split takes "@alias/path" apart.
 	split := func(text string, entry place) (app.FluxArtifact, string) {
 		alias, rest, _ := strings.Cut(text, "/")
-		if _, known := byAlias[alias]; known {
-			return byAlias[alias], rest
-		}
 		for i, source := range spec.Sources {
 			if "@"+source.Alias == alias {
-				byAlias[alias] = r.artifact(source.reference, key.Namespace, at.at("sources[%d]", i), pointerField)
-				return byAlias[alias], rest
+				return r.artifact(source.reference, key.Namespace, at.at("sources[%d]", i), pointerField), rest
 			}
 		}
 		r.refuse(entry, "must start with @ and the alias of one of spec.sources")

@@ -27,8 +27,8 @@ var (
 const (
 	// bootstrapName is the name that Flux gives the repository from which it was installed.
 	bootstrapName = "flux-system"
-	// maxSources bounds the sources that one pointer reads through others.
-	maxSources = 100
+	// maxSources bounds the copies and includes that one pointer leads to, and so the size of its recipe.
+	maxSources = 500
 )
 
 func (ref reference) sourceKey(namespace string) object.Key {
@@ -41,7 +41,7 @@ func (r *resolver) artifact(ref reference, namespace string, at place, pointerFi
 	r.sources++
 	switch {
 	case r.sources > maxSources:
-		r.refuse(field(pointerField), "leads to more than %d sources; look for a source that includes itself", maxSources)
+		r.refuse(field(pointerField), "leads to more than %d copies and includes; look for a source that includes itself", maxSources)
 	case key.Is(gitRepository):
 		return r.git(key, at, pointerField)
 	case key.Is(ociRepository):
