@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -71,7 +73,8 @@ func (l loader) atPointer(bad *source.ContentError) object.Problem {
 		return object.Problem{File: l.app.path(), Message: bad.Reason}
 	}
 	if root := source.RootAbove(s.settings.URL); root != "" && s.isDirectory() && l.following.spec.Recipe.InSource {
-		problem.Message += fmt.Sprintf(" (a pointer's path starts at the repository's root, so make %s the source, and this folder its path)", root)
+		folder, _ := filepath.Rel(root, s.settings.URL) // it is within the root
+		problem.Message += fmt.Sprintf(" (a pointer's path starts at the repository's root, so give %s as the source, with --path %s)", root, path.Join(folder, s.settings.Path))
 	}
 	return s.place(problem, l.following.pointer)
 }
