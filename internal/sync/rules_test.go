@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,7 @@ func TestAPointerDecidesWhatIsDriftAndWhatHeals(t *testing.T) {
 		return strings.Replace(text, "metadata: {", "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io], ", 1)
 	}
 	w.land(api.Synced, "cluster/a.yaml", pointer("automated: {}", ""), "cluster/b.yaml", configMap("root", ""), "web/a.yaml", deployment("replicas: 1", "image: a"))
-	kinds := append(w.Status().Unobserved, w.InertKinds()...)
+	kinds := slices.Concat(w.Status().Unobserved, w.InertKinds())
 	if len(kinds) > 0 {
 		t.Errorf("nothing is said to act on %v", kinds)
 	}

@@ -114,7 +114,8 @@ func (t *Txn) track(changes []reconcile.Change, cause reconcile.Cause) {
 		if change.Unsent {
 			state.Drifts.Delete(t.WriteTxn, change.Key.ID()) // an earlier revision may have sent it
 			continue
-		} else if change.Hook && change.Previous == nil {
+		}
+		if change.Hook && change.Previous == nil {
 			continue
 		} else if change.Before != nil && change.Record == nil {
 			t.noteHook(change.Key, &change.Before.Object)
