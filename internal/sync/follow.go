@@ -223,7 +223,9 @@ func (a *appSyncer) setFollowing(r *resolution, snapshot *state.ReadTxn) (change
 	if a.ofPointer {
 		a.folder.files, a.folder.removed = a.source.noFiles, removed
 	}
-	a.renderer.SetRecipe(a.recipe(next))
+	if changed || !a.ofPointer {
+		a.renderer.SetRecipe(a.recipe(next))
+	}
 	return changed
 }
 
