@@ -98,7 +98,8 @@ func (v View) IsExcluded(id app.ID, live *state.Entry) bool {
 
 // crdPolicyOf is empty for anything but a CRD from a chart's crds folder.
 func (p *planner) crdPolicyOf(m *object.Manifest) app.CRDPolicy {
-	if m.Key.Is(object.CRD) && strings.Contains("/"+m.File, "/crds/") {
+	isTemplate := strings.Contains("/"+m.File, "/templates/") // as in templates/crds/, or in a dependency that is named crds
+	if m.Key.Is(object.CRD) && strings.Contains("/"+m.File, "/crds/") && !isTemplate {
 		return p.Rules.CRDs
 	}
 	return ""

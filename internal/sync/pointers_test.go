@@ -294,3 +294,16 @@ func TestAKindWhoseCRDAChildBringsIsScopedAtOnce(t *testing.T) {
 		t.Errorf("the first sync made %v", result.Changes)
 	}
 }
+
+func TestOnlyTheCRDsOfAChartsOwnFolderAreLeftAsTheyAre(t *testing.T) {
+	w := newWorld(t, inCluster)
+	crd := func(kind, short string) string {
+		return fmt.Sprintf("{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.example.com}, spec: {group: example.com, scope: Cluster, "+
+			"names: {kind: X%[1]s, plural: %[1]ss, shortNames: [%[1]s%[2]s]}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}", kind, short)
+	}
+	w.land(api.Synced, "chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}", "chart/crds/a.yaml", crd("a", "old"), "chart/templates/crds/b.yaml", crd("b", "old"), "cluster/a.yaml",
+		"{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, namespace: default}, spec: {interval: 1h, "+
+			"chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}}}")
+	w.land(api.Synced, "chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.1.0}", "chart/crds/a.yaml", crd("a", "new"), "chart/templates/crds/b.yaml", crd("b", "new"))
+	w.expect("CustomResourceDefinition", ".spec.names.shortNames[0]", "aold bnew")
+}

@@ -128,7 +128,6 @@ func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target 
 		return target, nil, &api.Invalid{Problems: problems}
 	}
 	revision.ID, revision.Objects, revision.Intended = target.Revision.ID, view.Store.App(a.id).Objects, view.Store.IntendedBy(a.id)
-	revision.Rules, revision.Follows = new(view.Store.App(a.id)).Rules(), a.source.follows()
 	switch plan = reconcile.PlanRevision(view, revision, a.source.engine.Policy()); {
 	case len(plan.Problems) > 0:
 		err = &api.Invalid{Problems: plan.Problems}
