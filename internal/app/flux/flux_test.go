@@ -215,6 +215,15 @@ func TestBootstrapRepositoryIsTheSource(t *testing.T) {
 	}
 }
 
+func TestBootstrapRepositoryInAnotherNamespaceIsNotFound(t *testing.T) {
+	repository := declare(gitRepository, "flux-system", "url: self")
+	repository.Key.Namespace = "flux-system"
+	problems := resolve(release(""), repository).Problems
+	if len(problems) != 1 || problems[0].Field != "spec.chart.spec.sourceRef" || !strings.Contains(problems[0].Message, "namespace: flux-system") {
+		t.Errorf("got %v", problems)
+	}
+}
+
 func TestReleaseName(t *testing.T) {
 	for spec, want := range map[string]string{
 		"": "web", "targetNamespace: shop": "shop-web", "targetNamespace: shop, releaseName: own": "own",

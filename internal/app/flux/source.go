@@ -88,6 +88,10 @@ type gitSpec struct {
 
 func (r *resolver) git(key object.Key, named place, pointerField string) (files app.FluxArtifact) {
 	if key.Name == bootstrapName && r.tree.Declared(key) == nil {
+		// If the tree has it in its usual namespace, this is a sourceRef that lacks that namespace, and Flux would find nothing.
+		if r.tree.Declared(gitRepository.Key(bootstrapName, bootstrapName)) != nil {
+			r.refuse(named, "%s is not declared by any app of this source; name the one that is, with namespace: %s", key, bootstrapName)
+		}
 		return files
 	}
 	declared := r.declared(key, named)
