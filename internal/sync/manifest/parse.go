@@ -177,8 +177,14 @@ func (p *parser) prepareHook(tree object.Tree) (app.HookRules, object.Problems) 
 	if p.rendering != nil {
 		hooks = p.rendering.Hooks
 	}
-	if !app.MayBeHook(annotations) || hooks == source.NoHooks || hooks == source.HelmHooks && annotations["helm.sh/hook"] == nil {
+	helmPhases, _ := annotations["helm.sh/hook"].(string)
+	if !app.MayBeHook(annotations) || hooks == source.NoHooks || hooks == source.HelmHooks && helmPhases == "" {
 		return app.HookRules{}, nil
+	}
+	if hooks == source.HelmHooks { // Argo CD's would win, here and when the stored hook is read again
+		maps.DeleteFunc(annotations, func(name string, _ any) bool {
+			return strings.HasPrefix(name, "argocd.argoproj.io/hook") || name == app.WaveAnnotation
+		})
 	}
 	texts := map[string]string{}
 	for name, value := range annotations {

@@ -98,12 +98,9 @@ func (b *build) finish(objects []*resource.Resource, recipe *app.ReleaseRecipe, 
 	return finished, nil
 }
 
-// keepHook takes the disabled occasions off a hook, and Argo CD's annotations, which would win over Helm's. It reports whether any occasion is left.
+// keepHook takes the disabled occasions off a hook, and reports whether any is left.
 func keepHook(hook *resource.Resource, disabled []app.Occasion) bool {
 	annotations := hook.GetAnnotations()
-	maps.DeleteFunc(annotations, func(name, _ string) bool {
-		return strings.HasPrefix(name, "argocd.argoproj.io/hook") || name == "argocd.argoproj.io/sync-wave"
-	})
 	phases := slices.DeleteFunc(strings.Split(annotations[helmHookKey], ","), func(phase string) bool {
 		return slices.ContainsFunc(disabled, app.Phase(strings.ToLower(strings.TrimSpace(phase))).RunsOn)
 	})

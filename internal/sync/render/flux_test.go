@@ -117,7 +117,7 @@ func (c fluxCase) follow(t *testing.T, kind object.GroupKind, spec string) strin
 			fmt.Fprintf(&out, "%s %s hidden=%q\n", file.Path, m.JSON, m.Decrypted)
 		}
 		for _, hook := range file.Hooks {
-			fmt.Fprintf(&out, "hook %s %v\n", hook.Key.Name, hook.Phases)
+			fmt.Fprintf(&out, "hook %s %v weight=%d deleted=%v\n", hook.Key.Name, hook.Phases, hook.Weight, hook.DeleteOnSuccess)
 		}
 		for _, problem := range file.Problems {
 			fmt.Fprintln(&out, "refused", problem)
@@ -306,6 +306,22 @@ spec:
 	expectFollowed(t, follow("", "values: {greeting: from-a-secret}"), `hidden=["from-a-secret"]`)
 	c.files["chart/templates/fail.yaml"] = `{{ fail (printf "bad %s" (b64enc .Values.greeting)) }}`
 	expectFollowed(t, follow("", "values: {greeting: from-a-secret}"), "refused chart/templates/fail.yaml: Helm: bad (hidden)", "!ZnJvbS1h")
+}
+
+func TestFluxReleaseGoesByHelmsHooksAlone(t *testing.T) {
+	t.Parallel()
+	const argos = "argocd.argoproj.io/hook: PostSync, argocd.argoproj.io/sync-wave: '7', argocd.argoproj.io/hook-delete-policy: HookSucceeded"
+	marked := func(name, helms string) string {
+		return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {%s, annotations: {%s, %s}}}", name, helms, argos)
+	}
+	c := fluxCase{files: files{
+		"chart/Chart.yaml":               chartYAML,
+		"chart/templates/named.yaml":     marked("name: named", "helm.sh/hook: pre-install, helm.sh/hook-weight: '2'"),
+		"chart/templates/generated.yaml": marked("generateName: run-", "helm.sh/hook: pre-upgrade"),
+		"chart/templates/plain.yaml":     marked("name: plain", "helm.sh/hook: ''"),
+	}}
+	expectFollowed(t, c.follow(t, app.HelmRelease, "chart: {spec: {"+fromSelf+"chart: chart}}"),
+		"hook named [pre-install] weight=2 deleted=false", "hook run-xxxxx [pre-upgrade] weight=0 deleted=false", "plain.yaml {", "!hook plain")
 }
 
 func TestFluxReleaseWithUnknownValues(t *testing.T) {
