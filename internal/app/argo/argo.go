@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	strictjson "sigs.k8s.io/json"
@@ -84,7 +85,7 @@ func (r *resolver) decode(declared *app.Declaration, into any) (unknown []string
 		if isTyped {
 			given, _, _ := strings.Cut(wrong.Value, " ") // a number's digits follow
 			problem.Field = withoutTypeNames(wrong.Field)
-			problem.Message = fmt.Sprintf("a %s is given where Argo CD takes another type; check its quotes and its indentation", given)
+			problem.Message = fmt.Sprintf("is %s, where Argo CD takes %s; check its quotes and its indentation", givenTypes[given], typeInWords(wrong.Type))
 		}
 		if declared != r.pointer {
 			problem.Object = declared.Key.String()
@@ -99,6 +100,23 @@ func (r *resolver) decode(declared *app.Declaration, into any) (unknown []string
 		}
 	}
 	return unknown, true
+}
+
+// givenTypes has the decoder's names of JSON's types.
+var givenTypes = map[string]string{"string": "text", "bool": "true or false", "number": "a number", "array": "a list", "object": "a map"}
+
+func typeInWords(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "text"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Map, reflect.Struct:
+		return "a map"
+	}
+	return "a whole number"
 }
 
 // withoutTypeNames takes the embedded types out of the path in a decoder's error.

@@ -321,3 +321,39 @@ func TestStillActive(t *testing.T) {
 		}
 	}
 }
+
+func TestGlobalSetPolicy(t *testing.T) {
+	const createUpdate = policyParameter + ": create-update"
+	for _, tt := range []struct {
+		parameters, own string
+		noPrune         bool
+		said            string
+	}{
+		{"", "", false, ""},
+		{createUpdate, "", true, ""},
+		{createUpdate, "sync", true, ""},
+		{createUpdate + ", " + overrideParameter + ": 'true'", "sync", false, ""},
+		{createUpdate + ", " + overrideParameter + ": 'true'", "", true, ""},
+		{policyParameter + ": never", "", true, "refused data[" + policyParameter + "]"},
+		{dryRunParameter + ": 'true'", "", false, "refused data[" + dryRunParameter + "]"},
+	} {
+		set := declare("ApplicationSet", "name: all", "generators: [{list: {}}], template: {}, syncPolicy: {applicationsSync: '"+tt.own+"'}")
+		spec := treeOf(t, set, strings.Replace(settings(tt.parameters), settingsName, parametersName, 1)).resolve()
+		if spec.Rules.NoPrune != tt.noPrune || said(spec) != tt.said {
+			t.Errorf("%+v: got NoPrune %v and %q", tt, spec.Rules.NoPrune, said(spec))
+		}
+	}
+}
+
+func TestWrongTypeNamesTheRightOne(t *testing.T) {
+	for policy, want := range map[string]string{
+		"automated: {prune: 'true'}":  "is text, where Argo CD takes true or false;",
+		"automated: true":             "is true or false, where Argo CD takes a map;",
+		"syncOptions: {Prune: false}": "is a map, where Argo CD takes a list;",
+	} {
+		problems := treeOf(t, web(usual+", syncPolicy: {"+policy+"}")).resolve().Problems
+		if len(problems) != 1 || !strings.HasPrefix(problems[0].Message, want) {
+			t.Errorf("%s: got %v", policy, problems)
+		}
+	}
+}

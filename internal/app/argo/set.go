@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"syncd/internal/app"
@@ -68,18 +67,26 @@ func (r *resolver) applicationSet() {
 
 func (r *resolver) applySetPolicy(set *applicationSet) {
 	const field = "spec.syncPolicy.applicationsSync"
-	policy := set.Spec.SyncPolicy.ApplicationsSync
+	policy, isGlobal := r.setPolicy(set.Spec.SyncPolicy.ApplicationsSync)
 	switch policy {
 	case "", "sync", "create-delete":
 		r.Rules.NoPrune = false
 	case "create-only", "create-update":
 	default:
-		r.refuse(field, "is not a policy; use sync, create-update, create-delete or create-only")
+		const message = "is not a policy; use sync, create-update, create-delete or create-only"
+		if isGlobal {
+			r.refuseSetting(parametersName, policyParameter, message)
+		} else {
+			r.refuse(field, message)
+		}
+	}
+	if r.isOn(dryRunParameter) {
+		r.refuseSetting(parametersName, dryRunParameter, "keeps every ApplicationSet from changing its Applications; remove it, and preview with syncd plan")
 	}
 	r.Rules.KeepOnRemoval = r.Rules.NoPrune && set.Metadata.hasResourcesFinalizer()
 	if policy == "create-only" || policy == "create-delete" {
 		r.Rules.Manual = true
-		r.warn(field, "forbids changes to its Applications, so each revision of them waits for confirmation")
+		r.warn(field, "the policy %s forbids changes to its Applications, so each revision of them waits for confirmation", policy)
 	}
 	if kind := set.Spec.Strategy.Type; kind != "" && kind != "AllAtOnce" {
 		r.refuse("spec.strategy.type", "rolls a change out in steps, which syncd does not; remove the strategy, and order the Applications with sync waves")
@@ -142,5 +149,5 @@ func (r *resolver) giveClusters(field string) {
 func (r *resolver) giveRepositories() {
 	set := r.Recipe.Set
 	set.Self, set.Logins, set.Authorities = r.tree.Self(), r.logins(), r.configMap(authoritiesName)
-	set.NewFileGlobs, _ = strconv.ParseBool(r.configMap("argocd-cmd-params-cm")["applicationsetcontroller.enable.new.git.file.globbing"]) // off unless it is set
+	set.NewFileGlobs = r.isOn(newGlobsParameter)
 }

@@ -3,6 +3,7 @@ package argo
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,12 +13,32 @@ import (
 	"syncd/internal/object"
 )
 
-// This file reads the settings in argocd-cm that hold Argo CD back.
+// This file reads the settings in argocd-cm and argocd-cmd-params-cm that hold Argo CD back.
 
 const (
 	settingsName  = "argocd-cm"
 	ignoreSetting = "resource.customizations.ignoreDifferences."
+
+	parametersName    = "argocd-cmd-params-cm"
+	policyParameter   = "applicationsetcontroller.policy"
+	overrideParameter = "applicationsetcontroller.enable.policy.override"
+	dryRunParameter   = "applicationsetcontroller.dryrun"
+	newGlobsParameter = "applicationsetcontroller.enable.new.git.file.globbing"
 )
+
+func (r *resolver) isOn(parameter string) bool {
+	on, _ := strconv.ParseBool(r.configMap(parametersName)[parameter]) // off unless it is set
+	return on
+}
+
+// setPolicy returns what an ApplicationSet may do to its Applications. A global policy wins over its own, unless overrides are on.
+func (r *resolver) setPolicy(own string) (policy string, isGlobal bool) {
+	global := r.configMap(parametersName)[policyParameter]
+	if global == "" || own != "" && r.isOn(overrideParameter) {
+		return own, false
+	}
+	return global, true
+}
 
 // applySettings adds the differences that every Application ignores.
 func (r *resolver) applySettings(keepLive bool) {
@@ -29,7 +50,7 @@ func (r *resolver) applySettings(keepLive bool) {
 		}
 		var d ignoreDifference
 		if yaml.Unmarshal([]byte(settings[key]), &d) != nil {
-			r.refuseSetting(key, "is not a map of jsonPointers, jqPathExpressions and managedFieldsManagers; correct it")
+			r.refuseSetting(settingsName, key, "is not a map of jsonPointers, jqPathExpressions and managedFieldsManagers; correct it")
 		}
 		group, name, hasGroup := strings.Cut(kind, "_")
 		switch {
@@ -60,11 +81,11 @@ func (r *resolver) globalProjects(projectLabels map[string]string) (names []stri
 		}
 	}
 	if err != nil {
-		r.refuseSetting("globalProjects", "is not a list of projectName and labelSelector; correct it")
+		r.refuseSetting(settingsName, "globalProjects", "is not a list of projectName and labelSelector; correct it")
 	}
 	return names
 }
 
-func (r *resolver) refuseSetting(key, message string) {
-	r.Problems = append(r.Problems, object.Problem{Object: object.ConfigMap.Key(r.home, settingsName).String(), Field: "data[" + key + "]", Message: message})
+func (r *resolver) refuseSetting(configMap, key, message string) {
+	r.Problems = append(r.Problems, object.Problem{Object: object.ConfigMap.Key(r.home, configMap).String(), Field: "data[" + key + "]", Message: message})
 }
