@@ -12,6 +12,8 @@ type Recipe struct {
 	Folder string
 	// InSource says that all it reads from is that folder of the source itself, by which a pointer to its own app is known.
 	InSource bool
+	// OwnFile, if set, has the pointer itself. It is read even if the pointer leaves it out of its plain folder.
+	OwnFile string
 	// Hidden has the texts in the recipe that come from a Secret or were decrypted. Whatever is made from them is hidden too.
 	Hidden []string
 	// Concealed says that a plan has put placeholders in it, for values that it can't know.

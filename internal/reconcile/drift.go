@@ -85,7 +85,7 @@ var (
 func bookkeeping(key object.Key, path fields.Path) bool {
 	field := path.String()
 	return controllersFields.MatchString(field) || key.Is(object.Service) && allocatedFields.MatchString(field) ||
-		key.Group == "batch" && jobFields.MatchString(field)
+		key.Is(object.Namespace) && field == "spec.finalizers" || key.Group == "batch" && jobFields.MatchString(field)
 }
 
 // Ignore gives a field away for good. An empty part matches anything, and in

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 	"syncd/internal/state"
 )
@@ -59,7 +60,8 @@ func WouldPrune(view View, key object.Key) bool {
 // staysByItself reports whether an object, with its record or nil, asks to outlive its leaving the app.
 func (p *planner) staysByItself(live *state.Entry, record *state.Record) bool {
 	marks := marksOf(live, record)
-	return marks.keep() || record != nil && record.CRDs != "" || p.Removed && p.pointer.Kind != "" && marks.hasSyncOption("Delete=false")
+	outlivesApplication := p.Removed && p.pointer == app.Application && live.Key.Is(object.CRD) // as in Argo CD
+	return marks.keep() || record != nil && record.CRDs != "" || outlivesApplication || p.Removed && p.pointer.Kind != "" && marks.hasSyncOption("Delete=false")
 }
 
 // keeps reports whether an object stays though it left the source. If it goes

@@ -26,7 +26,7 @@ func Rewind(view View, id app.ID, undone [][]state.ObjectChange) (revision Revis
 		if then != nil && then.App != id || now != nil && now.App != id {
 			continue // it moved between apps, and stays where it is
 		}
-		if then != nil {
+		if then != nil && stored.Pointer == nil {
 			if _, isHook := app.AsHook(object.Manifest{JSON: then.Manifest}); isHook {
 				continue // the first release stored it as an object, and bringing it back would run it
 			}

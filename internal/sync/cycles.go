@@ -101,20 +101,6 @@ func describeCycle(apps []app.ID) string {
 	return strings.Join(append(names, names[0]), " -> ")
 }
 
-// withoutOwnPointer leaves out of a file the pointer of an app that a bootstrap's folder starts, and which then manages itself.
-// The folder's is the one that counts.
-func (l loader) withoutOwnPointer(manifests []object.Manifest) []object.Manifest {
-	f := l.following
-	if f == nil || f.own {
-		return manifests
-	}
-	isOwn := func(m object.Manifest) bool { return m.Key == f.pointer.Key }
-	if parent := l.app.source.appWithID(f.pointer.by); parent == nil || parent.ofPointer || !slices.ContainsFunc(manifests, isOwn) {
-		return manifests
-	}
-	return slices.DeleteFunc(manifests, isOwn)
-}
-
 // checkPointers refuses a revision with a pointer that leads back to its own app, or takes the tree past a limit.
 func (l loader) checkPointers(d *delta) (problems object.Problems) {
 	s := l.app.source
@@ -147,4 +133,13 @@ func (l loader) checkPointers(d *delta) (problems object.Problems) {
 		return object.Problems{s.place(problem, &declaration{Declaration: &app.Declaration{Key: m.Key}, file: m.File, line: m.Line})}
 	}
 	return nil
+}
+
+// unsettled is the refusal of an app that has been read again and again.
+func (s *sourceSyncer) unsettled(d *delta) object.Problem {
+	problem := object.Problem{Message: "what the app declares changes how it is built, and the other way round; declare its pointer and what that reads outside the app"}
+	if d.following == nil {
+		return problem
+	}
+	return s.place(problem, d.following.pointer)
 }

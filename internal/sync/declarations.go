@@ -163,8 +163,9 @@ func (index *declarations) data(source string, snapshot *state.ReadTxn, key obje
 // declarationOf gives a manifest the same form before and after it has landed.
 func (e *Engine) declarationOf(snapshot *state.ReadTxn, m *object.Manifest) *app.Declaration {
 	d := &app.Declaration{Key: m.Key, JSON: m.JSON}
+	addresses := addressesWithLogin(m) // the fetcher keeps their logins to itself, and nothing is made from them
 	for _, value := range slices.Concat(m.Decrypted, snapshot.Hidden(m.Key)) {
-		if bytes.Contains(m.JSON, bytes.Trim(state.JSON(value), `"`)) { // the store also has those of earlier revisions
+		if !slices.Contains(addresses, value) && bytes.Contains(m.JSON, bytes.Trim(state.JSON(value), `"`)) { // the store also has those of earlier revisions
 			d.Hidden = append(d.Hidden, value)
 		}
 	}

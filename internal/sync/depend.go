@@ -131,10 +131,9 @@ func (a *appSyncer) waitingForApp(view reconcile.View, wait *state.Wait) string 
 func (a *appSyncer) undeclaredDependencies(f *following) (warnings object.Problems) {
 	for _, key := range f.spec.Rules.DependsOn {
 		if e := a.source.engine; e.options.Preview && e.appOfPointer(key) == nil {
-			warnings = append(warnings, object.Problem{
-				File: f.pointer.file, Line: f.pointer.line, Object: f.pointer.Key.String(), Field: "spec.dependsOn",
-				Message: "no app of this source declares " + key.String() + ", so it waits unless another source does",
-			})
+			warning := f.place
+			warning.Message = "no app of this source declares " + key.String() + ", so it waits unless another source does"
+			warnings = append(warnings, warning)
 		}
 	}
 	return warnings

@@ -27,8 +27,8 @@ type following struct {
 	own bool
 	// withPointer has the pointer, and what else of its parent's it reads. They land before the app starts.
 	withPointer []*app.Declaration
-	// manual is the hold of a revision that needs confirmation, if the pointer asks for that.
-	manual object.Problems
+	// place has the pointer's file and line, if a hold or a warning may need them.
+	place object.Problem
 	// lacksData says that it has asked for a Secret or a ConfigMap in vain. An app that has yet to be read may bring it.
 	lacksData bool
 }
@@ -132,8 +132,10 @@ func (f *following) specOrNil() *app.Spec {
 // recipe returns how the app is rendered, or nil if its folder says.
 func (a *appSyncer) recipe(f *following) *app.Recipe {
 	switch {
-	case f != nil && (!f.own || len(f.spec.Problems)+len(f.spec.Missing) == 0):
+	case f != nil && !f.own:
 		return &f.spec.Recipe
+	case f != nil && f.ownRecipe() != nil:
+		return f.ownRecipe()
 	case a.isFluxFolder:
 		return &app.Recipe{Kustomization: &app.KustomizationRecipe{Path: a.path()}}
 	}

@@ -46,7 +46,12 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 		return d, nil
 	}
 	l.snapshot, err = a.renderer.Snapshot(ctx)
-	a.updateStatus(func(status *appStatus) { status.kind = appKinds[a.renderer.Tool()] })
+	a.updateStatus(func(status *appStatus) {
+		status.kind = appKinds[a.renderer.Tool()]
+		if err == nil {
+			status.kind = cmp.Or(status.kind, api.PlainApp)
+		}
+	})
 	if err == nil && l.snapshot == options.skip && l.following.specOrNil() == a.lastTry.spec {
 		a.handled.Store(version)
 		return nil, nil
@@ -92,7 +97,7 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 	return d, nil
 }
 
-var appKinds = map[source.Tool]api.AppKind{"": api.PlainApp, source.Kustomize: api.KustomizeApp, source.Helm: api.HelmApp, source.Jsonnet: api.PlainApp}
+var appKinds = map[source.Tool]api.AppKind{"": api.PlainApp, source.Kustomize: api.KustomizeApp, source.Helm: api.HelmApp}
 
 // contentDespite identifies the files of an app that could not be listed or rendered.
 func (a *appSyncer) contentDespite(bad *source.ContentError) string {
@@ -118,6 +123,9 @@ func (l loader) read(ctx context.Context) (*delta, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if l.following.isHub() {
+		d.touched = slices.DeleteFunc(d.touched, isOrdinary)
 	}
 	d.pinVerdict, d.push, d.directory = l.comparePin(d), l.readPush(d), l.inspectDirectory(d)
 	d.holds = append(l.replayHolds(d), l.regenerationHolds()...)
@@ -175,7 +183,7 @@ func (l loader) parse(ctx context.Context, changed []source.File, removed []stri
 		d.touched = append(d.touched, replace(path)...)
 	}
 	for i := range files {
-		files[i].Manifests = l.withoutOwnPointer(files[i].Manifests)
+		l.adapt(&files[i])
 		file := files[i]
 		if declared := replace(file.Path); !file.Opaque {
 			d.touched = append(d.touched, declared...)
@@ -195,6 +203,18 @@ func (l loader) parse(ctx context.Context, changed []source.File, removed []stri
 	d.scope(l.view.Store)
 	d.problems = append(d.problems, sequence.Twins(d.hooks)...)
 	return d, nil
+}
+
+// adapt makes of a file what the app's pointer lets it declare.
+func (l loader) adapt(file *manifest.File) {
+	file.Manifests = l.withoutOwnPointer(file.Manifests)
+	if l.following.isHub() {
+		file.Manifests, file.Hooks = slices.DeleteFunc(file.Manifests, func(m object.Manifest) bool { return isOrdinary(m.Key) }), nil
+	}
+	for i := range file.Manifests {
+		m := &file.Manifests[i]
+		m.Decrypted = append(m.Decrypted, addressesWithLogin(m)...)
+	}
 }
 
 // release returns the Kubernetes by whose rules the app is read. A pointer's app is most likely for a cluster, whose version a plan may not know.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"syncd/internal/api"
 	"syncd/internal/app"
@@ -18,7 +19,7 @@ import (
 // isIdle reports whether an app's pointer keeps every revision out.
 func (a *appSyncer) isIdle(f *following) bool {
 	// A plan starts from an empty store, where it must put what a suspended app has most likely applied earlier.
-	return f != nil && (f.spec.Rules.Skipped != "" || f.spec.Rules.Suspended && !a.source.isFirstOfPlan)
+	return f != nil && (f.spec.Rules.Skipped != "" && !f.own || f.spec.Rules.Suspended && !a.source.isFirstOfPlan)
 }
 
 // isReadable reports whether an app has files to read, and may. One that declares its own pointer is always read, or no commit could change that.
@@ -36,7 +37,7 @@ func (l loader) refusals() (problems object.Problems, waits bool) {
 		return slices.Clone(f.spec.Problems), false
 	}
 	for _, key := range f.spec.Missing {
-		problems = append(problems, l.app.source.place(object.Problem{Message: "waits for " + key.String() + ", which neither the source nor the target has"}, f.pointer))
+		problems = append(problems, l.app.source.place(object.Problem{Message: "waits for " + key.String() + "; declare it, or create it on the target"}, f.pointer))
 	}
 	return problems, len(problems) > 0
 }
@@ -117,11 +118,27 @@ func (d *delta) deletes(view reconcile.View) bool {
 
 // manualHold holds a revision that changes an Application without automated sync.
 func (t *try) manualHold(rules app.Rules, plan *reconcile.Plan, stored state.App) object.Problems {
-	changes := slices.ContainsFunc(plan.Changes, func(c reconcile.Change) bool { return c.Action != state.Unchanged })
-	if !rules.Manual || t.app.source.engine.config.Target.Observe || !changes && (!t.delta.whole || t.delta.hooksFingerprint() == stored.Hooks) {
+	if !rules.Manual || t.app.source.engine.config.Target.Observe {
 		return nil
 	}
-	return t.delta.following.manual
+	outcomes := outcomesOf(t.app.id, plan.Changes)
+	if len(outcomes) == 0 && (!t.delta.whole || t.delta.hooksFingerprint() == stored.Hooks) {
+		return nil
+	}
+	hold, effect := t.delta.following.place, "its hooks have changed"
+	if len(outcomes) > 0 {
+		const named = 5
+		var changes []string
+		for _, outcome := range outcomes[:min(len(outcomes), named)] {
+			changes = append(changes, outcome.Object+" "+string(outcome.Action))
+		}
+		if len(outcomes) > named {
+			changes = append(changes, fmt.Sprintf("and %d more", len(outcomes)-named))
+		}
+		effect = "once confirmed, " + strings.Join(changes, ", ")
+	}
+	hold.Message = "doesn't sync by itself, so this revision waits for confirmation; " + effect
+	return object.Problems{hold}
 }
 
 // noteDeletedPointers lets the apps of the pointers that a step deletes go too.
@@ -147,9 +164,8 @@ func (s *sourceSyncer) storePointers() error {
 		f, last := a.status().following, s.engine.stored(view.Store, a.id).Pointer
 		var pointer *state.Pointer
 		switch {
-		case f == nil && a.ofPointer: // its last rules say how it goes
+		case f == nil: // the last stays until the app has gone, or has landed without one
 			pointer = last
-		case f == nil:
 		case last != nil && !f.own && !f.hasLanded(view) && !s.engine.options.Preview:
 			continue
 		default:
@@ -199,7 +215,7 @@ func (a *appSyncer) describePointer(s *AppState, status appStatus) {
 		}
 		switch rules := f.spec.Rules; {
 		case s.State == api.Paused:
-		case rules.Skipped != "":
+		case rules.Skipped != "" && (!f.own || s.State == api.Synced):
 			s.State, s.WaitingFor, s.Errors = api.Skipped, rules.Skipped, nil
 		case rules.Suspended && (a.isIdle(f) && !f.own || len(s.Errors) == 0):
 			s.State, s.WaitingFor, s.Errors = api.Suspended, f.pointer.Key.String()+" is suspended", nil

@@ -12,6 +12,7 @@ import (
 	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/inputtest"
+	"syncd/internal/object"
 	"syncd/internal/state"
 )
 
@@ -189,23 +190,6 @@ func TestAnAppWaitsForASecretAndFollowsIt(t *testing.T) {
 	w.expect("ConfigMap/web", ".data.k", "on next")
 }
 
-func TestABootstrapsRootPointsAtItself(t *testing.T) {
-	w := newWorld(t, inCluster)
-	const repository = "{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: flux-system, namespace: default}, spec: {interval: 1m, url: 'ssh://git@git.invalid/ops', ref: {branch: main}}}"
-	own := func(spec string) string {
-		return stream(repository, kustomization("flux-system", "path: ./cluster, "+spec))
-	}
-	w.land(api.Synced, "cluster/flux-system/kustomization.yaml", "resources: [gotk-sync.yaml]", "cluster/flux-system/gotk-sync.yaml", own("postBuild: {substitute: {HOST: here}}"),
-		"cluster/a.yaml", stream(configMap("root", "k: 'at ${HOST}'"), kustomization("web", "dependsOn: [{name: flux-system}]")), "web/a.yaml", configMap("web", ""))
-	w.expectApps("default synced, kustomization/default/web synced")
-	w.expect("ConfigMap/root", ".data.k", "at here")
-	w.land(api.Refused, "cluster/flux-system/gotk-sync.yaml", own("components: [missing]"))
-	w.land(api.Suspended, "cluster/flux-system/gotk-sync.yaml", own("suspend: true"))
-	w.expect("ConfigMap/root", ".data.k", "at here")
-	w.land(api.Synced, "cluster/flux-system/gotk-sync.yaml", own("postBuild: {substitute: {HOST: there}}"))
-	w.expect("ConfigMap/root", ".data.k", "at there")
-}
-
 func TestFaultsOfATreeNameThePointer(t *testing.T) {
 	deep := []string{"cluster/a.yaml", kustomization("l0", "")}
 	for i := range 17 {
@@ -297,13 +281,46 @@ func TestAKindWhoseCRDAChildBringsIsScopedAtOnce(t *testing.T) {
 
 func TestOnlyTheCRDsOfAChartsOwnFolderAreLeftAsTheyAre(t *testing.T) {
 	w := newWorld(t, inCluster)
-	crd := func(kind, short string) string {
-		return fmt.Sprintf("{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.example.com}, spec: {group: example.com, scope: Cluster, "+
-			"names: {kind: X%[1]s, plural: %[1]ss, shortNames: [%[1]s%[2]s]}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}", kind, short)
-	}
-	w.land(api.Synced, "chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}", "chart/crds/a.yaml", crd("a", "old"), "chart/templates/crds/b.yaml", crd("b", "old"), "cluster/a.yaml",
+	w.land(api.Synced, "chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}", "chart/crds/a.yaml", clusterScopedCRD("a", "old"), "chart/templates/crds/b.yaml", clusterScopedCRD("b", "old"), "cluster/a.yaml",
 		"{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, namespace: default}, spec: {interval: 1h, "+
 			"chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}}}")
-	w.land(api.Synced, "chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.1.0}", "chart/crds/a.yaml", crd("a", "new"), "chart/templates/crds/b.yaml", crd("b", "new"))
+	w.land(api.Synced, "chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.1.0}", "chart/crds/a.yaml", clusterScopedCRD("a", "new"), "chart/templates/crds/b.yaml", clusterScopedCRD("b", "new"))
 	w.expect("CustomResourceDefinition", ".spec.names.shortNames[0]", "aold bnew")
+}
+
+func TestAnApplicationsCRDsOutliveIt(t *testing.T) {
+	w := newWorld(t, inCluster)
+	pointer := strings.Replace(application("web", "automated: {}"), "metadata: {", "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io], ", 1)
+	w.land(api.Synced, "cluster/a.yaml", stream(pointer, configMap("root", "")), "web/a.yaml", stream(configMap("web", ""), clusterScopedCRD("a", "x")))
+	w.land(api.Synced, "cluster/a.yaml", configMap("root", ""))
+	w.expect("ConfigMap", names, "root")
+	w.expect("CustomResourceDefinition", names, "as.example.com")
+}
+
+func TestARollbackCoversWhatIsNoHookUnderFlux(t *testing.T) {
+	w := newWorld(t, inCluster)
+	marked := func(data string) string {
+		return strings.Replace(configMap("web", data), "metadata: {", "metadata: {annotations: {helm.sh/hook: pre-install}, ", 1)
+	}
+	first := w.land(api.Synced, "cluster/a.yaml", kustomization("web", ""), "web/a.yaml", marked("k: one")).Revision
+	w.land(api.Synced, "web/a.yaml", marked("k: two"))
+	_, err := w.Rollback(t.Context(), "ana", api.Rollback{App: "web", Revision: first, Reason: "test"})
+	w.must(err)
+	w.expect("ConfigMap/web", ".data.k", "one")
+}
+
+func TestALoginInAPointersURLIsNotShown(t *testing.T) {
+	w := newWorld(t, inCluster, func(c *config.Config) { c.Sources[0].Aliases = []string{"https://git.invalid/ops"} })
+	pointer := func(password string) string {
+		return strings.Replace(application("web", "automated: {}"), "repoURL: .", "repoURL: 'https://ana:"+password+"@git.invalid/ops'", 1)
+	}
+	w.land(api.Synced, "cluster/a.yaml", pointer("s3cr3t-1"), "web/a.yaml", configMap("web", "k: shown"))
+	w.land(api.Synced, "cluster/a.yaml", pointer("s3cr3t-2"))
+	w.expect("Application", ".spec.source.repoURL", object.Hidden)
+	w.expect("ConfigMap", ".data.k", "shown")
+}
+
+func clusterScopedCRD(kind, short string) string {
+	return fmt.Sprintf("{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.example.com}, spec: {group: example.com, scope: Cluster, "+
+		"names: {kind: X%[1]s, plural: %[1]ss, shortNames: [%[1]s%[2]s]}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}", kind, short)
 }

@@ -129,6 +129,9 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 		stored.HasWaves = t.plan.HasWaves
 	}
 	stored.Follows = s.keepsPointersBack()
+	if d.following == nil && !t.app.ofPointer {
+		stored.Pointer = nil
+	}
 	if t.release == nil {
 		t.releaseManifests(changes)
 	}

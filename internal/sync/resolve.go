@@ -86,7 +86,9 @@ func (s *sourceSyncer) resolve(ctx context.Context, pointer *declaration) (*reso
 		}
 	}
 	if spec.Rules.Manual {
-		r.manual = object.Problems{s.place(object.Problem{Message: "doesn't let syncd sync by itself, so each change waits for confirmation"}, pointer)}
+		r.place = s.place(object.Problem{}, pointer)
+	} else if spec.Rules.DependsOn != nil && s.engine.options.Preview {
+		r.place = s.place(object.Problem{Field: "spec.dependsOn"}, pointer)
 	}
 	return r, tree.err
 }

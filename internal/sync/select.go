@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"syncd/internal/api"
-	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/source"
@@ -106,7 +105,7 @@ func (r *round) load(ctx context.Context, pick func(*appSyncer, *state.App) (loa
 		}
 		for _, d := range deltas {
 			if loads[d.app]++; loads[d.app] == maxLoads {
-				d.pastLimit(object.Problem{Message: "its pointer reads what the app itself makes, and the two keep changing each other"})
+				d.pastLimit(s.unsettled(d))
 			}
 			loaded[d.app] = d
 			s.noteDeclarations(d)

@@ -179,7 +179,7 @@ func (t *try) planRevision(view reconcile.View, stored state.App) *reconcile.Pla
 	if len(plan.Kept) > 0 {
 		t.unreadable = revision.Others.Unreadable
 	}
-	plan.Holds = slices.Concat(d.holds, d.pinVerdict.Holds, plan.Holds, t.manualHold(revision.Rules, plan, stored))
+	plan.Holds = slices.Concat(d.holds, d.pinVerdict.Holds, plan.Holds, t.manualHold(revision.Rules, plan, stored), t.lostPointerHold(plan, stored))
 	hideInProblems(plan.Problems, d.manifests)
 	return plan
 }

@@ -61,7 +61,11 @@ func (r *resolver) application() {
 	r.applyPolicy(&a)
 	cluster := r.destination(a.Spec.Destination)
 	if r.Rules.Skipped != "" {
-		r.NotActedOn, r.Warnings = nil, nil // they are for whoever applies it
+		problems := r.Problems
+		if a.Spec.Source != nil { // by which a root that manages itself is known
+			r.addSource("spec.source", *a.Spec.Source, false)
+		}
+		r.Problems, r.NotActedOn, r.Warnings = problems, nil, nil // they are for whoever applies it
 		return
 	}
 	switch {

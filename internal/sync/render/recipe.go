@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 
 	"syncd/internal/app"
@@ -67,4 +68,26 @@ func (s *Source) Continue(earlier *Source) {
 	if a.Path == b.Path && reflect.DeepEqual(a.Helm, b.Helm) && reflect.DeepEqual(a.Jsonnet, b.Jsonnet) {
 		s.kept = earlier.kept
 	}
+}
+
+// addOwnFile gives a rendering the file of the recipe's own pointer, if it lacks it and the file is still there.
+func (s *Source) addOwnFile(r *rendering, tree *source.Tree) {
+	if s.recipe == nil || s.recipe.OwnFile == "" || r.err != nil || r.Tool != argoDirectory || r.files[s.recipe.OwnFile] != "" {
+		return
+	}
+	name := s.recipe.OwnFile
+	content, err := tree.Read(name)
+	r.inputs = maps.Clone(tree.Inputs())
+	if err == nil {
+		r.files, r.Verbatim = with(r.files, name, string(content)), with(r.Verbatim, name, true)
+	}
+}
+
+// with adds to a map, which may be nil.
+func with[V any](m map[string]V, key string, value V) map[string]V {
+	if m == nil {
+		m = map[string]V{}
+	}
+	m[key] = value
+	return m
 }

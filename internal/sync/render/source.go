@@ -161,6 +161,9 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 			return s.kept, nil
 		}
 		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, recipe: s.recipe, recipeSum: s.recipeSum, target: s.Target, open: s.Open, generated: s.Generated, fetcher: s.Fetcher})
+		if err == nil {
+			s.addOwnFile(r, tree)
+		}
 		if wait := tree.Unsettled(); wait > 0 && tries < settleTries && ctx.Err() == nil {
 			time.Sleep(wait)
 			continue

@@ -1,0 +1,50 @@
+package sync
+
+import (
+	"slices"
+
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/reconcile"
+	"syncd/internal/state"
+)
+
+// This file is about an app that declares a pointer to its own folder, as the root of a bootstrap does.
+
+// ownRecipe returns how such an app is rendered, or nil if its pointer doesn't say for now.
+func (f *following) ownRecipe() *app.Recipe {
+	recipe := f.spec.Recipe
+	if recipe.Application != nil {
+		recipe.OwnFile = f.pointer.file
+	} else if len(f.spec.Problems)+len(f.spec.Missing) > 0 {
+		return nil
+	}
+	return &recipe
+}
+
+// isHub reports whether the app's own pointer is for another cluster. Its other pointers may be for this one, so only they count.
+func (f *following) isHub() bool { return f != nil && f.own && f.spec.Rules.Skipped != "" }
+
+func isOrdinary(key object.Key) bool { return !app.IsDelivery(key.GroupKind()) }
+
+// lostPointerHold holds the revision in which an app loses its own pointer, and with it the limits that this set.
+func (t *try) lostPointerHold(plan *reconcile.Plan, stored state.App) object.Problems {
+	if stored.Pointer == nil || t.delta.following != nil || t.app.ofPointer || t.delta.appRemoved || !t.app.source.follows() || len(outcomesOf(t.app.id, plan.Changes)) == 0 {
+		return nil
+	}
+	return object.Problems{{Object: stored.Pointer.Key.String(), Message: "no longer points at this folder, so all of it would be applied and pruned as a plain one"}}
+}
+
+// withoutOwnPointer leaves out of a file the pointer of an app that a bootstrap's folder starts, and which then manages itself.
+// The folder's is the one that counts.
+func (l loader) withoutOwnPointer(manifests []object.Manifest) []object.Manifest {
+	f := l.following
+	if f == nil || f.own {
+		return manifests
+	}
+	isOwn := func(m object.Manifest) bool { return m.Key == f.pointer.Key }
+	if parent := l.app.source.appWithID(f.pointer.by); parent == nil || parent.ofPointer || !slices.ContainsFunc(manifests, isOwn) {
+		return manifests
+	}
+	return slices.DeleteFunc(manifests, isOwn)
+}
