@@ -24,7 +24,7 @@ func printNotices(out io.Writer, source api.SourceStatus) {
 	if source.NotFollowed > 0 {
 		printDetail(out, "note", reconcile.Count(source.NotFollowed, "pointer")+" of Flux or Argo CD not followed; set follow = true to have syncd apply what they name")
 	}
-	printSome(out, "warning", source.Warnings, limit, func(n api.Notice) string {
+	printSome(out, "warning", api.Distinct(source.Warnings), limit, func(n api.Notice) string {
 		if n.File == "" && n.App != "" {
 			return "app " + n.App + ": " + n.String()
 		}
@@ -74,7 +74,7 @@ func printStanding(out io.Writer, s api.Standing, flags string, limit int) {
 	switch {
 	case s.WaitingFor == "", s.State == api.Failed: // the error of a failed app says what it waited for
 	case s.State.IsLeftOut():
-		printDetail(out, string(s.State), s.WaitingFor)
+		printDetail(out, "because", s.WaitingFor)
 	default:
 		printDetail(out, "waiting", s.WaitingFor)
 	}

@@ -32,7 +32,7 @@ others, writes the errors to standard error, and exits 1.`,
 				if err = cmp.Or(err, out.Flush()); err != nil {
 					return err
 				}
-				printLabelled(command.ErrOrStderr(), "warning", status.Warnings)
+				printLabelled(command.ErrOrStderr(), "warning", api.Distinct(status.Warnings))
 				if printLabelled(command.ErrOrStderr(), "error", status.Errors); len(status.Errors) > 0 {
 					return errReported
 				}

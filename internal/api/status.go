@@ -254,6 +254,19 @@ func (n Notice) String() string {
 	return object.Problem{File: n.File, Line: n.Line, Message: n.Message}.Error()
 }
 
+// Distinct leaves out what an earlier notice says of the same file, as each release of one chart does.
+func Distinct(notices []Notice) []Notice {
+	seen := map[Notice]bool{}
+	return slices.DeleteFunc(slices.Clone(notices), func(n Notice) bool {
+		if n.File != "" {
+			n.App = ""
+		}
+		repeated := seen[n]
+		seen[n] = true
+		return repeated
+	})
+}
+
 // Notices gives problems the form in which they are reported.
 func Notices(problems object.Problems) []Notice {
 	notices := make([]Notice, len(problems))
