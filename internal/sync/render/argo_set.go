@@ -3,12 +3,14 @@ package render
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"text/template"
 
 	"dario.cat/mergo"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
 	"syncd/internal/app"
@@ -114,13 +116,34 @@ func (s *applicationSet) application(pattern object.Tree, set parameters) (objec
 			return nil, err
 		}
 	}
-	if made.GetName() == "" {
-		return nil, s.refusePointer("spec.template.metadata.name", "comes out empty; check the names of its parameters")
+	err = s.checkMetadata(made)
+	if err != nil {
+		return nil, err
 	}
 	made.SetAPIVersion(app.Application.Group + "/v1alpha1")
 	made.SetKind(app.Application.Kind)
 	made.SetNamespace(s.recipe.Namespace)
 	return made.Object, nil
+}
+
+// checkMetadata blames the template for a name or a label that Kubernetes refuses. The Application has no file to blame.
+func (s *applicationSet) checkMetadata(made *unstructured.Unstructured) error {
+	const field = "spec.template.metadata"
+	name, labels := made.GetName(), made.GetLabels()
+	if name == "" {
+		return s.refusePointer(field+".name", "comes out empty; check the names of its parameters")
+	}
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return s.refusePointer(field+".name", s.scrub(fmt.Sprintf("comes out as %q, and a name has only lower-case letters, digits, '-' and '.'; "+
+			"check the names of its parameters, or use normalized ones, such as path.basenameNormalized", name)))
+	}
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if len(validation.IsValidLabelValue(labels[key])) > 0 {
+			return s.refusePointer(memberField(field+".labels", key), s.scrub(fmt.Sprintf("comes out as %q, and a label has at most 63 letters, digits, '-', '_' and '.'; "+
+				"check the names of its parameters, or make it an annotation", labels[key])))
+		}
+	}
+	return nil
 }
 
 // patched applies the templatePatch, which adds to the finalizers, replaces any other list, and can't change the project.

@@ -182,12 +182,14 @@ func TestApplicationSet(t *testing.T) {
 			`"metadata":{"name":"a","namespace":"argocd"},"spec":{"project":"a{{other}}"}`},
 		"[{list: {elements: [{auto: true}]}}], templatePatch: 'spec: {project: x, syncPolicy: {automated: {prune: {{.auto}} }}}'" + goStyle + named("a"): {
 			`"spec":{"project":"p","syncPolicy":{"automated":{"prune":true}}}`},
-		"[" + letters + "]" + named("{{size}}"):                                    {`spec.generators[0]: makes an Application "small", and`},
-		"[" + letters + "]" + goStyle + named("{{.di}}"):                           {`spec.template.metadata.name: line 1 of this template: … no entry for key "di"`},
-		"[" + letters + "]" + goStyle + named("{{randAlpha 3}}"):                   {"another value each time"},
-		"[" + letters + "]" + goStyle + named(`{{env "HOME"}}`):                    {`"env" not defined`},
-		"[{matrix: {generators: [" + folders + "," + folders + "]}}]" + named("a"): {"spec.generators[0].matrix: its generators give path"},
-		"[{matrix: {generators: [" + many + "," + many + "]}}]" + named("a"):       {"more than the limit of 2000 Applications"},
+		"[" + folders + "]" + named("{{path.basename}}"):                               {`spec.template.metadata.name: comes out as "Web_1"`},
+		"[" + folders + "], template: {metadata: {name: a, labels: {at: '{{path}}'}}}": {`spec.template.metadata.labels.at: comes out as "apps/`},
+		"[" + letters + "]" + named("{{size}}"):                                        {`spec.generators[0]: makes an Application "small", and`},
+		"[" + letters + "]" + goStyle + named("{{.di}}"):                               {`spec.template.metadata.name: line 1 of this template: … no entry for key "di"`},
+		"[" + letters + "]" + goStyle + named("{{randAlpha 3}}"):                       {"another value each time"},
+		"[" + letters + "]" + goStyle + named(`{{env "HOME"}}`):                        {`"env" not defined`},
+		"[{matrix: {generators: [" + folders + "," + folders + "]}}]" + named("a"):     {"spec.generators[0].matrix: its generators give path"},
+		"[{matrix: {generators: [" + many + "," + many + "]}}]" + named("a"):           {"more than the limit of 2000 Applications"},
 	} {
 		expectLines(t, spec[:min(len(spec), 300)], render("generators: "+spec), want...)
 	}
