@@ -193,6 +193,9 @@ func (s *argoSource) locate(field, entry string) (string, error) {
 		}
 		return reply.Path, nil
 	}
+	if scheme, _, isURL := strings.Cut(entry, "://"); isURL { // or ignoreMissingValueFiles would pass it over
+		return "", s.refuseField(field, "%s:// needs a Helm plugin, and syncd runs none; give the file's path, also if SOPS has encrypted it", scheme)
+	}
 	if path.IsAbs(entry) {
 		folder, entry = top, strings.TrimLeft(entry, "/")
 	}

@@ -132,6 +132,7 @@ func TestApplication(t *testing.T) {
 		own("path: chart, helm: {valueFiles: [prod.yaml, '/envs/**/*.yaml', gone.yaml], ignoreMissingValueFiles: true}"): {`"{a:z,b:prod,c:nested}"`},
 		own(`path: chart, helm: {values: 'a: text', fileParameters: [{name: f, path: ../script.txt}], parameters: [{name: a, value: 'x,y'},
 			{name: 'l', value: '{1,2}'}, {name: r, value: '$ARGOCD_APP_NAME@${ARGOCD_APP_REVISION_SHORT}$$'}]}`): {`"{a:x,y,f:echo,l:[1,2],r:web@0123456$}"`},
+		own("path: chart, helm: {valueFiles: ['secrets://prod.yaml'], ignoreMissingValueFiles: true}"): {"valueFiles[0]: secrets:// needs a Helm plugin"},
 		own("path: hooked"): {"ConfigMap shop/crd", "ConfigMap shop/b-1-0", "shop/pre [PreSync]", "shop/both [PostSync]", "shop/undo [Skip]"},
 		own(`path: code, directory: {jsonnet: {libs: [libs], extVars: [{name: name, value: $ARGOCD_APP_NAMESPACE}], tlas: [{name: 'n', value: 1+1, code: true}]}}`): {"ConfigMap shop/shop2"},
 		own(`path: kustom, kustomize: {namePrefix: a-, namespace: other, images: ['web=*:new'], replicas: [{name: web, count: '3'}], commonLabels: {l: $ARGOCD_APP_NAME},
