@@ -95,6 +95,8 @@ type resolver struct {
 	pointer *app.Declaration
 	tree    app.Tree
 	sources int // how many it has read, which ends a cycle among them
+	// foundSelf says that one of them is the source itself. A source that wasn't found has the same zero Origin.
+	foundSelf bool
 }
 
 // place is a field of the pointer, or of a declaration that it reads.

@@ -224,6 +224,17 @@ func TestBootstrapRepositoryInAnotherNamespaceIsNotFound(t *testing.T) {
 	}
 }
 
+// A root whose own pointer is refused must be known by it, or it would land without the pointer's restrictions.
+func TestARefusedPointerStillSaysWhatItReads(t *testing.T) {
+	verified := resolve(reading(gitRepository), declare(gitRepository, "repo", "url: self, verify: {secretRef: {name: keys}}"))
+	if verified.Problems == nil || !verified.Recipe.InSource {
+		t.Errorf("with verify: got %v, in the source: %v", verified.Problems, verified.Recipe.InSource)
+	}
+	if resolve(reading(gitRepository)).Recipe.InSource {
+		t.Error("a repository that nothing declares was taken for the source")
+	}
+}
+
 func TestReleaseName(t *testing.T) {
 	for spec, want := range map[string]string{
 		"": "web", "targetNamespace: shop": "shop-web", "targetNamespace: shop, releaseName: own": "own",

@@ -58,7 +58,7 @@ func (r *resolver) kustomization() {
 		Decryption: r.decryption(spec.Decryption, at.at("decryption")), Substitution: r.substitution(spec.PostBuild, at.at("postBuild")),
 	}
 	r.Recipe.Kustomization, r.Recipe.Folder = recipe, recipe.Path
-	r.Recipe.InSource = recipe.Source.Origin.Kind == app.FromSelf && !recipe.Source.Generated && len(r.Problems) == 0
+	r.Recipe.InSource = r.foundSelf && recipe.Source.Origin.Kind == app.FromSelf && !recipe.Source.Generated
 }
 
 func (r *resolver) healthChecks(checks []reference, at place) {

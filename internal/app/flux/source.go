@@ -89,7 +89,8 @@ type gitSpec struct {
 func (r *resolver) git(key object.Key, named place, pointerField string) (files app.FluxArtifact) {
 	if key.Name == bootstrapName && r.tree.Declared(key) == nil {
 		// If the tree has it in its usual namespace, this is a sourceRef that lacks that namespace, and Flux would find nothing.
-		if r.tree.Declared(gitRepository.Key(bootstrapName, bootstrapName)) != nil {
+		r.foundSelf = r.tree.Declared(gitRepository.Key(bootstrapName, bootstrapName)) == nil
+		if !r.foundSelf {
 			r.refuse(named, "%s is not declared by any app of this source; name the one that is, with namespace: %s", key, bootstrapName)
 		}
 		return files
@@ -101,7 +102,9 @@ func (r *resolver) git(key object.Key, named place, pointerField string) (files 
 	spec, at := specOf[gitSpec](r, declared)
 	r.restrict(spec.remoteSpec, at)
 	version := cmp.Or(spec.Ref.Commit, spec.Ref.Name, spec.Ref.SemVer, spec.Ref.Tag, spec.Ref.Branch)
-	if !r.tree.IsSelf(spec.URL, strings.TrimPrefix(version, "refs/heads/")) && !r.isBootstrap(key) {
+	if r.tree.IsSelf(spec.URL, strings.TrimPrefix(version, "refs/heads/")) || r.isBootstrap(key) {
+		r.foundSelf = true
+	} else {
 		files.Origin = app.Origin{Kind: app.FromGit, URL: spec.URL, Version: cmp.Or(version, "master"), Login: r.login(spec.remoteSpec, at), Field: pointerField}
 		if spec.RecurseSubmodules {
 			r.name(at.at("recurseSubmodules"), "syncd fetches no submodules of another repository; bring them in with include")
@@ -167,6 +170,7 @@ func (r *resolver) oci(key object.Key, named place, pointerField string) (files 
 	files.Ignore = spec.Ignore
 	version := cmp.Or(spec.Ref.Digest, spec.Ref.SemVer, spec.Ref.Tag, "latest")
 	if r.pointer.Key.Is(app.Kustomization) && r.tree.IsSelf(spec.URL, version) {
+		r.foundSelf = true
 		return files
 	}
 	files.Origin = app.Origin{
