@@ -37,7 +37,7 @@ func (b *build) fluxKustomization(recipe *app.KustomizationRecipe) (err error) {
 	}
 	b.daemon.prefetch(append(kustomizationsIn(b.root), fileQuery{statFile, b.root})...)
 	if _, isFolder := b.daemon.Stat(b.root); !isFolder {
-		return b.refusePointer("spec.path", fmt.Sprintf("the source has no folder %s, or ignores it; restore it, or correct the path", b.root))
+		return b.refusePointer("spec.path", fmt.Sprintf("the source has no folder %s, or ignores it; restore it, or correct the path", b.hidePath(b.root)))
 	}
 	b.fluxTop, err = b.kustomizationFor(recipe)
 	if err != nil {
@@ -62,6 +62,16 @@ func (b *build) fluxKustomization(recipe *app.KustomizationRecipe) (err error) {
 	}
 	b.keep(slices.DeleteFunc(objects, func(o built) bool { return isKustomizeConfig(o.json) }))
 	return nil
+}
+
+// hidePath keeps a path out of a message if a field of the pointer took it from a Secret.
+func (b *build) hidePath(name string) string {
+	for _, hidden := range b.task.Recipe.Hidden {
+		if strings.HasSuffix("/"+name, "/"+artifactPath(hidden)) {
+			return object.Hidden
+		}
+	}
+	return name
 }
 
 // isKustomizeConfig tells Kustomize's own kinds, which Flux applies none of.
@@ -103,7 +113,7 @@ func (b *build) kustomizationFor(recipe *app.KustomizationRecipe) (*topKustomiza
 		if exists {
 			z.Components = append(z.Components, component)
 		} else if !recipe.IgnoreMissingComponents {
-			return nil, b.refusePointer(field, fmt.Sprintf("the source has no folder %s; a component's path starts at spec.path", path.Join(b.root, component)))
+			return nil, b.refusePointer(field, fmt.Sprintf("the source has no folder %s; a component's path starts at spec.path", b.hidePath(path.Join(b.root, component))))
 		}
 	}
 	top.text, err = yaml.Marshal(z)

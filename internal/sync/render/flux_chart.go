@@ -69,7 +69,7 @@ func (b *build) chartInArtifact(wanted app.FluxChart) (c *chart.Chart, err error
 		return b.loadArchive(fetchReply{Path: b.root, Content: content})
 	}
 	if exists, _ := b.daemon.Stat(path.Join(b.root, chartFile)); !exists {
-		return nil, b.refusePointer(wanted.Field, fmt.Sprintf("the source has no %s, or ignores it; restore it, or correct the path", path.Join(b.root, chartFile)))
+		return nil, b.refusePointer(wanted.Field, fmt.Sprintf("the source has no %s, or ignores it; restore it, or correct the path", path.Join(b.hidePath(b.root), chartFile)))
 	}
 	return b.loadFolder(b.root)
 }
@@ -93,7 +93,7 @@ func (b *build) replaceValues(c *chart.Chart, wanted app.FluxChart) error {
 		case missing && wanted.IgnoreMissingValuesFiles:
 			continue
 		case missing:
-			return b.refusePointer(wanted.Field, fmt.Sprintf("%s, of valuesFiles, does not exist; name it from the root of the repository, or of a packaged chart", name))
+			return b.refusePointer(wanted.Field, fmt.Sprintf("%s, of valuesFiles, does not exist; name it from the root of the repository, or of a packaged chart", b.hidePath(name)))
 		case err != nil:
 			return err
 		}

@@ -302,6 +302,10 @@ spec:
 		`chart/templates/a.yaml {"apiVersion":"v1","data":{"k":"patched"}`, `"team":"a"`, `crd.yaml {"apiVersion":"v1","kind":"ConfigMap","metadata":{"name"`)
 	expectFollowed(t, follow("", "postRenderers: [{kustomize: {patches: [{patch: nonsense}]}}]"), "refused spec.postRenderers[0]")
 
+	c.hidden = []string{"./charts/private.example"}
+	expectFollowed(t, c.follow(t, app.HelmRelease, "chart: {spec: {"+fromSelf+"chart: ./charts/private.example}}"), "refused spec.chart: the source has no", "!private")
+	expectFollowed(t, c.follow(t, app.Kustomization, fromSelf+"path: ./charts/private.example"), "refused spec.path: the source has no", "!private")
+
 	c.hidden = []string{"from-a-secret"}
 	expectFollowed(t, follow("", "values: {greeting: from-a-secret}"), `hidden=["from-a-secret"]`)
 	c.files["chart/templates/fail.yaml"] = `{{ fail (printf "bad %s" (b64enc .Values.greeting)) }}`
