@@ -90,7 +90,7 @@ func (r *resolver) builtChart(spec chartSpec, namespace string, at place) {
 	}
 	key := spec.SourceRef.sourceKey(namespace)
 	if !key.Is(helmRepository) {
-		chart.Source, chart.Path = r.artifact(spec.SourceRef, namespace, at.at("sourceRef"), chart.Field), fromRoot(spec.Chart)
+		chart.Source, chart.Path = r.artifact(spec.SourceRef, namespace, at.at("sourceRef"), chart.Field), app.FluxPath(spec.Chart)
 		r.Recipe.Folder = chart.Path
 		if spec.ReconcileStrategy == "Revision" {
 			chart.VersionFrom = &chart.Source.Origin
@@ -104,7 +104,7 @@ func (r *resolver) builtChart(spec chartSpec, namespace string, at place) {
 	repository, at := specOf[helmRepositorySpec](r, declared)
 	r.restrict(repository.remoteSpec, at)
 	if repository.PassCredentials && repository.SecretRef != nil {
-		r.name(at.at("passCredentials"), "syncd sends the login to the repository's own host alone; give another host a [[credential]]")
+		r.notActedOn(at.at("passCredentials"), "syncd sends the login to the repository's own host alone; give another host a [[credential]]")
 	}
 	chart.Packaged, chart.Source.Origin = true, app.Origin{
 		Kind: app.FromChart, URL: repository.URL, Name: spec.Chart, Version: cmp.Or(spec.Version, "*"),

@@ -3,8 +3,6 @@ package flux
 import (
 	"cmp"
 	"encoding/json"
-	"path"
-	"strings"
 
 	"syncd/internal/app"
 	"syncd/internal/object"
@@ -99,6 +97,3 @@ func (r *resolver) ignore(rules []ignoreRule, keepLive bool) {
 		})
 	}
 }
-
-// fromRoot cleans a path as Flux does, for which ".." at the root stays there. The root is empty.
-func fromRoot(name string) string { return strings.TrimPrefix(path.Clean("/"+name), "/") }

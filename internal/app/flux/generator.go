@@ -3,7 +3,6 @@ package flux
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -33,9 +32,6 @@ type generatedArtifact struct {
 	} `json:"copy"`
 }
 
-// quotedCapture matches {app} in a name that regexp.QuoteMeta has been over.
-var quotedCapture = regexp.MustCompile(`\\\{\w+\\\}`)
-
 // generatorOf returns the ArtifactGenerator that makes an ExternalArtifact, and the index of its entry. A plain name wins over one with captures.
 func (r *resolver) generatorOf(key object.Key) (generator *app.Declaration, index int) {
 	for _, declared := range r.tree.AllDeclared(artifactGenerator, key.Namespace) {
@@ -47,11 +43,7 @@ func (r *resolver) generatorOf(key object.Key) (generator *app.Declaration, inde
 			if entry.Name == key.Name {
 				return declared, i
 			}
-			if generator != nil || !strings.Contains(entry.Name, "{") {
-				continue
-			}
-			fits, _ := regexp.MatchString("^"+quotedCapture.ReplaceAllString(regexp.QuoteMeta(entry.Name), ".+")+"$", key.Name) // it is quoted
-			if fits {
+			if generator == nil && strings.Contains(entry.Name, "{") && app.MatcherOfCaptures(entry.Name).MatchString(key.Name) {
 				generator, index = declared, i
 			}
 		}
@@ -102,7 +94,7 @@ func (r *resolver) generated(key object.Key, named place, pointerField string) (
 	}
 	if spec.PathPattern != "" {
 		source, pattern := split(spec.PathPattern, at.at("pathPattern"))
-		files.Discovery = &app.FluxDiscovery{Source: source, Pattern: fromRoot(pattern), Template: wanted.Name, Name: key.Name}
+		files.Discovery = &app.FluxDiscovery{Source: source, Pattern: app.FluxPath(pattern), Template: wanted.Name, Name: key.Name}
 	}
 	if wanted.Revision != "" {
 		source, _ := split(wanted.Revision, at.at("artifacts[%d].revision", index))

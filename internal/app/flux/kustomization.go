@@ -51,7 +51,7 @@ func (r *resolver) kustomization() {
 	}
 
 	recipe := &app.KustomizationRecipe{
-		Source: r.artifact(spec.SourceRef, r.pointer.Key.Namespace, at.at("sourceRef"), "spec.sourceRef"), Path: fromRoot(spec.Path),
+		Source: r.artifact(spec.SourceRef, r.pointer.Key.Namespace, at.at("sourceRef"), "spec.sourceRef"), Path: app.FluxPath(spec.Path),
 		TargetNamespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix,
 		Edits: spec.inOrder(), Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents,
 		BuildMetadata: spec.BuildMetadata, Metadata: spec.CommonMetadata,

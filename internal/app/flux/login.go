@@ -50,7 +50,7 @@ func (r *resolver) login(spec remoteSpec, at place) (login app.Login) {
 		r.refuse(at.at("proxySecretRef"), "syncd takes no proxy from a Secret; remove this, and set HTTPS_PROXY for syncd")
 	}
 	if spec.ServiceAccountName != "" {
-		r.name(at.at("serviceAccountName"), "syncd does not log in with a ServiceAccount's pull secrets; name the Secret in secretRef")
+		r.notActedOn(at.at("serviceAccountName"), "syncd does not log in with a ServiceAccount's pull secrets; name the Secret in secretRef")
 	}
 	secret, certificates := r.loginData(spec.SecretRef, at.at("secretRef")), r.loginData(spec.CertSecretRef, at.at("certSecretRef"))
 	login = app.Login{
@@ -72,7 +72,7 @@ func (r *resolver) loginData(ref *localReference, at place) map[string]string {
 	secret, _ := r.find(dataReference{Kind: object.Secret.Kind, Name: ref.Name}, at.of.Namespace, at)
 	entries := dataOf(secret)
 	if cmp.Or(entries["tls.crt"], entries["certFile"]) != "" {
-		r.name(at, "syncd does not present the client certificate in this Secret")
+		r.notActedOn(at, "syncd does not present the client certificate in this Secret")
 	}
 	for _, value := range entries {
 		if secret.Concealed && app.Placeholder.MatchString(value) {

@@ -173,7 +173,7 @@ func (r *resolver) rollBack(spec releaseSpec, at place) {
 		return
 	}
 	if remediation.Strategy == "uninstall" {
-		r.name(at.at("upgrade.remediation.strategy"), "syncd does not uninstall a release whose upgrade fails; use rollback")
+		r.notActedOn(at.at("upgrade.remediation.strategy"), "syncd does not uninstall a release whose upgrade fails; use rollback")
 		return
 	}
 	from := at.at("timeout")
@@ -201,13 +201,13 @@ func (r *resolver) unsupported(spec releaseSpec, at place) {
 		r.refuse(at.at("upgrade.preserveValues"), "syncd renders from the declared values alone, and would drop those of earlier releases; declare them all, and remove this")
 	}
 	if spec.Upgrade.ChartNameChangeStrategy == "Reinstall" {
-		r.name(at.at("upgrade.chartNameChangeStrategy"), "syncd upgrades in place when the chart's name changes")
+		r.notActedOn(at.at("upgrade.chartNameChangeStrategy"), "syncd upgrades in place when the chart's name changes")
 	}
 	if spec.Test.Enable {
-		r.name(at.at("test.enable"), "syncd does not run Helm tests")
+		r.notActedOn(at.at("test.enable"), "syncd does not run Helm tests")
 	}
 	if spec.Uninstall.DeletionPropagation == "orphan" {
-		r.name(at.at("uninstall.deletionPropagation"), "syncd can't delete an object and keep its Pods, so it keeps both when the release is removed")
+		r.notActedOn(at.at("uninstall.deletionPropagation"), "syncd can't delete an object and keep its Pods, so it keeps both when the release is removed")
 	}
 }
 

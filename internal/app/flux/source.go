@@ -107,18 +107,18 @@ func (r *resolver) git(key object.Key, named place, pointerField string) (files 
 	} else {
 		files.Origin = app.Origin{Kind: app.FromGit, URL: spec.URL, Version: cmp.Or(version, "master"), Login: r.login(spec.remoteSpec, at), Field: pointerField}
 		if spec.RecurseSubmodules {
-			r.name(at.at("recurseSubmodules"), "syncd fetches no submodules of another repository; bring them in with include")
+			r.notActedOn(at.at("recurseSubmodules"), "syncd fetches no submodules of another repository; bring them in with include")
 		}
 	}
 	files.Ignore = spec.Ignore
 	for _, folder := range spec.SparseCheckout {
-		files.Only = append(files.Only, fromRoot(folder))
+		files.Only = append(files.Only, app.FluxPath(folder))
 	}
 	for i, include := range spec.Include {
 		entry := at.at("include[%d]", i)
 		files.Copies = append(files.Copies, app.FluxCopy{
 			Source: r.artifact(reference{Kind: gitRepository.Kind, Name: include.Repository.Name}, key.Namespace, entry, pointerField),
-			From:   fromRoot(include.FromPath), To: fromRoot(cmp.Or(include.ToPath, include.Repository.Name)),
+			From:   app.FluxPath(include.FromPath), To: app.FluxPath(cmp.Or(include.ToPath, include.Repository.Name)),
 			Include: true, Place: fmt.Sprintf("%s of %s", entry.field, key),
 		})
 	}
@@ -138,7 +138,7 @@ func (r *resolver) isBootstrap(repository object.Key) bool {
 			}
 		}
 		return declared != nil && json.Unmarshal(declared.JSON, &k) == nil &&
-			k.Spec.SourceRef.sourceKey(declared.Key.Namespace) == repository && fromRoot(k.Spec.Path) == r.tree.Path()
+			k.Spec.SourceRef.sourceKey(declared.Key.Namespace) == repository && app.FluxPath(k.Spec.Path) == r.tree.Path()
 	}
 	// The usual name is tried first, so that a pointer need not depend on all the others.
 	return readsOwnFolder(r.tree.Declared(app.Kustomization.Key(repository.Namespace, bootstrapName))) ||

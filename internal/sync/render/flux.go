@@ -67,7 +67,7 @@ func (b *build) fluxKustomization(recipe *app.KustomizationRecipe) (err error) {
 // hidePath keeps a path out of a message if a field of the pointer took it from a Secret.
 func (b *build) hidePath(name string) string {
 	for _, hidden := range b.task.Recipe.Hidden {
-		if strings.HasSuffix("/"+name, "/"+artifactPath(hidden)) {
+		if strings.HasSuffix("/"+name, "/"+app.FluxPath(hidden)) {
 			return object.Hidden
 		}
 	}

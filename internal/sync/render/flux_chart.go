@@ -82,7 +82,7 @@ func (b *build) replaceValues(c *chart.Chart, wanted app.FluxChart) error {
 	_, inFolder := b.daemon.Stat(b.root)
 	merged := map[string]any{}
 	for _, name := range wanted.ValuesFiles {
-		name = artifactPath(name)
+		name = app.FluxPath(name)
 		text, err := []byte(nil), fs.ErrNotExist
 		if inFolder && !wanted.Packaged {
 			text, err = b.read(name, asYAML)

@@ -3,7 +3,6 @@ package render
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -129,7 +128,7 @@ func (f *copiedFiles) add(source artifact, operation app.FluxCopy) (reason strin
 	if slices.ContainsFunc(operation.Exclude, func(pattern string) bool { return !doublestar.ValidatePattern(pattern) }) {
 		return "and has a malformed pattern under exclude"
 	}
-	c := copied{source: source, from: artifactPath(operation.From), to: artifactPath(operation.To), merge: operation.Merge, exclude: operation.Exclude}
+	c := copied{source: source, from: app.FluxPath(operation.From), to: app.FluxPath(operation.To), merge: operation.Merge, exclude: operation.Exclude}
 	if isPattern(c.from) && !operation.Include {
 		return f.addMatches(c)
 	}
@@ -144,7 +143,7 @@ func (f *copiedFiles) add(source artifact, operation app.FluxCopy) (reason strin
 	case strings.HasSuffix(operation.To, "/") || f.find(c.to).folder:
 		c.to = path.Join(c.to, path.Base(c.from))
 	}
-	c.to = artifactPath(c.to)
+	c.to = app.FluxPath(c.to)
 	f.copies = append(f.copies, c)
 	return ""
 }
@@ -204,11 +203,6 @@ func (d *daemon) glob(a artifact, pattern string) []string {
 	return matches
 }
 
-var (
-	capture       = regexp.MustCompile(`\{\w+\}`)
-	quotedCapture = regexp.MustCompile(`\\\{\w+\\\}`)
-)
-
 // discover finds the folder that a pathPattern makes an artifact for, and returns what fills in its captures.
 func (b *build) discover(wanted *app.FluxDiscovery) (*strings.Replacer, error) {
 	if wanted == nil {
@@ -218,10 +212,10 @@ func (b *build) discover(wanted *app.FluxDiscovery) (*strings.Replacer, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := capture.FindAllString(wanted.Pattern, -1)
-	matcher := regexp.MustCompile("^" + quotedCapture.ReplaceAllString(regexp.QuoteMeta(wanted.Pattern), "([^/]+)") + "$")
+	names := app.FluxCapture.FindAllString(wanted.Pattern, -1)
+	matcher := app.MatcherOfCaptures(wanted.Pattern)
 	var found []*strings.Replacer
-	for _, folder := range b.daemon.glob(files, capture.ReplaceAllString(wanted.Pattern, "*")) {
+	for _, folder := range b.daemon.glob(files, app.FluxCapture.ReplaceAllString(wanted.Pattern, "*")) {
 		values := matcher.FindStringSubmatch(folder)
 		if values == nil || !files.find(folder).folder {
 			continue

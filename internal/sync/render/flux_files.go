@@ -131,15 +131,13 @@ func (b *build) openArtifact(described app.FluxArtifact) (artifact, error) {
 // inArtifact reports whether a path is the artifact's. What a build fetches for itself lies beside it.
 func (d *daemon) inArtifact(name string) bool { return d.artifact != nil && d.inputOf(name) == "" }
 
-func artifactPath(name string) string { return strings.TrimPrefix(path.Clean("/"+name), "/") }
-
 // queryArtifact answers as the daemon would if the artifact were the source.
 func (d *daemon) queryArtifact(verb fileVerb, name string) (reply fileReply, err error) {
 	reply.Resolved = name
 	if name == ".." || strings.HasPrefix(name, "../") {
 		return reply, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
-	name = artifactPath(name)
+	name = app.FluxPath(name)
 	entry := d.artifact.find(name)
 	reply.Folder = entry.folder
 	switch {
@@ -176,7 +174,7 @@ func (d *daemon) realPath(name string) string {
 	if !d.inArtifact(name) {
 		return name
 	}
-	if files := d.artifact.find(artifactPath(name)).files; files != nil {
+	if files := d.artifact.find(app.FluxPath(name)).files; files != nil {
 		return files[len(files)-1]
 	}
 	if parent := parentOf(name); parent != "" && !d.artifact.find(parent).folder { // it is in a chart's archive

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"syncd/internal/app"
 	"syncd/internal/sync/input"
 	"syncd/internal/sync/render/worker"
 	"syncd/internal/sync/sops"
@@ -89,7 +90,7 @@ func (d *daemon) prefetch(queries ...fileQuery) {
 	var needed []fileQuery
 	for _, q := range queries {
 		if d.inArtifact(q.Path) {
-			needed = append(needed, d.artifact.needs(artifactPath(q.Path), q.Verb == readFile)...)
+			needed = append(needed, d.artifact.needs(app.FluxPath(q.Path), q.Verb == readFile)...)
 		} else {
 			needed = append(needed, q)
 		}
