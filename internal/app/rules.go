@@ -13,6 +13,8 @@ type Rules struct {
 	Suspended bool `json:"suspended,omitempty"`
 	// Skipped says why the app is not this syncd's to apply.
 	Skipped string `json:"skipped,omitempty"`
+	// Refused says that the pointer itself can't be followed now, which keeps drift unhealed too.
+	Refused bool `json:"refused,omitempty"`
 	// Manual holds each revision that would change an object until someone confirms it.
 	Manual bool `json:"manual,omitempty"`
 	// NoPrune releases what leaves the app, in place of deleting it.

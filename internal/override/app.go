@@ -50,6 +50,9 @@ func (s *Service) Resume(actor, source, name string) error {
 // Rollback applies an earlier revision from the journal, and pins the app to it.
 func (s *Service) Rollback(ctx context.Context, actor string, request api.Rollback) (effect api.Effect, err error) {
 	id, err := s.engine.FindApp(request.Source, request.App)
+	if err == nil && request.App == "" && s.engine.HasApps(id.Source()) {
+		err = api.InvalidField("app", fmt.Sprintf("is required, since source %s has apps, and each is rolled back by itself", id))
+	}
 	if err == nil {
 		_, err = s.parseTTL(request.Reason, "")
 	}

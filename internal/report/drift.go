@@ -56,7 +56,7 @@ func buildDriftReport(engine *sync.Engine, view reconcile.View) *DriftReport {
 		if record == nil {
 			continue
 		}
-		unhealed := whyUnhealed(view.Store.App(record.App).Pointer)
+		unhealed := whyUnhealed(view.Store.App(record.App).Pointer, key)
 		for _, row := range rows {
 			if deadlines[row.Override] == nil && policy.Ignores(key, row.Path) {
 				continue
@@ -88,8 +88,8 @@ func buildDriftReport(engine *sync.Engine, view reconcile.View) *DriftReport {
 	return r
 }
 
-// whyUnhealed says why a pointer, which may be nil, keeps its app's drift from healing. It is empty if it doesn't.
-func whyUnhealed(pointer *state.Pointer) string {
+// whyUnhealed says why a pointer, which may be nil, keeps an object's drift from healing. It is empty if it doesn't.
+func whyUnhealed(pointer *state.Pointer, key object.Key) string {
 	switch {
 	case pointer == nil:
 		return ""
@@ -97,6 +97,10 @@ func whyUnhealed(pointer *state.Pointer) string {
 		return "its " + pointer.Key.Kind + " is skipped"
 	case pointer.Rules.Suspended:
 		return "its " + pointer.Key.Kind + " is suspended"
+	case pointer.Rules.Refused:
+		return "its " + pointer.Key.Kind + " is refused"
+	case pointer.Rules.Project != nil && pointer.Rules.Project.Forbids(key) != "":
+		return "its project no longer allows it"
 	case !pointer.Rules.NoHeal:
 		return ""
 	case pointer.Key.Is(app.HelmRelease):

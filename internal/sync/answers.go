@@ -164,8 +164,8 @@ func (a *answers) find(q question) answered {
 
 // findData returns an object as the tree declares it, or else as the target has it, or nil.
 func (a *answers) findData(snapshot *state.ReadTxn, key object.Key) *app.Declaration {
-	m, left := a.source.declarations.data(a.source.settings.Name, snapshot, key)
-	if entry := snapshot.Get(key); m == nil && entry != nil && !left {
+	m, dropped := a.source.declarations.data(a.source.settings.Name, snapshot, key)
+	if entry := snapshot.Get(key); m == nil && entry != nil && !dropped {
 		m = &object.Manifest{Key: key, JSON: state.JSON(reconcile.Editable(entry))}
 	}
 	if m == nil {
@@ -197,8 +197,8 @@ func hasLabel(d *app.Declaration, label string) bool {
 	return has
 }
 
-// hold reports whether some answers are still the ones given.
-func (a *answers) hold(given map[question]*answer) bool {
+// unchanged reports whether some answers are still the ones given.
+func (a *answers) unchanged(given map[question]*answer) bool {
 	for q, was := range given {
 		if a.known[q].answer != was {
 			return false

@@ -56,7 +56,7 @@ type appStatus struct {
 	kind       api.AppKind
 	following  *following      // nil unless it has a pointer
 	children   []*appSyncer    // the apps of the pointers that it declares
-	passedOver object.Problems // the objects of Flux and Argo CD that it declares, and that syncd doesn't act on
+	notActedOn object.Problems // the objects of Flux and Argo CD that it declares, and that syncd doesn't act on
 	// current is the source's last revision with which a child was in sync, if that is newer than the stored one.
 	current       state.Revision
 	inSyncUntil   uint64 // the journal's newest entry at that time

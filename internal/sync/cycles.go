@@ -102,17 +102,16 @@ func describeCycle(apps []app.ID) string {
 }
 
 // checkPointers refuses a revision with a pointer that leads back to its own app, or takes the tree past a limit.
-func (l loader) checkPointers(d *delta) (problems object.Problems) {
+func (l loader) checkPointers(d *delta) (problem object.Problem, found bool) {
 	s := l.app.source
-	if !s.follows() {
-		return nil
+	if !s.follows() || len(d.problems) > 0 {
+		return problem, false
 	}
 	lineage := sync.OnceValue(func() []*appSyncer { return s.lineage(l.app.id) })
 	for _, m := range d.manifests {
 		if !app.IsPointer(m.Key.GroupKind()) {
 			continue
 		}
-		var problem object.Problem
 		existing := s.appWithID(app.OfPointer(s.settings.Name, m.Key))
 		switch at := slices.Index(lineage(), existing); {
 		case at >= 0:
@@ -130,9 +129,9 @@ func (l loader) checkPointers(d *delta) (problems object.Problems) {
 		default:
 			continue
 		}
-		return object.Problems{s.place(problem, &declaration{Declaration: &app.Declaration{Key: m.Key}, file: m.File, line: m.Line})}
+		return s.place(problem, &declaration{Declaration: &app.Declaration{Key: m.Key}, file: m.File, line: m.Line}), true
 	}
-	return nil
+	return problem, false
 }
 
 // unsettled is the refusal of an app that has been read again and again.

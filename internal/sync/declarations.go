@@ -141,11 +141,11 @@ func (index *declarations) newest(key object.Key, record state.Record) *object.M
 	return &object.Manifest{Key: key, File: record.File, Line: record.Line, JSON: record.Manifest}
 }
 
-// data returns the manifest that the tree has of a Secret or a ConfigMap, or nil. Left says that the tree has just dropped it.
-func (index *declarations) data(source string, snapshot *state.ReadTxn, key object.Key) (m *object.Manifest, left bool) {
+// data returns the manifest that the tree has of a Secret or a ConfigMap, or nil. Dropped says that the tree had it until its newest revision.
+func (index *declarations) data(source string, snapshot *state.ReadTxn, key object.Key) (m *object.Manifest, dropped bool) {
 	record, recorded := state.Records.Get(snapshot, key.ID())
-	left = recorded && record.App.Source() == source
-	if left {
+	dropped = recorded && record.App.Source() == source
+	if dropped {
 		m = index.newest(key, record)
 	}
 	if m != nil {
@@ -157,7 +157,7 @@ func (index *declarations) data(source string, snapshot *state.ReadTxn, key obje
 			m, by = found, id
 		}
 	}
-	return m, left && m == nil
+	return m, dropped && m == nil
 }
 
 // declarationOf gives a manifest the same form before and after it has landed.

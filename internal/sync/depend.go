@@ -46,7 +46,7 @@ func (a *appSyncer) awaitedApp(view reconcile.View, f *following, writes bool) *
 		return &state.Wait{Parent: f.pointer.by}
 	}
 	for _, key := range f.spec.Rules.DependsOn {
-		if writes && e.whyNotReady(view, key, 0) != "" {
+		if writes && e.whyNotReady(view, key, nil) != "" {
 			return &state.Wait{DependsOn: key}
 		}
 	}
@@ -54,7 +54,14 @@ func (a *appSyncer) awaitedApp(view reconcile.View, f *following, writes bool) *
 }
 
 // whyNotReady says why the app of a pointer is not ready for those that depend on it, or is empty if it is.
-func (e *Engine) whyNotReady(view reconcile.View, pointer object.Key, depth int) string {
+// Seen has the pointers that the same question has led to already, and is nil for a new one.
+func (e *Engine) whyNotReady(view reconcile.View, pointer object.Key, seen map[object.Key]bool) string {
+	if seen[pointer] {
+		return ""
+	} else if seen == nil {
+		seen = map[object.Key]bool{}
+	}
+	seen[pointer] = true
 	a := e.appOfPointer(pointer)
 	if a == nil {
 		return "no app declares it"
@@ -64,45 +71,45 @@ func (e *Engine) whyNotReady(view reconcile.View, pointer object.Key, depth int)
 	switch {
 	case f == nil:
 		return "it is being removed"
-	case f.spec.Rules.Skipped != "", f.spec.Rules.Suspended && stored.Revision.ID != "", depth > maxDepth:
+	case f.spec.Rules.Skipped != "", f.spec.Rules.Suspended && stored.Revision.ID != "":
 		return ""
 	case stored.Rejected != nil || stored.Wait != nil || stored.Pin != nil || stored.Revision.ID == "" || status.fault != nil || status.directoryWait != nil:
 		return "it is " + string(a.stateAlone(view).State)
 	case a.hasChanged():
 		return "it has yet to apply its newest revision"
 	}
-	if found := a.notReady(view, f.spec.Rules.Readiness, depth); len(found) > 0 {
+	if found := a.notReady(view, f.spec.Rules.Readiness, seen); len(found) > 0 {
 		return health.Describe(view.Store, found[:1])[0].String()
 	}
 	return ""
 }
 
 // notReady returns the objects and the pointers that keep an app which has landed from being ready.
-func (a *appSyncer) notReady(view reconcile.View, readiness app.Readiness, depth int) []health.Finding {
+func (a *appSyncer) notReady(view reconcile.View, readiness app.Readiness, seen map[object.Key]bool) []health.Finding {
 	found := health.NotReady(view, a.id, readiness)
 	if readiness.All {
-		return append(found, a.unreadyChildren(view, depth)...)
+		return append(found, a.unreadyChildren(view, seen)...)
 	}
 	for _, check := range readiness.Objects {
 		if app.IsPointer(check.Key.GroupKind()) {
-			found = append(found, a.judgePointer(view, check.Key, depth)...)
+			found = append(found, a.judgePointer(view, check.Key, seen)...)
 		}
 	}
 	return found
 }
 
 // unreadyChildren returns the pointers of an app that have landed, and whose own apps are not ready.
-func (a *appSyncer) unreadyChildren(view reconcile.View, depth int) (found []health.Finding) {
+func (a *appSyncer) unreadyChildren(view reconcile.View, seen map[object.Key]bool) (found []health.Finding) {
 	for _, child := range a.status().children {
 		if f := child.status().following; f != nil && f.hasLanded(view) {
-			found = append(found, a.judgePointer(view, f.pointer.Key, depth)...)
+			found = append(found, a.judgePointer(view, f.pointer.Key, seen)...)
 		}
 	}
 	return found
 }
 
-func (a *appSyncer) judgePointer(view reconcile.View, key object.Key, depth int) []health.Finding {
-	why := a.source.engine.whyNotReady(view, key, depth+1)
+func (a *appSyncer) judgePointer(view reconcile.View, key object.Key, seen map[object.Key]bool) []health.Finding {
+	why := a.source.engine.whyNotReady(view, key, seen)
 	if why == "" {
 		return nil
 	}
@@ -111,14 +118,14 @@ func (a *appSyncer) judgePointer(view reconcile.View, key object.Key, depth int)
 
 // unhealthy returns what a later wave or a post hook of the app may have to wait for.
 func (a *appSyncer) unhealthy(view reconcile.View) []health.Finding {
-	return append(health.OfApp(view, a.id), a.unreadyChildren(view, 0)...)
+	return append(health.OfApp(view, a.id), a.unreadyChildren(view, nil)...)
 }
 
 // waitingForApp names what a wait for another app is for.
 func (a *appSyncer) waitingForApp(view reconcile.View, wait *state.Wait) string {
 	e := a.source.engine
 	if wait.Parent == "" {
-		return fmt.Sprintf("%s to be ready (%s)", wait.DependsOn, cmp.Or(e.whyNotReady(view, wait.DependsOn, 0), "it is now"))
+		return fmt.Sprintf("%s to be ready (%s)", wait.DependsOn, cmp.Or(e.whyNotReady(view, wait.DependsOn, nil), "it is now"))
 	}
 	verb := "apply"
 	if a.status().following == nil {
@@ -139,30 +146,34 @@ func (a *appSyncer) undeclaredDependencies(f *following) (warnings object.Proble
 	return warnings
 }
 
-// mayEnd reports whether a wait needs only time, as far as other apps go, and no new revision or person.
-func (a *appSyncer) mayEnd(view reconcile.View, wait *state.Wait, depth int) bool {
+// endsByItself reports whether a wait needs only time, as far as other apps go, and no new revision or person.
+// Known has the answer for each app that has been asked.
+func (a *appSyncer) endsByItself(view reconcile.View, wait *state.Wait, known map[*appSyncer]bool) bool {
 	e, awaited := a.source.engine, wait.Objects
 	if wait.Parent != "" {
-		return a.source.appWithID(wait.Parent).mayGoOn(view, depth)
+		return a.source.appWithID(wait.Parent).getsReadyByItself(view, known)
 	} else if wait.IsForApp() {
 		awaited = []object.Key{wait.DependsOn}
 	}
 	return !slices.ContainsFunc(awaited, func(key object.Key) bool {
-		return app.IsPointer(key.GroupKind()) && e.whyNotReady(view, key, 0) != "" && !e.appOfPointer(key).mayGoOn(view, depth)
+		return app.IsPointer(key.GroupKind()) && e.whyNotReady(view, key, nil) != "" && !e.appOfPointer(key).getsReadyByItself(view, known)
 	})
 }
 
-// mayGoOn is mayEnd for an app that another waits for. The app may be nil.
-func (a *appSyncer) mayGoOn(view reconcile.View, depth int) bool {
-	if a == nil || depth > maxApps {
-		return false
+// getsReadyByItself is endsByItself for an app that another waits for. The app may be nil.
+func (a *appSyncer) getsReadyByItself(view reconcile.View, known map[*appSyncer]bool) bool {
+	if answer, asked := known[a]; asked || a == nil {
+		return answer
 	}
+	known[a] = false // for a cycle
 	s := a.stateAlone(view)
 	if wait := s.Stored.Wait; s.State == api.Waiting && wait != nil {
-		return a.mayEnd(view, wait, depth+1)
+		known[a] = a.endsByItself(view, wait, known)
+		return known[a]
 	}
-	children := a.status().children
-	return s.State.IsApplied() && (!s.Stored.Rules().Readiness.All || !slices.ContainsFunc(children, func(child *appSyncer) bool {
-		return !child.isIdle(child.status().following) && !child.mayGoOn(view, depth+1)
-	}))
+	isStuck := func(child *appSyncer) bool {
+		return !child.isIdle(child.status().following) && !child.getsReadyByItself(view, known)
+	}
+	known[a] = s.State.IsApplied() && (!s.Stored.Rules().Readiness.All || !slices.ContainsFunc(a.status().children, isStuck))
+	return known[a]
 }

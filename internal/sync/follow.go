@@ -25,8 +25,8 @@ type following struct {
 	spec *app.Spec
 	// own says that the app declares its pointer itself, as the root of a bootstrap does.
 	own bool
-	// withPointer has the pointer, and what else of its parent's it reads. They land before the app starts.
-	withPointer []*app.Declaration
+	// landsFirst has the pointer, and what else of its parent's it reads. They land before the app starts.
+	landsFirst []*app.Declaration
 	// place has the pointer's file and line, if a hold or a warning may need them.
 	place object.Problem
 	// lacksData says that it has asked for a Secret or a ConfigMap in vain. An app that has yet to be read may bring it.
@@ -38,8 +38,8 @@ func (s *sourceSyncer) follows() bool {
 	return ptr.Deref(s.settings.Follow, s.engine.remote == nil || s.engine.config.Target.Observe)
 }
 
-// keepsPointersBack reports whether the target is a cluster to which the source's pointers are not sent.
-func (s *sourceSyncer) keepsPointersBack() bool { return s.engine.remote != nil && s.follows() }
+// sendsNoPointers reports whether the target is a cluster to which the source's pointers are not sent.
+func (s *sourceSyncer) sendsNoPointers() bool { return s.engine.remote != nil && s.follows() }
 
 // follow brings the apps of pointers up to date with the index, and returns those that have changed. It costs next
 // to nothing unless something that a pointer reads has changed. The caller holds the reading lock.
@@ -144,7 +144,7 @@ func (a *appSyncer) recipe(f *following) *app.Recipe {
 
 // linkApps tells each app which of the others it declares, and what it declares that syncd doesn't act on.
 func (s *sourceSyncer) linkApps(apps []*appSyncer) {
-	children, passedOver := map[app.ID][]*appSyncer{}, map[app.ID]object.Problems{}
+	children, notActedOn := map[app.ID][]*appSyncer{}, map[app.ID]object.Problems{}
 	byPointer := map[object.Key]*appSyncer{}
 	for _, a := range apps {
 		if f := a.status().following; f != nil {
@@ -159,12 +159,12 @@ func (s *sourceSyncer) linkApps(apps []*appSyncer) {
 			continue
 		}
 		if why := toolOf(key).notActedOn(d.Declaration); why != "" {
-			passedOver[d.by] = append(passedOver[d.by], s.place(object.Problem{Message: why}, d))
+			notActedOn[d.by] = append(notActedOn[d.by], s.place(object.Problem{Message: why}, d))
 		}
 	}
 	for _, a := range apps {
-		passedOver[a.id].Sort()
-		a.updateStatus(func(status *appStatus) { status.children, status.passedOver = children[a.id], passedOver[a.id] })
+		notActedOn[a.id].Sort()
+		a.updateStatus(func(status *appStatus) { status.children, status.notActedOn = children[a.id], notActedOn[a.id] })
 	}
 }
 

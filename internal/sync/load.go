@@ -73,9 +73,8 @@ func (a *appSyncer) load(ctx context.Context, options loadOptions) (d *delta, er
 		a.renderer.SetRecipe(a.recipe(l.following))
 		return a.load(ctx, options)
 	}
-	if len(d.problems) == 0 {
-		d.problems = l.checkPointers(d)
-		d.provisional = len(d.problems) > 0 // the rest of the tree is the cause
+	if problem, found := l.checkPointers(d); found {
+		d.pastLimit(problem).provisional = true // the rest of the tree is the cause
 	}
 	d.isReadable, d.following = len(d.problems) == 0, l.following
 	if d.isReadable {
@@ -139,7 +138,7 @@ func (l loader) filesTableIsOutdated() bool {
 	leavesObserveMode := l.stored.Observed && !l.app.source.engine.config.Target.Observe
 	interrupted := len(l.view.Store.IntendedBy(l.app.id)) > 0
 	otherRules := l.following != nil && !bytes.Equal(state.JSON(l.following.spec.Rules), state.JSON(l.stored.Rules()))
-	sendsOthers := l.stored.Revision.ID != "" && l.stored.Follows != l.app.source.keepsPointersBack()
+	sendsOthers := l.stored.Revision.ID != "" && l.stored.Follows != l.app.source.sendsNoPointers()
 	return l.stored.Reload || otherRules || sendsOthers || readByOlderRelease || leavesObserveMode || interrupted
 }
 

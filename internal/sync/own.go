@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"bytes"
 	"slices"
 
 	"syncd/internal/app"
@@ -35,8 +36,8 @@ func (t *try) lostPointerHold(plan *reconcile.Plan, stored state.App) object.Pro
 	return object.Problems{{Object: stored.Pointer.Key.String(), Message: "no longer points at this folder, so all of it would be applied and pruned as a plain one"}}
 }
 
-// withoutOwnPointer leaves out of a file the pointer of an app that a bootstrap's folder starts, and which then manages itself.
-// The folder's is the one that counts.
+// withoutOwnPointer allows a second copy of a pointer in the folder that it leads to, if the source's own folder has the first.
+// That is a root which manages itself: bootstrap/root.yaml points at apps/, which has a root.yaml too. The first counts.
 func (l loader) withoutOwnPointer(manifests []object.Manifest) []object.Manifest {
 	f := l.following
 	if f == nil || f.own {
@@ -47,4 +48,19 @@ func (l loader) withoutOwnPointer(manifests []object.Manifest) []object.Manifest
 		return manifests
 	}
 	return slices.DeleteFunc(manifests, isOwn)
+}
+
+// chooseOwn returns the app's own among the pointers to its folder: the one that it has had, or else one that doesn't pick files by name.
+func (a *appSyncer) chooseOwn(candidates []*resolution) *resolution {
+	stored := a.source.engine.stored(a.source.engine.target.Read(), a.id).Pointer
+	rank := func(r *resolution) int {
+		switch recipe := r.spec.Recipe.Application; {
+		case stored != nil && stored.Key == r.pointer.Key:
+			return 0
+		case recipe == nil || !bytes.Contains(r.pointer.JSON, []byte(`"include":`)):
+			return 1
+		}
+		return 2
+	}
+	return slices.MinFunc(candidates, func(a, b *resolution) int { return rank(a) - rank(b) })
 }

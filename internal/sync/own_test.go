@@ -57,3 +57,13 @@ func TestOfARootForAnotherClusterOnlyThePointersCount(t *testing.T) {
 		"cluster/a.yaml", stream(configMap("hub", ""), application("web", "automated: {}")), "web/a.yaml", configMap("web", ""))
 	w.expect("ConfigMap", names, "web")
 }
+
+func TestAnotherApplicationMayShareTheRootsFolder(t *testing.T) {
+	w := newWorld(t, inCluster)
+	other := strings.Replace(rootApplication("include: 'extra*'", "automated: {}"), "name: root", "name: aaa", 1)
+	w.land(api.Synced, "cluster/root.yaml", stream(rootApplication("exclude: 'extra*'", "automated: {}"), other), "cluster/a.yaml", configMap("a", ""), "cluster/extra.yaml", configMap("extra", ""))
+	w.expect("ConfigMap", names, "a extra")
+	if n := w.expectApp("aaa", api.Synced).Objects; n != 1 {
+		t.Errorf("the other has %d objects", n)
+	}
+}

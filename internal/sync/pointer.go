@@ -3,6 +3,7 @@ package sync
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -78,6 +79,12 @@ func (s *sourceSyncer) noteDeclarations(d *delta) {
 	case !s.follows():
 	case d.pin != nil && !d.pinVerdict.Ends:
 		index.setUnlanded(d.app.id, nil)
+	case d.isReadable && d.app.isIdle(d.following): // of a suspended root, only its own pointer counts
+		newest := unlandedOf(d)
+		if newest != nil {
+			maps.DeleteFunc(newest.objects, func(key object.Key, _ *object.Manifest) bool { return key != d.following.pointer.Key })
+		}
+		index.setUnlanded(d.app.id, newest)
 	case d.isReadable:
 		index.setUnlanded(d.app.id, unlandedOf(d))
 	case own: // its newest pointer may be the cause, and is kept until its files change
@@ -194,7 +201,7 @@ func (s *sourceSyncer) storePointers() error {
 
 // hasLanded reports whether the parent has applied the pointer, and what it declares for it.
 func (f *following) hasLanded(view reconcile.View) bool {
-	return !slices.ContainsFunc(f.withPointer, func(d *app.Declaration) bool {
+	return !slices.ContainsFunc(f.landsFirst, func(d *app.Declaration) bool {
 		record := view.Record(d.Key)
 		return record == nil || !bytes.Equal(record.Manifest, d.JSON)
 	})
@@ -202,13 +209,13 @@ func (f *following) hasLanded(view reconcile.View) bool {
 
 // describePointer adds to an app's state what its pointer, if it has one, says.
 func (a *appSyncer) describePointer(s *AppState, status appStatus) {
-	s.NotActedOn = status.passedOver
+	s.NotActedOn = status.notActedOn
 	if pointer := s.Stored.Pointer; pointer != nil {
 		s.Pointer, s.Parent = pointer.Key, pointer.Parent
 	}
 	if f := status.following; f != nil {
 		s.Pointer, s.Parent = f.pointer.Key, f.pointer.by
-		s.NotActedOn = slices.Concat(f.spec.NotActedOn, status.passedOver)
+		s.NotActedOn = slices.Concat(f.spec.NotActedOn, status.notActedOn)
 		s.Warnings = slices.Concat(s.Warnings, f.spec.Warnings, a.undeclaredDependencies(f))
 		if !f.own {
 			s.Path = f.spec.Recipe.Folder

@@ -307,6 +307,8 @@ func TestARollbackCoversWhatIsNoHookUnderFlux(t *testing.T) {
 	_, err := w.Rollback(t.Context(), "ana", api.Rollback{App: "web", Revision: first, Reason: "test"})
 	w.must(err)
 	w.expect("ConfigMap/web", ".data.k", "one")
+	_, err = w.Rollback(t.Context(), "ana", api.Rollback{Revision: first, Reason: "test"})
+	w.mentions(fmt.Sprint(err), "app: is required")
 }
 
 func TestALoginInAPointersURLIsNotShown(t *testing.T) {
@@ -323,4 +325,13 @@ func TestALoginInAPointersURLIsNotShown(t *testing.T) {
 func clusterScopedCRD(kind, short string) string {
 	return fmt.Sprintf("{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.example.com}, spec: {group: example.com, scope: Cluster, "+
 		"names: {kind: X%[1]s, plural: %[1]ss, shortNames: [%[1]s%[2]s]}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}", kind, short)
+}
+
+func TestARefusedPointerHealsNothing(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Synced, "cluster/a.yaml", kustomization("web", ""), "web/a.yaml", deployment("replicas: 1", "image: a"))
+	w.land(api.Refused, "cluster/a.yaml", strings.Replace(kustomization("web", ""), "flux-system", "other", 1))
+	w.kubectl(`{"spec": {"replicas": 3}}`)
+	w.pass(2 * time.Hour)
+	w.expect("Deployment", ".spec.replicas", "3")
 }

@@ -128,7 +128,7 @@ func (t *try) recordRevision(txn *Txn, stored *state.App, changes []reconcile.Ch
 	if d.whole {
 		stored.HasWaves = t.plan.HasWaves
 	}
-	stored.Follows = s.keepsPointersBack()
+	stored.Follows = s.sendsNoPointers()
 	if d.following == nil && !t.app.ofPointer {
 		stored.Pointer = nil
 	}

@@ -29,12 +29,13 @@ type resolution struct {
 // resolveAll resolves each pointer that is new, or for which an answer has changed.
 func (s *sourceSyncer) resolveAll(ctx context.Context) (map[app.ID]*resolution, error) {
 	byApp, byKey := map[app.ID]*resolution{}, map[object.Key]*resolution{}
+	toOwnFolder := map[*appSyncer][]*resolution{}
 	for _, key := range slices.SortedFunc(maps.Keys(s.declarations.byKey), object.Key.Compare) {
 		if !app.IsPointer(key.GroupKind()) {
 			continue
 		}
 		pointer, r := s.declarations.byKey[key], s.resolutions[key]
-		if r == nil || r.pointer != pointer || !s.answers.hold(r.asked) {
+		if r == nil || r.pointer != pointer || !s.answers.unchanged(r.asked) {
 			var err error
 			if r, err = s.resolve(ctx, pointer); err != nil {
 				return nil, err
@@ -42,11 +43,16 @@ func (s *sourceSyncer) resolveAll(ctx context.Context) (map[app.ID]*resolution, 
 		}
 		id, parent := app.OfPointer(s.settings.Name, key), s.appWithID(pointer.by)
 		recipe := r.spec.Recipe
-		r.circular, r.own = nil, parent != nil && !parent.ofPointer && byApp[parent.id] == nil && recipe.InSource && path.Clean(recipe.Folder) == path.Clean(parent.path())
-		if r.own {
-			id = parent.id
+		r.circular, r.own = nil, false
+		if parent != nil && !parent.ofPointer && recipe.InSource && path.Clean(recipe.Folder) == path.Clean(parent.path()) {
+			toOwnFolder[parent] = append(toOwnFolder[parent], r)
 		}
 		byApp[id], byKey[key] = r, r
+	}
+	for a, candidates := range toOwnFolder {
+		r := a.chooseOwn(candidates)
+		delete(byApp, app.OfPointer(s.settings.Name, r.pointer.Key))
+		r.own, byApp[a.id] = true, r
 	}
 	s.resolutions = byKey
 	return byApp, nil
@@ -64,11 +70,10 @@ func (s *sourceSyncer) resolve(ctx context.Context, pointer *declaration) (*reso
 		q := question{verb: askTwin, key: pointer.Key, version: declared.GroupVersionKind().Version}
 		tree.all(q)
 		if remedy := tree.asked[q].text; remedy != "" {
-			spec.Rules.NoHeal = true
 			spec.Problems = append(spec.Problems, object.Problem{Message: fmt.Sprintf("the cluster has it too, so %s and syncd would undo each other's work; %s", tool.name, remedy)})
 		}
 	}
-	r := &resolution{following: following{pointer: pointer, spec: &spec, withPointer: []*app.Declaration{pointer.Declaration}}, asked: tree.asked}
+	r := &resolution{following: following{pointer: pointer, spec: &spec, landsFirst: []*app.Declaration{pointer.Declaration}}, asked: tree.asked}
 	for q, given := range tree.asked {
 		if fault := (object.Problem{Message: given.fault}); given.fault != "" && !slices.Contains(spec.Problems, fault) {
 			spec.Problems = append(spec.Problems, fault)
@@ -76,10 +81,11 @@ func (s *sourceSyncer) resolve(ctx context.Context, pointer *declaration) (*reso
 		r.lacksData = r.lacksData || q.verb == askFind && isData(q.key.GroupKind()) && given.found == nil
 		for _, d := range given.found {
 			if parent := s.declarations.unlanded[pointer.by]; q.verb != askAllDeclared && parent != nil && parent.objects[d.Key] != nil {
-				r.withPointer = append(r.withPointer, d)
+				r.landsFirst = append(r.landsFirst, d)
 			}
 		}
 	}
+	spec.Rules.Refused = len(spec.Problems) > 0
 	for _, problems := range []object.Problems{spec.Problems, spec.NotActedOn, spec.Warnings} {
 		for i := range problems {
 			problems[i] = s.place(problems[i], r.subjectOf(s, problems[i]))

@@ -46,7 +46,7 @@ func (a *appSyncer) judgeUpgrade(view reconcile.View, stored *state.App) (over b
 	case stored.Wait != nil:
 		return false, ""
 	}
-	found := a.notReady(view, rules.Readiness, 0)
+	found := a.notReady(view, rules.Readiness, nil)
 	if len(found) == 0 {
 		return true, ""
 	}

@@ -209,7 +209,7 @@ func (a *appSyncer) waitIsDue(view reconcile.View, wait *state.Wait) bool {
 		over = !slices.Contains(a.source.settings.After, wait.After) || a.source.engine.isReady(view, wait.After)
 	} else if wait.IsForApp() {
 		now := a.awaitedApp(view, a.status().following, true)
-		over = now == nil || now.Parent != wait.Parent || wait.Parent == "" && a.source.engine.whyNotReady(view, wait.DependsOn, 0) == ""
+		over = now == nil || now.Parent != wait.Parent || wait.Parent == "" && a.source.engine.whyNotReady(view, wait.DependsOn, nil) == ""
 	}
 	return over || a.hasRecovered(view, wait, nil) || wait.Failure == "" && a.whyFailed(view, wait) != ""
 }
@@ -255,13 +255,14 @@ func (e *Engine) Settle(ctx context.Context, outcomes map[string][]api.Outcome) 
 			return err
 		}
 		waits = false
+		known := map[*appSyncer]bool{}
 		for _, s := range e.sources.Load().all {
 			if s.anyWaitIsDue() {
 				outcomes[s.settings.Name] = append(outcomes[s.settings.Name], s.syncOnce(ctx, nil)...)
 			}
 			for a, wait := range s.waiting(e.target.Read()) {
 				goesOn := wait.Failure == "" || len(wait.Hooks) > 0 && !wait.TimedOut // SyncFail hooks are waited for too
-				waits = waits || goesOn && s.fault.Load() == nil && (wait.After == "" || e.mayBecomeReady(wait.After)) && a.mayEnd(e.View(), wait, 0)
+				waits = waits || goesOn && s.fault.Load() == nil && (wait.After == "" || e.mayBecomeReady(wait.After)) && a.endsByItself(e.View(), wait, known)
 			}
 		}
 		if waits {
