@@ -45,6 +45,9 @@ func (r *round) findOthers(ctx context.Context, deltas []*delta) others {
 		for _, m := range d.manifests {
 			if record := view.Record(m.Key); record == nil || record.App != d.app.id {
 				o.declares[m.Key] = d.app.id
+				if record != nil && e.isSkipped(record.App) {
+					o.drops[m.Key] = record.App
+				}
 			}
 		}
 		if len(d.problems) > 0 {

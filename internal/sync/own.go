@@ -2,6 +2,9 @@ package sync
 
 import (
 	"bytes"
+	"context"
+	"maps"
+	"path"
 	"slices"
 
 	"syncd/internal/app"
@@ -63,4 +66,28 @@ func (a *appSyncer) chooseOwn(candidates []*resolution) *resolution {
 		return 2
 	}
 	return slices.MinFunc(candidates, func(a, b *resolution) int { return rank(a) - rank(b) })
+}
+
+// isFolderOf reports whether a recipe builds the folder of an app that the source's settings make.
+func (a *appSyncer) isFolderOf(recipe app.Recipe) bool {
+	return !a.ofPointer && recipe.InSource && path.Clean(recipe.Folder) == path.Clean(a.path())
+}
+
+// pointersToOwnFolder returns those that a revision has, or nil. One of them may leave out the files that make the revision unreadable.
+func (s *sourceSyncer) pointersToOwnFolder(ctx context.Context, d *delta) *unlanded {
+	found := unlandedOf(d)
+	if found == nil || d.app.ofPointer {
+		return nil
+	}
+	maps.DeleteFunc(found.objects, func(key object.Key, m *object.Manifest) bool {
+		if m == nil || !app.IsPointer(key.GroupKind()) {
+			return true
+		}
+		r, err := s.resolve(ctx, &declaration{Declaration: s.engine.declarationOf(s.engine.target.Read(), m), by: d.app.id, file: m.File, line: m.Line})
+		return err != nil || !d.app.isFolderOf(r.spec.Recipe)
+	})
+	if len(found.objects) == 0 {
+		return nil
+	}
+	return found
 }

@@ -31,11 +31,11 @@ func rootApplication(directory, policy string) string {
 
 func TestARootMayLeaveItsOwnPointerOut(t *testing.T) {
 	w := newWorld(t, inCluster)
-	w.land(api.Synced, "cluster/root.yaml", rootApplication("exclude: root.yaml", "automated: {}"), "cluster/a.yaml", configMap("a", ""), "cluster/off/b.yaml", configMap("b", ""))
+	w.land(api.Synced, "cluster/root.yaml", rootApplication("exclude: root.yaml", "automated: {}"), "cluster/a.yaml", configMap("a", ""), "cluster/off/b.yaml", "kind: [")
 	w.restart()
 	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("ConfigMap", names, "a")
-	w.land(api.Synced, "cluster/root.yaml", rootApplication("exclude: root.yaml, recurse: true", "automated: {}"))
+	w.land(api.Synced, "cluster/root.yaml", rootApplication("exclude: root.yaml, recurse: true", "automated: {}"), "cluster/off/b.yaml", configMap("b", ""))
 	w.expect("ConfigMap", names, "a b")
 }
 

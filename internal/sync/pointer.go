@@ -2,6 +2,7 @@ package sync
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -72,7 +73,7 @@ func (l loader) needsFluxReading(d *delta) bool {
 }
 
 // noteDeclarations puts what a revision declares into the index. The caller holds the reading lock.
-func (s *sourceSyncer) noteDeclarations(d *delta) {
+func (s *sourceSyncer) noteDeclarations(ctx context.Context, d *delta) {
 	index, own := s.declarations, d.following != nil && d.following.own
 	d.app.pointerMayBeAtFault = false
 	switch {
@@ -92,7 +93,7 @@ func (s *sourceSyncer) noteDeclarations(d *delta) {
 	case s.engine.options.Preview && d.touched == nil: // the pointers that can be read are still planned
 		index.setUnlanded(d.app.id, unlandedOf(d))
 	default:
-		index.setUnlanded(d.app.id, nil)
+		index.setUnlanded(d.app.id, s.pointersToOwnFolder(ctx, d))
 	}
 }
 
@@ -234,4 +235,14 @@ func (a *appSyncer) describePointer(s *AppState, status appStatus) {
 	if s.State == api.Synced && len(s.NotActedOn) > 0 {
 		s.State = api.Incomplete
 	}
+}
+
+// isSkipped reports whether an app is now for another cluster. What it has left on this one is any app's to take.
+func (e *Engine) isSkipped(id app.ID) bool {
+	a, err := e.appByID(id)
+	if err != nil {
+		return false
+	}
+	f := a.status().following
+	return f != nil && f.spec.Rules.Skipped != ""
 }

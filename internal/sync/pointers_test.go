@@ -335,3 +335,13 @@ func TestARefusedPointerHealsNothing(t *testing.T) {
 	w.pass(2 * time.Hour)
 	w.expect("Deployment", ".spec.replicas", "3")
 }
+
+func TestWhatASkippedAppHasLeftCanBeTakenOver(t *testing.T) {
+	w := newWorld(t, inCluster)
+	web := application("web", "automated: {}")
+	w.land(api.Synced, "cluster/a.yaml", web, "web/a.yaml", configMap("web", ""))
+	before := w.get("ConfigMap", uid)
+	w.land(api.Skipped, "cluster/a.yaml", stream(strings.Replace(web, "in-cluster", "edge", 1), strings.Replace(web, "name: web", "name: heir", 1)))
+	w.expectApp("heir", api.Synced)
+	w.expect("ConfigMap", uid, before)
+}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,9 +41,8 @@ func (s *sourceSyncer) resolveAll(ctx context.Context) (map[app.ID]*resolution, 
 			}
 		}
 		id, parent := app.OfPointer(s.settings.Name, key), s.appWithID(pointer.by)
-		recipe := r.spec.Recipe
 		r.circular, r.own = nil, false
-		if parent != nil && !parent.ofPointer && recipe.InSource && path.Clean(recipe.Folder) == path.Clean(parent.path()) {
+		if parent != nil && parent.isFolderOf(r.spec.Recipe) {
 			toOwnFolder[parent] = append(toOwnFolder[parent], r)
 		}
 		byApp[id], byKey[key] = r, r

@@ -108,7 +108,7 @@ func (r *round) load(ctx context.Context, pick func(*appSyncer, *state.App) (loa
 				d.pastLimit(s.unsettled(d))
 			}
 			loaded[d.app] = d
-			s.noteDeclarations(d)
+			s.noteDeclarations(ctx, d)
 		}
 		changed, err := s.follow(ctx)
 		if err != nil {
