@@ -11,6 +11,7 @@ import (
 	"syncd/internal/env"
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
+	"syncd/internal/report"
 	"syncd/internal/state"
 )
 
@@ -34,6 +35,7 @@ func envEffects(before, after reconcile.View) []EnvEffect {
 		}
 		was := entry.Decode()
 		old := env.Resolve(samplePod(was), promising{before.Store})
+		hidden := slices.Concat(report.HiddenInEnv(before.Store, key, &samplePod(was).Spec), report.HiddenInEnv(after.Store, key, &pod.Spec))
 		for _, container := range env.Resolve(pod, promising{after.Store}) {
 			at := slices.IndexFunc(old, func(c env.Container) bool { return c.Name == container.Name })
 			if at < 0 {
@@ -41,7 +43,10 @@ func envEffects(before, after reconcile.View) []EnvEffect {
 			}
 			effect := EnvEffect{Reference: api.Reference(key), Container: container.Name, NeedsRestart: keepsPods(was, now)}
 			for _, change := range env.Changes(old[at], container) {
-				effect.Changes = append(effect.Changes, change.Masked())
+				change = change.Masked()
+				report.HideValue(hidden, change.Old)
+				report.HideValue(hidden, change.New)
+				effect.Changes = append(effect.Changes, change)
 			}
 			if effect.Changes != nil {
 				effects = append(effects, effect)

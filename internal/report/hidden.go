@@ -42,23 +42,33 @@ func hideEach(hidden object.HiddenValues, texts []string) []string {
 	return texts
 }
 
+// HiddenInEnv returns the hidden values of a Pod or a workload, and of the ConfigMaps that its Pods read.
+func HiddenInEnv(live *state.ReadTxn, key object.Key, spec *corev1.PodSpec) object.HiddenValues {
+	hidden := live.Hidden(key)
+	for _, reference := range env.References(spec) {
+		hidden = append(hidden, live.Hidden(reference.Kind.Key(key.Namespace, reference.Name))...)
+	}
+	return hidden
+}
+
+// HideValue hides a variable's value, which may be nil, if it is or holds a hidden one.
+func HideValue(hidden object.HiddenValues, v *env.Value) {
+	if v == nil {
+		return
+	}
+	if hidden.HidesExpanded(v.Value) {
+		v.Value, v.Secret = object.Hidden, true
+	}
+	v.From = hidden.Text(v.From)
+}
+
 // hideInEnv hides each value that is or holds a decrypted one, of the Pod's own spec or of a ConfigMap that it reads.
 func hideInEnv(live *state.ReadTxn, pod *corev1.Pod, containers []api.ContainerEnv) {
-	hidden := live.Hidden(object.KeyOf(pod))
-	for _, reference := range env.References(&pod.Spec) {
-		hidden = append(hidden, live.Hidden(reference.Kind.Key(pod.Namespace, reference.Name))...)
-	}
+	hidden := HiddenInEnv(live, object.KeyOf(pod), &pod.Spec)
 	if len(hidden) == 0 {
 		return
 	}
-	hide := func(v *env.Value) {
-		if v != nil && hidden.HidesExpanded(v.Value) {
-			v.Value, v.Secret = object.Hidden, true
-		}
-		if v != nil {
-			v.From = hidden.Text(v.From)
-		}
-	}
+	hide := func(v *env.Value) { HideValue(hidden, v) }
 	for i := range containers {
 		c := &containers[i]
 		c.Image, c.Error, c.ImageError = hideEach(hidden, []string{c.Image})[0], hidden.Text(c.Error), hidden.Text(c.ImageError)
