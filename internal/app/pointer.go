@@ -33,6 +33,7 @@ var DeliveryKinds = slices.Concat(PointerKinds, []object.GroupKind{AppProject},
 	kindsOf("source.extensions.fluxcd.io", "ArtifactGenerator"),
 	kindsOf("image.toolkit.fluxcd.io", "ImageRepository", "ImagePolicy", "ImageUpdateAutomation"),
 	kindsOf("notification.toolkit.fluxcd.io", "Alert", "Provider", "Receiver"),
+	kindsOf("fluxcd.controlplane.io", "ResourceSet", "ResourceSetInputProvider"),
 )
 
 func kindsOf(group string, names ...string) (kinds []object.GroupKind) {

@@ -149,7 +149,7 @@ type Wait struct {
 	After   string       `json:"after,omitempty"`
 	Wave    int          `json:"wave"`
 	Objects []object.Key `json:"objects,omitempty"`
-	// Parent is the app that must apply or delete its pointer first, and DependsOn the pointer whose app must be ready.
+	// Parent is the app that must first apply or delete its pointer, or something that this reads, and DependsOn the pointer whose app must be ready.
 	Parent    app.ID     `json:"parent,omitempty"`
 	DependsOn object.Key `json:"dependsOn,omitzero"`
 	// Hooks, if set, must end first. Superseding says that they are an earlier revision's.

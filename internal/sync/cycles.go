@@ -39,6 +39,11 @@ func refuseCycles(resolved map[app.ID]*resolution) {
 					next = append(next, stage{child, true})
 				}
 			}
+			for _, check := range r.spec.Rules.Readiness.Objects {
+				if id := byKey[check.Key]; id != "" && !r.spec.Rules.Readiness.All {
+					next = append(next, stage{id, true})
+				}
+			}
 		default:
 			if !r.own {
 				next = []stage{{app: r.pointer.by}}
@@ -79,7 +84,9 @@ func markCycle(resolved map[app.ID]*resolution, cycle []stage) {
 		}
 	}
 	problem := object.Problem{Field: "spec.dependsOn", Message: "forms a cycle, in which each waits for the next: " + describeCycle(apps) + "; take one of the dependencies out"}
-	if dependents == nil {
+	if dependents == nil && cycle[0].ready { // health checks that name each other hold nothing up by themselves
+		return
+	} else if dependents == nil {
 		problem, dependents = object.Problem{Message: "forms a cycle, in which each is declared by the next: " + describeCycle(apps) + "; declare one of them elsewhere"}, apps
 	}
 	for _, id := range dependents {

@@ -42,8 +42,8 @@ func (a *appSyncer) awaitedApp(view reconcile.View, f *following, writes bool) *
 	if e.options.Preview {
 		return nil
 	}
-	if !f.own && !f.hasLanded(view) {
-		return &state.Wait{Parent: f.pointer.by}
+	if first := f.firstUnlanded(view); first != nil {
+		return &state.Wait{Parent: first.by}
 	}
 	for _, key := range f.spec.Rules.DependsOn {
 		if writes && e.whyNotReady(view, key, nil) != "" {
@@ -127,11 +127,13 @@ func (a *appSyncer) waitingForApp(view reconcile.View, wait *state.Wait) string 
 	if wait.Parent == "" {
 		return fmt.Sprintf("%s to be ready (%s)", wait.DependsOn, cmp.Or(e.whyNotReady(view, wait.DependsOn, nil), "it is now"))
 	}
-	verb := "apply"
-	if a.status().following == nil {
-		verb = "delete"
+	f := a.status().following
+	if f == nil {
+		return wait.Parent.Label() + " to delete its pointer"
+	} else if first := f.firstUnlanded(view); first != nil && first != f.pointer {
+		return first.by.Label() + " to apply " + first.Key.String()
 	}
-	return fmt.Sprintf("%s to %s its pointer", wait.Parent.Label(), verb)
+	return wait.Parent.Label() + " to apply its pointer"
 }
 
 // undeclaredDependencies warns in a plan, which waits for nothing, of what a daemon would wait for in vain.

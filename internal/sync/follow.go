@@ -25,8 +25,8 @@ type following struct {
 	spec *app.Spec
 	// own says that the app declares its pointer itself, as the root of a bootstrap does.
 	own bool
-	// landsFirst has the pointer, and what else of its parent's it reads. They land before the app starts.
-	landsFirst []*app.Declaration
+	// landsFirst has the pointer, and those of the objects that it reads which must land before the app starts.
+	landsFirst []*declaration
 	// place has the pointer's file and line, if a hold or a warning may need them.
 	place object.Problem
 	// lacksData says that it has asked for a Secret or a ConfigMap in vain. An app that has yet to be read may bring it.

@@ -63,7 +63,9 @@ func (d *delta) predecessors(view reconcile.View) (ids []app.ID) {
 		return nil
 	}
 	if !d.following.hasLanded(view) {
-		ids = append(ids, d.following.pointer.by)
+		for _, first := range d.following.landsFirst {
+			ids = append(ids, first.by)
+		}
 	}
 	for _, key := range d.following.spec.Rules.DependsOn {
 		if a := e.appOfPointer(key); a != nil {

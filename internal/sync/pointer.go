@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -58,18 +59,27 @@ func (l loader) refusedByPointer() *delta {
 	return d
 }
 
-// needsFluxReading reports whether a plain folder is the root of a Flux repository. Flux builds the kustomizations in such a folder.
+// needsFluxReading reports whether a plain folder is the root of a Flux repository, and has what only Flux
+// understands there: a kustomization in a subfolder, or a .sourceignore.
 func (l loader) needsFluxReading(d *delta) bool {
 	a := l.app
-	if a.ofPointer || a.isFluxFolder || a.renderer.Tool() != "" || !a.source.follows() || !slices.ContainsFunc(d.problems, func(p object.Problem) bool { return manifest.IsKustomization(p.File) }) {
+	if a.ofPointer || a.isFluxFolder || a.renderer.Tool() != "" || !a.source.follows() {
 		return false
 	}
-	for key, declared := range a.source.declarations.byKey {
-		if declared.by == a.id && key.Is(app.Kustomization) {
-			return true
+	hasFluxChild := slices.ContainsFunc(a.status().children, func(child *appSyncer) bool { return app.IsFlux(child.status().following.pointer.Key.GroupKind()) })
+	if !hasFluxChild && !slices.ContainsFunc(d.manifests, func(m object.Manifest) bool { return app.IsFlux(m.Key.GroupKind()) }) {
+		return false
+	}
+	if slices.ContainsFunc(d.problems, func(p object.Problem) bool { return manifest.IsKustomization(p.File) }) {
+		return true
+	}
+	tree, err := a.source.files.Tree(a.source.snapshot)
+	for folder := path.Clean(a.path()); err == nil; folder = path.Dir(folder) {
+		if exists, _ := tree.Stat(path.Join(folder, ".sourceignore")); exists || folder == "." {
+			return exists
 		}
 	}
-	return slices.ContainsFunc(d.manifests, func(m object.Manifest) bool { return app.IsFlux(m.Key.GroupKind()) })
+	return false
 }
 
 // noteDeclarations puts what a revision declares into the index. The caller holds the reading lock.
@@ -174,7 +184,7 @@ func (s *sourceSyncer) storePointers() error {
 		switch {
 		case f == nil: // the last stays until the app has gone, or has landed without one
 			pointer = last
-		case last != nil && !f.own && !f.hasLanded(view) && !s.engine.options.Preview:
+		case last != nil && !f.hasLanded(view) && !s.engine.options.Preview:
 			continue
 		default:
 			pointer = &state.Pointer{Key: f.pointer.Key, Parent: f.pointer.by, Rules: f.spec.Rules}
@@ -200,13 +210,17 @@ func (s *sourceSyncer) storePointers() error {
 	})
 }
 
-// hasLanded reports whether the parent has applied the pointer, and what it declares for it.
-func (f *following) hasLanded(view reconcile.View) bool {
-	return !slices.ContainsFunc(f.landsFirst, func(d *app.Declaration) bool {
-		record := view.Record(d.Key)
-		return record == nil || !bytes.Equal(record.Manifest, d.JSON)
-	})
+// firstUnlanded returns the pointer, or something that it reads, if that has yet to be applied. Otherwise it is nil.
+func (f *following) firstUnlanded(view reconcile.View) *declaration {
+	for _, d := range f.landsFirst {
+		if record := view.Record(d.Key); !f.own && (record == nil || !bytes.Equal(record.Manifest, d.JSON)) {
+			return d
+		}
+	}
+	return nil
 }
+
+func (f *following) hasLanded(view reconcile.View) bool { return f.firstUnlanded(view) == nil }
 
 // describePointer adds to an app's state what its pointer, if it has one, says.
 func (a *appSyncer) describePointer(s *AppState, status appStatus) {

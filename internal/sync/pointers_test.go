@@ -206,6 +206,11 @@ func TestFaultsOfATreeNameThePointer(t *testing.T) {
 			[]string{"cluster/a.yaml", kustomization("a", "wait: true"), "a/a.yaml", kustomization("b", "dependsOn: [{name: a}]"), "b/a.yaml", configMap("b", "")},
 			[]string{"a/a.yaml:5", "cycle"},
 		},
+		"a health check of what depends on it": {
+			[]string{"cluster/a.yaml", stream(kustomization("a", "dependsOn: [{name: b}]"), kustomization("b", "healthChecks: [{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, name: a, namespace: default}]")),
+				"a/a.yaml", configMap("a", ""), "b/a.yaml", configMap("b", "")},
+			[]string{"cluster/a.yaml:5", "cycle"},
+		},
 		"pointers in a circle": {
 			[]string{"cluster/a.yaml", kustomization("a", ""), "a/a.yaml", kustomization("b", ""), "b/a.yaml", "# back\n" + kustomization("a", "")},
 			[]string{"b/a.yaml:2", "cycle"},
@@ -344,4 +349,29 @@ func TestWhatASkippedAppHasLeftCanBeTakenOver(t *testing.T) {
 	w.land(api.Skipped, "cluster/a.yaml", stream(strings.Replace(web, "in-cluster", "edge", 1), strings.Replace(web, "name: web", "name: heir", 1)))
 	w.expectApp("heir", api.Synced)
 	w.expect("ConfigMap", uid, before)
+}
+
+func TestAProjectIsWidenedOnlyByWhatHasLanded(t *testing.T) {
+	w := newWorld(t, inCluster)
+	project := func(namespace string) string {
+		return "{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: team, namespace: default}, spec: {sourceRepos: ['*'], destinations: [{name: in-cluster, namespace: '" + namespace + "'}]}}"
+	}
+	tenant := strings.NewReplacer("project: default", "project: team", "in-cluster, namespace: default", "in-cluster, namespace: team").Replace(application("web", "automated: {}"))
+	w.land(api.Held, "cluster/a.yaml", stream("{apiVersion: v1, kind: Namespace, metadata: {name: team}}", application("projects", ""), tenant),
+		"projects/a.yaml", project("team"), "web/a.yaml", configMap("web", ""))
+	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
+	w.land(api.Refused, "web/b.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: local, namespace: default, labels: {argocd.argoproj.io/secret-type: cluster}}, "+
+		"stringData: {name: in-cluster, server: 'https://kubernetes.default.svc', project: team}}")
+	w.expect("Secret", names, "")
+	w.land(api.Held, "projects/a.yaml", project("*"), "web/b.yaml", configMap("outside, namespace: default", ""))
+	w.expectApp("web", api.Waiting, "to apply AppProject team")
+	w.expect("ConfigMap", names, "web")
+	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
+	w.expect("ConfigMap", names, "outside web")
+}
+
+func TestAFluxRootKeepsItsSourceIgnore(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Synced, ".sourceignore", "draft.yaml", "cluster/draft.yaml", configMap("draft", ""), "cluster/a.yaml", kustomization("web", ""), "web/a.yaml", configMap("web", ""))
+	w.expect("ConfigMap", names, "web")
 }

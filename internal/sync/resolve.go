@@ -71,15 +71,15 @@ func (s *sourceSyncer) resolve(ctx context.Context, pointer *declaration) (*reso
 			spec.Problems = append(spec.Problems, object.Problem{Message: fmt.Sprintf("the cluster has it too, so %s and syncd would undo each other's work; %s", tool.name, remedy)})
 		}
 	}
-	r := &resolution{following: following{pointer: pointer, spec: &spec, landsFirst: []*app.Declaration{pointer.Declaration}}, asked: tree.asked}
+	r := &resolution{following: following{pointer: pointer, spec: &spec, landsFirst: []*declaration{pointer}}, asked: tree.asked}
 	for q, given := range tree.asked {
 		if fault := (object.Problem{Message: given.fault}); given.fault != "" && !slices.Contains(spec.Problems, fault) {
 			spec.Problems = append(spec.Problems, fault)
 		}
 		r.lacksData = r.lacksData || q.verb == askFind && isData(q.key.GroupKind()) && given.found == nil
 		for _, d := range given.found {
-			if parent := s.declarations.unlanded[pointer.by]; q.verb != askAllDeclared && parent != nil && parent.objects[d.Key] != nil {
-				r.landsFirst = append(r.landsFirst, d)
+			if by := s.mustApplyFirst(pointer, spec.Recipe, d.Key); by != "" && (q.verb != askAllDeclared || d.Key.Is(app.AppProject)) {
+				r.landsFirst = append(r.landsFirst, &declaration{Declaration: d, by: by})
 			}
 		}
 	}
@@ -122,4 +122,25 @@ func toolOf(key object.Key) tool {
 		return tool{"Flux", flux.Resolve, flux.NotActedOn, flux.StillActive}
 	}
 	return tool{"Argo CD", argo.Resolve, argo.NotActedOn, argo.StillActive}
+}
+
+// mustApplyFirst returns the app whose unlanded change to an object a pointer that reads it must wait for, or nothing.
+// What an Application reads says what it may do, so it waits for any app but those that wait for it. Flux's pointers
+// wait only for their parent, since any other app may depend on them.
+func (s *sourceSyncer) mustApplyFirst(pointer *declaration, recipe app.Recipe, key object.Key) app.ID {
+	index := s.declarations
+	if parent := index.unlanded[pointer.by]; parent != nil && parent.objects[key] != nil {
+		return pointer.by
+	} else if app.IsFlux(pointer.Key.GroupKind()) {
+		return ""
+	}
+	isReader := func(a *appSyncer) bool {
+		return a.id == app.OfPointer(s.settings.Name, pointer.Key) || a.id == pointer.by && a.isFolderOf(recipe)
+	}
+	for id, u := range index.unlanded {
+		if u.objects[key] != nil && !slices.ContainsFunc(s.lineage(id), isReader) {
+			return id
+		}
+	}
+	return ""
 }
