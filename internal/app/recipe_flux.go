@@ -13,6 +13,8 @@ type KustomizationRecipe struct {
 	BuildMetadata                           []string
 	Metadata                                CommonMetadata
 	Decryption                              Decryption
+	// NeedsNamespaces refuses an object that gets no namespace. It is off while a root is searched for its pointer, which may give one.
+	NeedsNamespaces bool
 	// Substitution is nil if "${…}" is to be left as it is.
 	Substitution *Substitution
 }

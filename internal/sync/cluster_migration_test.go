@@ -62,7 +62,7 @@ func (p *controlPlane) migrationFromFluxAndArgo(t *testing.T) {
 		"apply", "--server-side", "--field-manager", "argocd-controller", "-f", "-")
 	p.kubectl(t, "", "set", "env", "deploy/flux-behind", "BY_HAND=x")
 
-	w.commit("cluster/all.yaml", stream(kustomization("flux", ""), chartOfFolder("chart", ""), chartOfFolder("behind", ""),
+	w.commit("cluster/all.yaml", stream(kustomization("flux", "targetNamespace: ''"), chartOfFolder("chart", ""), chartOfFolder("behind", ""),
 		application("argo-client", automated), application("argo-server", automated+", syncOptions: [ServerSideApply=true]")),
 		"flux/namespace.yaml", fmt.Sprintf(namespace, ""), "flux/all.yaml", both("flux", ""), "argo-client/all.yaml", both("argo-client", ""), "argo-server/all.yaml", both("argo-server", "")+fmt.Sprintf(secret, ""),
 		"behind/templates/all.yaml", withVariables("chart-behind", "", "KEPT"))

@@ -26,6 +26,9 @@ func kustomization(name, spec string) string {
 	if !strings.Contains(spec, "path:") {
 		spec = "path: ./" + name + ", " + spec
 	}
+	if !strings.Contains(spec, "targetNamespace:") {
+		spec = "targetNamespace: default, " + spec
+	}
 	return fmt.Sprintf("apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: %s, namespace: default}\n"+
 		"spec:\n  {interval: 1h, sourceRef: {kind: GitRepository, name: flux-system}, %s}", name, spec)
 }

@@ -54,7 +54,7 @@ func (r *resolver) kustomization() {
 		Source: r.artifact(spec.SourceRef, r.pointer.Key.Namespace, at.at("sourceRef"), "spec.sourceRef"), Path: app.FluxPath(spec.Path),
 		TargetNamespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix,
 		Edits: spec.inOrder(), Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents,
-		BuildMetadata: spec.BuildMetadata, Metadata: spec.CommonMetadata,
+		BuildMetadata: spec.BuildMetadata, Metadata: spec.CommonMetadata, NeedsNamespaces: true,
 		Decryption: r.decryption(spec.Decryption, at.at("decryption")), Substitution: r.substitution(spec.PostBuild, at.at("postBuild")),
 	}
 	r.Recipe.Kustomization, r.Recipe.Folder = recipe, recipe.Path

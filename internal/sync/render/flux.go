@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
@@ -54,10 +55,13 @@ func (b *build) fluxKustomization(recipe *app.KustomizationRecipe) (err error) {
 	if err != nil {
 		return err
 	}
-	for i := range objects {
-		objects[i].json, err = withMetadata(objects[i].json, recipe.Metadata)
+	for i, o := range objects {
+		objects[i].json, err = withMetadata(o.json, recipe.Metadata)
+		if err == nil && recipe.NeedsNamespaces {
+			err = checkNamespace(o.json)
+		}
 		if err != nil {
-			return b.refuse(objects[i].file, 0, err.Error())
+			return b.refuse(o.file, 0, err.Error())
 		}
 	}
 	b.keep(slices.DeleteFunc(objects, func(o built) bool { return isKustomizeConfig(o.json) }))
@@ -72,6 +76,23 @@ func (b *build) hidePath(name string) string {
 		}
 	}
 	return name
+}
+
+// checkNamespace refuses an object that needs a namespace and names none, as Flux does. It knows the built-in kinds and Flux's.
+func checkNamespace(text string) error {
+	var head struct {
+		metav1.TypeMeta
+		Metadata struct{ Name, Namespace string }
+	}
+	if json.Unmarshal([]byte(text), &head) != nil || head.Metadata.Namespace != "" { // a field of another type is refused with the object
+		return nil
+	}
+	kind := object.GroupKind{Group: head.GroupVersionKind().Group, Kind: head.Kind}
+	builtin, isBuiltin := object.Lookup(kind)
+	if isBuiltin && builtin.Namespaced || app.IsFlux(kind) {
+		return fmt.Errorf("%s %s has no namespace, and Flux gives it none; set metadata.namespace, or the Kustomization's spec.targetNamespace", head.Kind, head.Metadata.Name)
+	}
+	return nil
 }
 
 // isKustomizeConfig tells Kustomize's own kinds, which Flux applies none of.

@@ -86,6 +86,9 @@ func (c fluxCase) folder(t *testing.T) string {
 // follow returns a line for each object, hook and warning with its file, or else the refusal.
 func (c fluxCase) follow(t *testing.T, kind object.GroupKind, spec string) string {
 	t.Helper()
+	if kind == app.Kustomization && !strings.Contains(spec, "targetNamespace") {
+		spec = "targetNamespace: ops, " + spec
+	}
 	text, err := yaml.YAMLToJSON([]byte("spec: {" + spec + "}"))
 	if err != nil {
 		t.Fatal(err)
@@ -174,6 +177,22 @@ func TestFluxKustomization(t *testing.T) {
 	expectFollowed(t, follow("path: gone"), "refused spec.path: the source has no folder gone")
 	expectFollowed(t, follow("path: built, components: [part]"), "refused spec.components[0]: the source has no folder built/part")
 	expectFollowed(t, follow("path: plain, patches: [{patch: nonsense}]"), "refused spec: Kustomize")
+}
+
+func TestFluxHasNoDefaultNamespace(t *testing.T) {
+	t.Parallel()
+	c := fluxCase{files: files{
+		"builtin/a.yaml": configMap("a"),
+		"flux/a.yaml":    fluxSource + "kind: HelmRepository\nmetadata: {name: a}",
+		"fine/a.yaml":    configMap("a") + "  namespace: shop\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}",
+		"fine/b.yaml":    "{apiVersion: example.com/v1, kind: ClusterIssuer, metadata: {name: b}}",
+	}}
+	follow := func(path string) string {
+		return c.follow(t, app.Kustomization, fromSelf+"targetNamespace: '', path: "+path)
+	}
+	expectFollowed(t, follow("builtin"), "refused builtin/a.yaml: ConfigMap a has no namespace")
+	expectFollowed(t, follow("flux"), "refused flux/a.yaml: HelmRepository a has no namespace")
+	expectFollowed(t, follow("fine"), `"kind":"ConfigMap"`, `"kind":"Namespace"`, `"kind":"ClusterIssuer"`)
 }
 
 func TestFluxArtifacts(t *testing.T) {
