@@ -15,6 +15,8 @@ type KustomizationRecipe struct {
 	Decryption                              Decryption
 	// NeedsNamespaces refuses an object that gets no namespace. It is off while a root is searched for its pointer, which may give one.
 	NeedsNamespaces bool
+	// IsSimulated makes that a warning. The embedded store puts such an object in the default namespace, as it does any other.
+	IsSimulated bool
 	// Substitution is nil if "${…}" is to be left as it is.
 	Substitution *Substitution
 }

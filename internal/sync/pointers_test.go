@@ -373,6 +373,12 @@ func TestAProjectIsWidenedOnlyByWhatHasLanded(t *testing.T) {
 	w.expect("ConfigMap", names, "outside web")
 }
 
+func TestTheStoreWarnsOfAnObjectThatFluxGivesNoNamespace(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Synced, "cluster/a.yaml", kustomization("web", "targetNamespace: ''"), "web/a.yaml", configMap("web", ""))
+	w.expectApp("web", api.Synced, "a cluster would refuse this", "ConfigMap web has no namespace")
+}
+
 func TestAFluxRootKeepsItsSourceIgnore(t *testing.T) {
 	w := newWorld(t, inCluster)
 	w.land(api.Synced, ".sourceignore", "draft.yaml", "cluster/draft.yaml", configMap("draft", ""), "cluster/a.yaml", kustomization("web", ""), "web/a.yaml", configMap("web", ""))

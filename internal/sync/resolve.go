@@ -62,6 +62,9 @@ func (s *sourceSyncer) resolve(ctx context.Context, pointer *declaration) (*reso
 		s.self = new(s.findSelf())
 	}
 	spec := tool.resolve(pointer.Declaration, tree)
+	if recipe := spec.Recipe.Kustomization; recipe != nil {
+		recipe.IsSimulated = s.engine.remote == nil
+	}
 	if s.engine.remote != nil && !s.engine.config.Target.Observe && spec.Rules.Skipped == "" {
 		var declared metav1.TypeMeta
 		_ = json.Unmarshal(pointer.JSON, &declared) // it has been checked

@@ -62,6 +62,8 @@ func NotActedOn(declared *app.Declaration) string {
 		return "syncd reads only the ExternalArtifacts that an ArtifactGenerator makes"
 	case kind.Group == "image.toolkit.fluxcd.io":
 		return "syncd does not scan registries or write to git; update images with another tool"
+	case kind.Group == "fluxcd.controlplane.io":
+		return "syncd does not expand the Flux Operator's ResourceSets; commit the objects that they make"
 	case kind.Kind == "Receiver":
 		return "syncd does not serve Flux's receivers; point the webhook at syncd's own"
 	case kind.Group == "notification.toolkit.fluxcd.io":

@@ -59,6 +59,10 @@ func (b *build) fluxKustomization(recipe *app.KustomizationRecipe) (err error) {
 		objects[i].json, err = withMetadata(o.json, recipe.Metadata)
 		if err == nil && recipe.NeedsNamespaces {
 			err = checkNamespace(o.json)
+			if err != nil && recipe.IsSimulated {
+				b.warn(o.file, cmp.Or(b.Warnings[o.file], "a cluster would refuse this: "+err.Error()))
+				continue
+			}
 		}
 		if err != nil {
 			return b.refuse(o.file, 0, err.Error())
