@@ -84,11 +84,12 @@ func printDrift(out io.Writer, drift []api.Drift) {
 	rows := table{{"APP", "OBJECT", "FIELD", "CHANGE", "SOURCE", "LIVE", "WHO", "WHY", "SINCE", "HEALS", "FILE"}}
 	for _, d := range drift {
 		heals := "never"
-		if d.Stuck != "" {
+		switch {
+		case d.Stuck != "":
 			heals = "stuck: " + d.Stuck
-		} else if d.Expires != nil {
+		case d.Expires != nil:
 			heals = until(*d.Expires)
-		} else if d.Unhealed != "" {
+		case d.Unhealed != "":
 			heals = "never: " + d.Unhealed
 		}
 		rows.add(d.App, d.Key().String(), d.Field, string(d.Change), clipped(jsonText(d.Source)), clipped(jsonText(d.Live)),

@@ -55,7 +55,7 @@ func summary(source api.SourceStatus, changes []api.Outcome) string {
 	case source.IsApp && len(own.Errors) > 0 && own.State != api.Unreachable:
 		return fmt.Sprintf("%s in its own folder, with %s (%s): %s", stateAndRevision(own), reconcile.Count(source.Apps.Total(), "app"), source.Apps, changed)
 	case len(source.Apps) > 0 && len(own.Errors) == 0 && (len(source.Errors) == 0 || source.AttentionCount > 0):
-		return fmt.Sprintf("%s at %s with %s (%s) and %s: %s", source.State, api.Short(own.Revision),
+		return fmt.Sprintf("%s at %s with %s (%s) and %s: %s", source.State, api.Short(cmp.Or(own.Revision, own.Landing, own.Rejected)),
 			reconcile.Count(source.Apps.Total(), "app"), source.Apps, reconcile.Count(source.Objects, "object"), changed)
 	case source.State == api.Partial:
 		return fmt.Sprintf("partial %s; it stopped after %s, and the next sync carries on", api.Short(source.Rejected), reconcile.Count(len(source.Landed), "object"))

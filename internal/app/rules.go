@@ -1,6 +1,7 @@
 package app
 
 import (
+	"slices"
 	"time"
 
 	"syncd/internal/object"
@@ -41,6 +42,12 @@ type Rules struct {
 	// Project, if set, limits what the app may declare.
 	Project *Project `json:"project,omitempty"`
 
+	// Namespaces, if there are any, are the only ones that the app may use. The empty one stands for cluster-scoped objects.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// An object is left alone if its kind is among Excluded, or if there are Included and it is not among those.
+	Excluded []KindPattern `json:"excluded,omitempty"`
+	Included []KindPattern `json:"included,omitempty"`
+
 	// DependsOn has the pointers whose apps must be ready before a revision starts to land.
 	DependsOn []object.Key `json:"dependsOn,omitempty"`
 	// Readiness says when the app itself is ready, once it has landed.
@@ -55,6 +62,23 @@ func (r Rules) Prunes(removed bool) bool {
 		return !r.KeepOnRemoval
 	}
 	return !r.NoPrune
+}
+
+// Forbids says why the app may not declare an object, or is empty if it may.
+func (r Rules) Forbids(key object.Key) string {
+	switch {
+	case r.Namespaces == nil || slices.Contains(r.Namespaces, key.Namespace):
+		return r.Project.Forbids(key)
+	case key.Namespace == "":
+		return "the Secret of its cluster allows only some namespaces; remove the object, or set clusterResources there"
+	}
+	return "the Secret of its cluster does not allow the namespace " + key.Namespace + "; use another, or add it to the namespaces there"
+}
+
+// Excludes reports whether the objects of a kind are left alone.
+func (r Rules) Excludes(kind object.GroupKind) bool {
+	matches := func(p KindPattern) bool { return MatchGlob(p.Group, kind.Group) && MatchGlob(p.Kind, kind.Kind) }
+	return slices.ContainsFunc(r.Excluded, matches) || r.Included != nil && !slices.ContainsFunc(r.Included, matches)
 }
 
 // CRDPolicy is Flux's. Under either, such a CRD is never deleted, and several releases may bring the same one.

@@ -186,11 +186,12 @@ func (r *Report) objectSection() section {
 		s.add(actionMarks[change.Action], 0, fmt.Sprintf("%s %s (%s)", change.Key(), words, object.Place(change.File, change.Line)))
 		for _, field := range change.Fields {
 			before, after := valueText(field.Before), valueText(field.After)
-			if before == after { // both are hidden
+			switch {
+			case before == after: // both are hidden
 				s.add(' ', 1, field.Field+": changed "+object.Hidden)
-			} else if change.toldBelow {
+			case change.toldBelow:
 				s.add(' ', 1, field.Field+": "+inBrief(before, after))
-			} else {
+			default:
 				s.add(' ', 1, field.Field)
 				s.addValues(before, after)
 			}

@@ -30,8 +30,8 @@ func PlanHook(view View, id app.ID, hook app.Hook, run state.HookRun, declared [
 	p := &planner{View: view, Revision: Revision{App: id, Rules: view.RulesOf(id), Follows: follows}, plan: &Plan{}, custom: customKinds{live: view.Store, manifests: declared}}
 	change := Change{Key: m.Key, Action: state.Created, Before: view.Store.Get(m.Key), After: m.Object, Body: m.JSON, Previous: view.Record(m.Key), Hook: true}
 	switch {
-	case p.forbidden(m.Key) != "":
-		p.refuse(&m, object.Problem{Message: p.forbidden(m.Key)})
+	case p.Rules.Forbids(m.Key) != "":
+		p.refuse(&m, object.Problem{Message: p.Rules.Forbids(m.Key)})
 	case p.isUnsent(m.Key):
 		p.refuse(&m, object.Problem{Message: "syncd sends no " + m.Key.Kind + " to a cluster while it follows pointers, so it can't be a hook; give it a wave instead"})
 	case change.Previous != nil && change.Previous.App != id:

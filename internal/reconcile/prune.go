@@ -61,7 +61,8 @@ func WouldPrune(view View, key object.Key) bool {
 func (p *planner) staysByItself(live *state.Entry, record *state.Record) bool {
 	marks := marksOf(live, record)
 	outlivesApplication := p.Removed && p.pointer == app.Application && live.Key.Is(object.CRD) // as in Argo CD
-	return marks.keep() || record != nil && record.CRDs != "" || outlivesApplication || p.Removed && p.pointer.Kind != "" && marks.hasSyncOption("Delete=false")
+	return marks.keep() || record != nil && record.CRDs != "" || outlivesApplication || p.Rules.Excludes(live.Key.GroupKind()) ||
+		p.Removed && p.pointer.Kind != "" && marks.hasSyncOption("Delete=false")
 }
 
 // keeps reports whether an object stays though it left the source. If it goes
@@ -71,7 +72,7 @@ func (p *planner) keeps(change Change, leaving map[object.Key]*state.Record) boo
 	if p.staysByItself(change.Before, change.Previous) || key == object.Namespace.Key("", object.DefaultNamespace) || p.Removed && p.Rules.KeepOnRemoval {
 		return true
 	}
-	why := p.forbidden(key)
+	why := p.Rules.Forbids(key)
 	if !p.Rules.Prunes(p.Removed) {
 		why = "its " + cmp.Or(p.pointer.Kind, "pointer") + " doesn't prune"
 	} else if why == "" && !change.Unsent {

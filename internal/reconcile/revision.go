@@ -99,8 +99,8 @@ func PlanRevision(view View, revision Revision, policy Policy) *Plan {
 		m := &revision.Manifests[i]
 		previous := p.Record(m.Key)
 		switch twin := p.declared[m.Key]; {
-		case p.forbidden(m.Key) != "":
-			p.refuse(m, object.Problem{Message: p.forbidden(m.Key)})
+		case p.Rules.Forbids(m.Key) != "":
+			p.refuse(m, object.Problem{Message: p.Rules.Forbids(m.Key)})
 		case p.crdPolicyOf(m) != "" && (twin != nil || previous != nil && previous.App == p.App && !touched[m.Key] || p.hasTemplateFor(m.Key)):
 			continue // the release brings it twice
 		case twin != nil:

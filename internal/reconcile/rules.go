@@ -64,6 +64,8 @@ func (p *planner) handlingOf(m *object.Manifest, live *state.Entry) (handling st
 	switch {
 	case p.isUnsent(m.Key):
 		return state.Unsent, ""
+	case p.Rules.Excludes(m.Key.GroupKind()):
+		return state.LeftAlone, "it is not applied, since argocd-cm excludes its kind"
 	case p.crdPolicyOf(m) == app.CreateCRDs:
 		return state.CreateOnly, "it is left as it is, since the release only creates CRDs; to have them upgraded, set spec.upgrade.crds to CreateReplace"
 	case !p.Rules.FluxMarks:
@@ -132,14 +134,6 @@ func (p *planner) mayReplace(m *object.Manifest, live object.Typed) bool {
 		p.Rules.FluxMarks && marks.has(fluxForce, "enabled") || p.pointer == app.Application && marks[:1].hasSyncOption("Force=true")
 }
 
-// forbidden says why the app's project doesn't allow an object, or is empty.
-func (p *planner) forbidden(key object.Key) string {
-	if p.Rules.Project == nil {
-		return ""
-	}
-	return p.Rules.Project.Forbids(key)
-}
-
 // ensureNamespace creates or labels the namespace that the pointer asks for, ahead of every wave. It gets no record, so nothing prunes it.
 func (p *planner) ensureNamespace() {
 	wanted := p.Rules.Namespace
@@ -168,7 +162,7 @@ func (p *planner) ensureNamespace() {
 		invalid.Object = key.String()
 		p.plan.Problems = append(p.plan.Problems, invalid)
 	}
-	why := p.forbidden(key)
+	why := p.Rules.Forbids(key)
 	if why != "" {
 		p.plan.Problems = append(p.plan.Problems, change.problem(why))
 	}

@@ -99,8 +99,8 @@ func whyUnhealed(pointer *state.Pointer, key object.Key) string {
 		return "its " + pointer.Key.Kind + " is suspended"
 	case pointer.Rules.Refused:
 		return "its " + pointer.Key.Kind + " is refused"
-	case pointer.Rules.Project != nil && pointer.Rules.Project.Forbids(key) != "":
-		return "its project no longer allows it"
+	case pointer.Rules.Forbids(key) != "":
+		return "its project or its cluster no longer allows it"
 	case !pointer.Rules.NoHeal:
 		return ""
 	case pointer.Key.Is(app.HelmRelease):

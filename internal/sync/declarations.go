@@ -38,7 +38,7 @@ func isData(kind object.GroupKind) bool { return kind == object.Secret || kind =
 func unlandedOf(d *delta) *unlanded {
 	u := &unlanded{objects: map[object.Key]*object.Manifest{}}
 	matters := func(key object.Key) bool {
-		if f := d.following; f != nil && f.spec.Rules.Project != nil && f.spec.Rules.Project.Forbids(key) != "" {
+		if f := d.following; f != nil && f.spec.Rules.Forbids(key) != "" {
 			return false // or an app could widen its own project
 		}
 		delivery := app.IsDelivery(key.GroupKind())

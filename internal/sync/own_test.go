@@ -25,23 +25,23 @@ func TestABootstrapsRootPointsAtItself(t *testing.T) {
 }
 
 // rootApplication points at the source's own folder.
-func rootApplication(directory, policy string) string {
-	return strings.Replace(application("root", policy), "path: root", "path: cluster, directory: {"+directory+"}", 1)
+func rootApplication(directory string) string {
+	return strings.Replace(application("root", "automated: {}"), "path: root", "path: cluster, directory: {"+directory+"}", 1)
 }
 
 func TestARootMayLeaveItsOwnPointerOut(t *testing.T) {
 	w := newWorld(t, inCluster)
-	w.land(api.Synced, "cluster/root.yaml", rootApplication("exclude: root.yaml", "automated: {}"), "cluster/a.yaml", configMap("a", ""), "cluster/off/b.yaml", "kind: [")
+	w.land(api.Synced, "cluster/root.yaml", rootApplication("exclude: root.yaml"), "cluster/a.yaml", configMap("a", ""), "cluster/off/b.yaml", "kind: [")
 	w.restart()
 	w.sync(api.SyncRequest{}, api.Synced)
 	w.expect("ConfigMap", names, "a")
-	w.land(api.Synced, "cluster/root.yaml", rootApplication("exclude: root.yaml, recurse: true", "automated: {}"), "cluster/off/b.yaml", configMap("b", ""))
+	w.land(api.Synced, "cluster/root.yaml", rootApplication("exclude: root.yaml, recurse: true"), "cluster/off/b.yaml", configMap("b", ""))
 	w.expect("ConfigMap", names, "a b")
 }
 
 func TestARootThatLosesItsPointerIsHeld(t *testing.T) {
 	w := newWorld(t, inCluster)
-	w.land(api.Synced, "cluster/root.yaml", rootApplication("", "automated: {}"), "cluster/a.yaml", configMap("a", ""), "cluster/b.yaml", configMap("b", ""))
+	w.land(api.Synced, "cluster/root.yaml", rootApplication(""), "cluster/a.yaml", configMap("a", ""), "cluster/b.yaml", configMap("b", ""))
 	w.mentions(w.land(api.Held, "cluster/root.yaml", "", "cluster/b.yaml", "").Errors, "Application root", "no longer points")
 	w.restart()
 	w.sync(api.SyncRequest{}, api.Held)
@@ -53,15 +53,15 @@ func TestARootThatLosesItsPointerIsHeld(t *testing.T) {
 
 func TestOfARootForAnotherClusterOnlyThePointersCount(t *testing.T) {
 	w := newWorld(t, inCluster)
-	w.land(api.Skipped, "cluster/root.yaml", strings.Replace(rootApplication("", "automated: {}"), "in-cluster", "hub", 1),
+	w.land(api.Skipped, "cluster/root.yaml", strings.Replace(rootApplication(""), "in-cluster", "hub", 1),
 		"cluster/a.yaml", stream(configMap("hub", ""), application("web", "automated: {}")), "web/a.yaml", configMap("web", ""))
 	w.expect("ConfigMap", names, "web")
 }
 
 func TestAnotherApplicationMayShareTheRootsFolder(t *testing.T) {
 	w := newWorld(t, inCluster)
-	other := strings.Replace(rootApplication("include: 'extra*'", "automated: {}"), "name: root", "name: aaa", 1)
-	w.land(api.Synced, "cluster/root.yaml", stream(rootApplication("exclude: 'extra*'", "automated: {}"), other), "cluster/a.yaml", configMap("a", ""), "cluster/extra.yaml", configMap("extra", ""))
+	other := strings.Replace(rootApplication("include: 'extra*'"), "name: root", "name: aaa", 1)
+	w.land(api.Synced, "cluster/root.yaml", stream(rootApplication("exclude: 'extra*'"), other), "cluster/a.yaml", configMap("a", ""), "cluster/extra.yaml", configMap("extra", ""))
 	w.expect("ConfigMap", names, "a extra")
 	if n := w.expectApp("aaa", api.Synced).Objects; n != 1 {
 		t.Errorf("the other has %d objects", n)

@@ -12,7 +12,6 @@ import (
 	"syncd/internal/api"
 	"syncd/internal/config"
 	"syncd/internal/inputtest"
-	"syncd/internal/object"
 	"syncd/internal/state"
 )
 
@@ -145,27 +144,6 @@ func TestASingleSyncDoesNotWaitForADependencyThatIsRefused(t *testing.T) {
 	w.expect("ConfigMap", names, "infra web")
 }
 
-func TestWavesOrderApplications(t *testing.T) {
-	w := newWorld(t, inCluster)
-	w.land(api.Waiting, "cluster/a.yaml", stream(application("db", "automated: {}"), inWave(1, application("web", "automated: {}"))), "db/a.yaml", blocked, "web/a.yaml", configMap("web", ""))
-	w.expectApp("default", api.Waiting, "Application db", "wave 1")
-	w.expect("ConfigMap", names, "")
-	w.openGate()
-	w.sync(api.SyncRequest{}, api.Synced)
-	w.expect("ConfigMap", names, "gate web")
-}
-
-func TestAnApplicationWithoutAutomatedSyncWaitsForConfirmation(t *testing.T) {
-	w := newWorld(t, inCluster)
-	w.land(api.Held, "cluster/a.yaml", application("web", ""), "web/a.yaml", configMap("web", "k: one"))
-	w.expectApp("web", api.Held, "cluster/a.yaml:1", "waits for confirmation")
-	w.expect("ConfigMap", names, "")
-	w.sync(api.SyncRequest{App: "web", Confirm: true}, api.Synced)
-	w.land(api.Synced, "README.md", "no change")
-	w.land(api.Held, "web/a.yaml", configMap("web", "k: two"))
-	w.expect("ConfigMap/web", ".data.k", "one")
-}
-
 func TestSuspendedSkippedAndIncompleteAreNotSynced(t *testing.T) {
 	w := newWorld(t, inCluster)
 	w.land(api.Synced, "cluster/a.yaml", kustomization("web", ""), "web/a.yaml", configMap("web", "k: one"))
@@ -296,15 +274,6 @@ func TestOnlyTheCRDsOfAChartsOwnFolderAreLeftAsTheyAre(t *testing.T) {
 	w.expect("CustomResourceDefinition", ".spec.names.shortNames[0]", "aold bnew")
 }
 
-func TestAnApplicationsCRDsOutliveIt(t *testing.T) {
-	w := newWorld(t, inCluster)
-	pointer := strings.Replace(application("web", "automated: {}"), "metadata: {", "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io], ", 1)
-	w.land(api.Synced, "cluster/a.yaml", stream(pointer, configMap("root", "")), "web/a.yaml", stream(configMap("web", ""), clusterScopedCRD("a", "x")))
-	w.land(api.Synced, "cluster/a.yaml", configMap("root", ""))
-	w.expect("ConfigMap", names, "root")
-	w.expect("CustomResourceDefinition", names, "as.example.com")
-}
-
 func TestARollbackCoversWhatIsNoHookUnderFlux(t *testing.T) {
 	w := newWorld(t, inCluster)
 	marked := func(data string) string {
@@ -319,17 +288,6 @@ func TestARollbackCoversWhatIsNoHookUnderFlux(t *testing.T) {
 	w.mentions(fmt.Sprint(err), "app: is required")
 }
 
-func TestALoginInAPointersURLIsNotShown(t *testing.T) {
-	w := newWorld(t, inCluster, func(c *config.Config) { c.Sources[0].Aliases = []string{"https://git.invalid/ops"} })
-	pointer := func(password string) string {
-		return strings.Replace(application("web", "automated: {}"), "repoURL: .", "repoURL: 'https://ana:"+password+"@git.invalid/ops'", 1)
-	}
-	w.land(api.Synced, "cluster/a.yaml", pointer("s3cr3t-1"), "web/a.yaml", configMap("web", "k: shown"))
-	w.land(api.Synced, "cluster/a.yaml", pointer("s3cr3t-2"))
-	w.expect("Application", ".spec.source.repoURL", object.Hidden)
-	w.expect("ConfigMap", ".data.k", "shown")
-}
-
 func clusterScopedCRD(kind, short string) string {
 	return fmt.Sprintf("{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.example.com}, spec: {group: example.com, scope: Cluster, "+
 		"names: {kind: X%[1]s, plural: %[1]ss, shortNames: [%[1]s%[2]s]}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}", kind, short)
@@ -342,35 +300,6 @@ func TestARefusedPointerHealsNothing(t *testing.T) {
 	w.kubectl(`{"spec": {"replicas": 3}}`)
 	w.pass(2 * time.Hour)
 	w.expect("Deployment", ".spec.replicas", "3")
-}
-
-func TestWhatASkippedAppHasLeftCanBeTakenOver(t *testing.T) {
-	w := newWorld(t, inCluster)
-	web := application("web", "automated: {}")
-	w.land(api.Synced, "cluster/a.yaml", web, "web/a.yaml", configMap("web", ""))
-	before := w.get("ConfigMap", uid)
-	w.land(api.Skipped, "cluster/a.yaml", stream(strings.Replace(web, "in-cluster", "edge", 1), strings.Replace(web, "name: web", "name: heir", 1)))
-	w.expectApp("heir", api.Synced)
-	w.expect("ConfigMap", uid, before)
-}
-
-func TestAProjectIsWidenedOnlyByWhatHasLanded(t *testing.T) {
-	w := newWorld(t, inCluster)
-	project := func(namespace string) string {
-		return "{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: team, namespace: default}, spec: {sourceRepos: ['*'], destinations: [{name: in-cluster, namespace: '" + namespace + "'}]}}"
-	}
-	tenant := strings.NewReplacer("project: default", "project: team", "in-cluster, namespace: default", "in-cluster, namespace: team").Replace(application("web", "automated: {}"))
-	w.land(api.Held, "cluster/a.yaml", stream("{apiVersion: v1, kind: Namespace, metadata: {name: team}}", application("projects", ""), tenant),
-		"projects/a.yaml", project("team"), "web/a.yaml", configMap("web", ""))
-	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
-	w.land(api.Refused, "web/b.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: local, namespace: default, labels: {argocd.argoproj.io/secret-type: cluster}}, "+
-		"stringData: {name: in-cluster, server: 'https://kubernetes.default.svc', project: team}}")
-	w.expect("Secret", names, "")
-	w.land(api.Held, "projects/a.yaml", project("*"), "web/b.yaml", configMap("outside, namespace: default", ""))
-	w.expectApp("web", api.Waiting, "to apply AppProject team")
-	w.expect("ConfigMap", names, "web")
-	w.sync(api.SyncRequest{Confirm: true}, api.Synced)
-	w.expect("ConfigMap", names, "outside web")
 }
 
 func TestTheStoreWarnsOfAnObjectThatFluxGivesNoNamespace(t *testing.T) {

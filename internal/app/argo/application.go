@@ -87,6 +87,7 @@ func (r *resolver) application() {
 		r.passOver("operation", "asks Argo CD for one sync, which syncd does not start; remove it")
 	}
 	r.applySettings(a.Spec.SyncPolicy.respectsIgnored())
+	r.limitToCluster(cluster)
 	r.applyProject(&a, cluster)
 }
 

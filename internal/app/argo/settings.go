@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
+	"syncd/internal/app"
 	"syncd/internal/object"
 )
 
@@ -88,4 +90,44 @@ func (r *resolver) globalProjects(projectLabels map[string]string) (names []stri
 
 func (r *resolver) refuseSetting(configMap, key, message string) {
 	r.Problems = append(r.Problems, object.Problem{Object: object.ConfigMap.Key(r.home, configMap).String(), Field: "data[" + key + "]", Message: message})
+}
+
+// limitToCluster takes the namespaces that a cluster's Secret allows, and the kinds that Argo CD looks after there.
+func (r *resolver) limitToCluster(cluster app.Cluster) {
+	for _, s := range r.secrets("cluster") {
+		namespaces := strings.FieldsFunc(s.text("namespaces"), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+		if len(namespaces) == 0 || !sameServer(s.text("server"), cluster.Server) || app.Placeholder.MatchString(s.text("namespaces")) {
+			continue
+		}
+		r.Rules.Namespaces = namespaces
+		if s.text("clusterResources") == "true" {
+			r.Rules.Namespaces = append(r.Rules.Namespaces, "")
+		}
+	}
+	r.Rules.Excluded, r.Rules.Included = r.kindsIn("resource.exclusions", cluster), r.kindsIn("resource.inclusions", cluster)
+}
+
+// kindsIn returns the kinds that a setting lists for a cluster. A list that it leaves out stands for all.
+func (r *resolver) kindsIn(setting string, cluster app.Cluster) (kinds []app.KindPattern) {
+	var filters []struct{ APIGroups, Kinds, Clusters []string }
+	if yaml.Unmarshal([]byte(r.configMap(settingsName)[setting]), &filters) != nil {
+		r.refuseSetting(settingsName, setting, "is not a list of apiGroups, kinds and clusters; correct it")
+	}
+	orAll := func(patterns []string) []string {
+		if len(patterns) == 0 {
+			return []string{"*"}
+		}
+		return patterns
+	}
+	for _, filter := range filters {
+		if !slices.ContainsFunc(orAll(filter.Clusters), func(pattern string) bool { return app.MatchGlob(pattern, cluster.Server) }) {
+			continue
+		}
+		for _, group := range orAll(filter.APIGroups) {
+			for _, kind := range orAll(filter.Kinds) {
+				kinds = append(kinds, app.KindPattern{Group: group, Kind: kind})
+			}
+		}
+	}
+	return kinds
 }

@@ -88,7 +88,8 @@ func checkNamespace(text string) error {
 		metav1.TypeMeta
 		Metadata struct{ Name, Namespace string }
 	}
-	if json.Unmarshal([]byte(text), &head) != nil || head.Metadata.Namespace != "" { // a field of another type is refused with the object
+	_ = json.Unmarshal([]byte(text), &head) // a field of another type is refused with the object
+	if head.Metadata.Namespace != "" {
 		return nil
 	}
 	kind := object.GroupKind{Group: head.GroupVersionKind().Group, Kind: head.Kind}

@@ -55,7 +55,7 @@ func newBench(t *testing.T) *bench {
 	t.Cleanup(target.Close)
 	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(&rest.Config{Host: server.URL, QPS: -1}))
 	b.must(err)
-	target.client = &client{DynamicClient: dynamic.New(raw), rest: raw}
+	target.client = &client{DynamicClient: dynamic.New(raw), rest: raw, resources: &sync.Map{}}
 	for _, gvk := range append([]schema.GroupVersionKind{apps.WithKind("Deployment"), apps.WithKind("StatefulSet"), apps.WithKind("DaemonSet")}, background...) {
 		target.watches[gvk] = &watch{listed: true, stop: func() {}, used: time.Now()}
 		target.client.resources.Store(gvk, metav1.APIResource{Name: strings.ToLower(gvk.Kind) + "s"})

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"path"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -56,7 +57,7 @@ func (b *bench) serveWidgets() *widgetServer {
 	b.Cleanup(b.target.Close)
 	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(&rest.Config{Host: server.URL, QPS: -1}))
 	b.must(err)
-	b.target.client = &client{DynamicClient: dynamic.New(raw), rest: raw}
+	b.target.client = &client{DynamicClient: dynamic.New(raw), rest: raw, resources: &sync.Map{}}
 	return s
 }
 
