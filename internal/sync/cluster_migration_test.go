@@ -151,3 +151,32 @@ func (p *controlPlane) pointersAccount(t *testing.T) {
 	w.sync(api.SyncRequest{}, api.Refused)
 	p.expectField(w, "cm/peek", ".data.k", "4")
 }
+
+func (p *controlPlane) pointersLiveTwin(t *testing.T) {
+	const crd, twin = "kustomizations.kustomize.toolkit.fluxcd.io", "kustomizations.kustomize.toolkit.fluxcd.io/web"
+	w := newWorld(t, inCluster)
+	t.Cleanup(func() { p.kubectl(t, "", "delete", "crd", crd) })
+	p.kubectl(t, "---\n{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: "+crd+"}, spec: {group: kustomize.toolkit.fluxcd.io, scope: Namespaced, "+
+		"names: {kind: Kustomization, plural: kustomizations}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}", "create", "-f", "-")
+	p.kubectl(t, "", "wait", "--for=condition=Established", "crd/"+crd)
+	w.commit("cluster/a.yaml", stream(kustomization("web", ""), configMap("root", "")), "web/a.yaml", configMap("web", ""))
+	w.syncUntil(api.Synced)
+	if n := w.Status().Sources[0].NotFollowed; n != 1 {
+		t.Errorf("by default %d pointers are not followed", n)
+	}
+	w.expect("ConfigMap/web", names, "")
+
+	followsCluster(w.settings)
+	w.restart()
+	w.syncUntil(api.Refused)
+	w.expectApp("web", api.Refused, "cluster/a.yaml", "flux suspend")
+	w.expect("ConfigMap/web", names, "")
+	p.kubectl(t, "", "patch", twin, "--type=merge", "-p", `{"spec": {"suspend": true}}`)
+	w.syncUntil(api.Synced)
+	w.expect("ConfigMap/web", names, "web")
+
+	w.commit("cluster/a.yaml", configMap("root", ""))
+	w.syncUntil(api.Synced)
+	w.expect("ConfigMap/web", names, "")
+	p.expectField(w, twin, ".spec.suspend", "true")
+}

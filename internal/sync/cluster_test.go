@@ -55,7 +55,7 @@ func TestOnACluster(t *testing.T) {
 		p.expiredJob, p.jobExpiredWhileObserving,
 		p.jobDeletedOrUnseen, p.finalizer, p.anotherDaemon, p.handOver, p.claimsOfOtherKinds,
 		p.waveWaitsForAJob, p.waveWaitsForADeployment, p.lastWaveIsCheckedFirst, p.kindThatAnEarlierWaveInstalls, p.appsBringWhatOthersNeed,
-		p.hookThatExpiresAtOnce, p.migrationFromFluxAndArgo, p.pointersAccount, p.restoredEtcd,
+		p.hookThatExpiresAtOnce, p.migrationFromFluxAndArgo, p.pointersAccount, p.pointersLiveTwin, p.restoredEtcd,
 	) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(strings.TrimSuffix(name[strings.LastIndexByte(name, '.')+1:], "-fm"), test)

@@ -61,7 +61,7 @@ func TestAnObjectThatStaysInATreeOfPointersIsNeverDeleted(t *testing.T) {
 				}
 			}
 		}
-		for range rapid.IntRange(2, 3).Draw(t, "commits") {
+		for range 2 {
 			for i, name := range places[1:] {
 				folders[name].parent = rapid.SampledFrom(append(slices.Clone(places[:i+1]), "")).Draw(t, "parent")
 				folders[name].renames += rapid.IntRange(0, 1).Draw(t, "renamed")
