@@ -33,6 +33,11 @@ func TestAReleaseIsAsHelmMakesIt(t *testing.T) {
 	h.kubectl("delete", chartKinds, "--selector", "of=shop")
 
 	h.helm("{}", "install")
+	// Helm asks the cluster for its kinds as soon as it has made the CRDs, and a busy one may not list them yet.
+	if facts := h.kubectl("get", "configmap/facts", "--output", "yaml"); !strings.Contains(facts, "v1/Shelf") || !strings.Contains(facts, "v1/Till") {
+		h.run("helm", "uninstall", "shop", "--namespace", "shop", "--no-hooks")
+		h.helm("{}", "install")
+	}
 	h.same("Helm's install and syncd's", h.objects().comparable(t), installed.comparable(t))
 	h.helm(second, "upgrade")
 	helms := h.objects()
