@@ -70,8 +70,12 @@ func (r *remote) reportDrift(ctx context.Context, selection api.Selection, drift
 		if len(unmanaged) > 0 {
 			fmt.Fprintln(out, "\nUnmanaged (no source declares them):")
 		}
+		var keys []object.Key
 		for _, item := range unmanaged {
-			fmt.Fprintln(out, " ", printable(item.Key().String()))
+			keys = append(keys, item.Key())
+		}
+		for _, label := range object.Labels(keys) {
+			fmt.Fprintln(out, " ", printable(label))
 		}
 	})
 }
@@ -89,10 +93,12 @@ func printDrift(out io.Writer, drift []api.Drift) {
 			heals = "stuck: " + d.Stuck
 		case d.Expires != nil:
 			heals = until(*d.Expires)
+		case d.HealsAfterPause:
+			heals = "after the pause"
 		case d.Unhealed != "":
 			heals = "never: " + d.Unhealed
 		}
-		rows.add(d.App, d.Key().String(), d.Field, string(d.Change), clipped(jsonText(d.Source)), clipped(jsonText(d.Live)),
+		rows.add(d.App, d.Label(), d.Field, string(d.Change), clipped(jsonText(d.Source)), clipped(jsonText(d.Live)),
 			d.Actor, clipped(d.Reason), ago(d.Since), heals, object.Place(d.File, d.Line))
 	}
 	rows.withoutEmpty("APP").print(out)

@@ -95,7 +95,10 @@ func printEffect(out io.Writer, effect api.Effect) {
 		fmt.Fprint(out, "dry run: ")
 	}
 	fmt.Fprintln(out, printable(effect.Summary))
-	printChanges(out, effect.Changes)
+	printEffectChanges(out, effect)
+	for _, left := range effect.LeftOut {
+		printDetail(out, "left out", left.String())
+	}
 	for i, consequence := range effect.Consequences {
 		if i == consequencesShown {
 			printDetail(out, "then", fmt.Sprintf("%d more", len(effect.Consequences)-i))
@@ -125,7 +128,7 @@ func printEnd(out io.Writer, effect api.Effect) {
 	loses := len(effect.Holds) > 0
 	for _, change := range effect.AtDeadline {
 		if change.Action == state.Created {
-			printDetail(out, "", "  "+change.Key().String()+" is created again from its source")
+			printDetail(out, "", "  "+change.Label()+" is created again from its source")
 		}
 		for _, field := range change.Fields {
 			printDetail(out, "", "  "+field.Field+" returns to "+cmp.Or(jsonText(field.After), "(none)"))
@@ -145,9 +148,21 @@ func printEnd(out io.Writer, effect api.Effect) {
 	printDetail(out, "to keep", "syncd override export "+effect.ID+" | git apply")
 }
 
+// printEffectChanges lists a few changes whole. Of many it lists the first, and then sums them all up.
+func printEffectChanges(out io.Writer, effect api.Effect) {
+	printChanges(out, effect.Changes[:min(len(effect.Changes), api.ManyChanges)])
+	more := len(effect.Changes) - api.ManyChanges
+	if more > 0 {
+		printDetail(out, "", fmt.Sprintf("and %d more, which -o json lists", more))
+	}
+	for _, total := range effect.Totals() {
+		printDetail(out, "in all", total)
+	}
+}
+
 func printChanges(out io.Writer, changes []api.ObjectChange) {
 	for _, change := range changes {
-		printDetail(out, string(change.Action), change.Key().String())
+		printDetail(out, string(change.Action), change.Label())
 		for _, field := range change.Fields {
 			values := cmp.Or(jsonText(field.Before), "(none)") + " -> " + cmp.Or(jsonText(field.After), "(none)")
 			printDetail(out, "", "  "+strings.TrimPrefix(field.Field+": "+values, ": "))

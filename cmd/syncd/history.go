@@ -75,6 +75,9 @@ func (r *remote) showEntry(ctx context.Context, arg string) error {
 		for _, problem := range e.Problems {
 			printDetail(out, "error", problem.String())
 		}
+		if e.Outcome == state.Held && len(e.Changes) > 0 {
+			fmt.Fprintln(out, "What confirming it would do:")
+		}
 		printChanges(out, e.Changes)
 	})
 }

@@ -70,6 +70,9 @@ func printAttention(out io.Writer, source api.SourceStatus, gap string) {
 // printStanding says what keeps an app or a source from being synced and healthy. Flags name it in a remedy.
 func printStanding(out io.Writer, s api.Standing, flags string, limit int) {
 	itself := func(name string) string { return name }
+	if s.Unlanded != nil && s.Unlanded.Message != "" && s.State == api.Held {
+		printDetail(out, "commit", fmt.Sprintf("%s by %s: %s", api.Short(s.Rejected), s.Unlanded.Author, firstLine(s.Unlanded.Message)))
+	}
 	printSome(out, "error", s.Errors, limit, api.Notice.String)
 	switch {
 	case s.WaitingFor == "", s.State == api.Failed: // the error of a failed app says what it waited for
@@ -82,6 +85,9 @@ func printStanding(out io.Writer, s api.Standing, flags string, limit int) {
 	printSome(out, "landed", s.Landed, limit, itself)
 	printUnhealthy(out, api.SourceStatus{Standing: s})
 	printSome(out, "to delete", s.Prunes, limit, itself)
+	if s.Unlanded != nil && s.Unlanded.ChangeCount > 0 {
+		printDetail(out, "to change", fmt.Sprintf("%s; see 'syncd history %d'", reconcile.Count(s.Unlanded.ChangeCount, "object"), s.Unlanded.Entry))
+	}
 	if s.State == api.Held {
 		printDetail(out, "to confirm", fmt.Sprintf("syncd sync %s --confirm %s", flags, api.Short(s.Rejected)))
 	}

@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -108,13 +107,14 @@ func (r *remote) reasonFlag(command *cobra.Command) {
 }
 
 func (r *remote) ttlFlag(command *cobra.Command) {
-	command.Flags().StringVar(&r.ttl, "ttl", "", "end after `DURATION`, such as 30m (default the daemon's override.ttl)")
+	command.Flags().StringVar(&r.ttl, "ttl", "", "end after `DURATION`, such as 30m or 1d (default the daemon's override.ttl)")
 }
 
 // checkTTL finds a bad --ttl before a question is asked or an editor opened.
 func (r *remote) checkTTL() error {
-	if d, err := time.ParseDuration(r.ttl); r.ttl != "" && (err != nil || d <= 0) {
-		return fmt.Errorf("--ttl: %q is not a length of time such as 30m or 2h", r.ttl)
+	_, err := api.ParseSpan(r.ttl)
+	if r.ttl != "" && err != nil {
+		return fmt.Errorf("--ttl: %w", err)
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ func (r *remote) rollbackCommand() *cobra.Command {
 			return r.release(ctx)
 		}
 		return r.change(ctx, func(dryRun bool, digest string) (api.Effect, error) {
+			defer showActivity(ctx, r.selectedStatus, os.Stderr)()
 			return r.Rollback(ctx, api.Rollback{Source: r.source, App: r.app, Revision: args[0], Reason: r.reason, Confirm: r.confirm, NoHooks: noHooks, DryRun: dryRun, Digest: digest})
 		}, nil)
 	})
@@ -46,6 +47,7 @@ func (r *remote) release(ctx context.Context) error {
 	var preview api.Effect
 	var results []api.Result
 	send := func(dryRun bool, _ string) (_ api.Effect, err error) {
+		defer showActivity(ctx, r.selectedStatus, os.Stderr)()
 		if dryRun {
 			preview, err = r.PreviewRelease(ctx, source, r.app)
 		} else { // with the digest even if no one saw it, since a confirmation is of one effect
@@ -59,7 +61,9 @@ func (r *remote) release(ctx context.Context) error {
 	case r.asks() || r.confirm:
 		_, err = applyPreviewed(send, os.Stderr, r.approver(ctx, nil))
 	default: // with no preview, so that a source that can't be read is released too
+		stop := showActivity(ctx, r.selectedStatus, os.Stderr)
 		results, err = r.Release(ctx, source, r.app, "", false)
+		stop()
 	}
 	if err != nil {
 		return err

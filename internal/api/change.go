@@ -61,21 +61,30 @@ type Effect struct {
 	AtDeadline []ObjectChange `json:"atDeadline,omitempty"`
 	// Holds says why the change needs confirmation.
 	Holds []Notice `json:"holds,omitempty"`
-	// Warnings names the workloads whose new Pods can't start, and the fields that the deadline won't put back.
+	// Warnings names the workloads whose new Pods can't start or whose Pods stay as they are, and the fields that the deadline won't put back.
 	Warnings []Notice `json:"warnings,omitempty"`
+	// LeftOut says what a revert can't put back, and why.
+	LeftOut []Notice `json:"leftOut,omitempty"`
 	// Digest identifies the effect. A request that carries it does exactly this, or nothing.
 	Digest string `json:"digest,omitempty"`
 }
+
+// Totals sums up the effect's changes, if they are many.
+func (e Effect) Totals() []string { return Totals(e.Changes) }
 
 // Consequence is what a change does beyond its own objects: to another object, or to an earlier override.
 type Consequence struct {
 	Object string `json:"object"`
 	Action string `json:"action"`
+	// Count is set in a preview if Object stands for objects that a controller has yet to name or choose: "3 Pods of Deployment web".
+	Count int `json:"count,omitempty"`
 	// Override is the override that ends or is narrowed, with the fields that it loses.
 	Override *OverrideStatus `json:"override,omitempty"`
 
 	// Group stands for Object in a digest, if a controller chose the object or its name.
 	Group string `json:"-"`
+	// Kind and Workload describe the object in a preview, if the real change may involve another name.
+	Kind, Workload string `json:"-"`
 }
 
 // Reversion asks for a revert.

@@ -26,6 +26,9 @@ func (r Reference) Key() object.Key { return object.Key(r) }
 // Drift is one field that differs from its source.
 type Drift struct {
 	Reference
+	// Ambiguous says that another group has a kind of the same name.
+	Ambiguous bool `json:"ambiguous,omitempty"`
+
 	Field  string            `json:"field"` // empty for a missing object
 	Change state.DriftChange `json:"change"`
 	Source json.RawMessage   `json:"source"`
@@ -36,6 +39,8 @@ type Drift struct {
 	// Expires is when it heals, or nil if it won't by itself. Stuck says why, if it was tried.
 	Expires *time.Time `json:"expires"`
 	Stuck   string     `json:"stuck,omitempty"`
+	// HealsAfterPause says that only its app's pause keeps it from healing.
+	HealsAfterPause bool `json:"healsAfterPause,omitempty"`
 	// Unhealed says why its app's pointer leaves it as it is.
 	Unhealed   string `json:"unhealed,omitempty"`
 	Override   string `json:"override,omitempty"`
@@ -48,6 +53,9 @@ type Drift struct {
 	Path  fields.Path           `json:"-"`
 	Added []state.OverrideField `json:"-"`
 }
+
+// Label names the object for people.
+func (d Drift) Label() string { return d.Key().Label(d.Ambiguous) }
 
 // OverrideStatus is an override that is in force.
 type OverrideStatus struct {

@@ -26,19 +26,27 @@ type HistoryEntry struct {
 	Reason   string           `json:"reason,omitempty"`
 	Summary  string           `json:"summary"`
 	Problems []Notice         `json:"problems,omitempty"`
-	// Changes is filled in by HistoryEntry only.
+	// Changes is filled in by HistoryEntry only. Those of a held revision are what it would do.
 	Changes []ObjectChange `json:"changes,omitempty"`
 }
 
 // RevisionName is how a rollback names the entry's revision.
 func (e HistoryEntry) RevisionName() string { return e.Inputs.Qualify(e.Revision) }
 
+// Totals sums up the entry's changes, if they are many.
+func (e HistoryEntry) Totals() []string { return Totals(e.Changes) }
+
 // ObjectChange is what happened to one object, with Secret values hidden.
 type ObjectChange struct {
 	Reference
 	Action state.Action        `json:"action"`
 	Fields []state.FieldChange `json:"fields,omitempty"`
+	// Ambiguous says that another group has a kind of the same name.
+	Ambiguous bool `json:"ambiguous,omitempty"`
 }
+
+// Label names the object for people.
+func (c ObjectChange) Label() string { return c.Key().Label(c.Ambiguous) }
 
 // History is a page of the journal, newest first. Before, if not zero, asks for the next page.
 type History struct {

@@ -195,6 +195,8 @@ type Standing struct {
 	// Rejected is the newest revision if it was refused or held, and Prunes what confirming it would delete.
 	Rejected string   `json:"rejected,omitempty"`
 	Prunes   []string `json:"prunes,omitempty"`
+	// Unlanded describes the Rejected revision.
+	Unlanded *Unlanded `json:"unlanded,omitempty"`
 	// Landed is what a cluster took of a partial revision.
 	Landed []string `json:"landed,omitempty"`
 	// Cautions counts the objects that are not known to work, although no wait is for them. The first Warnings name them.

@@ -26,12 +26,20 @@ func KeyOf(t Typed) Key {
 }
 
 // String names the object for people: "Deployment shop/web". The default
-// namespace goes without saying.
-func (k Key) String() string {
-	if k.Namespace == "" || k.Namespace == DefaultNamespace {
-		return k.Kind + " " + k.Name
+// namespace goes without saying. A custom kind with a built-in kind's name has its group.
+func (k Key) String() string { return k.Label(false) }
+
+// Label is String for a caller who knows whether another group has a kind of the same name.
+// If so, a custom kind is written with its group: "Cluster.postgresql.cnpg.io shop/db".
+func (k Key) Label(ambiguous bool) string {
+	kind := k.Kind
+	if strings.Contains(k.Group, ".") && !BuiltinGroup(k.Group) && (ambiguous || isBuiltinName(k.Kind)) {
+		kind += "." + k.Group
 	}
-	return k.Kind + " " + k.Namespace + "/" + k.Name
+	if k.Namespace == "" || k.Namespace == DefaultNamespace {
+		return kind + " " + k.Name
+	}
+	return kind + " " + k.Namespace + "/" + k.Name
 }
 
 // ID names the object for machines: "Deployment/apps/shop/web". No part of a

@@ -79,6 +79,9 @@ func (s *Service) addRollbackHooks(effect *api.Effect, id app.ID, request api.Ro
 	for _, call := range sync.RollbackHooks(live, id, request.Revision) {
 		names = append(names, fmt.Sprintf("%s (%s)", call.Key, call.Phase))
 	}
+	if names != nil { // the effect is then that of a dry run
+		effect.Consequences = withoutChosenNames(effect.Consequences)
+	}
 	switch stored := live.App(id); {
 	case names == nil:
 	case !request.DryRun && stored.Wait != nil && stored.Wait.Halted:

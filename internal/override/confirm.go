@@ -43,6 +43,9 @@ type approval struct {
 func (given approval) check(effect *api.Effect, result reconcile.Result, holds object.Problems) error {
 	effect.Holds = api.Notices(holds)
 	effect.Digest = digest(*effect, result.Changes, given.now)
+	if given.dryRun {
+		effect.Consequences = withoutChosenNames(effect.Consequences)
+	}
 	switch {
 	case result.Irreversible:
 	case given.digest != "" && given.digest != effect.Digest:

@@ -26,10 +26,10 @@ var digestKey = []byte(rand.Text())
 // effectFacts is what a digest covers. It leaves out what two runs of one change
 // never share: the time, the new override's ID, and generated names.
 type effectFacts struct {
-	Summary         string
-	Holds, Warnings []api.Notice
-	Changes         []changeFacts
-	AtDeadline      []api.ObjectChange
+	Summary                  string
+	Holds, Warnings, LeftOut []api.Notice
+	Changes                  []changeFacts
+	AtDeadline               []api.ObjectChange
 	// Consequences counts what the controllers did, by action and object.
 	Consequences map[string]int
 	Overrides    []*api.OverrideStatus
@@ -46,7 +46,7 @@ type changeFacts struct {
 
 func digest(effect api.Effect, changes []reconcile.Change, now time.Time) string {
 	facts := effectFacts{
-		Summary: effect.Summary, Holds: effect.Holds, Warnings: effect.Warnings, AtDeadline: effect.AtDeadline, Consequences: map[string]int{},
+		Summary: effect.Summary, Holds: effect.Holds, Warnings: effect.Warnings, LeftOut: effect.LeftOut, AtDeadline: effect.AtDeadline, Consequences: map[string]int{},
 	}
 	for _, change := range changes {
 		if change.Action != state.Unchanged {

@@ -155,6 +155,10 @@ func restart(now time.Time) Mutation {
 		if live.Key.Group != "apps" || live.Key.Is(object.ReplicaSet) || object.PodTemplate(typed) == nil {
 			return nil, api.InvalidField("kind", fmt.Sprintf("a %s can't be restarted", live.Key.Kind))
 		}
+		why := whyNoRollout(typed)
+		if why != "" {
+			return nil, api.InvalidField("", fmt.Sprintf("%s can't be restarted: %s", live.Key, why))
+		}
 		object.Annotate(object.PodTemplate(typed), object.RestartedAtAnnotation, restartTime(now))
 		return typed, nil
 	}
@@ -206,6 +210,9 @@ func planEdit(view reconcile.View, request api.Edit, now time.Time) (object.Key,
 		}
 	}
 	change, err := planByHand(view, key, mutate, request.Orphan)
+	if err == nil {
+		err = refuseControlledTemplate(change)
+	}
 	return key, []reconcile.Change{change}, words, err
 }
 

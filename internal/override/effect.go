@@ -16,7 +16,7 @@ import (
 func (s *Service) effectOf(txn *sync.Txn, summary string, changes []reconcile.Change, dryRun bool) api.Effect {
 	return api.Effect{
 		Summary: summary, DryRun: dryRun, Changes: report.Described(txn.View.Store, reconcile.Details(txn.AsReported(changes))),
-		Consequences: consequences(txn, changes), Warnings: blockedWorkloads(s.engine, txn, changes),
+		Consequences: consequences(txn, changes), Warnings: append(blockedWorkloads(s.engine, txn, changes), unrolledWorkloads(changes)...),
 	}
 }
 
@@ -27,6 +27,20 @@ func consequences(txn *sync.Txn, changes []reconcile.Change) []api.Consequence {
 		own[change.Key] = true
 	}
 	found := overridesTakenFrom(txn)
+	for _, change := range changes {
+		if change.Action != state.Deleted {
+			continue
+		}
+		now := txn.Get(change.Key)
+		if now != nil && now.UID != change.Before.UID {
+			found = append(found, api.Consequence{Object: change.Key.String(), Action: "created again"})
+		}
+		if change.Orphan {
+			for _, key := range keptUnder(txn, change.Before) {
+				own[key], found = true, append(found, api.Consequence{Object: key.String(), Action: "kept"})
+			}
+		}
+	}
 	for _, event := range txn.Events() {
 		key := event.Key()
 		c := api.Consequence{Object: key.String()}
@@ -35,10 +49,11 @@ func consequences(txn *sync.Txn, changes []reconcile.Change) []api.Consequence {
 			continue
 		case event.Old == nil:
 			c.Action, c.Group = string(state.Created), groupOf(event.New)
+			c.Kind, c.Workload = key.Kind, chosenFor(txn.View.Store, event.New)
 		case event.New == nil:
 			c.Action = string(state.Deleted)
 			if key.Is(object.Pod) {
-				c.Group = groupOf(event.Old)
+				c.Group, c.Kind, c.Workload = groupOf(event.Old), key.Kind, chosenFor(txn.Before, event.Old)
 			}
 		case event.Old.UID != event.New.UID: // as a StatefulSet's Pod, which keeps its name
 			c.Action = string(state.Replaced)
@@ -57,6 +72,52 @@ func consequences(txn *sync.Txn, changes []reconcile.Change) []api.Consequence {
 		}
 	}
 	return found
+}
+
+// keptUnder returns what a deleted object owned and is still there, with the Pods below it.
+func keptUnder(txn *sync.Txn, deleted *state.Entry) (kept []object.Key) {
+	entries := slices.Concat(txn.Before.Owned(deleted.UID), txn.Before.Pods(deleted))
+	for _, entry := range entries {
+		now := txn.Get(entry.Key)
+		if now != nil && now.UID == entry.UID && entry.Key != deleted.Key {
+			kept = append(kept, entry.Key)
+		}
+	}
+	slices.SortFunc(kept, object.Key.Compare)
+	return slices.Compact(kept)
+}
+
+// chosenFor names an object's workload, if a controller names or chooses the object in a way that no dry run can foretell.
+// A Pod's suffix is random, and the hash of a template depends on the time of a restart.
+func chosenFor(live *state.ReadTxn, entry *state.Entry) string {
+	if entry.Controller == nil {
+		return ""
+	}
+	isRandomPod := entry.Key.Is(object.Pod) && !entry.ControllerKey().Is(object.StatefulSet)
+	if isRandomPod || entry.Key.Is(object.ReplicaSet) || entry.Key.Is(object.ControllerRevision) {
+		return live.Root(entry).Key.String()
+	}
+	return ""
+}
+
+// withoutChosenNames counts the objects whose names hold only for this dry run, in place of naming them.
+func withoutChosenNames(consequences []api.Consequence) []api.Consequence {
+	counted, places := []api.Consequence{}, map[api.Consequence]int{}
+	for _, c := range consequences {
+		if c.Workload == "" {
+			counted = append(counted, c)
+			continue
+		}
+		alike := api.Consequence{Action: c.Action, Kind: c.Kind, Workload: c.Workload}
+		i, seen := places[alike]
+		if !seen {
+			i, places[alike] = len(counted), len(counted)
+			counted = append(counted, api.Consequence{Action: c.Action})
+		}
+		counted[i].Count++
+		counted[i].Object = reconcile.Count(counted[i].Count, c.Kind) + " of " + c.Workload
+	}
+	return counted
 }
 
 // groupOf is empty for an object that has no controller.

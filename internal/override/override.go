@@ -144,12 +144,15 @@ func (s *Service) parseTTL(reason, ttl string) (time.Duration, error) {
 	if len(reason) > MaxReason {
 		return 0, api.InvalidField("reason", fmt.Sprintf("is longer than %d bytes", MaxReason))
 	}
+	if reason != "" && strings.TrimSpace(reason) == "" {
+		return 0, api.InvalidField("reason", "is only spaces; say why")
+	}
 	if ttl == "" {
 		return s.DefaultTTL(), nil
 	}
-	d, err := time.ParseDuration(strings.TrimSpace(ttl))
-	if err != nil || d <= 0 {
-		return 0, api.InvalidField("ttl", fmt.Sprintf("%q is not a length of time such as 30m or 2h", ttl))
+	d, err := api.ParseSpan(ttl)
+	if err != nil {
+		return 0, api.InvalidField("ttl", err.Error())
 	}
 	return d, nil
 }

@@ -37,6 +37,7 @@ type reversal struct {
 
 	step    sync.Step
 	objects []restoration
+	unseen  object.Problems // the picked objects whose kinds can't be watched
 	effect  api.Effect
 	partial error // why a cluster took only a part of a reversal that is not lenient
 }
@@ -84,12 +85,12 @@ func (r *reversal) leaveOut(failure *reconcile.Failure) {
 
 func (r *reversal) plan(view reconcile.View) (sync.Step, error) {
 	selected, ends, subjects := r.selectFields(view)
-	if len(subjects) > 3 {
-		subjects = append(subjects[:2], fmt.Sprintf("%d more", len(subjects)-2))
+	if r.request != nil {
+		r.unseen = r.unwatched(view)
 	}
 	r.objects, r.step = nil, sync.Step{
 		Ends: ends, Cause: reconcile.Cause{Origin: reconcile.FromSource, Actor: r.actor, Restored: map[object.Key][]state.OverrideField{}},
-		Entry: state.JournalEntry{Type: r.entry, Actor: r.actor, Summary: r.verb + " " + strings.Join(subjects, ", ")},
+		Entry: state.JournalEntry{Type: r.entry, Actor: r.actor},
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(selected), namespacesFirst) {
 		o := restoration{key: key, fields: selected[key]}
@@ -105,25 +106,66 @@ func (r *reversal) plan(view reconcile.View) (sync.Step, error) {
 		}
 		r.objects = append(r.objects, o)
 	}
+	r.step.Entry.Summary = r.summary(subjects)
 	return r.step, nil
 }
 
+// subject is an override or a drifted field, in words.
+type subject struct {
+	words string
+	// drifted is the object of a field. It is zero for an override, which ends whether or not its fields go back.
+	drifted object.Key
+}
+
+// summary names what the step puts back, and not what it leaves out.
+func (r *reversal) summary(subjects []subject) string {
+	var named []string
+	for _, s := range subjects {
+		_, restored := r.step.Cause.Restored[s.drifted]
+		if restored || s.drifted == (object.Key{}) {
+			named = append(named, s.words)
+		}
+	}
+	if len(named) > 3 {
+		named = append(named[:2], fmt.Sprintf("%d more", len(named)-2))
+	}
+	return r.verb + " " + cmp.Or(strings.Join(named, ", "), "nothing")
+}
+
+// unwatched says which of the picked objects are left out because the cluster's copy of them can't be seen.
+func (r *reversal) unwatched(view reconcile.View) (problems object.Problems) {
+	drift, picked := r.service.reporter.DriftReport(view), map[object.Key]bool{}
+	for _, status := range drift.Overrides {
+		picked[status.Key()] = picked[status.Key()] || r.overrides(status)
+	}
+	for _, d := range drift.Drift {
+		picked[d.Key()] = picked[d.Key()] || r.drift(d)
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(picked), object.Key.Compare) {
+		err := r.service.engine.WatchError(key.GroupKind())
+		if picked[key] && err != nil {
+			problems = append(problems, object.Problem{Object: key.String(), Message: err.Error()})
+		}
+	}
+	return problems
+}
+
 // selectFields returns the fields of the picked overrides and drift by object, those overrides, and words for each.
-func (r *reversal) selectFields(view reconcile.View) (selected map[object.Key][]state.OverrideField, ends []state.Override, subjects []string) {
+func (r *reversal) selectFields(view reconcile.View) (selected map[object.Key][]state.OverrideField, ends []state.Override, subjects []subject) {
 	drift, engine := r.service.reporter.DriftReport(view), r.service.engine
 	selected, ended := map[object.Key][]state.OverrideField{}, map[string]bool{}
 	for _, status := range drift.Overrides {
 		if r.overrides(status) && engine.WatchError(status.Key().GroupKind()) == nil {
 			override, _ := state.Overrides.Get(view.Store, state.OverridesOf(status.Key())+status.ID)
 			selected[override.Object], ended[override.ID], ends = append(selected[override.Object], override.Fields...), true, append(ends, override)
-			subjects = append(subjects, fmt.Sprintf("override %s (%s)", override.ID, override.Summary))
+			subjects = append(subjects, subject{words: fmt.Sprintf("override %s (%s)", override.ID, override.Summary)})
 		}
 	}
 	for _, d := range drift.Drift {
 		if picked := r.drift(d) && engine.WatchError(d.Key().GroupKind()) == nil; picked || ended[d.Override] && d.Change == state.Missing {
 			selected[d.Key()] = append(selected[d.Key()], state.OverrideField{Path: d.Path, Declared: true, Added: d.Added})
 			if picked && !ended[d.Override] {
-				subjects = append(subjects, strings.TrimSuffix(d.Key().String()+" "+d.Field, " "))
+				subjects = append(subjects, subject{strings.TrimSuffix(d.Label()+" "+d.Field, " "), d.Key()})
 			}
 		}
 	}
@@ -154,13 +196,17 @@ func (r *reversal) record(txn *sync.Txn, result reconcile.Result) error {
 		news = markStuck(txn, o.key, o.fields, o.problems) && o.problems != nil || news
 		news = o.why != nil && markStuck(txn, o.key, o.withheld, o.why) || news
 	}
+	entry.Problems = append(entry.Problems, r.unseen...)
 	switch {
+	case len(entry.Problems) > 1:
+		entry.Summary += fmt.Sprintf("; but %s (and %d more)", entry.Problems[0].Error(), len(entry.Problems)-1)
+	case len(entry.Problems) == 1:
+		entry.Summary += "; but " + entry.Problems[0].Error()
 	case len(r.objects) == 0:
 		entry.Summary = nothingToRevert
-	case len(entry.Problems) > 0:
-		entry.Summary += "; but " + entry.Problems[0].Error()
 	}
 	r.effect = r.service.effectOf(txn, entry.Summary, result.Changes, r.isDryRun())
+	r.effect.LeftOut = api.Notices(entry.Problems)
 	if news {
 		entry.App = r.onlyApp(txn.View)
 		txn.Journal(entry, reconcile.Details(result.Changes))

@@ -55,7 +55,7 @@ func (s *Service) revertAsApplyWould(ctx context.Context, request api.SyncReques
 		if record := view.Record(change.Key()); record != nil {
 			id = record.App
 		}
-		outcomes[id.Source()] = append(outcomes[id.Source()], api.Outcome{App: id.ChildName(), Object: change.Key().String(), Action: change.Action})
+		outcomes[id.Source()] = append(outcomes[id.Source()], api.Outcome{App: id.ChildName(), Object: change.Label(), Action: change.Action})
 	}
 	return err
 }

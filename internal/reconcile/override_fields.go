@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"slices"
+	"strings"
 
 	"syncd/internal/object"
 	"syncd/internal/object/fields"
@@ -29,6 +30,19 @@ func (t *tracker) stillOwned(owned []state.OverrideField) (kept []state.Override
 		}
 	}
 	return kept
+}
+
+// narrowedSummary describes an override that has lost fields, since its first summary may name them.
+func narrowedSummary(key object.Key, kept []state.OverrideField) string {
+	const named = 3
+	var paths []string
+	for _, field := range kept[:min(len(kept), named)] {
+		paths = append(paths, field.Path.String())
+	}
+	if len(kept) > named {
+		paths = append(paths, Count(len(kept)-named, "more field"))
+	}
+	return "changed " + strings.Join(paths, ", ") + " of " + key.String()
 }
 
 // taken returns the fields of the new override. Undoing it must also undo what it took over from earlier ones.

@@ -118,7 +118,11 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	}
 
 	for _, override := range old.Overrides {
-		override.Fields = t.stillOwned(override.Fields)
+		kept := t.stillOwned(override.Fields)
+		if len(kept) > 0 && len(kept) < len(override.Fields) {
+			override.Summary = narrowedSummary(key, kept)
+		}
+		override.Fields = kept
 		next.Overrides = append(next.Overrides, override)
 	}
 	if t.Override != nil && t.Override.Object == key {

@@ -257,6 +257,7 @@ func (f *appFacts) standing(a sync.AppState) api.Standing {
 	}
 	if rejected := stored.Rejected; rejected != nil && a.State == api.State(rejected.Outcome) {
 		s.Rejected, s.Prunes, s.Landed = rejected.Revision.ID, names(rejected.Prunes), names(rejected.Landed)
+		s.Unlanded = unlanded(f.view.Store, a.ID, rejected)
 	}
 	if stored.Wait != nil {
 		s.Landing = stored.Wait.Revision.ID

@@ -73,11 +73,15 @@ func buildDriftReport(engine *sync.Engine, view reconcile.View) *DriftReport {
 			if retries {
 				heals = row.StuckAt.Add(sync.RetryRefusedAfter)
 			}
-			if deadline := deadlines[row.Override]; deadline != nil {
+			switch deadline := deadlines[row.Override]; {
+			case deadline != nil:
 				d.Override, d.Expires = row.Override, deadline
-			} else if unhealed != "" {
+			case unhealed != "":
 				d.Unhealed = unhealed
-			} else if ever && row.Change != state.Added && (row.Stuck == "" || retries) && engine.PauseOf(view.Store, record.App) == nil && !policy.Observe {
+			case !ever || row.Change == state.Added || row.Stuck != "" && !retries || policy.Observe: // it never heals
+			case engine.PauseOf(view.Store, record.App) != nil:
+				d.HealsAfterPause = true
+			default:
 				d.Expires = &heals
 			}
 			note(d.Expires)
@@ -85,7 +89,21 @@ func buildDriftReport(engine *sync.Engine, view reconcile.View) *DriftReport {
 			r.byApp[record.App]++
 		}
 	}
+	markAmbiguous(view.Store, r.Drift)
 	return r
+}
+
+func markAmbiguous(live *state.ReadTxn, drift []api.Drift) {
+	if len(drift) == 0 {
+		return
+	}
+	kinds := kindNames(live)
+	for _, d := range drift {
+		kinds.Add(d.Key().GroupKind()) // a missing object may have been the last of its kind
+	}
+	for i, d := range drift {
+		drift[i].Ambiguous = kinds.IsAmbiguous(d.Key())
+	}
 }
 
 // whyUnhealed says why a pointer, which may be nil, keeps an object's drift from healing. It is empty if it doesn't.

@@ -6,12 +6,16 @@ import (
 	"slices"
 
 	"syncd/internal/api"
+	"syncd/internal/object"
 	"syncd/internal/state"
 )
 
 // Described returns the changes of an entry as they are shown, with decrypted values hidden.
 func Described(live *state.ReadTxn, details []state.ObjectChange) []api.ObjectChange {
-	changes := []api.ObjectChange{}
+	changes, kinds := []api.ObjectChange{}, kindNames(live)
+	for _, detail := range details {
+		kinds.Add(detail.Key.GroupKind())
+	}
 	for _, detail := range details {
 		if detail.Action == state.Unchanged {
 			continue
@@ -20,9 +24,15 @@ func Described(live *state.ReadTxn, details []state.ObjectChange) []api.ObjectCh
 		for i, field := range fields {
 			fields[i].Before, fields[i].After = hidePair(hidden, field.Before, field.After)
 		}
-		changes = append(changes, api.ObjectChange{Reference: api.Reference(detail.Key), Action: detail.Action, Fields: fields})
+		changes = append(changes, api.ObjectChange{Reference: api.Reference(detail.Key), Action: detail.Action, Fields: fields, Ambiguous: kinds.IsAmbiguous(detail.Key)})
 	}
 	return changes
+}
+
+// kindNames returns the names of the stored kinds.
+func kindNames(live *state.ReadTxn) (names object.KindNames) {
+	names.Add(live.KindsNamed("")...)
+	return names
 }
 
 // History returns the entries before an ID, or the newest for zero. The selection's source and app may be empty for all.

@@ -157,9 +157,4 @@ func (f *appFacts) addNotices(source *api.Standing, child sync.AppState) {
 	}
 }
 
-func names(keys []object.Key) (names []string) {
-	for _, key := range keys {
-		names = append(names, key.String())
-	}
-	return names
-}
+func names(keys []object.Key) []string { return object.Labels(keys) }

@@ -13,6 +13,7 @@ import (
 	"syncd/internal/app"
 	"syncd/internal/config"
 	"syncd/internal/object"
+	"syncd/internal/reconcile"
 	"syncd/internal/state"
 	"syncd/internal/sync/render"
 	"syncd/internal/sync/source"
@@ -39,6 +40,9 @@ type appSyncer struct {
 	isFluxFolder bool
 	// pointerMayBeAtFault says that it declares its own pointer, and that its files can't be read by that.
 	pointerMayBeAtFault bool
+
+	// The progress of a rollback and of its dry run are apart from the source's, since a round may go on beside them.
+	rollbackProgress, rollbackCheckProgress reconcile.Progress
 
 	// version counts the changes to what the app reads, and handled is the version of its last try.
 	version, handled atomic.Uint64

@@ -1,7 +1,6 @@
 package sync
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -27,7 +26,7 @@ func (t *try) record(txn *Txn, result reconcile.Result) error {
 		return err
 	}
 	if txn.App(id).Pin != nil {
-		txn.unpin(id, cmp.Or(t.actor(), System), t.whyUnpinned())
+		txn.unpin(id, t.unpinnedBy(), t.whyUnpinned())
 	}
 	stored, reported := txn.App(id), txn.AsReported(result.Changes)
 	t.outcomes, t.state = nil, api.Synced
@@ -190,7 +189,13 @@ func (t *try) journal(txn *Txn, entry state.JournalEntry, changes []reconcile.Ch
 	} else {
 		entry.Actor = t.actor()
 	}
-	txn.Journal(t.delta.push.credit(entry, files), reconcile.Details(changes))
+	details := reconcile.Details(changes)
+	if entry.Outcome == state.Held {
+		for i := range details {
+			details[i].Previous = nil // no record was replaced
+		}
+	}
+	txn.Journal(t.delta.push.credit(entry, files), details)
 }
 
 func (t *try) recordFiles(txn *Txn) {
@@ -227,9 +232,13 @@ func growth(changes []reconcile.Change) (n int) {
 
 func outcomesOf(id app.ID, changes []reconcile.Change) (outcomes []api.Outcome) {
 	name := id.ChildName()
+	var kinds object.KindNames
+	for _, change := range changes {
+		kinds.Add(change.Key.GroupKind())
+	}
 	for _, change := range changes {
 		if change.Action != state.Unchanged {
-			outcomes = append(outcomes, api.Outcome{App: name, Object: change.Key.String(), Action: change.Action})
+			outcomes = append(outcomes, api.Outcome{App: name, Object: change.Key.Label(kinds.IsAmbiguous(change.Key)), Action: change.Action})
 		}
 	}
 	return outcomes

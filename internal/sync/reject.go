@@ -7,6 +7,7 @@ import (
 
 	"syncd/internal/api"
 	"syncd/internal/object"
+	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
 
@@ -31,7 +32,7 @@ func (t *try) reject(rejection state.Rejection) error {
 		}
 		rejection = t.describe(txn, rejection, last)
 		if !rejection.Lacks && (!again || last.Outcome != rejection.Outcome || last.Lacks) {
-			t.journal(txn, state.JournalEntry{Outcome: rejection.Outcome, Summary: summary, Problems: rejection.Problems}, nil)
+			t.journal(txn, state.JournalEntry{Outcome: rejection.Outcome, Summary: summary, Problems: rejection.Problems}, t.heldChanges(rejection))
 			t.message = fmt.Sprintf("%s %s; %s", rejection.Outcome, api.Short(rejection.Revision.ID), summary)
 		}
 		stored.Rejected, stored.Wait = &rejection, nil
@@ -49,6 +50,19 @@ func (t *try) reject(rejection state.Rejection) error {
 		logProblems(t.app.log, rejection.Problems)
 	}
 	return err
+}
+
+// heldChanges returns what a held revision would do, and nothing for any other.
+func (t *try) heldChanges(rejection state.Rejection) (changes []reconcile.Change) {
+	if rejection.Outcome != state.Held {
+		return nil
+	}
+	for _, change := range t.plan.Changes {
+		if change.Action != state.Unchanged {
+			changes = append(changes, change)
+		}
+	}
+	return changes
 }
 
 // describe says in a rejection which revision it is of, with what carries over from the last one, which may be nil.

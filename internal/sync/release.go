@@ -42,7 +42,7 @@ func (e *Engine) Release(ctx context.Context, request Release) ([]api.Outcome, e
 	defer s.syncing.Unlock()
 	defer s.progress.End()
 	r := newRound(s, &api.SyncRequest{Actor: request.Actor})
-	t := &try{round: r, app: a, release: &request}
+	t := &try{round: r, app: a, release: &request, progress: &s.progress}
 	if t.delta, err = a.readForRelease(ctx); err != nil {
 		return nil, err
 	}
@@ -128,6 +128,15 @@ func (t *try) checkRelease(txn *Txn, result reconcile.Result) error {
 		return nil
 	}
 	return t.showRelease(txn, result, "")
+}
+
+// unpinnedBy names whoever chose to end the rollback. Someone who only asked for a sync did not: the revision ends it anyway.
+func (t *try) unpinnedBy() string {
+	request := t.round.request
+	if t.release != nil || request != nil && request.Confirm {
+		return cmp.Or(t.actor(), System)
+	}
+	return System
 }
 
 func (t *try) whyUnpinned() string {

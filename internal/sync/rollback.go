@@ -66,8 +66,14 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 	}
 	var target state.JournalEntry
 	var plan *reconcile.Plan
+	progress := &a.rollbackProgress
+	if request.DryRun {
+		progress = &a.rollbackCheckProgress
+	}
+	defer progress.End()
+	progress.Begin("Planning", 1, "")
 	err = a.source.engine.Apply(ctx, Write{
-		DryRun: request.DryRun, Vetoable: true,
+		DryRun: request.DryRun, Vetoable: true, Progress: progress,
 		Plan: func(view reconcile.View) (step Step, err error) {
 			if target, plan, err = a.planRollback(view, request); err != nil {
 				return step, err
@@ -82,6 +88,7 @@ func (a *appSyncer) rollBack(ctx context.Context, request Rollback) (midway *rec
 			})
 		},
 		Record: func(txn *Txn, result reconcile.Result) error {
+			progress.Begin("Saving", len(result.Changes), "change")
 			txn.noteDeletedPointers(a.id.Source(), result.Changes)
 			result.Changes = txn.AsReported(result.Changes)
 			summary := fmt.Sprintf("rolled %s back to %s: %s", a.id.Label(), api.Short(target.RevisionName()), api.Summarize(outcomesOf(a.id, result.Changes)))

@@ -51,7 +51,7 @@ type AppState struct {
 // States returns how the sources stand in a snapshot.
 func (e *Engine) States(view reconcile.View) (states []SourceState) {
 	for _, s := range e.sources.Load().all {
-		found := SourceState{Settings: s.settings, Git: s.git != nil, Activity: s.progress.String(), Root: s.root.state(view), NotFollowed: s.countNotFollowed(view.Store)}
+		found := SourceState{Settings: s.settings, Git: s.git != nil, Activity: s.activity(), Root: s.root.state(view), NotFollowed: s.countNotFollowed(view.Store)}
 		if checked := s.checked.Load(); checked != nil {
 			found.CheckedAt = *checked
 		}
@@ -63,6 +63,21 @@ func (e *Engine) States(view reconcile.View) (states []SourceState) {
 		states = append(states, found)
 	}
 	return states
+}
+
+// activity says what long work the source is at, or is empty. A rollback comes first, since someone is waiting for it.
+func (s *sourceSyncer) activity() string {
+	for _, a := range s.allApps() {
+		doing := a.rollbackProgress.String()
+		if doing != "" {
+			return "Rolling back " + a.id.Label() + ". " + doing
+		}
+		doing = a.rollbackCheckProgress.String()
+		if doing != "" {
+			return "Dry run of a rollback of " + a.id.Label() + ". " + doing
+		}
+	}
+	return s.progress.String()
 }
 
 // SourceFault says why a source could not be synced for no fault of its revision, or is nil.

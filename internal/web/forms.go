@@ -66,13 +66,37 @@ type formPage struct {
 	Pause    *state.Pause
 }
 
+// DeadlineLabel is the label of the form's ttl.
+func (p *formPage) DeadlineLabel() string {
+	switch {
+	case p.Verb == "pause":
+		return "Resume after"
+	case p.Verb == "extend":
+		return "End it this long from now"
+	case p.Effect != nil && len(p.Effect.Holds) > 0:
+		return "End the override after"
+	}
+	return "Undo it after"
+}
+
+// Describe words a problem. If it is about an input of the form, it calls that by its label.
+func (p *formPage) Describe(problem object.Problem) string {
+	labels := map[string]string{
+		"ttl": p.DeadlineLabel(), "reason": "Reason", "replicas": "Replicas", "container": "Container", "set": "Set", "unset": "Unset these names", "manifest": "YAML",
+	}
+	if problem.Object == "" {
+		problem.Field = cmp.Or(labels[problem.Field], problem.Field)
+	}
+	return problem.Error()
+}
+
 // submission is what a form's buttons and checkbox ask for.
 type submission struct {
 	dryRun, confirm bool
 	digest          string
 }
 
-const outdated = "Nothing was applied: the change would no longer do what you saw. This is what it would do now."
+const outdated = "Nothing was applied: the form or the objects have changed since the preview. This is what it would do now."
 
 // previewed makes a change if its form was posted with "apply", and its effect is the one that the
 // form showed. Then it goes to next. Otherwise it shows a dry run. Change is nil for a form that is still empty.
@@ -87,6 +111,10 @@ func previewed(r *http.Request, p formPage, title, next string, change func(subm
 			return &page{Redirect: next}, nil
 		} else if errors.Is(refusal, api.ErrOutdated) {
 			p.Unapplied, refusal = outdated, nil
+		}
+		// A cluster may take a part of a revert or a restart, which write several objects.
+		if errors.As(refusal, new(*api.Invalid)) && p.Verb != "revert" && p.Verb != string(api.Restart) {
+			p.Unapplied = "Nothing was applied."
 		}
 	}
 	effect, err := change(submission{dryRun: true})
