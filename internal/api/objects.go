@@ -13,11 +13,23 @@ type Query struct {
 	Kind        string // its name, plural or short name, in any case
 	Namespace   string
 	Name        string
-	Search      string // part of a name or a namespace
+	Search      string // words, as report.Search takes them
 	Unmanaged   bool   // only what was made by hand
 	Source, App string // only what they declare
-	Limit       int
-	Continue    string // from the page before
+	// OwnedBy and SelectedBy keep only what that object owns, or the Pods that its selector matches.
+	OwnedBy, SelectedBy object.Key
+	Limit               int
+	Continue            string // from the page before
+}
+
+// Paging says where a page is in its list.
+type Paging struct {
+	// Continue asks for the next page, and is empty on the last.
+	Continue string `json:"continue"`
+	// Previous asks for the page before, and is empty if that is the first.
+	Previous string `json:"-"`
+	// First and Last count from one.
+	First, Last, Total int `json:"-"`
 }
 
 // ObjectList is a page of objects, with Secret values hidden.
@@ -28,8 +40,8 @@ type ObjectList struct {
 
 // Listing is a page of objects in brief.
 type Listing struct {
-	Items    []Listed `json:"items"`
-	Continue string   `json:"continue"`
+	Items []Listed `json:"items"`
+	Paging
 }
 
 // Listed is one object in brief.
@@ -41,6 +53,7 @@ type Listed struct {
 	Line       int    `json:"line,omitempty"`
 	Controller string `json:"controller,omitempty"`
 	Drifted    bool   `json:"drifted,omitempty"`
+	Missing    bool   `json:"missing,omitempty"` // declared, and not live
 }
 
 // ContainerEnv is the env that a container started with. Secret values are masked.

@@ -170,8 +170,8 @@ const (
 
 // AppList is a page of apps.
 type AppList struct {
-	Items    []AppStatus `json:"items"`
-	Continue string      `json:"continue"`
+	Items []AppStatus `json:"items"`
+	Paging
 }
 
 // Standing is what the status of an app and that of a source share.

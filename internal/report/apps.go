@@ -25,7 +25,7 @@ type AppQuery struct {
 	Name      string
 	Folder    string // the one that an app's own folder is in
 	Parent    string // the app that declares it
-	Search    string // part of a name
+	Search    string // words of its name
 	State     api.State
 	Attention bool // only those that are not synced or not healthy
 	Limit     int
@@ -54,17 +54,15 @@ func (r *Reporter) Apps(query AppQuery) (api.AppList, error) {
 	var apps []sync.AppState
 	for _, s := range states {
 		for _, a := range appsOf(s) {
-			if query.picks(a, facts.stateOf(a)) && (!query.Attention || facts.needsAttention(a, s)) && compareApps(a.ID, app.ID(from)) >= 0 {
+			if query.picks(a, facts.stateOf(a)) && (!query.Attention || facts.needsAttention(a, s)) {
 				apps = append(apps, a)
 			}
 		}
 	}
 	slices.SortFunc(apps, func(a, b sync.AppState) int { return compareApps(a.ID, b.ID) })
+	start, _ := slices.BinarySearchFunc(apps, app.ID(from), func(a sync.AppState, id app.ID) int { return compareApps(a.ID, id) })
+	apps, list.Paging = pageFrom(apps, start, query.Limit, func(a sync.AppState) string { return base64.RawURLEncoding.EncodeToString([]byte(a.ID)) })
 	for _, a := range apps {
-		if len(list.Items) == min(query.Limit, api.MaxLimit) {
-			list.Continue = base64.RawURLEncoding.EncodeToString([]byte(a.ID))
-			break
-		}
 		status := facts.appStatus(a)
 		addCautions(&status.Standing, cautions[a.ID])
 		list.Items = append(list.Items, status)
@@ -88,7 +86,7 @@ func (q AppQuery) picks(a sync.AppState, state api.State) bool {
 	name := a.ID.Name()
 	return (q.Source == "" || q.Source == a.ID.Source()) && (q.State == "" || q.State == state) && (q.Parent == "" || q.Parent == a.Parent.Name()) &&
 		(q.Name == "" || path.Clean(q.Name) == name) && (q.Folder == "" || q.Folder == path.Dir(name)) &&
-		strings.Contains(strings.ToLower(name), strings.ToLower(strings.TrimSpace(q.Search)))
+		ParseSearch(q.Search).Matches(a.Pointer, name)
 }
 
 // appsOf returns a source's apps. With globs, the root counts only while it has objects from before it had any.

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
@@ -17,9 +15,6 @@ import (
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
 )
-
-// relativesShown bounds each list of an object's relatives.
-const relativesShown = 50
 
 // Detail is all that is known of one object. Its YAML has Secret values hidden.
 type Detail struct {
@@ -35,7 +30,7 @@ type Detail struct {
 	Containers                            []string
 	Condition                             health.Condition
 	Health                                *api.Health // nil unless it is Unhealthy
-	// EnvOf is the Pod whose env stands for the object's, if it has a Pod. EnvIsEarlier says that none is of its present template.
+	// EnvOf is the Pod whose env stands for the object's, or with no Pod the workload itself. EnvIsEarlier says that no Pod is of its present template.
 	EnvOf        object.Key
 	EnvIsEarlier bool
 	Warnings     []api.Notice // the runtime's
@@ -48,14 +43,9 @@ type Detail struct {
 	Selector    string
 	Matches     []Pod
 	MoreMatches int
-}
-
-// Node is an object with what it controls.
-type Node struct {
-	Key      object.Key
-	Pod      *Pod
-	Children []Node
-	More     int
+	// IsConfig says that it is a ConfigMap or a Secret, and Users are the workloads that use it.
+	IsConfig bool
+	Users    []object.Key
 }
 
 // Detail describes an object that is live or declared.
@@ -75,6 +65,10 @@ func (r *Reporter) Detail(key object.Key) (Detail, error) {
 		d.File, d.Line, d.Manifest = record.File, record.Line, asYAML(object.Manifest{JSON: record.Manifest}.Tree())
 	}
 	d.Condition, d.Health = health.ConditionOf(r.engine, view.Store, key)
+	d.IsConfig = key.Is(object.ConfigMap) || key.Is(object.Secret)
+	if d.IsConfig {
+		d.Users = usersOf(view.Store, key)
+	}
 	if entry == nil {
 		return d, nil
 	}
@@ -94,7 +88,7 @@ func (r *Reporter) Detail(key object.Key) (Detail, error) {
 	}
 	if spec := object.PodSpec(typed); spec != nil {
 		current, earlier := health.PodsByTemplate(view.Store, entry)
-		d.EnvIsEarlier = len(current) == 0
+		d.EnvOf, d.EnvIsEarlier = key, len(current) == 0 && len(earlier) > 0
 		if d.EnvIsEarlier {
 			current = earlier
 		}
@@ -114,51 +108,4 @@ func (r *Reporter) Detail(key object.Key) (Detail, error) {
 	d.match(view, typed)
 	d.Live, d.Editable = asYAML(object.TreeOf(typed)), asYAML(editable)
 	return d, nil
-}
-
-func (d *Detail) match(view reconcile.View, typed object.Typed) {
-	_, selector, _ := object.Claims(typed)
-	if service, ok := typed.(*corev1.Service); ok && len(service.Spec.Selector) > 0 {
-		selector = labels.SelectorFromValidatedSet(service.Spec.Selector)
-	}
-	if selector == nil {
-		return
-	}
-	d.Selector = selector.String()
-	for _, value := range view.Store.Hidden(d.Key) {
-		d.Selector = object.HideWord(d.Selector, value)
-	}
-	for pod := range view.Store.List(object.Pod, d.Key.Namespace) {
-		switch {
-		case !selector.Matches(pod.Labels):
-		case len(d.Matches) < relativesShown:
-			d.Matches = append(d.Matches, podOf(view, pod))
-		default:
-			d.MoreMatches++
-		}
-	}
-}
-
-const deepestFamily = 4 // owner references may form a ring
-
-func familyOf(view reconcile.View, entry *state.Entry) *Node {
-	if root := nodeOf(view, view.Store.Root(entry), deepestFamily); len(root.Children) > 0 {
-		return &root
-	}
-	return nil
-}
-
-func nodeOf(view reconcile.View, entry *state.Entry, depth int) Node {
-	node := Node{Key: entry.Key}
-	if entry.Key.Is(object.Pod) {
-		node.Pod = new(podOf(view, entry))
-	}
-	for _, owned := range slices.Backward(view.Store.Owned(entry.UID)) {
-		if len(node.Children) == relativesShown || depth == 0 {
-			node.More++
-		} else {
-			node.Children = append(node.Children, nodeOf(view, owned, depth-1))
-		}
-	}
-	return node
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"syncd/internal/api"
@@ -136,10 +135,9 @@ func (r *Reporter) Drift(s api.Selection, search string) ([]api.Drift, error) {
 	if err := r.CheckSelection(view, s); err != nil {
 		return nil, err
 	}
-	search = strings.ToLower(strings.TrimSpace(search))
+	words := ParseSearch(search)
 	for _, d := range r.DriftReport(view).Drift {
-		if s.PicksDrift(d) &&
-			(search == "" || strings.Contains(strings.ToLower(d.Key().String()+" "+d.Field+" "+d.Actor+" "+d.Reason), search)) {
+		if s.PicksDrift(d) && words.Matches(d.Key(), d.Field, d.Actor, d.Reason) {
 			found = append(found, d)
 		}
 	}

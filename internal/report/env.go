@@ -14,14 +14,20 @@ import (
 	"syncd/internal/state"
 )
 
-// Env returns the env of each container of a Pod. Only this asks for an image's ENV.
-func (r *Reporter) Env(ctx context.Context, images *image.Resolver, namespace, name string) ([]api.ContainerEnv, error) {
-	view, key := r.engine.View(), object.Pod.Key(namespace, name)
+// Env returns the env of each container of a Pod, or that with which a workload's Pods would start. Only this asks for an image's ENV.
+func (r *Reporter) Env(ctx context.Context, images *image.Resolver, key object.Key) ([]api.ContainerEnv, error) {
+	view := r.engine.View()
 	entry := view.Store.Get(key)
 	if entry == nil {
 		return nil, fmt.Errorf("%s %w", key, api.ErrNotFound)
 	}
-	pod := entry.Decode().(*corev1.Pod)
+	typed := entry.Decode()
+	pod, isPod := typed.(*corev1.Pod)
+	if !isPod {
+		template := object.PodTemplate(typed)
+		pod = &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+		pod.Namespace = key.Namespace
+	}
 	fresh := env.Resolve(pod, view.Store)
 	if view.Store.Shared { // only digests are stored of what a cluster's Pods started with
 		fresh = env.Sealed(fresh, string(pod.UID))
@@ -52,7 +58,7 @@ func (r *Reporter) Env(ctx context.Context, images *image.Resolver, namespace, n
 		})
 	}
 	lookups.Wait()
-	hideInEnv(view.Store, pod, containers)
+	hideInEnv(HiddenInEnv(view.Store, key, &pod.Spec), containers)
 	return containers, nil
 }
 

@@ -62,9 +62,8 @@ func HideValue(hidden object.HiddenValues, v *env.Value) {
 	v.From = hidden.Text(v.From)
 }
 
-// hideInEnv hides each value that is or holds a decrypted one, of the Pod's own spec or of a ConfigMap that it reads.
-func hideInEnv(live *state.ReadTxn, pod *corev1.Pod, containers []api.ContainerEnv) {
-	hidden := HiddenInEnv(live, object.KeyOf(pod), &pod.Spec)
+// hideInEnv hides each value that is or holds a hidden one.
+func hideInEnv(hidden object.HiddenValues, containers []api.ContainerEnv) {
 	if len(hidden) == 0 {
 		return
 	}

@@ -11,13 +11,14 @@ import (
 // List returns a page of objects, each with where it comes from.
 func (r *Reporter) List(query api.Query) (api.Listing, error) {
 	view := r.engine.View()
-	entries, next, err := page(view, query, nil, nil)
-	listing, drift := api.Listing{Items: make([]api.Listed, len(entries)), Continue: next}, r.DriftReport(view).Drift
-	for i, entry := range entries {
-		item := api.Listed{Reference: api.Reference(entry.Key), Drifted: slices.ContainsFunc(drift, func(d api.Drift) bool { return d.Key() == entry.Key })}
-		if record := view.Record(entry.Key); record != nil {
+	keys, paging, err := r.page(view, query, nil, nil)
+	listing, drift := api.Listing{Items: make([]api.Listed, len(keys)), Paging: paging}, r.DriftReport(view).Drift
+	for i, key := range keys {
+		entry := view.Store.Get(key)
+		item := api.Listed{Reference: api.Reference(key), Missing: entry == nil, Drifted: slices.ContainsFunc(drift, func(d api.Drift) bool { return d.Key() == key })}
+		if record := view.Record(key); record != nil {
 			item.Source, item.App, item.File, item.Line = record.App.Source(), record.App.ChildName(), record.File, record.Line
-		} else if entry.Controller != nil {
+		} else if entry != nil && entry.Controller != nil {
 			item.Controller = entry.Controller.Kind.Kind + " " + entry.Controller.Name
 		}
 		listing.Items[i] = item
@@ -25,11 +26,16 @@ func (r *Reporter) List(query api.Query) (api.Listing, error) {
 	return listing, err
 }
 
-// Kinds returns the names of the stored kinds.
+// Kinds returns the names of the kinds that List can list.
 func (r *Reporter) Kinds() (names []string) {
-	for _, kind := range r.engine.View().Store.KindsNamed("") {
+	view := r.engine.View()
+	for _, kind := range view.Store.KindsNamed("") {
 		names = append(names, kind.Kind)
 	}
+	for _, key := range r.missing(view, api.Query{}, nil) {
+		names = append(names, key.Kind)
+	}
+	slices.Sort(names)
 	return slices.Compact(names)
 }
 

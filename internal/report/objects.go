@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"iter"
 	"path"
@@ -19,42 +18,71 @@ import (
 	"syncd/internal/state"
 )
 
-// Objects returns a page of live objects in key order.
+// Objects returns a page of live objects in key order. It reads no further than the page's end.
 func (r *Reporter) Objects(query api.Query) (api.ObjectList, error) {
-	view := r.engine.View()
-	entries, next, err := page(view, query, nil, nil)
-	list := api.ObjectList{Items: make([]object.Tree, len(entries)), Continue: next}
-	for i, entry := range entries {
-		list.Items[i] = view.Store.Hidden(entry.Key).Mask(entry.Key, entry.Tree())
+	view, list := r.engine.View(), api.ObjectList{Items: []object.Tree{}}
+	from, err := keyAt(query.Continue)
+	if err != nil {
+		return list, err
 	}
-	return list, err
+	for entry := range matches(view, query, nil, from) {
+		if len(list.Items) == min(query.Limit, api.MaxLimit) {
+			list.Continue = cursorOf(entry.Key)
+			break
+		}
+		list.Items = append(list.Items, view.Store.Hidden(entry.Key).Mask(entry.Key, entry.Tree()))
+	}
+	return list, nil
 }
 
-// page returns the entries that match the query, ofKind and keep, either of which may be nil, and the Continue of the next page.
-func page(view reconcile.View, q api.Query, ofKind func(object.GroupKind) bool, keep func(*state.Entry) bool) (entries []*state.Entry, next string, err error) {
-	var from object.Key
-	if q.Continue != "" {
-		if id, err := base64.RawURLEncoding.DecodeString(q.Continue); err != nil || from.UnmarshalText(id) != nil {
-			return nil, "", fmt.Errorf("%w: continue is not from an earlier page", api.ErrBadRequest)
+// page returns a page of the objects that match the query, ofKind and keep, either of which may be nil.
+// Declared objects that are missing are among them.
+func (r *Reporter) page(view reconcile.View, q api.Query, ofKind func(object.GroupKind) bool, keep func(*state.Entry) bool) ([]object.Key, api.Paging, error) {
+	from, err := keyAt(q.Continue)
+	if err != nil {
+		return nil, api.Paging{}, err
+	}
+	keys := r.missing(view, q, ofKind)
+	for entry := range matches(view, q, ofKind, object.Key{}) {
+		if keep == nil || keep(entry) {
+			keys = append(keys, entry.Key)
 		}
 	}
-	isDeclared := declaredBy(view, q)
-	for entry := range matches(view.Store, q, ofKind, from) {
-		if keep != nil && !keep(entry) || q.Unmanaged && !unmanaged(view, entry) || !isDeclared(entry.Key) {
-			continue
-		}
-		if len(entries) == min(q.Limit, api.MaxLimit) {
-			return entries, base64.RawURLEncoding.EncodeToString([]byte(entry.Key.ID())), nil
-		}
-		entries = append(entries, entry)
+	slices.SortFunc(keys, object.Key.Compare)
+	start, _ := slices.BinarySearchFunc(keys, from, object.Key.Compare)
+	keys, paging := pageFrom(keys, start, q.Limit, cursorOf)
+	return keys, paging, nil
+}
+
+// missing returns the objects of a query that are declared and not live.
+func (r *Reporter) missing(view reconcile.View, q api.Query, ofKind func(object.GroupKind) bool) (keys []object.Key) {
+	if q.Unmanaged || q.OwnedBy.Name+q.SelectedBy.Name != "" {
+		return nil
 	}
-	return entries, "", nil
+	for _, d := range r.DriftReport(view).Drift {
+		if d.Change == state.Missing && view.Store.Get(d.Key()) == nil {
+			keys = append(keys, d.Key())
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	search, isDeclared := ParseSearch(q.Search), declaredBy(view, q)
+	return slices.DeleteFunc(keys, func(key object.Key) bool {
+		isOfKind := (q.Kind == "" || key.GroupKind().GoesBy(q.Kind)) && (ofKind == nil || ofKind(key.GroupKind()))
+		isNamed := (q.Namespace == "" || key.Namespace == q.Namespace) && (q.Name == "" || key.Name == q.Name)
+		return !isOfKind || !isNamed || !search.Matches(key) || !isDeclared(key)
+	})
 }
 
 // declaredBy returns a test of whether an object is of the query's source and app, if it names any.
 func declaredBy(view reconcile.View, q api.Query) func(object.Key) bool {
 	name := path.Clean(q.App)
-	if id := app.Child(q.Source, name); q.App != "" && state.Apps.Has(view.Store, string(id)) {
+	id := app.Child(q.Source, name)
+	if name == q.Source && !state.Apps.Has(view.Store, string(id)) {
+		id = app.Root(q.Source)
+	}
+	if q.App != "" && state.Apps.Has(view.Store, string(id)) {
 		keys := sets.New(view.Store.KeysOf(id)...) // far cheaper than decoding every record
 		return keys.Has
 	}
@@ -72,8 +100,10 @@ func unmanaged(view reconcile.View, entry *state.Entry) bool {
 	return reconcile.MadeByHand(view.Store, entry) && !entry.Key.Is(object.Namespace) && !view.Managed(entry.Key) && !state.DeferredPrunes.Has(view.Store, entry.Key.ID())
 }
 
-func matches(live *state.ReadTxn, q api.Query, ofKind func(object.GroupKind) bool, from object.Key) iter.Seq[*state.Entry] {
-	search := strings.ToLower(strings.TrimSpace(q.Search))
+// matches yields the live objects of a query in key order, starting at a key.
+func matches(view reconcile.View, q api.Query, ofKind func(object.GroupKind) bool, from object.Key) iter.Seq[*state.Entry] {
+	live, search := view.Store, ParseSearch(q.Search)
+	isDeclared, isRelated := declaredBy(view, q), relatedTo(live, q.OwnedBy, q.SelectedBy)
 	return func(yield func(*state.Entry) bool) {
 		for _, kind := range live.KindsNamed(q.Kind) {
 			if kind == object.Event && q.Kind == "" || ofKind != nil && !ofKind(kind) {
@@ -85,7 +115,8 @@ func matches(live *state.ReadTxn, q api.Query, ofKind func(object.GroupKind) boo
 				if !key.Is(kind) || q.Namespace != "" && key.Namespace != q.Namespace {
 					break
 				}
-				if (q.Name == "" || key.Name == q.Name) && (strings.Contains(key.Name, search) || strings.Contains(key.Namespace, search)) && !yield(entry) {
+				isNamed := (q.Name == "" || key.Name == q.Name) && search.Matches(key)
+				if isNamed && isRelated(entry) && (!q.Unmanaged || unmanaged(view, entry)) && isDeclared(key) && !yield(entry) {
 					return
 				}
 			}

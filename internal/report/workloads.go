@@ -16,8 +16,8 @@ const podsShown = 5 // of each workload in a list
 
 // WorkloadList is a page of workloads.
 type WorkloadList struct {
-	Items    []Workload
-	Continue string
+	Items []Workload
+	api.Paging
 }
 
 // Workload is something that runs Pods and that nothing else controls, or a bare Pod.
@@ -25,6 +25,8 @@ type Workload struct {
 	Key object.Key
 	// Source and App declare it. App is empty for a source that is one app.
 	Source, App string
+	// Missing says that it is declared and not live. Nothing below is set then.
+	Missing bool
 	// Ready counts the ready Pods of its present template, and Earlier those of earlier ones.
 	Wanted, Ready, Earlier int
 	// Stalled says that Pods of an earlier template remain because new ones fail.
@@ -51,20 +53,25 @@ type Pod struct {
 func (r *Reporter) Workloads(query api.Query) (WorkloadList, error) {
 	view := r.engine.View()
 	runs := func(kind object.GroupKind) bool { return object.IsWorkload(kind) && view.Store.Controlled(kind) }
-	entries, next, err := page(view, query, runs, func(entry *state.Entry) bool { return entry.Controller == nil })
-	list := WorkloadList{Continue: next}
-	for _, entry := range entries {
-		list.Items = append(list.Items, r.workloadOf(view, entry))
+	keys, paging, err := r.page(view, query, runs, func(entry *state.Entry) bool { return entry.Controller == nil })
+	list := WorkloadList{Paging: paging}
+	for _, key := range keys {
+		list.Items = append(list.Items, r.workloadOf(view, key))
 	}
 	return list, err
 }
 
-func (r *Reporter) workloadOf(view reconcile.View, entry *state.Entry) Workload {
-	typed := entry.Decode()
-	w := Workload{Key: entry.Key, Wanted: object.WantedPods(typed), Images: imagesOf(typed)}
-	if record := view.Record(entry.Key); record != nil {
+func (r *Reporter) workloadOf(view reconcile.View, key object.Key) Workload {
+	entry := view.Store.Get(key)
+	w := Workload{Key: key, Missing: entry == nil}
+	if record := view.Record(key); record != nil {
 		w.Source, w.App = record.App.Source(), record.App.ChildName()
 	}
+	if w.Missing {
+		return w
+	}
+	typed := entry.Decode()
+	w.Wanted, w.Images = object.WantedPods(typed), imagesOf(typed)
 	_, w.Health = health.ConditionOf(r.engine, view.Store, entry.Key)
 	current, earlier := health.PodsByTemplate(view.Store, entry)
 	for _, pod := range current {

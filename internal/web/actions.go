@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -16,24 +17,30 @@ var verbTitles = map[api.Verb]string{
 }
 
 func (s *server) editForm(r *http.Request, actor string) (*page, error) {
-	verb, key := api.Verb(r.FormValue("action")), keyOf(r)
+	verb, key := api.Verb(r.FormValue("action")), keyOf(r.Form)
 	if verbTitles[verb] == "" {
 		return nil, fmt.Errorf("action %q %w", verb, api.ErrNotFound)
 	}
 	p, title, next := formPage{Verb: string(verb), Values: r.Form}, "Create an object", "/objects?unmanaged=on"
 	if verb != api.Create {
-		p.Object, _ = s.Reporter.Detail(key) // if it has gone, the change says so, and the form keeps what was typed
-		p.Object.Key, title, next = key, verbTitles[verb]+" "+key.String(), "/"
-		if verb != api.Delete && !key.Is(object.Pod) {
-			next = link("/object", key)
+		var err error
+		p.Object, err = s.Reporter.Detail(key)
+		if err != nil && r.Method != http.MethodPost { // once it is posted the change says so, and the form keeps what was typed
+			return nil, err
+		}
+		p.Values.Set("from", s.openedFrom(r))
+		p.Object.Key, title, next = key, verbTitles[verb]+" "+key.String(), link("/object", key)
+		isReplaced := verb == api.Restart && key.Is(object.Pod) && p.Object.Family != nil // by its owner, under another name
+		if verb == api.Delete || isReplaced {
+			next = afterRemoval(p.Values.Get("from"), p.Object)
 		}
 	}
 	if r.Method != http.MethodPost {
-		p.Values.Set("ttl", api.Span(s.Overrides.DefaultTTL()))
+		suggest(p.Values, "ttl", api.Span(s.Overrides.DefaultTTL()))
 		if verb == api.Replace {
-			p.Values.Set("manifest", p.Object.Editable)
+			suggest(p.Values, "manifest", p.Object.Editable)
 		} else if verb == api.Scale && p.Object.Replicas != nil {
-			p.Values.Set("replicas", strconv.FormatInt(*p.Object.Replicas, 10))
+			suggest(p.Values, "replicas", strconv.FormatInt(*p.Object.Replicas, 10))
 		}
 		if verb != api.Restart && verb != api.Run && verb != api.Delete {
 			return previewed(r, p, title, next, nil)
@@ -46,6 +53,13 @@ func (s *server) editForm(r *http.Request, actor string) (*page, error) {
 		}
 		return s.Overrides.Override(r.Context(), actor, edit)
 	})
+}
+
+// suggest fills in a field, unless the visitor did so before signing in.
+func suggest(values url.Values, name, value string) {
+	if !values.Has(name) {
+		values.Set(name, value)
+	}
 }
 
 func editOf(r *http.Request, verb api.Verb, key object.Key) (api.Edit, error) {

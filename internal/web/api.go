@@ -9,6 +9,7 @@ import (
 
 	"syncd/internal/access"
 	"syncd/internal/api"
+	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/report"
 )
@@ -50,10 +51,14 @@ func (s *server) api(handle func(r *http.Request, actor string) (reply, error)) 
 			}
 			answer = reply{statusOf(err), body}
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(answer.code)
-		_ = json.NewEncoder(w).Encode(answer.body) // the client may have gone
+		answer.write(w)
 	})
+}
+
+func (r reply) write(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(r.code)
+	_ = json.NewEncoder(w).Encode(r.body) // the client may have gone
 }
 
 func statusOf(err error) int {
@@ -70,7 +75,7 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, api.ErrBadRequest):
 		return http.StatusBadRequest
-	case errors.Is(err, reconcile.ErrUnreachable):
+	case errors.Is(err, reconcile.ErrUnreachable), errors.Is(err, errSourceUnreadable):
 		return http.StatusBadGateway
 	}
 	return http.StatusInternalServerError
@@ -155,7 +160,7 @@ func (s *server) objectQuery(r *http.Request, size int) (api.Query, error) {
 }
 
 func (s *server) env(r *http.Request, _ string) (reply, error) {
-	containers, err := s.Reporter.Env(r.Context(), s.Images, r.PathValue("namespace"), r.PathValue("pod"))
+	containers, err := s.Reporter.Env(r.Context(), s.Images, object.Pod.Key(r.PathValue("namespace"), r.PathValue("pod")))
 	return ok(map[string]any{"containers": containers}), err
 }
 

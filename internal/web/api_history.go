@@ -1,27 +1,24 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"strconv"
-
-	"syncd/internal/api"
 )
 
 func (s *server) history(r *http.Request, _ string) (reply, error) {
-	history, err := s.historyOf(r)
+	before, limit, err := historyRange(r)
+	if err != nil {
+		return reply{}, err
+	}
+	history, err := s.Reporter.History(s.selection(r), before, limit)
 	return ok(history), err
 }
 
-func (s *server) historyOf(r *http.Request) (api.History, error) {
-	limit, err := numberParameter(r, "limit", pageSize)
-	if err != nil {
-		return api.History{}, err
-	}
-	before, err := numberParameter(r, "before", 0)
-	if err != nil {
-		return api.History{}, err
-	}
-	return s.Reporter.History(s.selection(r), uint64(before), limit)
+func historyRange(r *http.Request) (before uint64, limit int, err error) {
+	limit, badLimit := numberParameter(r, "limit", pageSize)
+	id, badID := numberParameter(r, "before", 0)
+	return uint64(id), limit, errors.Join(badLimit, badID)
 }
 
 func (s *server) historyEntry(r *http.Request, _ string) (reply, error) {

@@ -56,8 +56,16 @@ func (s *server) unmanaged(r *http.Request, _ string) (reply, error) {
 }
 
 func (s *server) export(r *http.Request, _ string) (reply, error) {
-	export, err := s.Overrides.Export(r.Context(), s.selection(r))
+	export, err := s.exportOf(r)
 	return ok(export), err
+}
+
+func (s *server) exportOf(r *http.Request) (api.Export, error) {
+	export, err := s.Overrides.Export(r.Context(), s.selection(r))
+	if err != nil && statusOf(err) == http.StatusInternalServerError { // if the request is not at fault, only reading the source can fail
+		err = fmt.Errorf("%w; %w", err, errSourceUnreadable)
+	}
+	return export, err
 }
 
 func (s *server) overrides(*http.Request, string) (reply, error) {

@@ -47,7 +47,7 @@ func (s *server) extendForm(r *http.Request, actor string) (*page, error) {
 func deadlineForm(r *http.Request, p formPage, title string, suggested time.Duration, do func(shown time.Time) error) *page {
 	form := &page{Template: "form", Title: title, Data: &p}
 	if r.Method != http.MethodPost {
-		p.Values.Set("ttl", api.Span(suggested))
+		suggest(p.Values, "ttl", api.Span(suggested))
 		return form
 	}
 	shown, _ := time.Parse(time.RFC3339Nano, r.PostFormValue("shown")) // zero if the form showed no deadline

@@ -23,11 +23,7 @@ func (s *server) form(handle func(r *http.Request, actor string) (*page, error))
 		}
 		switch v := s.visitor(r); {
 		case v.Name == "":
-			next := r.URL.RequestURI()
-			if r.Method == http.MethodPost {
-				next = back(r)
-			}
-			return &page{Template: "signin", Title: "Sign in", Code: http.StatusUnauthorized, Data: signInPage{Next: next}}, nil
+			return s.signInFirst(r), nil
 		case v.ReadOnly:
 			return &page{Template: "error", Title: "Forbidden", Code: http.StatusForbidden, Data: "Nothing can be changed: " + access.ReadOnlyRefusal(v.Name) + "."}, nil
 		case r.Method == http.MethodPost && subtle.ConstantTimeCompare([]byte(r.PostFormValue("csrf")), []byte(v.CSRF)) != 1:

@@ -27,7 +27,7 @@ var functions = template.FuncMap{
 	"subject":  func(message string) string { line, _, _ := strings.Cut(message, "\n"); return line },
 	"lines":    func(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") },
 	"starts":   strings.HasPrefix,
-	"words":    strings.Fields,
+	"subjects": func() []string { return subjectFields },
 	"link":     link,
 	"appLink":  appLink,
 	"urgent":   func(apps []api.AppStatus) []api.AppStatus { return first(apps, glance) },

@@ -3,8 +3,10 @@ package web
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"syncd/internal/api"
 	"syncd/internal/object"
@@ -54,7 +56,6 @@ type driftPage struct {
 	Drift     []api.Drift
 	Total     int
 	Filtered  bool
-	Next      int // the number of the next page, or zero
 	Sources   []string
 	Unmanaged api.Listing
 }
@@ -68,8 +69,10 @@ func (s *server) driftReport(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	of := api.Selection{Source: r.FormValue("source"), App: s.appName(r)}
-	overrides := slices.DeleteFunc(s.Reporter.Overrides(), func(o api.OverrideStatus) bool { return !of.PicksOverride(o) })
+	search := report.ParseSearch(r.FormValue("q"))
+	overrides := slices.DeleteFunc(s.Reporter.Overrides(), func(o api.OverrideStatus) bool {
+		return !s.selection(r).PicksOverride(o) || !search.Matches(o.Key(), append([]string{o.Summary, o.Actor, o.Reason}, o.Fields...)...)
+	})
 	p := driftPage{Overrides: first(overrides, pageSize), Total: len(drift), Filtered: r.FormValue("q") != "" || s.selection(r) != api.Selection{}}
 	for _, d := range drift {
 		if !slices.Contains(p.Sources, d.SourceName) {
@@ -78,79 +81,55 @@ func (s *server) driftReport(r *http.Request) (*page, error) {
 	}
 	number = min(number, max(1, (len(drift)+pageSize-1)/pageSize)) // the last page may have been emptied
 	drift = drift[(number-1)*pageSize:]
-	if p.Drift = first(drift, pageSize); len(drift) > pageSize {
-		p.Next = number + 1
+	p.Drift = first(drift, pageSize)
+	paging := api.Paging{First: (number-1)*pageSize + 1, Last: (number-1)*pageSize + len(p.Drift), Total: p.Total, Previous: strconv.Itoa(number - 1)}
+	if paging.Last < paging.Total {
+		paging.Continue = strconv.Itoa(number + 1)
 	}
-	p.Unmanaged, err = s.Reporter.List(api.Query{Unmanaged: true, App: of.App, Search: r.FormValue("q"), Limit: glance})
-	return &page{Template: "drift", Title: "Drift", Data: p}, err
+	p.Unmanaged, err = s.Reporter.List(api.Query{Unmanaged: true, App: s.appName(r), Search: r.FormValue("q"), Limit: glance})
+	return &page{Template: "drift", Title: "Drift", Data: p, Paging: &paging, Cursor: "page"}, err
 }
 
 func (s *server) patch(r *http.Request) (*page, error) {
-	export, err := s.Overrides.Export(r.Context(), s.selection(r))
+	export, err := s.exportOf(r)
 	if err == nil && r.FormValue("download") != "" {
 		return &page{Download: "syncd.patch", Data: export.Patch}, nil
 	}
 	return &page{Template: "patch", Title: "Back into git", Data: export}, err
 }
 
-func (s *server) workloads(r *http.Request) (*page, error) {
+// listQuery reads the query of a page that lists objects.
+func (s *server) listQuery(r *http.Request) (api.Query, error) {
 	query, err := s.objectQuery(r, pageSize)
+	query.Unmanaged = r.FormValue("unmanaged") != ""
+	for name, key := range map[string]*object.Key{"ownedBy": &query.OwnedBy, "selectedBy": &query.SelectedBy} {
+		if id := r.FormValue(name); id != "" && key.UnmarshalText([]byte(id)) != nil {
+			return query, fmt.Errorf("%w: %s is %q; write kind/group/namespace/name", api.ErrBadRequest, name, id)
+		}
+	}
+	return query, errors.Join(err, s.checkSelection(r))
+}
+
+func (s *server) workloads(r *http.Request) (*page, error) {
+	query, err := s.listQuery(r)
 	if err != nil {
 		return nil, err
 	}
 	workloads, err := s.Reporter.Workloads(query)
-	return &page{Template: "workloads", Title: "Workloads", Data: workloads}, err
+	return &page{Template: "workloads", Title: "Workloads", Data: workloads, Paging: &workloads.Paging, Cursor: "continue"}, err
 }
 
 type objectsPage struct {
 	api.Listing
 	Kinds []string
+	Query api.Query
 }
 
 func (s *server) objectList(r *http.Request) (*page, error) {
-	query, err := s.objectQuery(r, pageSize)
+	query, err := s.listQuery(r)
 	if err != nil {
 		return nil, err
 	}
-	query.Unmanaged = r.FormValue("unmanaged") != ""
 	listing, err := s.Reporter.List(query)
-	return &page{Template: "objects", Title: "Objects", Data: objectsPage{listing, s.Reporter.Kinds()}}, err
-}
-
-type objectPage struct {
-	report.Detail
-	Overrides []api.OverrideStatus
-	Drift     []api.Drift
-	Env       []api.ContainerEnv
-	// Logs is empty for a visitor who has not signed in, or may only read.
-	HasLogs bool
-	Logs    []containerLog
-}
-
-func keyOf(r *http.Request) object.Key {
-	return object.Key{Group: r.FormValue("group"), Kind: r.FormValue("kind"), Namespace: r.FormValue("namespace"), Name: r.FormValue("name")}
-}
-
-func (s *server) object(r *http.Request) (*page, error) {
-	key := keyOf(r)
-	detail, err := s.Reporter.Detail(key)
-	if err != nil {
-		return nil, err
-	}
-	p := objectPage{Detail: detail}
-	p.Overrides = slices.DeleteFunc(s.Reporter.Overrides(), func(o api.OverrideStatus) bool { return o.Key() != key })
-	if p.Drift, err = s.Reporter.Drift(api.Selection{Kind: key.Kind + "." + key.Group, Namespace: key.Namespace, Name: key.Name}, ""); err != nil {
-		return nil, err
-	}
-	p.HasLogs = key.Is(object.Pod) && detail.Live != "" && s.Reporter.Runtime != nil
-	if p.HasLogs && s.mayReadLogs(r) {
-		p.Logs = s.logs(r.Context(), key, detail.Containers)
-	}
-	if p.EnvOf.Name != "" {
-		p.Env, err = s.Reporter.Env(r.Context(), s.Images, p.EnvOf.Namespace, p.EnvOf.Name)
-	}
-	if errors.Is(err, api.ErrNotFound) {
-		err = nil // a rollout has just replaced that Pod
-	}
-	return &page{Template: "object", Title: key.String(), Data: p}, err
+	return &page{Template: "objects", Title: "Objects", Data: objectsPage{listing, s.Reporter.Kinds(), query}, Paging: &listing.Paging, Cursor: "continue"}, err
 }

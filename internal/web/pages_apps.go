@@ -46,7 +46,7 @@ func (s *server) appList(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	list, err := s.Reporter.Apps(query)
-	return &page{Template: "apps", Title: "Apps", Data: appsPage{list, api.States, s.Engine.Sources()}}, err
+	return &page{Template: "apps", Title: "Apps", Data: appsPage{list, api.States, s.Engine.Sources()}, Paging: &list.Paging, Cursor: "continue"}, err
 }
 
 // appRows is the length of each list on an app's page.

@@ -25,8 +25,13 @@ func (s *server) withRollbacks(history api.History) historyPage {
 }
 
 func (s *server) timeline(r *http.Request) (*page, error) {
-	history, err := s.historyOf(r)
-	return &page{Template: "history", Title: "History", Data: s.withRollbacks(history)}, err
+	before, limit, err := historyRange(r)
+	if err != nil {
+		return nil, err
+	}
+	history, err := s.Reporter.History(s.selection(r), before, limit)
+	paging := s.Reporter.HistoryPaging(s.selection(r), before, limit)
+	return &page{Template: "history", Title: "History", Data: s.withRollbacks(history), Paging: &paging, Cursor: "before"}, err
 }
 
 func (s *server) timelineEntry(r *http.Request) (*page, error) {

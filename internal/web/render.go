@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 
+	"syncd/internal/api"
 	"syncd/internal/config"
 )
 
@@ -19,9 +20,13 @@ type page struct {
 	Data     any
 	// Instead of a page, the answer may be a redirect, or Data as a file of this name.
 	Redirect, Download string
+	// Paging is where a list stands, and Cursor the parameter that asks for another page of it.
+	Paging *api.Paging
+	Cursor string
 
 	Visitor visitor
 	URL     *url.URL
+	Address string // at which GET gives this page, though it may answer a POST
 	Body    template.HTML
 	HasApps bool // some source is a tree of apps
 }
@@ -35,12 +40,12 @@ func parseTemplates(observe, readOnly bool) *template.Template {
 func (s *server) page(handle func(*http.Request) (*page, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !s.mayRead(r, s.visitor(r)) {
-			s.render(w, r, &page{Template: "signin", Title: "Sign in", Code: http.StatusUnauthorized, Data: signInPage{Next: r.URL.RequestURI()}})
+			s.render(w, r, s.signInFirst(r))
 			return
 		}
 		p, err := handle(r)
 		if err != nil {
-			p = &page{Template: "error", Title: http.StatusText(statusOf(err)), Code: statusOf(err), Data: err.Error()}
+			p = errorPage(err)
 		}
 		s.render(w, r, p)
 	})
@@ -57,7 +62,7 @@ func (s *server) render(w http.ResponseWriter, r *http.Request, p *page) {
 		fmt.Fprint(w, p.Data)
 		return
 	}
-	p.Visitor, p.URL = s.visitor(r), r.URL
+	p.Visitor, p.URL, p.Address = s.visitor(r), r.URL, s.addressOf(r)
 	p.HasApps = slices.ContainsFunc(s.Engine.Sources(), func(source config.Source) bool { return s.Engine.HasApps(source.Name) })
 	var body, whole bytes.Buffer
 	templates := s.templates

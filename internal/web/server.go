@@ -39,6 +39,8 @@ type Options struct {
 type server struct {
 	Options
 	sessions *access.Sessions
+	// forms has the pages that show a change before they make it, by path.
+	forms map[string]http.Handler
 	// readOnlyTemplates offer no changes.
 	templates, readOnlyTemplates *template.Template
 }
@@ -93,18 +95,19 @@ func New(options Options) http.Handler {
 	mux.Handle("GET /history", s.page(s.timeline))
 	mux.Handle("GET /history/{id}", s.page(s.timelineEntry))
 
-	for _, method := range []string{"GET ", "POST "} {
-		mux.Handle(method+"/change", s.form(s.editForm))
-		mux.Handle(method+"/revert", s.form(s.revertForm))
-		mux.Handle(method+"/rollback", s.form(s.rollbackForm))
-		mux.Handle(method+"/release", s.form(s.releaseForm))
-		mux.Handle(method+"/pause", s.form(s.pauseForm))
-		mux.Handle(method+"/extend", s.form(s.extendForm))
+	s.forms = map[string]http.Handler{}
+	for path, handle := range map[string]formHandler{
+		"/change": s.editForm, "/revert": s.revertForm, "/rollback": s.rollbackForm,
+		"/release": s.releaseForm, "/pause": s.pauseForm, "/extend": s.extendForm,
+	} {
+		s.forms[path] = s.form(s.ofKnownSubject(handle))
+		mux.Handle("GET "+path, s.forms[path])
+		mux.Handle("POST "+path, s.forms[path])
 	}
 	mux.Handle("POST /sync", s.button(s.syncNow))
 	mux.Handle("POST /resume", s.button(s.resumeNow))
 
-	return http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(hardened(mux), MaxBody))
+	return http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(hardened(s.orNotFound(mux)), MaxBody))
 }
 
 func hardened(next http.Handler) http.Handler {

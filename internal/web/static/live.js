@@ -77,4 +77,6 @@ async function refresh() {
   setTimeout(refresh, PAUSE);
 }
 
+// The answer to a posted form takes an address of its own, so that Back and Reload open the form and post nothing again.
+history.replaceState(null, "", document.body.dataset.address + location.hash);
 setTimeout(refresh, PAUSE);
