@@ -19,6 +19,7 @@ const (
 
 // Tree is the apps of one source, the worst first.
 type Tree struct {
+	Causes Causes
 	// Branches has the apps that declare pointers and come from none, and MoreBranches counts those that are not listed.
 	Branches     []*Branch
 	MoreBranches int
@@ -61,6 +62,7 @@ func (r *Reporter) Trees() map[string]Tree {
 			}
 		}
 		tree := treeOf(apps)
+		tree.Causes = facts.causes(s)
 		if len(apps) < len(s.Children) {
 			tree.Branches, tree.MoreBranches = facts.branches(s)
 		}

@@ -30,7 +30,6 @@ var functions = template.FuncMap{
 	"subjects": func() []string { return subjectFields },
 	"link":     link,
 	"appLink":  appLink,
-	"urgent":   func(apps []api.AppStatus) []api.AppStatus { return first(apps, glance) },
 	"notices":  first[api.Notice],
 	"distinct": api.Distinct,
 	"names":    first[string],

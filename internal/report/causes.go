@@ -1,0 +1,94 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"syncd/internal/api"
+	"syncd/internal/app"
+	"syncd/internal/object"
+	"syncd/internal/state"
+	"syncd/internal/sync"
+)
+
+const causesShown = 8
+
+// Cause is an app that needs attention for a reason of its own.
+type Cause struct {
+	api.AppStatus
+	// Blocked names the apps that only wait for it, directly or through others.
+	Blocked []string
+}
+
+// Causes sorts the apps of a source that need attention into those to look at, and those that only wait for them.
+type Causes struct {
+	// Worst has the first of Count causes.
+	Worst          []Cause
+	Count, Blocked int
+}
+
+func (f *appFacts) causes(s sync.SourceState) Causes {
+	needy := slices.DeleteFunc(slices.Clone(s.Children), func(a sync.AppState) bool { return !f.needsAttention(a, s) })
+	if len(s.Settings.Apps) == 0 && s.Root.State.IsApplied() && f.needsAttention(s.Root, s) { // otherwise the source's own card tells of it
+		needy = append(needy, s.Root)
+	}
+	unready, waitsFor := map[app.ID]bool{}, map[app.ID]app.ID{}
+	for _, a := range needy {
+		unready[a.ID] = !a.State.IsApplied() || len(f.unhealthy[a.ID]) > 0
+	}
+	for _, a := range needy {
+		if a.State != api.Waiting || a.Stored.Wait == nil || len(a.Errors)+len(f.unhealthy[a.ID]) > 0 {
+			continue
+		}
+		for _, id := range awaitedApps(s.Settings.Name, a.Stored.Wait) {
+			if unready[id] {
+				waitsFor[a.ID] = id
+				break
+			}
+		}
+	}
+	var own []sync.AppState
+	blocked := map[app.ID][]string{}
+	for _, a := range needy {
+		if cause := lastAwaited(waitsFor, a.ID); cause == a.ID {
+			own = append(own, a)
+		} else {
+			blocked[cause] = append(blocked[cause], a.ID.Name())
+		}
+	}
+	slices.SortFunc(own, func(a, b sync.AppState) int {
+		return cmp.Or(compareNeed(f.brief(a), f.brief(b)), len(blocked[b.ID])-len(blocked[a.ID]), compareApps(a.ID, b.ID))
+	})
+	causes := Causes{Count: len(own), Blocked: len(needy) - len(own)}
+	for _, a := range own[:min(len(own), causesShown)] {
+		slices.Sort(blocked[a.ID])
+		causes.Worst = append(causes.Worst, Cause{f.appStatus(a), blocked[a.ID]})
+	}
+	return causes
+}
+
+// awaitedApps returns the apps that a wait is for: a parent, a dependency, or those of the pointers in a wave.
+func awaitedApps(source string, wait *state.Wait) (ids []app.ID) {
+	if wait.Parent != "" {
+		return []app.ID{wait.Parent}
+	}
+	for _, key := range append([]object.Key{wait.DependsOn}, wait.Objects...) {
+		if app.IsPointer(key.GroupKind()) {
+			ids = append(ids, app.OfPointer(source, key))
+		}
+	}
+	return ids
+}
+
+// lastAwaited follows waits to an app that waits for no other. If they lead into a ring, the app is its own cause.
+func lastAwaited(waitsFor map[app.ID]app.ID, id app.ID) app.ID {
+	last := id
+	for range len(waitsFor) + 1 {
+		next, waits := waitsFor[last]
+		if !waits {
+			return last
+		}
+		last = next
+	}
+	return id
+}
