@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -72,5 +74,27 @@ func TestHistoryHasATotalAndAWayBack(t *testing.T) {
 		s.shows(third, ">5 to ")
 		s.shows(follow(third, "prev"), ">3 to 4 of ")
 		s.shows(follow(follow(third, "prev"), "prev"), ">1 to 2 of ")
+	}
+}
+
+func TestTheOverviewListsAWaitingAppUnderItsCause(t *testing.T) {
+	s := newSite(t)
+	const pointer = `---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: %s, namespace: flux-system},
+  spec: {interval: 1h, prune: true, wait: true, path: ./.%[1]s, targetNamespace: default, sourceRef: {kind: GitRepository, name: flux-system}, dependsOn: [%s]}}
+`
+	for name, content := range map[string]string{
+		"db":   strings.ReplaceAll(manifest, "web", "db") + "          envFrom: [{secretRef: {name: password}}]\n",
+		"shop": strings.ReplaceAll(manifest, "web", "shop"),
+	} {
+		s.must(os.Mkdir(filepath.Join(s.repo.Dir, "."+name), 0o755))
+		s.must(os.WriteFile(filepath.Join(s.repo.Dir, "."+name, "all.yaml"), []byte(content), 0o644))
+	}
+	s.push(manifest+fmt.Sprintf(pointer, "db", "")+fmt.Sprintf(pointer, "shop", "{name: db}"), "Add two apps")
+	s.send(202, "POST", "/v1/sync", "{}")
+	page := s.send(200, "GET", "/", "")
+	s.shows(page, "2 need attention.", "1 of them only waits for another", "Deployment db</a>: secret &#34;password&#34; not found", "1 app waits for it")
+	if strings.Contains(page, "waits for its next step") {
+		t.Error("the app that only waits has a card")
 	}
 }

@@ -30,6 +30,11 @@ type overviewPage struct {
 	Trees     map[string]report.Tree
 }
 
+// HasUnhealthyApps reports whether the overview lists apps for their health, which makes a list of Pods a repetition.
+func (p overviewPage) HasUnhealthyApps() bool {
+	return slices.ContainsFunc(p.Sources, func(s api.SourceStatus) bool { return s.HasApps() && s.UnhealthyCount > 0 })
+}
+
 func (s *server) overview(*http.Request) (*page, error) {
 	p := overviewPage{Status: s.Reporter.Status(), Troubled: s.Reporter.TroubledPods(glance), Inert: s.Reporter.InertKinds(), Trees: s.Reporter.Trees()}
 	slices.SortStableFunc(p.Sources, func(a, b api.SourceStatus) int {
