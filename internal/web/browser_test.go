@@ -27,6 +27,7 @@ func (s *site) browser() (run func(...step), read func(chromedp.Action[string]) 
 		chromedp.ExecPath(program), chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("disable-back-forward-cache", true), // Back loads the page again, as it does once a browser has dropped its copy
 	)...)
 	s.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
