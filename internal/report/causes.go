@@ -28,6 +28,8 @@ type Causes struct {
 	Unsynced, Unhealthy []Cause
 	// More counts the causes that are in neither list, and Blocked the apps that only wait.
 	More, Blocked int
+	// Incomplete counts the healthy apps that only declare something that syncd doesn't act on. That is seldom news, so they are not listed.
+	Incomplete int
 }
 
 func (f *appFacts) causes(s sync.SourceState) Causes {
@@ -67,6 +69,10 @@ func (f *appFacts) causes(s sync.SourceState) Causes {
 	})
 	causes := Causes{Blocked: len(needy) - len(own)}
 	for _, a := range own {
+		if f.stateOf(a) == api.Incomplete && len(f.unhealthy[a.ID]) == 0 {
+			causes.Incomplete++
+			continue
+		}
 		list := &causes.Unsynced
 		if f.stateOf(a) == api.Synced || inherits(a, s) {
 			list = &causes.Unhealthy

@@ -126,7 +126,7 @@ func (v visit) fitsAPhone() {
 	}
 	v.expect(`[...document.querySelectorAll(".env th code")].every((name) => name.getClientRects().length === 1)`, "true")
 	v.run(v.open("/object?kind=ConfigMap&namespace=default&name=settings"))
-	v.expect(`[...document.querySelectorAll("pre.yaml")].map((pane) => pane.scrollWidth > pane.clientWidth)`, "true,true")
+	v.expect(`[...document.querySelectorAll("pre.yaml")].map((pane) => pane.scrollWidth > pane.clientWidth)`, "true,true,true")
 }
 
 func (v visit) explainsErrors() {
