@@ -94,6 +94,7 @@ func New(options Options) http.Handler {
 	mux.Handle("GET /object", s.page(s.object))
 	mux.Handle("GET /history", s.page(s.timeline))
 	mux.Handle("GET /history/{id}", s.page(s.timelineEntry))
+	mux.Handle("GET /activity", s.page(s.activity))
 
 	s.forms = map[string]http.Handler{}
 	for path, handle := range map[string]formHandler{
