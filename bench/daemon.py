@@ -16,6 +16,16 @@ GIT_ENV = {
 }
 
 
+def run(*command, **options) -> str:
+    return subprocess.run([str(c) for c in command], check=True, stdout=subprocess.PIPE, text=True, **options).stdout.strip()
+
+
+def timed(action) -> float:
+    start = time.monotonic()
+    action()
+    return time.monotonic() - start
+
+
 def git(repo: Path, *args: str) -> str:
     command = ["git", "-C", str(repo), "-c", "gc.auto=0", *args]
     return subprocess.run(command, env=GIT_ENV, check=True, capture_output=True, text=True).stdout.strip()
