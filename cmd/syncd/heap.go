@@ -9,35 +9,42 @@ import (
 	"time"
 )
 
-const (
-	// startingHeap is less than a first sync of 10,000 objects comes to need anyway.
-	startingHeap = 120 << 20
-	// Both are in percent, as GOGC is. A first sync ends in a peak, which the usual growth would double.
-	leastGrowth, usualGrowth = 60, 100
+// usualGrowth is Go's own GOGC.
+const usualGrowth = 100
+
+// heapPace spares a program the dozens of collections by which a heap grows from nothing.
+type heapPace struct {
+	room        int // the size to which the heap may grow between two collections
+	leastGrowth int // in percent, as GOGC is, once the heap has outgrown that room
+}
+
+var (
+	// A first sync ends in a peak of memory. It runs on one core by then, so the collector has another to itself.
+	firstSyncPace = heapPace{room: 72 << 20, leastGrowth: 15}
+	// A plan is short, and keeps every core busy.
+	planPace = heapPace{room: 400 << 20, leastGrowth: usualGrowth}
 )
 
-// startRoomy spares a first sync the dozens of collections by which a heap grows from nothing,
-// and afterwards gives back what it no longer needs. It leaves alone a pace that the user has set.
-func startRoomy(ctx context.Context, starting func() bool) {
+// keep sets the pace while a condition holds. It leaves alone one that the user has set.
+func (p heapPace) keep(ctx context.Context, while func() bool) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
+	defer debug.SetGCPercent(usualGrowth)
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for paced := 0; ctx.Err() == nil && starting(); time.Sleep(50 * time.Millisecond) {
+	for paced := 0; ctx.Err() == nil && while(); time.Sleep(20 * time.Millisecond) {
 		metrics.Read(sample)
-		if pace := growth(int(sample[0].Value.Uint64())); pace != paced {
-			debug.SetGCPercent(pace)
-			paced = pace
+		live := max(int(sample[0].Value.Uint64()), 8<<20)
+		if growth := max(p.leastGrowth, (p.room-live)/(live/100)); growth != paced {
+			debug.SetGCPercent(growth)
+			paced = growth
 		}
 	}
-	debug.SetGCPercent(usualGrowth)
-	runtime.GC() // bbolt's pool of pages outlives one collection
-	debug.FreeOSMemory()
 }
 
-func growth(live int) int {
-	if live = max(live, 8<<20); live > startingHeap {
-		return usualGrowth
-	}
-	return max(leastGrowth, (startingHeap-live)/(live/100))
+// paceFirstSync afterwards gives back to the system what the first sync no longer needs.
+func paceFirstSync(ctx context.Context, starting func() bool) {
+	firstSyncPace.keep(ctx, starting)
+	runtime.GC() // bbolt's pool of pages outlives one collection
+	debug.FreeOSMemory()
 }

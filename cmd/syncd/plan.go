@@ -100,8 +100,8 @@ func chartFlags(command *cobra.Command, flags *config.Flags) {
 }
 
 func makePlan(ctx context.Context, flags config.PlanFlags) (report *plan.Report, err error) {
-	err = withThrowawayStore(flags, func(settings config.Config, target plan.Target, base *config.Source, head config.Source) error {
-		rehearsal, err := plan.Rehearse(ctx, settings, target, base, head)
+	err = withThrowawayStore(ctx, flags, func(setup plan.Setup, base *config.Source, head config.Source) error {
+		rehearsal, err := plan.Rehearse(ctx, setup, base, head)
 		if err == nil {
 			report = plan.New(rehearsal, base != nil)
 		}
@@ -111,7 +111,7 @@ func makePlan(ctx context.Context, flags config.PlanFlags) (report *plan.Report,
 }
 
 // withThrowawayStore calls use with the settings that the flags give, and an empty target that needs no state folder.
-func withThrowawayStore(flags config.PlanFlags, use func(settings config.Config, target plan.Target, base *config.Source, head config.Source) error) error {
+func withThrowawayStore(ctx context.Context, flags config.PlanFlags, use func(setup plan.Setup, base *config.Source, head config.Source) error) error {
 	settings, base, head, err := config.LoadPlan(flags)
 	if err != nil {
 		return err
@@ -129,7 +129,14 @@ func withThrowawayStore(flags config.PlanFlags, use func(settings config.Config,
 		return err
 	}
 	target.Preview = true
-	return use(*settings, target, base, head)
+	setup := plan.Setup{Settings: *settings, Target: target}
+	if term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" {
+		setup.Terminal = os.Stderr
+	}
+	ctx, done := context.WithCancel(ctx)
+	defer done()
+	go planPace.keep(ctx, func() bool { return true })
+	return use(setup, base, head)
 }
 
 func printPlan(out io.Writer, report *plan.Report, output string) (err error) {

@@ -26,9 +26,9 @@ others, writes the errors to standard error, and exits 1.`,
 		Args: takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			flags.Source = args[0]
-			return withThrowawayStore(flags, func(settings config.Config, target plan.Target, _ *config.Source, source config.Source) error {
+			return withThrowawayStore(command.Context(), flags, func(setup plan.Setup, _ *config.Source, source config.Source) error {
 				out := bufio.NewWriter(command.OutOrStdout())
-				status, err := plan.Render(command.Context(), settings, target, source, out)
+				status, err := plan.Render(command.Context(), setup, source, out)
 				if err = cmp.Or(err, out.Flush()); err != nil {
 					return err
 				}

@@ -25,3 +25,8 @@ func Unknown(name string) string {
 	}
 	return "unknown--" + name
 }
+
+// HasPlaceholder is Placeholder.MatchString, and quick on a long text that has none.
+func HasPlaceholder(text string) bool {
+	return (strings.Contains(text, "encrypted") || strings.Contains(text, "unknown--")) && Placeholder.MatchString(text)
+}

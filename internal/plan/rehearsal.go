@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -49,27 +50,41 @@ type Target interface {
 	Warnings(*state.ReadTxn) map[object.Key]object.Problems
 }
 
-// rehearser applies revisions of one source, one after the other.
-type rehearser struct {
-	engine   *sync.Engine
-	reporter *report.Reporter
+// Setup is where revisions are rehearsed.
+type Setup struct {
+	Settings config.Config
+	Target   Target
+	// Terminal, if set, shows the progress of a long rehearsal.
+	Terminal io.Writer
 }
 
-func newRehearser(settings config.Config, target Target, concealer *sops.Concealer) rehearser {
-	settings.Sources = nil
-	engine := sync.New(&settings, target, zap.NewNop(), sync.Options{Open: concealer, Preview: true})
+// rehearser applies revisions of one source, one after the other.
+type rehearser struct {
+	engine       *sync.Engine
+	reporter     *report.Reporter
+	stopProgress func()
+}
+
+func newRehearser(setup Setup, concealer *sops.Concealer) rehearser {
+	setup.Settings.Sources = nil
+	engine := sync.New(&setup.Settings, setup.Target, zap.NewNop(), sync.Options{Open: concealer, Preview: true})
 	reporter := report.New(engine)
-	reporter.RuntimeWarnings = target.Warnings
-	return rehearser{engine, reporter}
+	reporter.RuntimeWarnings = setup.Target.Warnings
+	return rehearser{engine, reporter, showProgress(setup.Terminal, engine.Activity)}
+}
+
+func (r rehearser) close() {
+	r.stopProgress()
+	_ = r.engine.Close() // nothing of it is kept
 }
 
 // Rehearse applies base, which may be nil, and then head, as two revisions of
 // one source, to a target that is then thrown away. It decrypts nothing.
-func Rehearse(ctx context.Context, settings config.Config, target Target, base *config.Source, head config.Source) (*Rehearsal, error) {
+func Rehearse(ctx context.Context, setup Setup, base *config.Source, head config.Source) (*Rehearsal, error) {
 	r, concealer := &Rehearsal{}, sops.NewConcealer()
-	run := newRehearser(settings, target, concealer)
+	run := newRehearser(setup, concealer)
 	engine := run.engine
-	defer engine.Close()
+	defer run.close()
 	if base != nil {
 		status, _, err := run.land(ctx, *base)
 		if err == nil {
@@ -83,7 +98,7 @@ func Rehearse(ctx context.Context, settings config.Config, target Target, base *
 		return nil, err
 	}
 	ofBase := concealer.Opened()
-	r.Before = reconcile.View{Store: target.Read(), Sources: map[string]bool{head.Name: true}}
+	r.Before = reconcile.View{Store: setup.Target.Read(), Sources: map[string]bool{head.Name: true}}
 	r.Head, r.Held, err = run.land(ctx, head)
 	r.HasApps = r.HasApps || len(head.Apps) > 0 || r.Head.HasApps()
 	if r.Base != nil && ctx.Err() == nil && errors.As(err, &r.Gone) {

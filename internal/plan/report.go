@@ -207,11 +207,11 @@ func (r *Report) Differs() bool {
 
 func (r *Report) isCheck() bool { return r.Base == "" && r.BaseFault == "" }
 
-// declared calls visit with each object that the source declares.
+// declared calls visit with each object that the source declares, other than CRDs.
 func declared(snapshot *state.ReadTxn, visit func(key object.Key, live object.Typed)) {
 	for id := range state.Records.Keys(snapshot, "") {
 		key, _ := object.ParseID(id)
-		if entry := snapshot.Get(key); entry != nil {
+		if entry := snapshot.Get(key); entry != nil && !key.Is(object.CRD) { // they are large, and have no Pods
 			visit(key, entry.Decode())
 		}
 	}

@@ -35,7 +35,8 @@ type appSyncer struct {
 	// newest is the last snapshot of a directory that was read, and newestSince when it was first seen.
 	newest      *source.Snapshot
 	newestSince time.Time
-	asked       map[question]*answer // by its pointer
+	asked       map[question]*answer  // by its pointer
+	parsed      map[string]parsedFile // by path, in a plan
 	// isFluxFolder says that it is read as Flux reads a folder without a kustomization.
 	isFluxFolder bool
 	// pointerMayBeAtFault says that it declares its own pointer, and that its files can't be read by that.

@@ -9,8 +9,10 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -174,6 +176,17 @@ func (e *Engine) Changed() <-chan struct{} { return e.target.Changed() }
 
 // Config returns the settings, which must not be changed. Its sources are those of the start: see Sources.
 func (e *Engine) Config() *config.Config { return e.config }
+
+// Activity says what a plan's engine is doing, as "Reading 70 apps: 9 done; fetching 8 inputs, 11 fetched".
+func (e *Engine) Activity() (text string) {
+	for _, s := range e.sources.Load().all {
+		text = cmp.Or(text, s.progress.String())
+	}
+	if running, ended := e.inputs.Progress(); running > 0 {
+		text = fmt.Sprintf("%s; fetching %s, %d fetched", cmp.Or(text, "Reading"), reconcile.Count(running, "input"), ended)
+	}
+	return text
+}
 
 // IsPreview reports whether the engine is a plan's.
 func (e *Engine) IsPreview() bool { return e.options.Preview }

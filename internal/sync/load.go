@@ -162,7 +162,7 @@ func (l loader) changes() (changed []source.File, removed []string) {
 func (l loader) parse(ctx context.Context, changed []source.File, removed []string) (*delta, error) {
 	l.options.progress.Begin("Reading", len(changed), "file")
 	d := &delta{revision: state.Revision(l.snapshot.Revision), inputs: l.app.allInputs(), content: sync.OnceValue(l.snapshot.Content), snapshot: l.snapshot, removed: removed, bytes: l.stored.Bytes}
-	files, err := manifest.LoadFor(ctx, l.release(), l.snapshot, changed, l.app.source.engine.options.Open, l.options.progress.Step)
+	files, err := l.parseFiles(ctx, changed)
 	if excess, ok := errors.AsType[object.Problem](err); ok {
 		return d.pastLimit(excess), nil
 	} else if err != nil {

@@ -103,7 +103,7 @@ func planForNewer(t *testing.T, base, head string) {
 	_ = store.Write(func(txn *state.WriteTxn) error { txn.SetRelease("1.40"); return nil })
 	target, _ := embedded.New(store)
 	target.Preview = true
-	rehearsal, err := plan.Rehearse(t.Context(), *settingsFor("", t.TempDir()), target, &sources[0], sources[1])
+	rehearsal, err := plan.Rehearse(t.Context(), plan.Setup{Settings: *settingsFor("", t.TempDir()), Target: target}, &sources[0], sources[1])
 	if err != nil {
 		panic(err)
 	}

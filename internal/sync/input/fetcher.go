@@ -48,6 +48,8 @@ type shared struct {
 	hosts      hostSlots
 	trees      sync.Map // functions that return what Files has opened
 
+	begun, ended atomic.Int64 // how many fetches have
+
 	flights  singleflight.Group
 	lifetime context.Context // ends at Close
 	end      context.CancelFunc
@@ -238,7 +240,15 @@ func (f *Fetcher) sinceRefresh(key string) string {
 	return key + f.refreshed.String()
 }
 
+// Progress returns how many fetches are under way, and how many have ended.
+func (f *Fetcher) Progress() (running, ended int) {
+	ended = int(f.ended.Load())
+	return int(f.begun.Load()) - ended, ended
+}
+
 func (f *Fetcher) resolveAgain(ctx context.Context, key string, r request) resolution {
+	f.begun.Add(1)
+	defer f.ended.Add(1)
 	began := f.now()
 	next, err := f.fetch(ctx, r)
 	next.Pin.Ref = r.public()

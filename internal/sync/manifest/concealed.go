@@ -21,9 +21,7 @@ func (p *parser) dropEncryptedFields(tree object.Tree) (keep bool) {
 	if app.EncryptedValue.MatchString(fmt.Sprint(tree)) {
 		unchecked, needs = "is encrypted, so it was not checked", "its encrypted values"
 	}
-	if !DropPlaceholders(tree) {
-		return true
-	}
+	DropPlaceholders(tree)
 	_, _, without := p.release.NewManifest(runtime.DeepCopyJSON(tree))
 	for _, problem := range with {
 		if !slices.Contains(without, problem) {
@@ -38,12 +36,27 @@ func (p *parser) dropEncryptedFields(tree object.Tree) (keep bool) {
 	return false
 }
 
+// holdsPlaceholder reports whether DropPlaceholders would remove anything.
+func holdsPlaceholder(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, member := range value {
+			if text, _ := member.(string); app.HasPlaceholder(text) || holdsPlaceholder(member) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, holdsPlaceholder)
+	}
+	return false
+}
+
 // DropPlaceholders removes the members of maps that hold a placeholder, and reports whether there were any.
 func DropPlaceholders(value any) (dropped bool) {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, member := range value {
-			if text, _ := member.(string); app.Placeholder.MatchString(text) {
+			if text, _ := member.(string); app.HasPlaceholder(text) {
 				delete(value, name)
 				dropped = true
 			}

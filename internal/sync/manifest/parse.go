@@ -129,7 +129,7 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		p.Skipped = "a Helm test, which syncd does not run"
 		return
 	}
-	if p.concealed && !p.dropEncryptedFields(tree) {
+	if p.concealed && holdsPlaceholder(tree) && !p.dropEncryptedFields(tree) {
 		return
 	}
 	m, warnings, problems := p.release.NewManifest(tree)

@@ -86,11 +86,15 @@ func (b *build) run() (err error) {
 	return b.kustomize()
 }
 
-func (b *build) checkSize() error {
-	size := 0
-	for _, text := range b.files {
+func sizeOf(files map[string]string) (size int) {
+	for _, text := range files {
 		size += len(text)
 	}
+	return size
+}
+
+func (b *build) checkSize() error {
+	size := sizeOf(b.files)
 	for key, value := range b.generated {
 		size += len(key) + len(value)
 	}

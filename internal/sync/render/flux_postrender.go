@@ -11,7 +11,6 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -33,9 +32,8 @@ const (
 // postRender adds a chart's rendered templates to the build's files.
 func (b *build) postRender(templates map[string]string, recipe *app.ReleaseRecipe) error {
 	var objects, hooks []*resource.Resource
-	factory := provider.NewDefaultDepProvider().GetResourceFactory()
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
-		found, err := factory.SliceFromBytes([]byte(templates[name]))
+		found, err := readResources([]byte(templates[name]))
 		if err != nil && len(recipe.PostRenderers)+len(recipe.NoHooksOn)+len(recipe.Metadata.Labels)+len(recipe.Metadata.Annotations) == 0 {
 			b.files[name] = templates[name] // it may be a hook with a generateName, and otherwise the parser says more of what is wrong
 			continue
@@ -72,7 +70,9 @@ func (b *build) finish(objects []*resource.Resource, recipe *app.ReleaseRecipe, 
 	if !edited || len(objects) == 0 {
 		renderers, metadata = nil, app.CommonMetadata{}
 	}
+	asJSON := resourceJSON
 	for i, edits := range renderers {
+		asJSON = (*resource.Resource).MarshalJSON
 		objects, err = runPostRenderer(objects, edits)
 		if err != nil {
 			return nil, b.refusePointer(fmt.Sprintf("spec.postRenderers[%d]", i), "Kustomize: "+b.scrub(configDump.ReplaceAllString(err.Error(), "")))
@@ -85,7 +85,7 @@ func (b *build) finish(objects []*resource.Resource, recipe *app.ReleaseRecipe, 
 		}
 		_ = o.PipeE(kyaml.ClearAnnotation(templateKey)) // annotations of another type are refused with the object
 		_ = kyaml.ClearEmptyAnnotations(&o.RNode)
-		text, err := o.MarshalJSON()
+		text, err := asJSON(o)
 		if err != nil {
 			return nil, b.refuse(file, 0, fmt.Sprintf("%s %s has a key twice, or one that is not text; remove or quote it", o.GetKind(), o.GetName()))
 		}

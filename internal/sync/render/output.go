@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,8 +17,15 @@ import (
 
 // This file reads a chart's output as Helm does.
 
-// helmSeparator is where Helm splits. Unlike YAML, it does so even if the next line has been joined to the dashes.
-var helmSeparator = regexp.MustCompile(`(?m)^---[ \t]*`)
+// splitAsHelm cuts out each --- that starts a line. Unlike YAML, Helm does so even if the next line has been joined to the dashes.
+func splitAsHelm(text string) []string {
+	parts := strings.Split("\n"+text, "\n---")
+	for i := range len(parts) - 1 {
+		parts[i], parts[i+1] = parts[i]+"\n", strings.TrimLeft(parts[i+1], " \t")
+	}
+	parts[0] = parts[0][1:]
+	return parts
+}
 
 // manifestsOf returns what Helm would install of a chart's rendered templates. An object that comes twice, the same each time, is there once.
 func (b *build) manifestsOf(rendered map[string]string) (map[string]string, error) {
@@ -47,7 +53,7 @@ func (b *build) manifestsOf(rendered map[string]string) (map[string]string, erro
 // resplit rewrites a stream so that YAML finds in it the documents that Helm does, on the same lines where that can be.
 func resplit(text string, ending blockEnding, wanted func(document string) bool) string {
 	var out strings.Builder
-	parts := helmSeparator.Split(strings.TrimLeft(text, " \t"), -1)
+	parts := splitAsHelm(strings.TrimLeft(text, " \t"))
 	for i, part := range parts {
 		document := strings.TrimLeftFunc(part, unicode.IsSpace)
 		blankLines := strings.Count(part[:len(part)-len(document)], "\n")

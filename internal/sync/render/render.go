@@ -39,9 +39,12 @@ type job struct {
 	target    Target // nil renders a chart as `helm template` does
 }
 
-// render runs Kustomize or Helm once, in a worker process, and is safe for concurrent use. A fault in the files
+// render runs Kustomize or Helm once, in a worker process unless the folder is plain, and is safe for concurrent use. A fault in the files
 // is the rendering's err, and any other is returned. Lasting is false if the same inputs might build next time.
 func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) {
+	if r = renderPlain(ctx, j); r != nil {
+		return r, true, nil
+	}
 	var s *session
 	fetches := newFetches(j.fetcher, j.settings.Interval)
 	if j.recipe != nil {

@@ -33,6 +33,7 @@ func serve(conn *worker.Conn) (reusable bool) {
 		conn: conn, files: map[fileQuery]fileReply{}, fetched: map[string]input.Pin{},
 		generated: map[string]json.RawMessage{}, chosen: map[string]json.RawMessage{},
 	}
+	d.askFiles = func(q filesRequest) []fileReply { return ask[[]fileReply](d, q) }
 	b := newBuild(t, d, d.decrypt)
 	err := b.run()
 	r := result{Rendering: source.Rendering{Tool: b.Tool}}
@@ -57,6 +58,7 @@ func serve(conn *worker.Conn) (reusable bool) {
 // daemon is a worker's way to its inputs, for one task.
 type daemon struct {
 	conn      *worker.Conn
+	askFiles  func(filesRequest) []fileReply
 	files     map[fileQuery]fileReply
 	fetched   map[string]input.Pin       // by the path at which each is seen
 	generated map[string]json.RawMessage // stored or new, so that every build of the task gets the same
@@ -108,7 +110,7 @@ func (d *daemon) prefetchReal(queries []fileQuery) {
 		return known
 	})
 	for len(queries) > 0 {
-		for _, reply := range ask[[]fileReply](d, filesRequest(queries)) {
+		for _, reply := range d.askFiles(queries) {
 			d.files[queries[0]], queries = reply, queries[1:]
 		}
 	}

@@ -62,6 +62,7 @@ type rendering struct {
 	files     map[string]string
 	err       *source.ContentError
 	late      bool // it was stopped for its time
+	isPlain   bool // each file was rendered by itself
 	inputs    source.Inputs
 	used      []*usedInput
 	outside   []outsideInput
@@ -156,11 +157,12 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 			tree.Add(path.Join(settings.Path, inlineValues), []byte(settings.Helm.Inline))
 			settings.Helm.Values = append(slices.Clip(settings.Helm.Values), inlineValues)
 		}
-		if s.kept != nil && s.kept.tool == tool && s.kept.recipeSum == s.recipeSum && tree.Holds(s.kept.inputs) {
-			s.kept.commit = plain
-			return s.kept, nil
+		j := job{tree: tree, tool: tool, settings: settings, recipe: s.recipe, recipeSum: s.recipeSum, target: s.Target, open: s.Open, generated: s.Generated, fetcher: s.Fetcher}
+		if reused := s.reuse(ctx, j); reused != nil {
+			s.kept, reused.commit = reused, plain
+			return reused, nil
 		}
-		r, lasting, err := render(ctx, job{tree: tree, tool: tool, settings: settings, recipe: s.recipe, recipeSum: s.recipeSum, target: s.Target, open: s.Open, generated: s.Generated, fetcher: s.Fetcher})
+		r, lasting, err := render(ctx, j)
 		if err == nil {
 			s.addOwnFile(r, tree)
 		}
@@ -174,6 +176,22 @@ func (s *Source) refresh(ctx context.Context, plain *source.Snapshot, tool sourc
 		}
 		return r, err
 	}
+}
+
+// reuse returns the last rendering if it still holds, or can be brought up to date file by file. Otherwise it returns nil.
+func (s *Source) reuse(ctx context.Context, j job) *rendering {
+	if s.kept == nil || s.kept.tool != j.tool || s.kept.recipeSum != j.recipeSum {
+		return nil
+	}
+	if s.kept.isPlain {
+		if next := s.kept.renderEdited(ctx, j); next != nil {
+			return next
+		}
+	}
+	if j.tree.Holds(s.kept.inputs) {
+		return s.kept
+	}
+	return nil
 }
 
 func (s *Source) keep(r *rendering) {

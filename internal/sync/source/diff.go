@@ -86,7 +86,7 @@ func subtree(item object.TreeEntry) plumbing.Hash {
 // Affects reports whether a Tree might answer differently after the diff, which may be nil. It costs what
 // the smaller of the two holds, so a commit is checked against a thousand renderings at little cost.
 func (d *Diff) Affects(inputs Inputs) bool {
-	if _, indirect := inputs[indirectPaths]; d == nil || indirect {
+	if d == nil || !inputs.AreDirect() {
 		return true
 	}
 	if len(inputs) < len(d.entries) {

@@ -111,6 +111,7 @@ func (g *Git) Tree(snapshot *Snapshot) (*Tree, error) {
 	t.readLFS = func(file entry, pointer []byte) ([]byte, error) {
 		return g.followPointer(snapshot.Revision, file, pointer)
 	}
+	t.diffFrom = func(earlier *Snapshot) *Diff { return g.Diff(earlier, snapshot) }
 	t.guard = func(access func() error) error {
 		g.mu.Lock()
 		defer g.mu.Unlock()

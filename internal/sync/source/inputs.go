@@ -68,6 +68,31 @@ func (t *Tree) Holds(inputs Inputs) bool {
 	return true
 }
 
+// AreDirect reports whether each path was the plain one of its entry.
+func (in Inputs) AreDirect() bool {
+	_, indirect := in[indirectPaths]
+	return !indirect
+}
+
+// EditedSince returns the files among some inputs that differ from an earlier commit's. It is false if any other
+// answer may differ, or if it can't tell. Unlike Holds, it costs only what the commits changed.
+func (t *Tree) EditedSince(earlier *Snapshot, inputs Inputs) (edited []string, only bool) {
+	if t.diffFrom == nil {
+		return nil, false
+	}
+	diff := t.diffFrom(earlier)
+	if diff == nil {
+		return nil, false
+	}
+	for path := range diff.entries {
+		if inputs[question{read, path}].exists && !diff.listings[path[:max(0, strings.LastIndexByte(path, '/'))]] {
+			edited = append(edited, path)
+			delete(diff.entries, path)
+		}
+	}
+	return edited, !diff.Affects(inputs)
+}
+
 // Sum names a state of the inputs, as a directory's revision.
 func (in Inputs) Sum() string {
 	h := sha1.New()

@@ -21,9 +21,12 @@ type Tree struct {
 	guard func(access func() error) error
 	// readLFS is nil unless the source is git.
 	readLFS func(file entry, pointer []byte) ([]byte, error)
-	added   map[string][]byte
-	inputs  Inputs
-	fault   error
+	// diffFrom is nil unless the source is git.
+	diffFrom func(earlier *Snapshot) *Diff
+
+	added  map[string][]byte
+	inputs Inputs
+	fault  error
 }
 
 // Stat reports whether a path exists, and whether it is a folder.
