@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"syscall"
@@ -50,26 +51,28 @@ func (d *disk) write(rows []rowWrite) error {
 	})
 	rows = slices.CompactFunc(rows, func(a, b rowWrite) bool { return a.rowKey == b.rowKey })
 	digest := d.digest
-	err := d.db.Update(func(tx *bolt.Tx) (err error) {
-		var bucket *bolt.Bucket
-		var fresh bool
-		for i, r := range rows {
-			if i == 0 || r.table != rows[i-1].table {
-				fresh = tx.Bucket([]byte(r.table)) == nil
-				if bucket, err = tx.CreateBucketIfNotExists([]byte(r.table)); err != nil {
-					return err
-				}
-				bucket.FillPercent = 0.9
-			}
-			key := []byte(r.key)
-			if !fresh {
-				digest -= share(r.table, bucket.Get(key))
-			}
-			if r.value == nil {
-				err = bucket.Delete(key)
-			} else {
-				sealed := seal(key, r.value)
-				digest, err = digest+share(r.table, sealed), bucket.Put(key, sealed)
+	var staged []string
+	var direct [][]rowWrite
+	for len(rows) > 0 {
+		ofTable := rows[:sort.Search(len(rows), func(i int) bool { return rows[i].table > rows[0].table })]
+		rows = rows[len(ofTable):]
+		if !d.isWorthStaging(ofTable) {
+			direct = append(direct, ofTable)
+			continue
+		}
+		if err := d.stage(ofTable, &digest); err != nil {
+			return err
+		}
+		staged = append(staged, ofTable[0].table)
+	}
+	err := d.db.Update(func(tx *bolt.Tx) error {
+		if err := swapIn(tx, staged); err != nil {
+			return err
+		}
+		for _, ofTable := range direct {
+			bucket, err := tx.CreateBucketIfNotExists([]byte(ofTable[0].table))
+			if err == nil {
+				err = putRows(bucket, ofTable, &digest)
 			}
 			if err != nil {
 				return err
@@ -81,6 +84,29 @@ func (d *disk) write(rows []rowWrite) error {
 		d.digest = digest
 	}
 	return err
+}
+
+// putRows makes the writes to one table, and adds them to the digest.
+func putRows(bucket *bolt.Bucket, rows []rowWrite, digest *uint64) (err error) {
+	bucket.FillPercent = 0.9
+	last, _ := bucket.Cursor().Last()
+	for _, r := range rows {
+		key := []byte(r.key)
+		if r.key <= string(last) { // no later one has a value yet
+			*digest -= share(r.table, bucket.Get(key))
+		}
+		if r.value == nil {
+			err = bucket.Delete(key)
+		} else {
+			sealed := seal(key, r.value)
+			*digest += share(r.table, sealed)
+			err = bucket.Put(key, sealed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // read returns one value. A damaged one counts as absent.

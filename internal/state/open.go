@@ -155,6 +155,9 @@ func (d *disk) readAll(r *ReadTxn) error {
 	err := d.db.View(func(tx *bolt.Tx) error {
 		return tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
 			table := string(name)
+			if table == stagingBucket {
+				return nil
+			}
 			return bucket.ForEach(func(key, sealed []byte) error {
 				d.digest += share(table, sealed)
 				if len(bucket.Get(key)) != len(sealed) {
