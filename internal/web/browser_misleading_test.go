@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -13,6 +14,7 @@ import (
 	"syncd/internal/object"
 	"syncd/internal/override"
 	"syncd/internal/state"
+	"syncd/internal/sync"
 )
 
 // reader is someone signed in to a site, in a browser.
@@ -171,5 +173,21 @@ func aLargeRollback(r reader) {
 	good := r.reporter.Status().Sources[0].Revision
 	r.land(manifest + settingsMaps(40, "fast"))
 	r.open("/rollback?revision="+good, see("It changes 40 objects"), see("ConfigMap: 40 configured"))
-	r.run(press("Apply"), see("Rolled back to"), see("40 configured"))
+
+	// The rollback lasts for as long as this transaction keeps the store's lock.
+	locked, seen := make(chan struct{}), make(chan struct{})
+	go func() {
+		_ = r.engine.Update(func(*sync.Txn) error { close(locked); <-seen; return nil })
+	}()
+	<-locked
+	func() {
+		defer close(seen)
+		// DevTools can't read a page whose navigation is pending, so the form is sent to another window.
+		r.read(chromedp.Evaluate[string](`document.querySelector("main form").target = "_blank"`))
+		r.run(press("Apply"), see("Rolling back source default. Planning…"))
+	}()
+	for deadline := time.Now().Add(time.Minute); r.reporter.Status().Sources[0].Pin == nil && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond) // a page behind another window doesn't update
+	}
+	r.open("/", see("Rolled back to"), see("40 configured"))
 }
