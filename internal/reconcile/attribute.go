@@ -25,8 +25,9 @@ func (t *tracker) attribute(d deviation, old Ledger, overrides []state.Override,
 			return drift, true
 		}
 	}
-	if !d.declared && bringsBack(t.Restored[t.key], d.Path) {
-		drift.Actor, drift.Reason = Unknown, ""
+	restored, isRestored := bringsBack(t.Restored[t.key], d.Path)
+	if !d.declared && isRestored {
+		drift.Actor, drift.Reason, drift.Since = cmp.Or(restored.Actor, Unknown), restored.Reason, cmp.Or(restored.Since, t.Time)
 		return drift, true
 	}
 	i := slices.IndexFunc(known, func(old state.Drift) bool { return old.Path.Overlaps(d.Path) })
@@ -38,7 +39,7 @@ func (t *tracker) attribute(d deviation, old Ledger, overrides []state.Override,
 	}
 	if fresh {
 		if t.Override != nil && drift.Change == state.Missing {
-			drift.Override, drift.Added = t.Override.ID, t.taken(old.Overrides)[0].Added // it went with what the override deleted
+			drift.Override, drift.Added = t.Override.ID, old.withAuthors(t.taken(old.Overrides))[0].Added // it went with what the override deleted
 		}
 		return drift, true
 	}
@@ -64,12 +65,42 @@ func (t *tracker) putsBack(d deviation) bool {
 	return !d.declared && !reflect.DeepEqual(t.source.schema.Get(t.before, d.Path), d.After)
 }
 
-// bringsBack reports whether restoring fields sets an undeclared value at a path.
+// bringsBack finds the field whose restoring sets an undeclared value at a path.
 // In a cluster syncd then owns that value, so the managed fields no longer show that it is drift.
-func bringsBack(restored []state.OverrideField, path fields.Path) bool {
-	return slices.ContainsFunc(restored, func(f state.OverrideField) bool {
-		return f.Before != nil && f.Path.Overlaps(path) || bringsBack(f.Added, path)
-	})
+func bringsBack(restored []state.OverrideField, path fields.Path) (state.OverrideField, bool) {
+	for _, field := range restored {
+		if field.Before != nil && field.Path.Overlaps(path) {
+			return field, true
+		}
+		within, found := bringsBack(field.Added, path)
+		if found {
+			return within, true
+		}
+	}
+	return state.OverrideField{}, false
+}
+
+// withAuthors notes in a new override's fields who had set the values that its end brings back.
+func (l Ledger) withAuthors(taken []state.OverrideField) []state.OverrideField {
+	var earlier []state.OverrideField
+	for _, override := range l.Overrides {
+		earlier = append(earlier, override.Fields...)
+	}
+	for i := range taken {
+		field := &taken[i]
+		field.Added = l.withAuthors(field.Added)
+		if field.Before == nil {
+			continue
+		}
+		inherited, isInherited := bringsBack(earlier, field.Path)
+		at := slices.IndexFunc(l.Drift, func(d state.Drift) bool { return d.Path.Overlaps(field.Path) })
+		if isInherited {
+			field.Actor, field.Reason, field.Since = inherited.Actor, inherited.Reason, inherited.Since
+		} else if at >= 0 {
+			field.Actor, field.Reason, field.Since = l.Drift[at].Actor, l.Drift[at].Reason, l.Drift[at].Since
+		}
+	}
+	return taken
 }
 
 // attributeByManager says who is behind a deviation in a cluster, going by the object's

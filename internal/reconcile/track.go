@@ -127,7 +127,7 @@ func Track(view View, key object.Key, before *state.Entry, cause Cause) Ledger {
 	}
 	if t.Override != nil && t.Override.Object == key {
 		override := *t.Override
-		override.Fields = t.taken(old.Overrides)
+		override.Fields = old.withAuthors(t.taken(old.Overrides))
 		next.Overrides = append(next.Overrides, override)
 	}
 	owned := make([]fields.PathSet, len(next.Overrides))

@@ -66,6 +66,10 @@ type OverrideField struct {
 	Before   json.RawMessage `json:"before,omitempty"`
 	// Added is what had been added by hand within a declared field, and returns with it.
 	Added []OverrideField `json:"added,omitempty"`
+	// Actor, Reason and Since are those of whoever had set Before by hand.
+	Actor  string    `json:"actor,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
 }
 
 // Key is the key of an override's row.

@@ -142,7 +142,7 @@ func TestAnAddedFieldThatAnOverrideRemovedIsListedOnItsReturn(t *testing.T) {
 	w.override(api.Edit{Patch: []byte(inMain(`"args":null`))})
 	w.expectDrift()
 	w.pass(2 * time.Hour)
-	w.expectDrift(`added args ["x"] unknown`)
+	w.expectDrift(`added args ["x"] kubectl`)
 }
 
 func TestAnAddedFieldReturnsWithItsObject(t *testing.T) {
@@ -151,7 +151,7 @@ func TestAnAddedFieldReturnsWithItsObject(t *testing.T) {
 	w.kubectl(inMain(`"args":["x"]`))
 	w.override(api.Edit{Action: api.Delete})
 	w.pass(2 * time.Hour)
-	w.expectDrift(`added args ["x"] unknown`)
+	w.expectDrift(`added args ["x"] kubectl`)
 }
 
 func TestAServiceAccountSetByHandIsDrift(t *testing.T) {

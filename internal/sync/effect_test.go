@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"syncd/internal/api"
 )
@@ -54,6 +55,30 @@ func TestAPreviewCountsThePodsThatTheChangeNames(t *testing.T) {
 	kept := w.preview(api.Edit{Action: api.Delete, Orphan: true}).Consequences
 	for pod := range strings.FieldsSeq(w.get("Pod", names)) {
 		w.mentions(kept, `{"object":"Pod `+pod+`","action":"kept"}`)
+	}
+}
+
+func TestAHandAddedFieldKeepsItsActorThroughOverrides(t *testing.T) {
+	w := newWorld(t)
+	w.push(deployment("", "image: a"))
+	w.kubectl(`{"spec":{"minReadySeconds":1}}`)
+	before, err := w.Drift(api.Selection{}, "")
+	w.must(err)
+	for _, edits := range [][]api.Edit{
+		{{Patch: []byte(`{"spec":{"minReadySeconds":null}}`)}},
+		{{Patch: []byte(`{"spec":{"minReadySeconds":2}}`)}, {Patch: []byte(`{"spec":{"minReadySeconds":3}}`)}},
+		{{Patch: []byte(`{"spec":{"minReadySeconds":2}}`)}, {Action: api.Delete}},
+	} {
+		for _, edit := range edits {
+			w.override(edit)
+		}
+		w.restart()
+		w.pass(2 * time.Hour)
+		after, err := w.Drift(api.Selection{}, "")
+		w.must(err)
+		if len(after) != 1 || after[0].Actor != before[0].Actor || !after[0].Since.Equal(before[0].Since) {
+			t.Fatalf("the drift was %+v, and is %+v", before, after)
+		}
 	}
 }
 

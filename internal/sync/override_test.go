@@ -230,7 +230,7 @@ func TestADeletedNamespaceReturnsAsItWas(t *testing.T) {
 	w.override(api.Edit{Action: api.Delete, Kind: "ns", Name: "shop", Confirm: true})
 	w.restart()
 	w.pass(2 * time.Hour)
-	w.expectDrift(`added metadata.labels.hand "x" unknown`)
+	w.expectDrift(`added metadata.labels.hand "x" kubectl`)
 	if drift, _ := w.Drift(api.Selection{}, ""); len(drift) != 1 || drift[0].Stuck != "" {
 		t.Errorf("got %+v", drift)
 	}

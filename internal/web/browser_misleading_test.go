@@ -76,7 +76,7 @@ func TestThePageSaysWhatHappens(t *testing.T) {
 	r.open("/signin?token="+token, see("In sync with"))
 	for _, check := range []func(reader){
 		formsNameTheirInputs, previewsNameNoMadeUpPods, changesThatReachNoPod, aNarrowedOverride, driftDuringAPause,
-		revertAllLeavesOut, kindsOfOneName, aHeldRevision, aLargeRollback,
+		aHandAddedField, revertAllLeavesOut, kindsOfOneName, aHeldRevision, aLargeRollback,
 	} {
 		check(r)
 	}
@@ -139,6 +139,13 @@ func driftDuringAPause(r reader) {
 	r.open("/drift", see("Heals after the pause"))
 	r.revertAll()
 	r.send(200, "DELETE", "/v1/pause", "{}")
+}
+
+func aHandAddedField(r reader) {
+	r.patchByHand(webKey, `{"spec":{"minReadySeconds":1}}`)
+	r.send(201, "POST", "/v1/overrides", `{"kind":"deploy","name":"web","patch":{"spec":{"minReadySeconds":2}}}`)
+	r.open("/revert?override="+r.reporter.Overrides()[0].ID, press("Apply"), see("Stays until it is reverted"), chromedp.WaitVisible(`//td/b[.="bo"]`))
+	r.revertAll()
 }
 
 func revertAllLeavesOut(r reader) {
