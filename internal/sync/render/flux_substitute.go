@@ -79,7 +79,7 @@ func (s substitution) apply(o built) (string, error) {
 		switch {
 		case isSet:
 			s.used[name] = value
-			if app.HasPlaceholder(value) {
+			if app.Placeholder.MatchString(value) {
 				s.noteUnknown(o.file, name)
 			}
 		case len(s.Unknown) > 0:

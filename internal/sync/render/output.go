@@ -53,7 +53,9 @@ func (b *build) manifestsOf(rendered map[string]string) (map[string]string, erro
 // resplit rewrites a stream so that YAML finds in it the documents that Helm does, on the same lines where that can be.
 func resplit(text string, ending blockEnding, wanted func(document string) bool) string {
 	var out strings.Builder
-	parts := splitAsHelm(strings.TrimLeft(text, " \t"))
+	trimmed := strings.TrimLeftFunc(text, unicode.IsSpace)
+	out.WriteString(strings.Repeat("\n", strings.Count(text[:len(text)-len(trimmed)], "\n")))
+	parts := splitAsHelm(trimmed)
 	for i, part := range parts {
 		document := strings.TrimLeftFunc(part, unicode.IsSpace)
 		blankLines := strings.Count(part[:len(part)-len(document)], "\n")
