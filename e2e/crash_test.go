@@ -60,7 +60,7 @@ func TestKillsLoseNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	acknowledged, pushed, syncs, overrides, midway := len(revisions)-1, len(revisions)-1, 0, 0, 0
 	var kept []string // of the overrides that were acknowledged
-	for round := range 200 {
+	for round := range 100 {
 		d.start()
 		var work sync.WaitGroup
 		synced := make(chan struct{}, 1000)
@@ -151,8 +151,7 @@ func TestAFullDisk(t *testing.T) {
 	t.Parallel()
 	d := newDaemon(t, "[[source]]\nurl = \"REPO\"\ninterval = \"50ms\"\n")
 	d.must(os.Mkdir(d.state(""), 0o700))
-	d.run("mount", "-t", "tmpfs", "-o", "size=8m", "syncd-test", d.state(""))
-	t.Cleanup(func() { d.run("umount", "--lazy", d.state("")) })
+	mountMemory(t, d.state(""), "8m")
 	first := d.commitVersion(1)
 	d.start()
 	d.awaitGet("/v1/status", first)

@@ -123,6 +123,15 @@ func (d *daemon) kubectlCommand(args ...string) *exec.Cmd {
 	return d.command("kubectl", append([]string{"--kubeconfig", d.state("kubeconfig"), "--cache-dir", filepath.Join(d.dir, "cache")}, args...)...)
 }
 
+// mountMemory puts a file system in memory, of a size such as "8m", at a folder for the rest of the test.
+func mountMemory(t *testing.T, folder, size string) {
+	out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size="+size, "syncd-test", folder).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	t.Cleanup(func() { _ = exec.Command("umount", "--lazy", folder).Run() }) // a failure shows when the folder is removed
+}
+
 // startCluster starts a control plane for the rest of the test, and returns the path of its kubeconfig.
 func (d *daemon) startCluster() string {
 	folder := d.TempDir()
