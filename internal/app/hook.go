@@ -113,7 +113,7 @@ func HookRulesOf(annotations map[string]string) (rules HookRules, problems objec
 		problems = append(problems, object.Problem{Field: "metadata.annotations[" + annotation + "]", Message: fmt.Sprintf(format, args...)})
 	}
 	annotation, known, list := argoHook, argoPhases, annotations[argoHook]
-	if list == "" {
+	if words(list) == nil {
 		annotation, known, list = helmHook, helmPhases, strings.ToLower(annotations[helmHook])
 	}
 	for _, word := range words(list) {

@@ -3,7 +3,9 @@ package object
 import (
 	"bytes"
 	"testing"
+	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -37,6 +39,29 @@ func FuzzFromTree(f *testing.F) {
 			if again, _, problems := Release("").NewManifest(m.Tree()); problems != nil || !bytes.Equal(again.JSON, m.JSON) || !again.Object.Same(Encode(m.Object.Decode())) {
 				t.Errorf("%s became %s, %v", m.JSON, again.JSON, problems)
 			}
+		}
+	})
+}
+
+// FuzzSchedule checks LastAndNext against a walk through every run, over days in which the clocks change.
+func FuzzSchedule(f *testing.F) {
+	for _, seed := range []string{"*/5 * * * *", "30 2 * * SUN", "@every 90m", "@daily", "0 0 30 2 *", "TZ=UTC", "0 1-3/2 ? OCT *"} {
+		f.Add(seed, uint16(3000))
+	}
+	f.Fuzz(func(t *testing.T, text string, minutes uint16) {
+		schedule, err := ScheduleOf(&batchv1.CronJob{Spec: batchv1.CronJobSpec{Schedule: text, TimeZone: new("Europe/Paris")}})
+		if err != nil {
+			return
+		}
+		from := time.Date(2025, time.October, 25, 0, 0, 0, 0, time.UTC)
+		now := from.Add(time.Duration(minutes%4000) * time.Minute)
+		var wantLast time.Time
+		wantNext := schedule.Next(from)
+		for !wantNext.IsZero() && !wantNext.After(now) {
+			wantLast, wantNext = wantNext, schedule.Next(wantNext)
+		}
+		if last, next := LastAndNext(schedule, from, now); !last.Equal(wantLast) || !next.Equal(wantNext) {
+			t.Errorf("got %s and %s, want %s and %s", last, next, wantLast, wantNext)
 		}
 	})
 }

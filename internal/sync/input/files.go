@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -81,7 +82,7 @@ func writeTree(w io.Writer, walk func(add func(Entry) error) error) error {
 	archive := zip.NewWriter(w)
 	var count, size int64
 	err := walk(func(entry Entry) error {
-		header := &zip.FileHeader{Name: entry.Path}
+		header := &zip.FileHeader{Name: zipName(entry.Path)}
 		switch {
 		case entry.Link != "":
 			header.Comment = entry.Link
@@ -109,6 +110,9 @@ func writeTree(w io.Writer, walk func(add func(Entry) error) error) error {
 	return archive.Close()
 }
 
+// zipName escapes each backslash, which package zip would take for a slash.
+func zipName(name string) string { return strings.ReplaceAll(name, `\`, "%5C") }
+
 // tree is the file system of what writeTree wrote.
 type tree struct {
 	archive *zip.Reader
@@ -121,7 +125,17 @@ func newTree(content io.ReaderAt, size int64) (*tree, error) {
 		return nil, err
 	}
 	t := &tree{archive: archive, special: map[string]*zip.File{}}
+	last := map[string]*zip.File{} // an archive may have a name twice, and tar keeps the last
 	for _, file := range archive.File {
+		last[file.Name] = file
+	}
+	archive.File = slices.DeleteFunc(archive.File, func(file *zip.File) bool { return last[file.Name] != file })
+	for _, file := range archive.File {
+		for folder := path.Dir(file.Name); folder != "."; folder = path.Dir(folder) {
+			if last[folder] != nil {
+				return nil, fmt.Errorf("it has %q as a file and as a folder; publish it again", folder)
+			}
+		}
 		if file.Comment != "" {
 			t.special[file.Name] = file
 		}
@@ -144,7 +158,7 @@ func (t *tree) Open(name string) (fs.File, error) {
 func (t *tree) follow(name string) (string, error) {
 	at, rest := ".", strings.Split(name, "/")
 	for links := 0; len(rest) > 0; {
-		next := path.Join(at, rest[0])
+		next := path.Join(at, zipName(rest[0]))
 		rest = rest[1:]
 		file := t.special[next]
 		switch {

@@ -102,7 +102,11 @@ func readYAMLIndex(body io.Reader) (map[string][]release, error) {
 		return nil, err
 	}
 	if start.Len() == maxParsedSize {
-		return scanIndex(io.MultiReader(&start, body))
+		charts, err := scanIndex(io.MultiReader(&start, body))
+		if err == nil && charts == nil {
+			return nil, errIndexLayout
+		}
+		return charts, err
 	}
 	charts, err := scanIndex(bytes.NewReader(start.Bytes()))
 	if err == nil && charts != nil {
@@ -115,7 +119,7 @@ func readYAMLIndex(body io.Reader) (map[string][]release, error) {
 	return whole.Entries, nil
 }
 
-var errIndexLayout = errors.New("its index.yaml is large, and not laid out as Helm writes it; have it written by `helm repo index`")
+var errIndexLayout = fmt.Errorf("its index.yaml is larger than %d MiB, and not laid out as Helm writes it; have it written by `helm repo index`", maxParsedSize>>20)
 
 // scanIndex follows the indentation of an index in YAML's block style. Of each release it hands
 // the parser only the lines of the three fields that are needed, which are a small part of the whole.
@@ -153,7 +157,7 @@ func scanIndex(body io.Reader) (charts map[string][]release, err error) {
 			continue
 		case !inEntries:
 			continue
-		case text[0] == '-' && nameAt >= 0 && (dashAt < 0 || column == dashAt):
+		case startsItem(text) && nameAt >= 0 && (dashAt < 0 || column == dashAt):
 			err = endRelease()
 			text = bytes.TrimLeft(text[1:], " ")
 			dashAt, column = column, len(line)-len(text)
@@ -171,7 +175,7 @@ func scanIndex(body io.Reader) (charts map[string][]release, err error) {
 			err = errIndexLayout
 			continue
 		}
-		if column == fieldsAt && !bytes.HasPrefix(text, []byte("-")) {
+		if column == fieldsAt && !startsItem(text) {
 			key, _, _ := bytes.Cut(text, []byte(":"))
 			if len(key) == 0 || bytes.ContainsAny(key[:1], "{[&*<?!") {
 				err = errIndexLayout
@@ -191,3 +195,6 @@ func scanIndex(body io.Reader) (charts map[string][]release, err error) {
 	}
 	return charts, nil
 }
+
+// startsItem tells an item of a list from a key that starts with a dash.
+func startsItem(text []byte) bool { return string(text) == "-" || bytes.HasPrefix(text, []byte("- ")) }

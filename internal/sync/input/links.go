@@ -26,7 +26,7 @@ func (t *tree) ReadLink(name string) (string, error) {
 // link returns the path in the archive of a name that is a symbolic link, and otherwise nothing.
 func (t *tree) link(name string) string {
 	folder, err := t.follow(path.Dir(name))
-	link := path.Join(folder, path.Base(name))
+	link := path.Join(folder, zipName(path.Base(name)))
 	if err != nil || t.special[link] == nil || t.special[link].Mode()&fs.ModeSymlink == 0 {
 		return ""
 	}

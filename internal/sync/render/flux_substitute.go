@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fluxcd/pkg/envsubst"
 	"sigs.k8s.io/yaml"
 
 	"syncd/internal/app"
@@ -74,7 +73,7 @@ func (s substitution) apply(o built) (string, error) {
 		return "", err
 	}
 	missing := ""
-	after, err := envsubst.Eval(string(before), func(name string) (string, bool) {
+	after, err := evalVariables(string(before), func(name string) (string, bool) {
 		value, isSet := s.Variables[name]
 		switch {
 		case isSet:

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -40,8 +41,8 @@ func ReadHelmRelease(value []byte) (HelmRelease, error) {
 	if err := json.NewDecoder(io.LimitReader(unzipped, maxOutput)).Decode(&stored); err != nil {
 		return HelmRelease{}, err
 	}
-	if stored.Chart.Metadata == nil {
-		return HelmRelease{}, errors.New("it has no chart")
+	if stored.Chart.Metadata == nil || slices.Contains(stored.Chart.Templates, nil) {
+		return HelmRelease{}, errors.New("it has no whole chart")
 	}
 	return HelmRelease{stored.Namespace, stored.Version, stored.Info.Status, helmSum(&stored.Chart, stored.Config)}, nil
 }

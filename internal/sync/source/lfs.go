@@ -32,6 +32,15 @@ type lfsObject struct {
 	Size int64  `json:"size"`
 }
 
+func parseLFSPointer(pointer []byte) (_ lfsObject, ok bool) {
+	fields := wholePointer.FindSubmatch(pointer)
+	if fields == nil {
+		return lfsObject{}, false
+	}
+	size, _ := strconv.ParseInt(string(fields[2]), 10, 64) // it has too few digits to overflow
+	return lfsObject{OID: string(fields[1]), Size: size}, true
+}
+
 func (o lfsObject) is(content []byte) bool {
 	return int64(len(content)) == o.Size && fmt.Sprintf("%x", sha256.Sum256(content)) == o.OID
 }
@@ -41,16 +50,14 @@ const keepLFS = 30 * 24 * time.Hour
 
 // readLFS returns the content that a pointer stands for. The owner is the repository that holds the pointer: g or a submodule.
 func (g *Git) readLFS(owner *commit, path string, pointer []byte) ([]byte, error) {
-	fields := wholePointer.FindSubmatch(pointer)
-	if fields == nil {
+	object, ok := parseLFSPointer(pointer)
+	if !ok {
 		return nil, &ContentError{Path: path, Reason: "this Git LFS pointer is damaged, or needs an extension, which syncd does not run; commit the file again"}
 	}
-	object := lfsObject{OID: string(fields[1])}
-	object.Size, _ = strconv.ParseInt(string(fields[2]), 10, 64) // it has too few digits to overflow
 	if object.Size > MaxFileSize {
 		return nil, at(path, errTooLarge)
 	}
-	content, err, _ := g.downloads.Do(object.OID+string(fields[2]), func() (any, error) { return g.findLFS(owner, object) })
+	content, err, _ := g.downloads.Do(fmt.Sprint(object), func() (any, error) { return g.findLFS(owner, object) })
 	if errors.Is(err, context.Canceled) {
 		return nil, err
 	} else if err != nil {

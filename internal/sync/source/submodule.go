@@ -56,12 +56,12 @@ func (g *Git) submodule(holder *commit, path string, id plumbing.Hash) (inner *c
 	}
 	declared := declaredAt(settings, path)
 	switch {
-	case declared == nil || declared.Option("url") == "":
+	case declared == nil || urlOf(declared) == "":
 		return nil, errUndeclared
 	case g.depth == maxNesting:
 		return nil, fault(fmt.Sprintf("submodules are nested more than %d deep; exclude this one", maxNesting))
 	}
-	location := relativeTo(g.origin(), declared.Option("url"))
+	location := relativeTo(g.origin(), urlOf(declared))
 	m := g.modules[path]
 	if m == nil || m.url != location || m.git.options.Ref != id.String() {
 		next, err := g.openModule(declared.Name, path, location, id)
@@ -181,6 +181,11 @@ func declaredAt(settings *config.Config, path string) *config.Subsection {
 		}
 	}
 	return nil
+}
+
+// urlOf returns a submodule's URL. Unlike git, the library keeps the line break of a value that goes on after a backslash.
+func urlOf(declared *config.Subsection) string {
+	return strings.ReplaceAll(declared.Option("url"), "\n", "")
 }
 
 // beginAttempt lets the repository and its submodules be fetched and repaired again.
