@@ -30,9 +30,10 @@ func numbered(count int, text func(i int) string) string {
 }
 
 // startCapped returns a daemon that has applied one Deployment of two Pods.
-func startCapped(t *testing.T) *daemon {
-	d := newDaemon(t, followRepo)
-	d.repo.Write("web.yaml", replicated("web", 2, ""))
+func startCapped(t *testing.T) *daemon { return newDaemon(t, followRepo).startCapped(".") }
+
+func (d *daemon) startCapped(folder string) *daemon {
+	d.repo.Write(folder+"/web.yaml", replicated("web", 2, ""))
 	d.repo.Commit("web")
 	d.start()
 	d.run("prlimit", fmt.Sprint("--data=", memoryCap), "--pid", strconv.Itoa(d.process.Process.Pid))
@@ -50,6 +51,10 @@ func (d *daemon) expectUnharmed(revision string, remove ...string) {
 		d.repo.Remove(name)
 	}
 	d.push(http.StatusOK, "web.yaml", replicated("web", 3, ""))
+	d.logPeakMemory()
+}
+
+func (d *daemon) logPeakMemory() {
 	usage, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.process.Process.Pid))
 	d.must(err)
 	d.Log(regexp.MustCompile(`VmHWM:.*`).FindString(string(usage)))
@@ -83,6 +88,7 @@ func TestLimitsOfARevision(t *testing.T) {
 		{"replicas", one(replicated("a", 2_000_000_000, "")), "limit of 10000"},
 		{"many workloads", one(numbered(500, func(i int) string { return replicated(fmt.Sprint("a", i), 10_000, "") })), "limit of 200000 Pods"},
 		{"huge template", one(replicated("a", 10_000, strings.Repeat("x", 1<<20))), "limit of 1 GiB"},
+		{"many large templates", one(numbered(12, func(i int) string { return replicated(fmt.Sprint("a", i), 1000, strings.Repeat("x", 100_000)) })), "limit of 1 GiB"},
 		{"file size", one(strings.Repeat("#", 33<<20)), "larger than 32 MiB"},
 		{"tiny nodes", one(widget + "a: [" + strings.Repeat("1,", 15<<20) + "]"), "limit of 5000000 lines and separators"},
 		{"crowded document", one(widget + "a: [" + strings.Repeat("1,", 4<<20) + "]"), "limit of 600000 lines and separators"},

@@ -18,10 +18,19 @@ var (
 )
 
 // Expect counts the replicas of an object that is about to be written, and refuses
-// too many. Settle would find that out too, but only by making them.
+// too many or too large ones. Settle would find that out too, but only by making them.
 func (t *Txn) Expect(next object.Typed) error {
-	if t.expected += object.Replicas(next); t.expected > maxPods {
+	replicas := object.Replicas(next)
+	if replicas == 0 {
+		return nil
+	}
+	t.expected.pods += replicas
+	t.expected.bytes += replicas * object.PodTemplate(next).Size()
+	switch {
+	case t.expected.pods > maxPods:
 		return overLimit(object.KeyOf(next), "its replicas", podLimit)
+	case t.expected.bytes > maxBytes:
+		return overLimit(object.KeyOf(next), "its replicas", byteLimit)
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ type Txn struct {
 	deadlines   map[object.Key]time.Time     // what this transaction's runs have asked for
 	interrupted map[types.UID][]*state.Entry // by Job, the Pods that were deleted before they ended
 
-	expected    int // replicas
+	expected    struct{ pods, bytes int } // of the replicas
 	decodeCache decodeCache
 	ranks       map[*state.Entry][]int64 // for sortForDeletion, which a rollout calls at every step
 	announced   map[object.Key]bool

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -139,7 +140,7 @@ func (f *Fetcher) index(ctx context.Context, indexURL string, maxAge time.Durati
 		next, began := known, f.now()
 		var err error
 		next.Validators, err = f.get(ctx, indexURL, known.Validators, func(body io.Reader) (err error) {
-			next.Charts, err = readIndex(Limit(body, maxIndexSize))
+			next.Charts, err = f.downloadIndex(body)
 			return err
 		})
 		if err == nil && next.Validators != known.Validators {
@@ -158,6 +159,21 @@ func (f *Fetcher) index(ctx context.Context, indexURL string, maxAge time.Durati
 		return index{}, err
 	}
 	return listed, listed.err
+}
+
+// downloadIndex puts an index on disk before it reads it, so that one past the limit costs no parsing.
+func (f *Fetcher) downloadIndex(body io.Reader) (map[string][]release, error) {
+	file, err := f.cache.createPartial()
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	size, err := io.Copy(file, Limit(body, maxIndexSize))
+	if err != nil {
+		return nil, err
+	}
+	return readIndex(io.NewSectionReader(file, 0, size))
 }
 
 // downloadChart stores a release's archive, once for all the ranges that choose it. It goes by the URL as well as

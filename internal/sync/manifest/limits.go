@@ -46,6 +46,17 @@ func exceedsSeparators(text []byte, most int) bool {
 	return most < 0
 }
 
+// evidentObjects counts the objects of a file that show without parsing it: those whose apiVersion is at the start of a line.
+func evidentObjects(text []byte) (count int) {
+	for _, start := range []string{"\napiVersion:", "\n{apiVersion:", "\n{\"apiVersion\":"} {
+		count += bytes.Count(text, []byte(start))
+		if bytes.HasPrefix(text, []byte(start[1:])) {
+			count++
+		}
+	}
+	return count
+}
+
 // fits refuses a file with too many documents, or with one that would take too much memory to parse.
 func (p *parser) fits(docs []*document) bool {
 	if len(docs) > maxDocuments {

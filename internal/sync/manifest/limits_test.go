@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,6 +42,17 @@ func TestSyntaxErrorInLargeDocument(t *testing.T) {
 	file := Parse("f.yaml", []byte("# a\n"+widget+"a: "+strings.Repeat("x", large)+"\nb: c: d\ne: f\n"))
 	if len(file.Problems) != 1 || file.Problems[0].Line != 6 {
 		t.Errorf("got %v, want line 6", file.Problems)
+	}
+}
+
+func TestTooManyObjectsAreRefusedUnparsed(t *testing.T) {
+	for _, document := range []string{"---\n" + widget, "---\n{apiVersion: v1, kind: A}\n", `{"apiVersion": "v1", "kind": "A"}` + "\n"} {
+		snapshot := source.Memory(source.Revision{}, nil, map[string]string{"a.yaml": strings.Repeat(document, 1000)})
+		files, _ := snapshot.Changes(nil)
+		_, err := Load(t.Context(), snapshot, slices.Repeat(files, MaxObjects/1000+1), sops.Program{}, func() { t.Error("a file was parsed") })
+		if !errors.Is(err, ErrTooManyObjects) {
+			t.Errorf("got %v for %q", err, document)
+		}
 	}
 }
 

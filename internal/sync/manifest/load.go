@@ -75,31 +75,39 @@ func LoadFor(ctx context.Context, release object.Release, snap *source.Snapshot,
 	var (
 		l        = &loading{target: target{release, planned}, snap: snap, open: open, progress: progress}
 		loaded   = make([]File, len(files))
+		contents = make([][]byte, len(files))
 		deferred = make([]bool, len(files))
-		next     atomic.Int64
+		evident  atomic.Int64
 	)
-	group, running := errgroup.WithContext(ctx)
-	for range min(runtime.GOMAXPROCS(0), len(files)) {
-		group.Go(func() error {
-			for i := int(next.Add(1)) - 1; i < len(files); i = int(next.Add(1)) - 1 {
-				content, err := l.read(running, files[i])
-				if err == nil {
-					err = l.addBytes(len(content))
-				}
-				if deferred[i] = len(content) > large; err == nil && !deferred[i] {
-					loaded[i], err = l.parse(running, files[i], content)
-				}
-				if err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	// Parsing takes many times longer than reading, so a revision that is plainly past a limit is refused before any of it.
+	err := inParallel(ctx, len(files), func(ctx context.Context, i int) error {
+		content, err := l.read(ctx, files[i])
+		if err != nil {
+			return err
+		}
+		deferred[i] = len(content) > large
+		if !deferred[i] {
+			contents[i] = content
+		}
+		if evident.Add(int64(min(evidentObjects(content), maxDocuments))) > MaxObjects {
+			return ErrTooManyObjects
+		}
+		return l.addBytes(len(content))
+	})
+	if err != nil {
 		return nil, err
 	}
-	// Large files come last, so that too many are refused unparsed, and one at a time, to bound the memory.
+	err = inParallel(ctx, len(files), func(ctx context.Context, i int) (err error) {
+		if !deferred[i] {
+			loaded[i], err = l.parse(ctx, files[i], contents[i])
+			contents[i] = nil
+		}
+		return cmp.Or(err, ctx.Err())
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Large files are read again and parsed one at a time, to bound the memory.
 	for i, file := range files {
 		if !deferred[i] {
 			continue
@@ -113,6 +121,21 @@ func LoadFor(ctx context.Context, release object.Release, snap *source.Snapshot,
 		}
 	}
 	return loaded, nil
+}
+
+// inParallel calls do with each number below n, on every core, until a call fails.
+func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	var next atomic.Int64
+	group, running := errgroup.WithContext(ctx)
+	for range min(runtime.GOMAXPROCS(0), n) {
+		group.Go(func() (err error) {
+			for i := int(next.Add(1)) - 1; i < n && err == nil; i = int(next.Add(1)) - 1 {
+				err = do(running, i)
+			}
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 func (l *loading) read(ctx context.Context, file source.File) ([]byte, error) {

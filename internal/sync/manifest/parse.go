@@ -145,7 +145,10 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 	}
 	m.Unjudged = nil // they may quote decrypted values
 	place := func(problem object.Problem) object.Problem {
-		problem.File, problem.Line = p.Path, locate(node(), line, problem.Field)
+		problem.File, problem.Line = p.Path, line
+		if problem.Field != "" {
+			problem.Line = locate(node(), line, problem.Field)
+		}
 		return problem
 	}
 	for _, warning := range warnings {

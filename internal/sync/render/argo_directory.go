@@ -68,7 +68,7 @@ func (b *build) walk(top string, isWanted, enter func(name string) bool) (files,
 		}
 		seen += len(names)
 		if seen > maxWalked {
-			return nil, nil, b.refuse(top, 0, fmt.Sprintf("has more than the limit of %d files and folders; name a smaller folder", maxWalked))
+			return nil, nil, b.refuseLargeWalk(top)
 		}
 		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 			return !isWanted(path.Join(queue[0], name)) && !enter(path.Join(queue[0], name))
@@ -89,6 +89,10 @@ func (b *build) walk(top string, isWanted, enter func(name string) bool) (files,
 		}
 	}
 	return files, folders, nil
+}
+
+func (b *build) refuseLargeWalk(top string) error {
+	return b.refuse(top, 0, fmt.Sprintf("has more than the limit of %d files and folders; name a smaller folder", maxWalked))
 }
 
 func (s *argoSource) addManifests(file string, committed []byte) error {

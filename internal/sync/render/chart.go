@@ -118,9 +118,10 @@ func (b *build) chartFiles(root string) ([]*archive.BufferedFile, error) {
 	return loaded.files, nil
 }
 
+var largeChart = fmt.Sprintf("the chart has more than %d files or %d MiB", maxChartFiles, archive.MaxDecompressedChartSize>>20)
+
 func (b *build) refuseLargeChart() error {
-	return b.refuse(path.Join(b.root, chartFile), 0,
-		fmt.Sprintf("the chart has more than %d files or %d MiB; list what it doesn't need in .helmignore", maxChartFiles, archive.MaxDecompressedChartSize>>20))
+	return b.refuse(path.Join(b.root, chartFile), 0, largeChart+"; list what it doesn't need in .helmignore")
 }
 
 // inAnyChart is the start of a path in a chart or in one of its dependencies. Helm passes over one whose name starts with _ or a dot.
@@ -144,7 +145,7 @@ type chartContent struct {
 
 // add takes a file by its name in the chart and its path in the source.
 func (c *chartContent) add(name, file string, content []byte) (err error) {
-	if c.size += int64(len(content)); c.size > archive.MaxDecompressedChartSize {
+	if c.size += int64(len(content)); c.size > archive.MaxDecompressedChartSize || len(c.files) == maxChartFiles {
 		return c.refuseLargeChart()
 	}
 	switch {
@@ -169,9 +170,9 @@ func (c *chartContent) unpack(name, file string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	members, err := archive.LoadArchiveFiles(bytes.NewReader(content))
+	members, err := c.archiveMembers(file, content, "run `helm dependency build` again")
 	if err != nil {
-		return c.refuse(file, 0, fmt.Sprintf("this is no archive of a chart (%v); run `helm dependency build` again", err))
+		return err
 	}
 	for _, member := range members {
 		if err := c.add(path.Join(name+unpacked, member.Name), path.Join(file, member.Name), member.Data); err != nil {
@@ -179,6 +180,18 @@ func (c *chartContent) unpack(name, file string, content []byte) error {
 		}
 	}
 	return nil
+}
+
+// archiveMembers returns the files of a chart's archive. Remedy is for one that is damaged.
+func (b *build) archiveMembers(file string, content []byte, remedy string) ([]*archive.BufferedFile, error) {
+	members, err := archive.LoadArchiveFiles(bytes.NewReader(content))
+	switch {
+	case len(members) > maxChartFiles, err != nil && strings.Contains(err.Error(), "larger than the maximum size"): // Helm's error has no type
+		return nil, b.refuse(file, 0, largeChart+"; use a smaller one")
+	case err != nil:
+		return nil, b.refuse(file, 0, fmt.Sprintf("this is no archive of a chart (%v); %s", err, remedy))
+	}
+	return members, nil
 }
 
 // kindOnly is all that Helm's ignore rules ask of a file.

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"path"
@@ -9,7 +8,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
-	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
@@ -189,9 +187,9 @@ func setDependencies(c *chart.Chart, found []*chart.Chart) {
 
 // loadArchive reads a fetched chart.
 func (b *build) loadArchive(fetched fetchReply) (*chart.Chart, error) {
-	members, err := archive.LoadArchiveFiles(bytes.NewReader(fetched.Content))
+	members, err := b.archiveMembers(fetched.Path, fetched.Content, "ask for another version")
 	if err != nil {
-		return nil, b.refuse(fetched.Path, 0, fmt.Sprintf("this is no archive of a chart (%v); ask for another version", err))
+		return nil, err
 	}
 	loaded := chartContent{build: b}
 	for _, member := range members {

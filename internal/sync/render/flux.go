@@ -181,10 +181,19 @@ func (b *build) readTop(name string, z *types.Kustomization) ([]byte, error) {
 }
 
 // manifestsBelow lists the YAML files below a folder of the root. A folder with a kustomization stands for all that is in it.
-func (b *build) manifestsBelow(folder string) (entries []string, err error) {
+func (b *build) manifestsBelow(folder string) ([]string, error) {
+	return b.walkManifests(folder, new(0))
+}
+
+// walkManifests adds to seen the entries that it looks at.
+func (b *build) walkManifests(folder string, seen *int) (entries []string, err error) {
 	names, err := b.daemon.List(path.Join(b.root, folder))
 	if err != nil {
 		return nil, err
+	}
+	*seen += len(names)
+	if *seen > maxWalked {
+		return nil, b.refuseLargeWalk(b.root)
 	}
 	var stats []fileQuery
 	for _, name := range names {
@@ -198,7 +207,7 @@ func (b *build) manifestsBelow(folder string) (entries []string, err error) {
 		_, isFolder := b.daemon.Stat(path.Join(b.root, entry))
 		switch {
 		case isFolder && b.kustomizationIn(path.Join(b.root, entry)) == "":
-			inside, err := b.manifestsBelow(entry)
+			inside, err := b.walkManifests(entry, seen)
 			if err != nil {
 				return nil, err
 			}
