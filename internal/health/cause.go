@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"weak"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
 
 	"syncd/internal/env"
 	"syncd/internal/object"
@@ -26,21 +28,57 @@ func withCause(live *state.ReadTxn, key object.Key, health state.Health) state.H
 	slices.SortFunc(pods, func(a, b *state.Entry) int { return cmp.Compare(b.Created, a.Created) })
 	var cause string
 	for _, candidate := range pods[:min(len(pods), podsAsked)] {
-		pod := candidate.Decode().(*corev1.Pod)
-		if pod.Status.Phase == corev1.PodSucceeded {
-			continue
-		}
-		trouble := troubleOf(live, pod)
-		if trouble != "" {
-			cause = candidate.Key.String() + ": " + trouble
+		found := diagnose(live, candidate)
+		if found.trouble != "" {
+			cause = found.trouble
 			break
 		}
-		cause = cmp.Or(cause, fmt.Sprintf("%s: %s, and not ready", candidate.Key, cmp.Or(object.PodStatus(pod), string(corev1.PodPending))))
+		cause = cmp.Or(cause, found.standing)
 	}
 	if cause != "" {
 		health.Message += "; " + cause
 	}
 	return health
+}
+
+// diagnosis is what can be said of a Pod that is not ready. Both texts are empty if it has succeeded.
+type diagnosis struct {
+	trouble  string // empty if nothing is known to be wrong
+	standing string
+	// configs has the ConfigMaps and Secrets that it needs, as they were then.
+	configs map[object.Key]weak.Pointer[state.Entry]
+}
+
+// diagnoses is keyed by a weak pointer to the Pod's entry, which never changes. Every status asks about the same Pods.
+var diagnoses = lru.New(2000)
+
+func diagnose(live *state.ReadTxn, entry *state.Entry) *diagnosis {
+	if cached, ok := diagnoses.Get(weak.Make(entry)); ok && cached.(*diagnosis).holdsIn(live) {
+		return cached.(*diagnosis)
+	}
+	pod, d := entry.Decode().(*corev1.Pod), &diagnosis{configs: map[object.Key]weak.Pointer[state.Entry]{}}
+	if pod.Status.Phase == corev1.PodSucceeded {
+		return d
+	}
+	d.standing = fmt.Sprintf("%s: %s, and not ready", entry.Key, cmp.Or(object.PodStatus(pod), string(corev1.PodPending)))
+	if trouble := troubleOf(live, pod); trouble != "" {
+		d.trouble = entry.Key.String() + ": " + trouble
+	}
+	for _, reference := range env.References(&pod.Spec) {
+		key := reference.Kind.Key(pod.Namespace, reference.Name)
+		d.configs[key] = weak.Make(live.Get(key))
+	}
+	diagnoses.Add(weak.Make(entry), d)
+	return d
+}
+
+func (d *diagnosis) holdsIn(live *state.ReadTxn) bool {
+	for key, was := range d.configs {
+		if was != weak.Make(live.Get(key)) {
+			return false
+		}
+	}
+	return true
 }
 
 // troubleOf says what keeps a Pod from being ready. It is empty if its status gives no reason.

@@ -100,19 +100,24 @@ func underRuntime(view reconcile.View, stored []Finding, wanted func(app.ID) boo
 
 // Describe returns the first findings, failed ones first, each with its cause.
 func Describe(live *state.ReadTxn, findings []Finding) []api.Health {
+	list := []api.Health{}
+	for _, finding := range First(findings, listed) {
+		list = append(list, describe(live, finding.Key, finding.Health))
+	}
+	return list
+}
+
+// First returns at most n findings, failed ones first.
+func First(findings []Finding, n int) []Finding {
 	var failed, others []Finding
 	for _, finding := range findings {
 		if finding.Failed() {
 			failed = append(failed, finding)
-		} else if len(others) < listed {
+		} else if len(others) < n {
 			others = append(others, finding)
 		}
 	}
-	list := []api.Health{}
-	for _, finding := range slices.Concat(failed, others)[:min(len(findings), listed)] {
-		list = append(list, describe(live, finding.Key, finding.Health))
-	}
-	return list
+	return slices.Concat(failed, others)[:min(len(findings), n)]
 }
 
 func describe(live *state.ReadTxn, key object.Key, health state.Health) api.Health {

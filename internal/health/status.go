@@ -31,6 +31,7 @@ func OfStatus(live *state.ReadTxn, entry *state.Entry) (health state.Health, hea
 	if why != "" && !live.Shared {
 		return newHealth(status.FailedStatus, "it doesn't run: "+why), false
 	}
+	typed.SetManagedFields(nil) // they are slow to convert
 	tree := object.TreeOf(typed)
 	result, err := status.Compute(&unstructured.Unstructured{Object: tree})
 	if err != nil {

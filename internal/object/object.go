@@ -3,6 +3,7 @@ package object
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,6 +79,21 @@ func (o *Object) Decode() Typed {
 
 // Tree returns a private copy of the object as JSON values.
 func (o *Object) Tree() Tree { return TreeOf(o.Decode()) }
+
+// SameButStatus reports whether two states of a built-in kind differ at most in their status and managed fields. It is false for any other kind.
+func (o *Object) SameButStatus(other *Object) bool {
+	if o.Version != other.Version || !HasSchema(New(o.GroupVersionKind())) {
+		return false
+	}
+	withoutStatus := func(t Typed) *Object {
+		t.SetManagedFields(nil)
+		if status := reflect.ValueOf(t).Elem().FieldByName("Status"); status.IsValid() {
+			status.SetZero()
+		}
+		return Encode(t)
+	}
+	return withoutStatus(o.Decode()).Same(withoutStatus(other.Decode()))
+}
 
 // Same reports whether two objects differ in nothing but their resource version.
 func (o *Object) Same(other *Object) bool {

@@ -56,10 +56,17 @@ func content(tree object.Tree) object.Tree {
 	return tree
 }
 
+// contentOf is content, which it spares the converting of the managed fields.
+func contentOf(o *object.Object) object.Tree {
+	typed := o.Decode()
+	typed.SetManagedFields(nil)
+	return content(object.TreeOf(typed))
+}
+
 // Differences lists the fields in which two states of an object differ, with Secret values hidden.
 func Differences(before, after *object.Object) []fields.Difference {
 	schema := fields.SchemaOf(after.GroupVersionKind())
-	return masked(after.Key, schema.Diff(content(before.Tree()), content(after.Tree())))
+	return masked(after.Key, schema.Diff(contentOf(before), contentOf(after)))
 }
 
 func masked(key object.Key, differences []fields.Difference) []fields.Difference {

@@ -110,5 +110,5 @@ func Editable(entry *state.Entry) object.Tree {
 	if entry == nil {
 		return nil
 	}
-	return content(entry.Tree())
+	return contentOf(&entry.Object)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -129,6 +130,8 @@ type appFacts struct {
 	warnings  map[app.ID]object.Problems
 	skipped   map[app.ID][]api.SkippedFile
 	deleting  map[app.ID]bool // a finalizer holds an object that has left it
+	// mostUnhealthy, if set, is how many unhealthy objects of an app are described.
+	mostUnhealthy int
 }
 
 func (r *Reporter) gather(view reconcile.View, sources []sync.SourceState) *appFacts {
@@ -249,7 +252,7 @@ func (f *appFacts) standing(a sync.AppState) api.Standing {
 	s := api.Standing{
 		State: f.stateOf(a), Revision: a.Revision.ID, Author: a.Revision.Author, Message: a.Revision.Message, AppliedAt: stored.AppliedAt,
 		WaitingFor: a.WaitingFor, Objects: stored.Objects, Drift: f.drift[a.ID], Pause: a.Pause, Pin: stored.Pin, Inputs: stored.Inputs,
-		Unhealthy: health.Describe(f.view.Store, f.unhealthy[a.ID]), UnhealthyCount: len(f.unhealthy[a.ID]),
+		Unhealthy: health.Describe(f.view.Store, health.First(f.unhealthy[a.ID], cmp.Or(f.mostUnhealthy, math.MaxInt))), UnhealthyCount: len(f.unhealthy[a.ID]),
 		Hooks: hooksOf(f.view.Store, stored.Run), NotActedOn: api.Notices(a.NotActedOn),
 		Errors: api.Notices(a.Errors), Warnings: api.Notices(f.warningsOf(a)), Skipped: append([]api.SkippedFile{}, f.skipped[a.ID]...),
 	}

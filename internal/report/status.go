@@ -126,8 +126,10 @@ func (f *appFacts) addChildren(status *api.SourceStatus, s sync.SourceState) {
 	status.Unhealthy, status.UnhealthyCount = health.Describe(f.view.Store, unhealthy), len(unhealthy)
 	slices.SortStableFunc(attention, func(a, b sync.AppState) int { return compareNeed(f.brief(a), f.brief(b)) })
 	status.AttentionCount = len(attention)
+	short := *f
+	short.mostUnhealthy = 10 // the app's own status has more
 	for _, child := range attention[:min(len(attention), attentionListed)] {
-		status.Attention = append(status.Attention, f.appStatus(child))
+		status.Attention = append(status.Attention, short.appStatus(child))
 	}
 	if len(s.Children) == 0 && status.Revision != "" {
 		status.Warnings = append(status.Warnings, api.Notice{File: s.Settings.Path, Message: "no folder with files in it matches apps = " + strings.Join(s.Settings.Apps, ", ")})

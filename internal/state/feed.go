@@ -28,26 +28,32 @@ func (e Event) Key() object.Key {
 // ErrExpired means that the feed no longer reaches back to a resource version.
 var ErrExpired = errors.New("the resource version is too old")
 
-// feedLength is how many events are kept at least. Readers pull, so a slow one
-// falls off the end and never holds up a write.
-const feedLength = 5000
+// How many events are kept at least. Readers pull, so a slow one falls off the end and never holds up a write.
+// An event keeps an old object alive, and a mirror's are not served to watches.
+const (
+	storeFeedLength  = 5000
+	mirrorFeedLength = 250
+)
 
 type feed struct {
 	mu     sync.Mutex
+	length int
 	events []Event
 	floor  uint64 // every event after this version is kept
 	next   chan struct{}
 }
 
-func (f *feed) start(version uint64) { f.floor, f.next = version, make(chan struct{}) }
+func (f *feed) start(version uint64, length int) {
+	f.floor, f.length, f.next = version, length, make(chan struct{})
+}
 
 // publish makes a commit visible. Whoever sees its snapshot finds its events, and the other way round.
 func (f *feed) publish(current *atomic.Pointer[ReadTxn], committed ReadTxn, events []Event) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	current.Store(&committed)
-	if len(f.events) > 2*feedLength {
-		drop := len(f.events) - feedLength
+	if len(f.events) > 2*f.length {
+		drop := len(f.events) - f.length
 		f.floor, f.events = f.events[drop-1].ResourceVersion, slices.Clone(f.events[drop:])
 	}
 	f.events = append(f.events, events...)

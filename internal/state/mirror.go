@@ -35,7 +35,7 @@ func NewMirror(store *Store, traits Traits) *Mirror {
 	m, initial := &Mirror{store: store}, newReadTxn()
 	initial.tables, initial.Traits, initial.feed = store.Read().tables, traits, &m.feed
 	m.current.Store(initial)
-	m.feed.start(0)
+	m.feed.start(0, mirrorFeedLength)
 	return m
 }
 

@@ -42,7 +42,7 @@ func newStore(d *disk, initial *ReadTxn) *Store {
 	s := &Store{disk: d}
 	initial.disk, initial.feed = d, &s.feed
 	s.current.Store(initial)
-	s.feed.start(initial.ResourceVersion())
+	s.feed.start(initial.ResourceVersion(), storeFeedLength)
 	return s
 }
 

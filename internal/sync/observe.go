@@ -50,10 +50,15 @@ func (t *Txn) recordExternal(seen reconcile.Observation) {
 		}
 		switch {
 		case record == nil && (before == nil || t.View.Ledger(key).Empty()):
-		case before == nil || after == nil || before.UID != after.UID || len(reconcile.Differences(&before.Object, &after.Object)) > 0:
+		case before == nil || after == nil || before.UID != after.UID || differ(&before.Object, &after.Object):
 			t.trackOne(key, before, cause)
 		case record != nil:
 			t.updateHealth(record, key)
 		}
 	}
+}
+
+// differ tries the cheap test first, since most news from a cluster is of a status.
+func differ(before, after *object.Object) bool {
+	return !before.SameButStatus(after) && len(reconcile.Differences(before, after)) > 0
 }

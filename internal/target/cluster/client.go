@@ -30,6 +30,7 @@ const requestTimeout = 30 * time.Second
 type client struct {
 	*dynamic.DynamicClient
 	rest      rest.Interface
+	protobuf  rest.Interface
 	settings  *rest.Config
 	resources *sync.Map // metav1.APIResource by schema.GroupVersionKind
 	accounts  sync.Map  // *client by the key of its service account
@@ -57,7 +58,11 @@ func (t *Target) connect(ctx context.Context) (*client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	c = &client{DynamicClient: dynamic.New(raw), rest: raw, settings: settings, resources: &sync.Map{}}
+	protobuf, err := newProtobufClient(settings)
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	c = &client{DynamicClient: dynamic.New(raw), rest: raw, protobuf: protobuf, settings: settings, resources: &sync.Map{}}
 
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()

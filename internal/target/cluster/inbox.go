@@ -123,8 +123,13 @@ func (r receiver) see(item any, deleted bool) error {
 	return err
 }
 
-func (r receiver) sight(item any, deleted bool) (sighting, error) {
-	typed, err := decode(item.(*unstructured.Unstructured))
+func (r receiver) sight(item any, deleted bool) (_ sighting, err error) {
+	typed := item.(object.Typed)
+	if loose, isJSON := item.(*unstructured.Unstructured); isJSON {
+		typed, err = decode(loose)
+	} else {
+		typed = asFromJSON(typed, r.gvk)
+	}
 	if err != nil {
 		return sighting{}, err
 	}
@@ -148,9 +153,7 @@ func declaredIn(snapshot *state.ReadTxn, o *object.Object) bool {
 
 // decode gives a cluster's object its Go struct, if its kind has one, with any fields that the struct lacks.
 func decode(u *unstructured.Unstructured) (object.Typed, error) {
-	if metav1.GetControllerOfNoCopy(u) != nil {
-		u.SetManagedFields(nil) // they serve to attribute drift, and would be most of a Pod
-	}
+	dropManagersIfControlled(u)
 	typed := object.New(u.GroupVersionKind())
 	if !object.HasSchema(typed) {
 		return u, nil
@@ -163,4 +166,11 @@ func decode(u *unstructured.Unstructured) (object.Typed, error) {
 		return typed, nil
 	}
 	return typed, err
+}
+
+// dropManagersIfControlled saves memory: managed fields serve to attribute drift, and would be most of a Pod.
+func dropManagersIfControlled(t object.Typed) {
+	if metav1.GetControllerOfNoCopy(t) != nil {
+		t.SetManagedFields(nil)
+	}
 }

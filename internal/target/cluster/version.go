@@ -31,6 +31,14 @@ func (t *Target) Version(ctx context.Context) (string, error) {
 	return release, nil
 }
 
+func (t *Target) forgetVersion() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.client != nil {
+		t.client.version.Store(nil)
+	}
+}
+
 // majorMinor leaves out what vendors add, as in "1.35+" and "v1.35.2-eks-4f4795d".
 var majorMinor = regexp.MustCompile(`^v?(\d+\.\d+)`)
 

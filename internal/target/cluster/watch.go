@@ -10,12 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	kubewatch "k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
 	"syncd/internal/object"
@@ -155,7 +153,7 @@ func (t *Target) start(gvk schema.GroupVersionKind) {
 	w.stop, w.retrying = stop, w.err != nil
 	r := receiver{t, gvk, w}
 	requests := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.startWatch}
-	reflector := cache.NewReflectorWithOptions(listFirst{requests}, &unstructured.Unstructured{}, r, cache.ReflectorOptions{
+	reflector := cache.NewReflectorWithOptions(listFirst{requests}, nil, r, cache.ReflectorOptions{
 		Backoff: &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Cap: retryCap, Steps: 5},
 	})
 	t.running.Go(func() { reflector.RunWithContext(ctx) })
@@ -173,7 +171,7 @@ func (r receiver) list(ctx context.Context, options metav1.ListOptions) (list ru
 		r.mu.Unlock()
 	}
 	options.ResourceVersion = "" // a cached list may be older than what was just written
-	err = r.request(ctx, func(_ *client, resource dynamic.ResourceInterface) error {
+	err = r.request(ctx, func(resource lister) error {
 		list, err = resource.List(ctx, options)
 		return err
 	})
@@ -193,13 +191,15 @@ func (r receiver) startWatch(ctx context.Context, options metav1.ListOptions) (e
 	if resumes && interrupted {
 		return nil, errListAgain
 	}
-	err = r.request(ctx, func(c *client, resource dynamic.ResourceInterface) error {
+	if resumes {
+		r.forgetVersion() // the server may have been upgraded
+	}
+	err = r.request(ctx, func(resource lister) error {
 		if resumes {
-			c.version.Store(nil) // the server may have been upgraded
 			now, err := resource.List(ctx, metav1.ListOptions{Limit: 1})
 			if err != nil {
 				return err
-			} else if isBefore(now.GetResourceVersion(), options.ResourceVersion) {
+			} else if isBefore(now.(metav1.ListInterface).GetResourceVersion(), options.ResourceVersion) {
 				return errListAgain
 			}
 		}
@@ -217,7 +217,7 @@ func isBefore(a, b string) bool {
 }
 
 // request makes one request of a watch, and notes how it went.
-func (r receiver) request(ctx context.Context, do func(*client, dynamic.ResourceInterface) error) error {
+func (r receiver) request(ctx context.Context, do func(lister) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -225,7 +225,8 @@ func (r receiver) request(ctx context.Context, do func(*client, dynamic.Resource
 	c, err := r.connect(ctx)
 	if err == nil {
 		if served, err = c.discover(ctx, r.gvk); err == nil {
-			err = do(c, c.Resource(r.gvk.GroupVersion().WithResource(served.Name)))
+			release, _ := r.Version(ctx) // without it, the watch is of JSON
+			err = do(c.lister(r.gvk, served.Name, release))
 		}
 		if apierrors.IsNotFound(err) {
 			c.resources.Delete(r.gvk) // its CRD has gone, and may return with another scope
