@@ -7,10 +7,9 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
-)
 
-// usualGrowth is Go's own GOGC.
-const usualGrowth = 100
+	"syncd/internal/config"
+)
 
 // heapPace spares a program the dozens of collections by which a heap grows from nothing.
 type heapPace struct {
@@ -18,11 +17,14 @@ type heapPace struct {
 	leastGrowth int // in percent, as GOGC is, once the heap has outgrown that room
 }
 
+// daemonGrowth is half of Go's own GOGC. A daemon's heap is mostly encoded objects, which cost the collector little.
+const daemonGrowth = 50
+
 var (
-	// A first sync ends in a peak of memory. It runs on one core by then, so the collector has another to itself.
-	firstSyncPace = heapPace{room: 72 << 20, leastGrowth: 15}
+	// The embedded store's first sync ends in a peak of memory. It runs on one core by then, so the collector has another to itself.
+	firstSyncPace = heapPace{room: 88 << 20, leastGrowth: 25}
 	// A plan is short, and keeps every core busy.
-	planPace = heapPace{room: 400 << 20, leastGrowth: usualGrowth}
+	planPace = heapPace{room: 400 << 20, leastGrowth: 100}
 )
 
 // keep sets the pace while a condition holds. It leaves alone one that the user has set.
@@ -30,7 +32,6 @@ func (p heapPace) keep(ctx context.Context, while func() bool) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	defer debug.SetGCPercent(usualGrowth)
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for paced := 0; ctx.Err() == nil && while(); time.Sleep(20 * time.Millisecond) {
 		metrics.Read(sample)
@@ -42,9 +43,15 @@ func (p heapPace) keep(ctx context.Context, while func() bool) {
 	}
 }
 
-// paceFirstSync afterwards gives back to the system what the first sync no longer needs.
-func paceFirstSync(ctx context.Context, starting func() bool) {
-	firstSyncPace.keep(ctx, starting)
+// paceDaemon returns once the first sync has ended, and what that no longer needs has gone back to the system.
+func paceDaemon(ctx context.Context, target config.TargetKind, starting func() bool) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	if target == config.Embedded { // a cluster's first sync waits for the network
+		firstSyncPace.keep(ctx, starting)
+	}
+	debug.SetGCPercent(daemonGrowth)
 	runtime.GC() // bbolt's pool of pages outlives one collection
 	debug.FreeOSMemory()
 }

@@ -59,7 +59,7 @@ func (d *daemon) serve(ctx context.Context, settings *config.Config, reload *rel
 	defer announce(settings.State, address, tokens[0].Token, log)()
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { paceFirstSync(ctx, engine.Starting); return nil })
+	group.Go(func() error { paceDaemon(ctx, settings.Target.Kind, engine.Starting); return nil })
 	group.Go(func() error { engine.Run(ctx); return nil })
 	group.Go(func() error { d.overrides.Run(ctx); return nil })
 	group.Go(func() error { notifier.Run(ctx); return nil })

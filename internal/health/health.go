@@ -40,6 +40,9 @@ func OfSource(view reconcile.View, source string) []Finding {
 	return find(view, app.RowPrefixes(source)...)
 }
 
+// unhealthy is read whole for every status.
+var unhealthy = state.Cache[state.Health]{Table: state.Unhealthy}
+
 // find takes the prefixes of some apps' rows.
 func find(view reconcile.View, prefixes ...string) (found []Finding) {
 	live := view.Store
@@ -55,11 +58,11 @@ func find(view reconcile.View, prefixes ...string) (found []Finding) {
 		return found
 	}
 	for _, prefix := range prefixes {
-		for row, health := range state.Unhealthy.All(live, prefix) {
+		for row, health := range unhealthy.All(live, prefix) {
 			id, name := app.SplitRow(row)
 			key, _ := object.ParseID(name)
-			if health != noStatus || !isPassedOver(live, key) {
-				found = append(found, Finding{id, key, health})
+			if *health != noStatus || !isPassedOver(live, key) {
+				found = append(found, Finding{id, key, *health})
 			}
 		}
 	}

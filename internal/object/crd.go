@@ -1,6 +1,10 @@
 package object
 
-import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+import (
+	"bytes"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
 
 // Defines returns the kind that a CustomResourceDefinition defines.
 func Defines(crd Tree) *Kind {
@@ -33,3 +37,6 @@ func KindWithStatus(crd Tree) string {
 	}
 	return ""
 }
+
+// MayDefineClusterScoped takes a CRD's canonical JSON, and is false only if its kind has a namespace. It spares most CRDs the decoding.
+func MayDefineClusterScoped(crd []byte) bool { return bytes.Contains(crd, []byte(`"scope":"Cluster"`)) }

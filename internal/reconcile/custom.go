@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"syncd/internal/object"
 	"syncd/internal/object/crd"
@@ -36,6 +37,22 @@ func CheckCustom(store *state.ReadTxn, next *object.Object, live *state.Entry) o
 		refused[i].Object = next.Key.String()
 	}
 	return refused
+}
+
+// CompileChecks readies the schemas of some custom kinds, from the CRDs that are stored or about to be. It saves
+// plans the time when it runs beside them, and changes nothing in them.
+func CompileChecks(live *state.ReadTxn, pending []*object.Object, kinds []schema.GroupVersionKind) {
+	stored := (&customKinds{live: live}).stored(object.CRD)
+	for _, gvk := range kinds {
+		kind := object.GroupKind{Group: gvk.Group, Kind: gvk.Kind}
+		definition := definitionAmong(slices.Values(pending), kind)
+		if definition == nil {
+			definition = definitionAmong(stored, kind)
+		}
+		if definition != nil {
+			definition.Compile(gvk.Version)
+		}
+	}
 }
 
 // checkCustom returns what a manifest's CRD refuses in the object that it makes of live, which may be nil.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"syncd/internal/object"
+	"syncd/internal/object/crd"
 	"syncd/internal/state"
 )
 
@@ -18,9 +19,9 @@ func Scope(live *state.ReadTxn, manifests []object.Manifest) {
 		}
 	}
 	for _, m := range manifests {
-		if _, group, _ := strings.Cut(m.Key.Name, "."); m.Key.Is(object.CRD) && groups[group] { // a CRD is costly to decode
-			kind := object.Defines(m.Tree())
-			namespaced[kind.GroupKind] = kind.Namespaced
+		if _, group, _ := strings.Cut(m.Key.Name, "."); m.Key.Is(object.CRD) && groups[group] { // a CRD is costly to read
+			definition := crd.Load(m.Object)
+			namespaced[definition.Kind] = definition.Namespaced
 		}
 	}
 	for i, m := range manifests {
@@ -43,17 +44,17 @@ func KindOf(live *state.ReadTxn, kind object.GroupKind) *object.Kind {
 	if builtin, ok := object.Lookup(kind); ok {
 		return builtin
 	}
-	if crd := definitionOf(live, kind); crd != nil {
-		return crd.Defines
+	if definition := definitionOf(live, kind); definition != nil {
+		return definition.Defines
 	}
 	return &object.Kind{GroupKind: kind, Namespaced: !state.ClusterScoped.Has(live, state.KindKey(kind))}
 }
 
 // definitionOf returns the live CRD of a kind, or nil.
 func definitionOf(live *state.ReadTxn, kind object.GroupKind) *state.Entry {
-	for crd := range live.List(object.CRD, "") {
-		if crd.Defines.GroupKind == kind {
-			return crd
+	for definition := range live.List(object.CRD, "") {
+		if definition.Defines.GroupKind == kind {
+			return definition
 		}
 	}
 	return nil

@@ -61,11 +61,11 @@ func (cache *servedAPIs) refresh(ctx context.Context, e *Engine, live *state.Rea
 	for _, crd := range crds {
 		apis := crd.Defines.APIs()
 		served.APIs = append(served.APIs, apis...) // discovery lags behind a new CRD
-		if record, ok := state.Records.Get(live, crd.Key.ID()); ok {
-			if cache.own[record.App] == nil {
-				cache.own[record.App] = map[string][]string{}
+		if owner := live.AppOf(crd.Key); owner != "" {
+			if cache.own[owner] == nil {
+				cache.own[owner] = map[string][]string{}
 			}
-			cache.own[record.App][crd.Key.Name] = apis
+			cache.own[owner][crd.Key.Name] = apis
 		}
 	}
 	slices.Sort(served.APIs)

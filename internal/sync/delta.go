@@ -1,8 +1,9 @@
 package sync
 
 import (
-	"bytes"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"syncd/internal/app"
 	"syncd/internal/object"
@@ -148,6 +149,19 @@ func (d *delta) place(failure *reconcile.Failure) object.Problems {
 	return problems
 }
 
+// customKindsOf returns each custom kind that some revisions declare, once.
+func customKindsOf(deltas []*delta) (kinds []schema.GroupVersionKind) {
+	seen := map[schema.GroupVersionKind]bool{}
+	for _, d := range deltas {
+		for _, m := range d.manifests {
+			if gvk := m.Object.GroupVersionKind(); !object.BuiltinGroup(gvk.Group) && !seen[gvk] {
+				kinds, seen[gvk] = append(kinds, gvk), true
+			}
+		}
+	}
+	return kinds
+}
+
 // scopeTogether takes the namespace off the objects of a kind for which another app of the pass brings a CRD that says it has none.
 func scopeTogether(live *state.ReadTxn, deltas []*delta) {
 	clusterScoped := map[object.GroupKind]bool{}
@@ -168,7 +182,6 @@ func scopeTogether(live *state.ReadTxn, deltas []*delta) {
 	}
 }
 
-// mayDefineClusterScoped spares most CRDs the decoding.
 func mayDefineClusterScoped(m object.Manifest) bool {
-	return m.Key.Is(object.CRD) && bytes.Contains(m.JSON, []byte(`"scope":"Cluster"`))
+	return m.Key.Is(object.CRD) && object.MayDefineClusterScoped(m.JSON)
 }

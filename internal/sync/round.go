@@ -126,6 +126,11 @@ func (r *round) applyAll(ctx context.Context, deltas []*delta) bool {
 	atOnce := 1 // the embedded store has one writer
 	if r.source.engine.remote != nil {
 		atOnce = appsAtOnce
+	} else if len(r.others.crds) > 0 {
+		var compiling sync.WaitGroup
+		defer compiling.Wait()
+		live, crds, kinds := r.source.engine.target.Read(), r.others.crds, customKindsOf(deltas)
+		compiling.Go(func() { reconcile.CompileChecks(live, crds, kinds) })
 	}
 	broughtCRDs := false
 	for _, group := range inOrder(r.source.engine.View(), deltas) {

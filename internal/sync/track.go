@@ -57,7 +57,7 @@ func (t *Txn) keepRecord(change reconcile.Change) {
 		})
 	}
 	state.Records.Put(t.WriteTxn, id, *change.Record)
-	if change.After != nil && change.Key.Is(object.CRD) {
+	if change.After != nil && change.Key.Is(object.CRD) && object.MayDefineClusterScoped(change.After.Data) {
 		for _, key := range misscoped(t.View.Store, change.After.Tree()) {
 			if record := t.View.Record(key); record != nil && record.App != change.Record.App {
 				t.UpdateApp(record.App, func(user *state.App) { user.Reload = true })

@@ -22,8 +22,9 @@ import (
 
 // Definition is what one CRD says of its kind. It is safe for concurrent use.
 type Definition struct {
-	Kind   object.GroupKind
-	Plural string
+	Kind       object.GroupKind
+	Plural     string
+	Namespaced bool
 
 	served  []string
 	schemas map[string]func() (*schema, error) // by version; each compiles at its first call
@@ -65,9 +66,9 @@ func Load(crd *object.Object) *Definition {
 
 func parse(text []byte) *Definition {
 	var spec struct {
-		Group    string
-		Names    struct{ Kind, Plural string }
-		Versions []struct {
+		Group, Scope string
+		Names        struct{ Kind, Plural string }
+		Versions     []struct {
 			Name         string
 			Served       bool
 			Schema       struct{ OpenAPIV3Schema json.RawMessage }
@@ -76,7 +77,8 @@ func parse(text []byte) *Definition {
 	}
 	_ = json.Unmarshal(text, &spec) // a field of the wrong type counts as absent, as in object.Defines
 	d := &Definition{
-		Kind: object.GroupKind{Group: spec.Group, Kind: spec.Names.Kind}, Plural: spec.Names.Plural, schemas: map[string]func() (*schema, error){},
+		Kind: object.GroupKind{Group: spec.Group, Kind: spec.Names.Kind}, Plural: spec.Names.Plural, Namespaced: spec.Scope != "Cluster",
+		schemas: map[string]func() (*schema, error){},
 	}
 	for _, version := range spec.Versions {
 		if version.Served {
@@ -87,6 +89,13 @@ func parse(text []byte) *Definition {
 		}
 	}
 	return d
+}
+
+// Compile readies a version's schema, which Check would otherwise do when it first needs it.
+func (d *Definition) Compile(version string) {
+	if compile := d.schemas[version]; compile != nil {
+		_, _ = compile() // Check reports a failure
+	}
 }
 
 // compile returns nil for a version without a schema.

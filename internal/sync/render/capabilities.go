@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,7 +34,11 @@ func (b *build) capabilities(j chartJob, crds map[string]string) (_ *common.Capa
 	}
 	if b.seesTarget(j) && (mention("Capabilities") || j.chart.Metadata.KubeVersion != "") {
 		if b.daemon.target.capabilities == nil || b.underArgo() { // each chart of an Application asks about its own words
-			b.daemon.target.capabilities = new(ask[Capabilities](b.daemon, capabilitiesRequest{dottedWords(texts)}))
+			var request capabilitiesRequest
+			if mention("APIVersions") {
+				request.Groups = dottedWords(texts)
+			}
+			b.daemon.target.capabilities = new(ask[Capabilities](b.daemon, request))
 		}
 		served = *b.daemon.target.capabilities
 		switch {
@@ -113,7 +118,7 @@ func crdsOfFile(text string) map[string][]string {
 	sum := sha256.Sum256([]byte(text))
 	if knownCRDs[sum] == nil {
 		knownCRDs[sum] = map[string][]string{}
-		for _, tree := range manifest.Objects(text) {
+		for _, tree := range manifest.Objects(withoutSchemas(text)) {
 			if name := nameOf(tree); name.Kind == object.CRD.Kind {
 				knownCRDs[sum][name.Name] = object.Defines(tree).APIs()
 			}
@@ -121,6 +126,27 @@ func crdsOfFile(text string) map[string][]string {
 	}
 	return knownCRDs[sum]
 }
+
+// withoutSchemas drops the lines below each openAPIV3Schema, which are nearly all of a CRD and say nothing of its APIs.
+func withoutSchemas(text string) string {
+	if anchor.MatchString(text) { // a later version may refer to what is dropped
+		return text
+	}
+	var rest strings.Builder
+	below := -1 // the indent of that key, while the lines are below it
+	for line := range strings.Lines(text) {
+		content := strings.TrimLeft(line, " ")
+		if indent := len(line) - len(content); below < 0 || indent <= below && content != "\n" && !strings.HasPrefix(content, "#") {
+			rest.WriteString(line)
+			if below = -1; content == "openAPIV3Schema:\n" {
+				below = indent
+			}
+		}
+	}
+	return rest.String()
+}
+
+var anchor = regexp.MustCompile(`&[\w-]+\s`)
 
 // keepOwnCRDs deals with a chart that has a CRD only if the target lacks its API. Having installed
 // the CRD, it would take it away again, and with it every resource of that kind. So it isn't shown that API.
