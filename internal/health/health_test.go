@@ -121,6 +121,10 @@ func TestTheCauseFollowsThePod(t *testing.T) {
 		s.put(fmt.Sprintf(ownedPod, status))
 		s.expect("web InProgress: Available: 0/1; Pod web-1: " + want)
 	}
+	s.put(fmt.Sprintf(ownedPod, "{phase: Pending}"))
+	s.expect(`web InProgress: Available: 0/1; Pod web-1: secret "login" not found`)
+	s.put("{apiVersion: v1, kind: Secret, metadata: {name: login}}")
+	s.expect(`web InProgress: Available: 0/1; Pod web-1: volume v: configmap "files" not found`)
 }
 
 func TestNothingIsHealthyBeforeTheClusterAnswers(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 func (w *world) env() api.ContainerEnv {
 	w.Helper()
-	containers, err := w.Env(w.Context(), image.NewResolver(nil, false), "default", strings.Fields(w.get("Pod", names))[0])
+	containers, err := w.Env(w.Context(), image.NewResolver(nil, false), object.Pod.Key("default", strings.Fields(w.get("Pod", names))[0]))
 	w.must(err)
 	return containers[0]
 }

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	gosync "sync"
@@ -114,7 +115,9 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 				items = append(items, o)
 			}
 		}
-		reply = object.Tree{"apiVersion": "v1", "kind": "List", "metadata": object.Tree{"resourceVersion": strconv.Itoa(len(s.events))}, "items": items}
+		api := path.Dir(at)
+		kind := s.kinds[api][slices.IndexFunc(s.kinds[api], func(r metav1.APIResource) bool { return r.Name == path.Base(at) })].Kind
+		reply = object.Tree{"apiVersion": strings.SplitN(api, "/", 3)[2], "kind": kind + "List", "metadata": object.Tree{"resourceVersion": strconv.Itoa(len(s.events))}, "items": items}
 	case s.objects[at] == nil:
 		fail(404, "NotFound", "not found")
 	case r.Method == http.MethodPatch:

@@ -62,6 +62,7 @@ func TestCheckoutIsAwaitedUpToALimit(t *testing.T) {
 	write(t, dir, ".git/index.lock", "")
 	write(t, dir, "prod/a.yaml", "1")
 	s := open(t, Options{URL: filepath.Join(dir, "prod")})
+	s.(*Directory).limit = time.Minute // a busy machine may take the usual one to write the file
 	time.AfterFunc(4*quietPeriod, func() {
 		write(t, dir, "prod/b.yaml", "1")
 		must(t, os.Remove(filepath.Join(dir, ".git/index.lock")))

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"maps"
 	"strconv"
 
@@ -124,7 +125,10 @@ func (r receiver) see(item any, deleted bool) error {
 }
 
 func (r receiver) sight(item any, deleted bool) (_ sighting, err error) {
-	typed := item.(object.Typed)
+	typed, ok := item.(object.Typed)
+	if !ok {
+		return sighting{}, fmt.Errorf("the cluster's list of kind %s holds something else", r.gvk.Kind)
+	}
 	if loose, isJSON := item.(*unstructured.Unstructured); isJSON {
 		typed, err = decode(loose)
 	} else {
