@@ -37,7 +37,7 @@ func (t section) in(name string, element int) section {
 	return t
 }
 
-// decode takes a text file's byte-order mark into account.
+// decode drops a text file's byte-order mark, and converts the text if that mark says UTF-16.
 func decode(content []byte) ([]byte, error) {
 	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	return content, err

@@ -38,7 +38,7 @@ func (c *Config) addMirror(t section, m Mirror) {
 	switch {
 	case m.To == "":
 		t.refuse("to", "is required: the start of a URL, or a folder")
-	case !remote.MatchString(m.To):
+	case !remoteURL.MatchString(m.To):
 		m.To = absolute(t.dir, m.To)
 	default:
 		t.urlPrefix("to", m.To)
@@ -58,10 +58,7 @@ func (c *Config) addCredential(t section, given credentialSection) {
 	if slices.ContainsFunc(c.Credentials, func(other Credential) bool { return other.URL == login.URL }) {
 		t.refuse("url", "two credentials have this prefix; keep one")
 	}
-	login.Token = t.secret("token", given.TokenFile, given.TokenEnv)
-	t.file("ca_file", &login.CAFile)
-	t.file("ssh_key_file", &login.SSHKeyFile)
-	t.file("known_hosts_file", &login.KnownHostsFile)
+	login.check(t, given.TokenFile, given.TokenEnv)
 	isSSH := strings.HasPrefix(login.URL, "ssh://") || !strings.Contains(login.URL, "://")
 	switch {
 	case isSSH && (login.Token.IsSet() || login.CAFile != ""):

@@ -124,10 +124,7 @@ func (c *Config) addSource(t section, given sourceSection) {
 		t.refuse("apps", "%v", err)
 	}
 	t.duration("wait_timeout", given.GivenWaitTimeout, &s.WaitTimeout, 10*time.Millisecond)
-	s.Remote.Token = t.secret("token", given.TokenFile, given.TokenEnv)
-	t.file("ca_file", &s.Remote.CAFile)
-	t.file("ssh_key_file", &s.Remote.SSHKeyFile)
-	t.file("known_hosts_file", &s.Remote.KnownHostsFile)
+	s.Remote.check(t, given.TokenFile, given.TokenEnv)
 	for i, name := range s.SignedBy {
 		s.SignedBy[i] = t.existing("signed_by", name)
 	}
@@ -147,6 +144,14 @@ func (c *Config) addSource(t section, given sourceSection) {
 		}
 	}
 	c.Sources = append(c.Sources, s)
+}
+
+// check notes where the token is kept, and makes the paths of the files absolute.
+func (r *Remote) check(t section, tokenFile, tokenEnv string) {
+	r.Token = t.secret("token", tokenFile, tokenEnv)
+	t.file("ca_file", &r.CAFile)
+	t.file("ssh_key_file", &r.SSHKeyFile)
+	t.file("known_hosts_file", &r.KnownHostsFile)
 }
 
 func (h *Helm) check(t section) {

@@ -24,12 +24,12 @@ func absolute(dir, name string) string {
 	return filepath.Join(dir, name)
 }
 
-// remote is git's rule for a URL or a user@host:path: a colon before any slash.
-var remote = regexp.MustCompile(`^[^/\\]{2,}:`)
+// remoteURL is git's rule for a URL or a user@host:path: a colon before any slash.
+var remoteURL = regexp.MustCompile(`^[^/\\]{2,}:`)
 
 // location makes a source's path absolute and leaves its URL alone.
 func location(dir, url string) string {
-	if remote.MatchString(url) {
+	if remoteURL.MatchString(url) {
 		return url
 	}
 	return absolute(dir, url)

@@ -5,6 +5,8 @@ package env
 import (
 	"slices"
 	"strings"
+
+	"syncd/internal/object"
 )
 
 // Origin is the sort of place that a value came from.
@@ -19,9 +21,6 @@ const (
 	Resource  Origin = "resource"
 	Image     Origin = "image"
 )
-
-// Mask stands in for a value that must not be shown.
-const Mask = "(hidden)"
 
 // Value is a string with its provenance.
 type Value struct {
@@ -88,7 +87,7 @@ func (c Container) Masked() Container {
 
 func (v Value) masked() Value {
 	if v.Secret {
-		v.Value = Mask
+		v.Value = object.Hidden
 	}
 	return v
 }

@@ -1,138 +1,116 @@
 package env
 
 import (
-	"cmp"
+	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"syncd/internal/object"
 )
 
-// File is a file that a container gets from a ConfigMap or a Secret.
-type File struct {
-	Path    string `json:"path"`
-	From    string `json:"from,omitempty"`
-	Content string `json:"content,omitempty"` // empty if Secret or Binary is set
-	Secret  bool   `json:"secret,omitempty"`
-	Binary  bool   `json:"binary,omitempty"`
-	// Error says why the volume can't be mounted. Path is then the mount's.
-	Error string `json:"error,omitempty"`
+// rootCertificate is the ConfigMap that a cluster puts in every namespace and mounts in every Pod.
+const rootCertificate = "kube-root-ca.crt"
 
-	content Content
+// Mount is a container's mount of ConfigMaps or Secrets, with enough to see that its files have changed.
+type Mount struct {
+	Path string `json:"path"`
+	// SubPath says that the container keeps the files that it started with. Other mounts follow their source.
+	SubPath bool `json:"subPath,omitempty"`
+	// Digest is a hash of the files, salted with the Pod's UID. It is empty if a required source or key is missing.
+	Digest string `json:"digest,omitempty"`
 }
 
-// Content is a file as a runtime writes it. It may be a Secret's.
-type Content struct {
-	Data string
-	Mode fs.FileMode
+// mount adds one of a container's mounts, if its volume holds ConfigMaps or Secrets.
+func (r *resolution) mount(mount corev1.VolumeMount) {
+	at := slices.IndexFunc(r.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
+	if at < 0 {
+		return
+	}
+	sources := slices.DeleteFunc(projections(&r.pod.Spec.Volumes[at]), func(p projection) bool {
+		return p.kind == object.ConfigMap && p.name == rootCertificate // it is the cluster's, and no workload's config
+	})
+	if len(sources) == 0 {
+		return
+	}
+	subPath := mount.SubPath
+	if mount.SubPathExpr != "" {
+		subPath = r.expand(mount.SubPathExpr).Value
+	}
+	found, files := Mount{Path: mount.MountPath, SubPath: subPath != ""}, map[string]File{}
+	for _, p := range sources {
+		if err := p.project(files, r.pod.Namespace, r.config); err != nil {
+			if r.Error == "" {
+				r.Error, r.Unmountable = fmt.Sprintf("volume %s: %v", mount.Name, err), true
+			}
+			r.Mounts = append(r.Mounts, found)
+			return
+		}
+	}
+	hash := sha256.New()
+	fmt.Fprint(hash, r.pod.UID)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if _, ok := below(subPath, name); ok {
+			data := files[name].content.Data
+			fmt.Fprintf(hash, "%q %d %s", name, len(data), data)
+		}
+	}
+	found.Digest = fmt.Sprintf("%.16x", hash.Sum(nil))
+	r.Mounts = append(r.Mounts, found)
 }
 
-// Contents returns, by path, the files that a volume takes from ConfigMaps and Secrets now.
-func Contents(pod *corev1.Pod, volume *corev1.Volume, config Config) (map[string]Content, error) {
-	files, contents := map[string]File{}, map[string]Content{}
-	for _, p := range projections(volume) {
-		if err := p.project(files, pod.Namespace, config); err != nil {
-			return nil, err
+// digestAt returns the digest of the mount at a path, which is empty if its files are not known.
+func (c Container) digestAt(path string) string {
+	for _, mount := range c.Mounts {
+		if mount.Path == path {
+			return mount.Digest
 		}
 	}
-	for name, file := range files {
-		contents[name] = file.content
-	}
-	return contents, nil
+	return ""
 }
 
-// Mounts lists, in order of path, the files that a container would get now.
-func Mounts(pod *corev1.Pod, containerName string, config Config) []File {
-	container := findContainer(pod, containerName)
-	if container == nil {
-		return nil
+// changedMounts returns the fresh mounts whose files differ from those that a container is known to have started with.
+func changedMounts(started, fresh Container) (changed []Mount) {
+	for _, mount := range fresh.Mounts {
+		if was := started.digestAt(mount.Path); was != "" && was != mount.Digest {
+			changed = append(changed, mount)
+		}
 	}
-	var files []File
-	for _, mount := range container.VolumeMounts {
-		i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
-		if i < 0 {
-			continue
-		}
-		subPath := mount.SubPath
-		if mount.SubPathExpr != "" {
-			subPath = resolve(pod, container, config).expand(mount.SubPathExpr).Value
-		}
-		inVolume := map[string]File{} // of two projections to one path the later wins
-		for _, p := range projections(&pod.Spec.Volumes[i]) {
-			if err := p.project(inVolume, pod.Namespace, config); err != nil {
-				files = append(files, File{Path: mount.MountPath, From: p.kind.Kind + " " + p.name, Error: err.Error()})
+	return changed
+}
+
+// StaleMounts returns the changed mounts that a running container doesn't follow: those
+// through a subPath, and those whose source is gone.
+func StaleMounts(started, fresh Container) []Mount {
+	return slices.DeleteFunc(changedMounts(started, fresh), func(m Mount) bool { return !m.SubPath && m.Digest != "" })
+}
+
+// MountsDiffer reports whether any mounted file has changed since a Pod started.
+func MountsDiffer(started, fresh []Container) bool {
+	return !slices.EqualFunc(started, fresh, func(a, b Container) bool { return changedMounts(a, b) == nil })
+}
+
+// AssumeMounts takes the fresh files for those that a Pod started with, wherever these are not known: it
+// started under a release that kept none, or syncd could not read them. It reports whether it changed started.
+func AssumeMounts(started, fresh []Container) (changed bool) {
+	for i := range min(len(started), len(fresh)) {
+		for _, mount := range fresh[i].Mounts {
+			if mount.Digest != "" && started[i].digestAt(mount.Path) == "" {
+				mounts := slices.DeleteFunc(slices.Clone(started[i].Mounts), func(m Mount) bool { return m.Path == mount.Path })
+				mounts = append(mounts, mount)
+				started[i].Mounts, changed = mounts, true
 			}
 		}
-		for name, file := range inVolume {
-			if rest, ok := below(subPath, name); ok {
-				file.Path, file.content = path.Join(mount.MountPath, rest), Content{}
-				files = append(files, file)
-			}
-		}
 	}
-	slices.SortStableFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	return files
+	return changed
 }
 
-// below returns a file's path from a subPath, if that is the file or holds it.
-func below(subPath, name string) (string, bool) {
-	if subPath = path.Clean(subPath); subPath == "." {
-		return name, true
-	}
-	return strings.CutPrefix(name+"/", subPath+"/")
-}
-
-// project adds the projection's files to a volume.
-func (p projection) project(volume map[string]File, namespace string, config Config) error {
-	keys, ok := p.keys(namespace, config)
-	if !ok && !p.optional {
-		return fmt.Errorf("%s %q not found", strings.ToLower(p.kind.Kind), p.name)
-	}
-	if len(p.items) == 0 {
-		maps.Copy(volume, keys)
-	}
-	for _, item := range p.items {
-		if file, ok := keys[item.Key]; ok {
-			if item.Mode != nil {
-				file.content.Mode = fs.FileMode(*item.Mode).Perm()
-			}
-			volume[path.Clean(item.Path)] = file
-		} else if !p.optional {
-			return fmt.Errorf("couldn't find key %s in %s %s/%s", item.Key, p.kind.Kind, namespace, p.name)
-		}
-	}
-	return nil
-}
-
-// keys returns a file, as yet without a path, for each key of the object.
-func (p projection) keys(namespace string, config Config) (map[string]File, bool) {
-	files := map[string]File{}
-	from, mode := p.kind.Kind+" "+p.name+", key ", fs.FileMode(*cmp.Or(p.mode, new(int32(0o644)))).Perm()
-	if p.kind == object.Secret {
-		secret, ok := config.Secret(namespace, p.name)
-		if !ok {
-			return nil, false
-		}
-		for key, data := range secret.Data {
-			files[key] = File{From: from + key, Secret: true, content: Content{string(data), mode}}
-		}
-		return files, true
-	}
-	configMap, ok := config.ConfigMap(namespace, p.name)
-	if !ok {
-		return nil, false
-	}
-	for key, text := range configMap.Data {
-		files[key] = File{From: from + key, Content: text, content: Content{text, mode}}
-	}
-	for key, data := range configMap.BinaryData {
-		files[key] = File{From: from + key, Binary: true, content: Content{string(data), mode}}
-	}
-	return files, true
+// Replaceable reports whether nothing is known to keep a running Pod's replacement from
+// starting. A volume that was never readable doesn't count, since the Pod started all the same.
+func Replaceable(started, fresh []Container) bool {
+	return slices.EqualFunc(started, fresh, func(a, b Container) bool {
+		return !b.LacksEnv() && !slices.ContainsFunc(changedMounts(a, b), func(m Mount) bool { return m.Digest == "" })
+	})
 }

@@ -11,7 +11,7 @@ func ConfigOf(namespace, from string) (object.Key, bool) {
 	for _, kind := range []object.GroupKind{object.ConfigMap, object.Secret} {
 		rest, ok := strings.CutPrefix(from, kind.Kind+" ")
 		name, _, _ := strings.Cut(rest, ",")
-		if ok && !strings.Contains(name, Mask) {
+		if ok && !strings.Contains(name, object.Hidden) {
 			return kind.Key(namespace, name), true
 		}
 	}

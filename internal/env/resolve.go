@@ -16,7 +16,8 @@ type Config interface {
 	Secret(namespace, name string) (*corev1.Secret, bool)
 }
 
-// Promises is what a plan's Config also has. A Secret that doesn't exist and is promised holds no Pod up, and has any key.
+// Promises is an optional part of a Config, which a plan has. A promised Secret is one that a cluster's
+// controllers would make. Though it doesn't exist, it keeps no Pod from starting, and counts as having every key.
 type Promises interface {
 	PromisesSecret(namespace, name string) bool
 }

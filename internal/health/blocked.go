@@ -34,7 +34,7 @@ func WhyBlocked(watches Watches, live *state.ReadTxn, entry *state.Entry) string
 	return missingClaim(watches, live, pod)
 }
 
-// missingClaim is empty where Pods are simulated, since those mount no claim.
+// missingClaim names a claim of the Pod that doesn't exist. It is empty where Pods are simulated, since those mount no claim.
 func missingClaim(watches Watches, live *state.ReadTxn, pod *corev1.Pod) string {
 	if IsInert(live, object.PersistentVolumeClaim) || watches.WatchError(object.PersistentVolumeClaim) != nil {
 		return ""
@@ -64,11 +64,6 @@ func podFrom(t object.Typed) *corev1.Pod {
 
 // IsFailing tells a Pod with a container that can't start, or keeps ending, from one that is only starting.
 func IsFailing(entry *state.Entry) bool {
-	if entry.Ready {
-		return false
-	}
-	status := entry.Decode().(*corev1.Pod).Status
-	return slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses), func(c corev1.ContainerStatus) bool {
-		return containerTrouble(c) != ""
-	})
+	hasTrouble := func(c corev1.ContainerStatus) bool { return containerTrouble(c) != "" }
+	return !entry.Ready && slices.ContainsFunc(object.ContainerStatuses(entry.Decode().(*corev1.Pod)), hasTrouble)
 }

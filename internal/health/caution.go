@@ -14,7 +14,7 @@ import (
 	"syncd/internal/state"
 )
 
-// This file finds what is not healthy, and yet is not waited for, because time is unlikely to help.
+// This file finds cautions: objects that are not known to work, and that no sync waits for, because time is unlikely to help.
 
 // statusPatience is how long a new custom resource may lack a status before waits pass over
 // it. Some kinds never get one, though their CRD has the subresource: Istio's, for example.

@@ -36,7 +36,7 @@ type Watches interface {
 	WatchError(kind object.GroupKind) error
 }
 
-// ConditionOf returns a Health only with Unhealthy.
+// ConditionOf says how an object stands. The Health says why, and is nil unless the condition is Unhealthy.
 func ConditionOf(watches Watches, live *state.ReadTxn, key object.Key) (Condition, *api.Health) {
 	unhealthy := func(status, message string) (Condition, *api.Health) {
 		return Unhealthy, &api.Health{Reference: api.Reference(key), Status: status, Message: live.Hidden(key).Text(message)}

@@ -28,7 +28,8 @@ func PodsByTemplate(live *state.ReadTxn, workload *state.Entry) (current, earlie
 	return current, earlier
 }
 
-// currentTest goes by what the workload's controller goes by, since a cluster's admission may change a Pod's spec.
+// currentTest returns a test for the Pods of a workload's present template. It goes by the labels
+// and owners that the workload's controller sets, since a cluster's admission may change a Pod's spec.
 func currentTest(live *state.ReadTxn, workload *state.Entry) func(pod *state.Entry) bool {
 	all := func(*state.Entry) bool { return true }
 	if workload.RolledOut {

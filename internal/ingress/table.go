@@ -94,7 +94,7 @@ func oneIf(condition bool) int {
 	return 0
 }
 
-// addRoutes returns the Ingress's default back end for any host, if it has one.
+// addRoutes adds an Ingress's routes to the table. It returns the route of its default back end for any host, if it has one.
 func (t *Table) addRoutes(live *state.ReadTxn, ingress *networkingv1.Ingress) (fallback []route) {
 	key := object.KeyOf(ingress)
 	options, refused, _ := readOptions(ingress)

@@ -106,7 +106,7 @@ func accessOf(token config.Token, spec authorizationv1.SelfSubjectAccessReviewSp
 	return status, nil
 }
 
-// rulesOf lists what allows allows. A rule can't say "all but Secrets", so a read-only token's name each resource.
+// rulesOf lists what a token may do. A rule can't say "all but Secrets", so the rules of a read-only token name each resource.
 func (s *server) rulesOf(token config.Token) authorizationv1.SubjectRulesReviewStatus {
 	all := []string{"*"}
 	if !token.ReadOnly {

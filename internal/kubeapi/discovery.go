@@ -23,7 +23,9 @@ func kindsIn(live *state.ReadTxn, matches func(group string) bool) []*object.Kin
 	kinds := slices.DeleteFunc(slices.Concat(object.Kinds(), reviewKinds), func(kind *object.Kind) bool { return !matches(kind.Group) })
 	for crd := range live.List(object.CRD, "") {
 		if _, group, _ := strings.Cut(crd.Key.Name, "."); matches(group) {
-			kinds = append(kinds, object.Defines(crd.Tree()))
+			kind := *crd.Defines
+			kind.Versions = slices.Clone(kind.Versions) // the store shares its own, and more may be added below
+			kinds = append(kinds, &kind)
 		}
 	}
 	for _, stored := range storedKinds(live, matches) {

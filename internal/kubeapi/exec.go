@@ -57,13 +57,13 @@ func (s *server) exec(w http.ResponseWriter, r *request) error {
 
 func runningContainer(pod *corev1.Pod, name string) (status corev1.ContainerStatus, err error) {
 	var names []string
-	for _, spec := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+	for _, spec := range object.Containers(&pod.Spec) {
 		names = append(names, spec.Name)
 	}
 	if !slices.Contains(names, name) {
 		return status, apierrors.NewBadRequest(fmt.Sprintf("%s has no container %q; it has: %s", object.KeyOf(pod), name, strings.Join(names, ", ")))
 	}
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, status := range object.ContainerStatuses(pod) {
 		if status.Name == name && status.State.Running != nil {
 			return status, nil
 		}
@@ -97,7 +97,7 @@ func (e execution) run(ctx context.Context, in io.Reader, out, errOut io.Writer,
 	return e.runtime.Exec(ctx, e.container, e.command, streams)
 }
 
-// forwardSizes takes a channel that is nil if the protocol has no sizes.
+// forwardSizes passes on the sizes of the client's terminal. Resize is nil if the protocol has none.
 func forwardSizes(ctx context.Context, resize <-chan remotecommand.TerminalSize) <-chan api.TerminalSize {
 	sizes := make(chan api.TerminalSize)
 	go func() {

@@ -133,7 +133,7 @@ func (f forwarder) PortForward(_ context.Context, _, uid string, port int32, str
 }
 
 func declaresPort(pod *corev1.Pod, port int32) bool {
-	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
+	return slices.ContainsFunc(object.Containers(&pod.Spec), func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.Ports, func(declared corev1.ContainerPort) bool { return declared.ContainerPort == port })
 	})
 }

@@ -1,13 +1,11 @@
 package kubeapi
 
 import (
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -112,39 +110,4 @@ func (r *request) filter() (func(*state.Entry) bool, error) {
 		}
 		return byField.Matches(values)
 	}, nil
-}
-
-// keptSnapshots is how many paged lists may be under way at different resource versions.
-const keptSnapshots = 16
-
-// snapshots lets every page of a list come from the snapshot of its first.
-type snapshots struct {
-	mu   sync.Mutex
-	kept []*state.ReadTxn
-}
-
-func (s *snapshots) suspend(live *state.ReadTxn, next object.Key) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !slices.Contains(s.kept, live) {
-		s.kept = append(slices.Delete(s.kept, 0, max(0, len(s.kept)+1-keptSnapshots)), live)
-	}
-	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", live.ResourceVersion(), next.ID()))
-}
-
-func (s *snapshots) resume(token string) (*state.ReadTxn, object.Key, error) {
-	text, _ := base64.RawURLEncoding.DecodeString(token) // what is malformed holds no ID
-	version, id, _ := strings.Cut(string(text), " ")
-	next, err := object.ParseID(id)
-	if err != nil {
-		return nil, next, apierrors.NewBadRequest("the continue token is not valid")
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, live := range s.kept {
-		if strconv.FormatUint(live.ResourceVersion(), 10) == version {
-			return live, next, nil
-		}
-	}
-	return nil, next, apierrors.NewResourceExpired("the continue token is too old; list again from the start")
 }

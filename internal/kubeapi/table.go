@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/jsonpath"
 
@@ -61,10 +60,9 @@ func (r *request) columns(live *state.ReadTxn) *object.Columns {
 		return builtin.Columns
 	}
 	if crd := live.Get(object.CRD.Key("", r.kind.Plural+"."+r.kind.Group)); crd != nil {
-		versions, _, _ := unstructured.NestedSlice(crd.Tree(), "spec", "versions")
-		for _, version := range versions {
-			version, _ := version.(object.Tree)
-			if printers, _ := version["additionalPrinterColumns"].([]any); version["name"] == r.version && len(printers) > 0 {
+		for _, version := range object.TreesAt(crd.Tree(), "spec", "versions") {
+			printers := object.TreesAt(version, "additionalPrinterColumns")
+			if version["name"] == r.version && len(printers) > 0 {
 				return customColumns(printers)
 			}
 		}
@@ -73,10 +71,10 @@ func (r *request) columns(live *state.ReadTxn) *object.Columns {
 }
 
 // customColumns follows a CRD's additionalPrinterColumns.
-func customColumns(printers []any) *object.Columns {
+func customColumns(printers []object.Tree) *object.Columns {
 	var plain, wide []object.Tree
 	for _, printer := range printers {
-		if printer, _ := printer.(object.Tree); printer["priority"] == nil || printer["priority"] == int64(0) {
+		if printer["priority"] == nil || printer["priority"] == int64(0) {
 			plain = append(plain, printer)
 		} else {
 			wide = append(wide, printer)

@@ -10,7 +10,7 @@ import (
 	"syncd/internal/state"
 )
 
-// A batch is told once no rejection has come for batchQuiet, and at the latest batchLongest after its first.
+// A batch is sent once no rejection has come for batchQuiet, and at the latest batchLongest after its first.
 const (
 	batchQuiet   = time.Second
 	batchLongest = 30 * time.Second
@@ -54,7 +54,7 @@ func (b *batch) flush() (messages []message) {
 	return messages
 }
 
-// newestOfEachApp takes entries from the oldest to the newest, and returns them by app.
+// newestOfEachApp takes entries from the oldest to the newest, and returns each app's last, in order of name.
 func newestOfEachApp(entries []state.JournalEntry) []state.JournalEntry {
 	slices.Reverse(entries)
 	slices.SortStableFunc(entries, func(x, y state.JournalEntry) int { return cmp.Compare(x.App.Name(), y.App.Name()) })

@@ -36,16 +36,8 @@ func HasController(kind GroupKind) bool {
 // IsAdoptable reports whether a controller of the embedded store adopts objects of a kind by selector.
 func IsAdoptable(kind GroupKind) bool { return slices.Contains(adoptable, kind) }
 
-// Selector returns the selector of a workload's Pods, and false for an object that has none.
-func Selector(t Typed) (labels.Selector, bool) {
-	if kind := rulesFor(t); kind.selector != nil {
-		return kind.selector(t), true
-	}
-	return nil, false
-}
-
-// Claims returns the kind that a workload adopts, and by which selector. It
-// reports false for any object that has no controller in the embedded store.
+// Claims returns the kind that a workload adopts (Pods, or for a Deployment ReplicaSets), and by which
+// selector. It reports false for an object that adopts nothing in the embedded store.
 func Claims(t Typed) (GroupKind, labels.Selector, bool) {
 	if kind := rulesFor(t); kind.Controlled && kind.selector != nil {
 		return kind.adopts, kind.selector(t), true

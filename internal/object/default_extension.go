@@ -8,9 +8,9 @@ import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 func defaultCRD(crd *unstructured.Unstructured) {
 	spec, _ := crd.Object["spec"].(Tree)
 	dropZeros(spec, "preserveUnknownFields")
-	for _, version := range treesAt(spec, "versions") {
+	for _, version := range TreesAt(spec, "versions") {
 		dropZeros(version, "deprecated")
-		for _, column := range treesAt(version, "additionalPrinterColumns") {
+		for _, column := range TreesAt(version, "additionalPrinterColumns") {
 			dropZeros(column, "priority", "description", "format")
 		}
 	}
@@ -28,15 +28,4 @@ func dropZeros(tree Tree, names ...string) {
 			delete(tree, name)
 		}
 	}
-}
-
-// treesAt returns the maps in a list.
-func treesAt(tree Tree, name string) (trees []Tree) {
-	list, _ := tree[name].([]any)
-	for _, item := range list {
-		if item, ok := item.(Tree); ok {
-			trees = append(trees, item)
-		}
-	}
-	return trees
 }

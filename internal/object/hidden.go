@@ -90,7 +90,8 @@ func (h HiddenValues) Text(message string) string { return HideValues(message, h
 
 // Unmask gives each field that still reads Hidden, because it was shown so, the value that it has in live.
 func (h HiddenValues) Unmask(key Key, tree, live Tree) {
-	if Unmask(key, tree, live); len(h) > 0 {
+	unmaskSecret(key, tree, live)
+	if len(h) > 0 {
 		h.restore(tree, live)
 	}
 }
@@ -117,7 +118,6 @@ func (h HiddenValues) restore(value, live any) any {
 
 // matchingElement finds an edited list's element in the live list: by its name or, if none was added or removed, by its place.
 func matchingElement(edited, live []any, i int) any {
-	nameOf := func(item any) any { members, _ := item.(Tree); name, _ := members["name"].(string); return name }
 	if len(edited) == len(live) && nameOf(edited[i]) == nameOf(live[i]) {
 		return live[i]
 	}

@@ -7,7 +7,8 @@ import (
 )
 
 // FieldValues has the text of each scalar of an object, by a name that its field also has in the object's
-// other revisions, its ReplicaSets and its Pods. The name leaves out the way to a template, and which container it is.
+// other revisions, its ReplicaSets and its Pods. So .spec.template.spec.containers[0].image is .spec.containers.image,
+// as it is in a Pod.
 type FieldValues map[string][]string
 
 // ValuesByField returns an object's FieldValues.

@@ -106,18 +106,21 @@ var (
 	ConfigMap             = GroupKind{Kind: "ConfigMap"}
 	Secret                = GroupKind{Kind: "Secret"}
 	Service               = GroupKind{Kind: "Service"}
+	ServiceAccount        = GroupKind{Kind: "ServiceAccount"}
 	Namespace             = GroupKind{Kind: "Namespace"}
 	Event                 = GroupKind{Kind: "Event"}
 	PersistentVolume      = GroupKind{Kind: "PersistentVolume"}
 	PersistentVolumeClaim = GroupKind{Kind: "PersistentVolumeClaim"}
 	ReplicationController = GroupKind{Kind: "ReplicationController"}
 	StatefulSet           = GroupKind{Group: "apps", Kind: "StatefulSet"}
-	ControllerRevision    = GroupKind{"apps", "ControllerRevision"}
+	ControllerRevision    = GroupKind{Group: "apps", Kind: "ControllerRevision"}
 	DaemonSet             = GroupKind{Group: "apps", Kind: "DaemonSet"}
 	Job                   = GroupKind{Group: "batch", Kind: "Job"}
 	CronJob               = GroupKind{Group: "batch", Kind: "CronJob"}
 	ReplicaSet            = GroupKind{Group: "apps", Kind: "ReplicaSet"}
 	Deployment            = GroupKind{Group: "apps", Kind: "Deployment"}
+	Ingress               = GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	NetworkPolicy         = GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
 	CRD                   = GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 

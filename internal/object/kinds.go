@@ -140,7 +140,7 @@ var kinds = []*Kind{
 		Columns:        serviceColumns,
 	},
 	{
-		GroupKind: GroupKind{corev1.GroupName, "ServiceAccount"}, Plural: "serviceaccounts", Short: []string{"sa"}, Namespaced: true,
+		GroupKind: ServiceAccount, Plural: "serviceaccounts", Short: []string{"sa"}, Namespaced: true,
 		served:  as[corev1.ServiceAccount]("v1"),
 		Columns: serviceAccountColumns,
 	},
@@ -303,7 +303,7 @@ var kinds = []*Kind{
 		served: as[networkingv1.IPAddress]("v1"), name: pathSegment,
 	},
 	{
-		GroupKind: GroupKind{networkingv1.GroupName, "Ingress"}, Plural: "ingresses", Short: []string{"ing"}, Namespaced: true,
+		GroupKind: Ingress, Plural: "ingresses", Short: []string{"ing"}, Namespaced: true,
 		served:   as[networkingv1.Ingress]("v1"),
 		validate: checking(validateIngress),
 		Columns:  ingressColumns,
@@ -313,7 +313,7 @@ var kinds = []*Kind{
 		served: as[networkingv1.IngressClass]("v1"),
 	},
 	{
-		GroupKind: GroupKind{networkingv1.GroupName, "NetworkPolicy"}, Plural: "networkpolicies", Short: []string{"netpol"}, Namespaced: true,
+		GroupKind: NetworkPolicy, Plural: "networkpolicies", Short: []string{"netpol"}, Namespaced: true,
 		served:   as[networkingv1.NetworkPolicy]("v1"),
 		defaults: defaulting(defaultNetworkPolicy),
 		validate: checking(validateNetworkPolicy),

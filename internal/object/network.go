@@ -2,16 +2,11 @@ package object
 
 import (
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 )
-
-// NetworkPolicy is the kind that limits which connections Pods may take and make.
-var NetworkPolicy = GroupKind{Group: networkingv1.GroupName, Kind: "NetworkPolicy"}
-
-// Ingress is the kind that leads requests for hosts and paths to Services.
-var Ingress = GroupKind{Group: networkingv1.GroupName, Kind: "Ingress"}
 
 // otherPolicies are the well-known kinds with which network plugins and service meshes limit connections.
 var otherPolicies = []GroupKind{
@@ -48,4 +43,17 @@ func Restricts(t Typed) bool {
 // SelectsPods reports whether a Service leads to the Pods of a selector.
 func SelectsPods(service *corev1.Service) bool {
 	return len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName
+}
+
+// Addresses returns a Service's cluster IP and node ports, which no other Service may have.
+func Addresses(service *corev1.Service) (addresses []string) {
+	if ip := service.Spec.ClusterIP; ip != "" && ip != corev1.ClusterIPNone {
+		addresses = append(addresses, ip)
+	}
+	for _, port := range service.Spec.Ports {
+		if port.NodePort != 0 {
+			addresses = append(addresses, strconv.Itoa(int(port.NodePort)))
+		}
+	}
+	return addresses
 }

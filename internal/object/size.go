@@ -5,7 +5,8 @@ import "fmt"
 const (
 	// MaxSize is the size of the largest manifest, as JSON. Kubernetes takes no larger request.
 	MaxSize = 3 << 20
-	// MaxValues bounds the entries of one object's maps and lists. Two bytes of a list can decode to a struct of 400.
+	// MaxValues bounds the entries of one object's maps and lists. Size alone would not bound
+	// memory, since the two bytes "{}" can decode to a struct of 400 bytes.
 	MaxValues = 100_000
 	// MaxProblems is how many problems of one object or file are worth reading.
 	MaxProblems = 100

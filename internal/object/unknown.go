@@ -41,12 +41,6 @@ func (d *decoder) noteUnknown(value any) {
 	d.unknown = append(d.unknown, field)
 }
 
-func nameOf(element any) string {
-	members, _ := element.(Tree)
-	name, _ := members["name"].(string)
-	return name
-}
-
 // storeUnknown stores unknown fields in a struct.
 func storeUnknown(t Typed, fields []unknownField) {
 	if !HasSchema(t) {

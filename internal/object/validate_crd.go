@@ -35,9 +35,3 @@ func validateCRD(r *report, crd *unstructured.Unstructured) {
 		r.add(at, "must have exactly one version with storage: true")
 	}
 }
-
-// textAt takes a value of another type for absent.
-func textAt(tree Tree, path ...string) string {
-	text, _, _ := unstructured.NestedString(tree, path...)
-	return text
-}

@@ -21,7 +21,7 @@ func validateConfigMap(r *report, config *corev1.ConfigMap) {
 	}
 }
 
-// checkKeys returns the size of the values.
+// checkKeys checks the spelling of each key, and returns the size of all values together.
 func checkKeys[V string | []byte](r *report, at *field.Path, data map[string]V) (size int) {
 	for key, value := range data {
 		r.spelling(at.Key(key), key, dataKey)

@@ -69,7 +69,7 @@ func (r *report) annotations(at *field.Path, annotations map[string]string) {
 	}
 }
 
-// selector checks a selector that may be absent, and reports whether it is sound.
+// selector checks a selector that may be absent, and reports whether it is valid.
 func (r *report) selector(at *field.Path, selector *metav1.LabelSelector) bool {
 	if selector == nil {
 		return true

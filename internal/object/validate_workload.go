@@ -133,7 +133,7 @@ func (r *report) longRunningTemplate(template *corev1.PodTemplateSpec, minReady 
 	}
 }
 
-// rollingUpdate reports whether both bounds are above zero.
+// rollingUpdate checks maxUnavailable and maxSurge, and reports whether both are above zero.
 func (r *report) rollingUpdate(at *field.Path, maxUnavailable, maxSurge *intstr.IntOrString) bool {
 	unavailable := r.share(at.Child("maxUnavailable"), maxUnavailable)
 	surge := r.countOrPercent(at.Child("maxSurge"), maxSurge)

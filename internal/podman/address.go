@@ -34,13 +34,6 @@ func newAddresses() *addresses {
 	return &addresses{connect: connectTCP, changed: make(chan struct{}, 1), listed: map[string]listing{}}
 }
 
-func (a *addresses) signal() {
-	select {
-	case a.changed <- struct{}{}:
-	default:
-	}
-}
-
 func connectTCP(ctx context.Context, from netip.Addr, to string) (net.Conn, error) {
 	var dialer net.Dialer
 	if from.IsValid() {
@@ -70,7 +63,7 @@ func (a *addresses) setAll(all map[string]sandbox, gateway netip.Addr, began tim
 		}
 	}
 	a.listed, a.gateway, a.listedAllAt = listed, gateway, began
-	a.signal()
+	signal(a.changed)
 }
 
 // set records a listing of one sandbox, which is zero if there is none.
@@ -79,7 +72,7 @@ func (a *addresses) set(name string, s sandbox, began time.Time) {
 	defer a.mu.Unlock()
 	if began.After(a.listedAllAt) {
 		a.listed[name] = listingOf(s, began)
-		a.signal()
+		signal(a.changed)
 	}
 }
 

@@ -92,8 +92,8 @@ func (r *Runtime) createVolume(ctx context.Context, claim *state.Entry, name str
 	return found, os.Chmod(found.Mountpoint, 0o777) // for any user; only root can reach it from the host
 }
 
-// bindReleasedClaims gives each claim of a store of the first release the volume that it had there, by its name.
-func bindReleasedClaims(txn *state.WriteTxn, owner string) {
+// bindFirstReleaseClaims gives each claim of a store of the first release the volume that it had there, by its name.
+func bindFirstReleaseClaims(txn *state.WriteTxn, owner string) {
 	used := map[object.Key]bool{}
 	for entry := range txn.List(object.Pod, "") {
 		pod := entry.Decode().(*corev1.Pod)

@@ -74,13 +74,3 @@ func queryOne[T any](ctx context.Context, args ...string) (one T, err error) {
 	}
 	return answer[0], nil
 }
-
-// sleep reports whether the time passed before the context ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -8,14 +8,15 @@ import (
 	"strings"
 
 	"syncd/internal/env"
+	"syncd/internal/object"
 )
 
 // commandError is a failed command's standard error. It is kept whole until secrets are hidden, since half a secret would not be recognized.
 type commandError string
 
 // Error gives Podman's own words, on one short line.
-func (p commandError) Error() string {
-	message := string(p)
+func (e commandError) Error() string {
+	message := string(e)
 	if at := strings.LastIndex("\n"+message, "\nError: "); at >= 0 { // warnings come before it
 		message = message[at+len("Error: "):]
 	}
@@ -48,10 +49,9 @@ func masker(started []env.Container) *strings.Replacer {
 			}
 		}
 	}
-	slices.SortFunc(spellings, func(a, b string) int { return len(b) - len(a) }) // one secret may begin with another
 	var pairs []string
-	for _, spelling := range spellings {
-		pairs = append(pairs, spelling, env.Mask)
+	for _, spelling := range object.LongestFirst(spellings) { // one secret may begin with another
+		pairs = append(pairs, spelling, object.Hidden)
 	}
 	return strings.NewReplacer(pairs...)
 }

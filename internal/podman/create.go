@@ -45,14 +45,10 @@ func texts(values []env.Value) (words []string) {
 	return words
 }
 
-func containersOf(spec *corev1.PodSpec) []corev1.Container {
-	return slices.Concat(spec.InitContainers, spec.Containers)
-}
-
 // create makes the sandbox anew, with every container in it and none started.
 func (w *worker) create(ctx context.Context, started []env.Container) error {
 	playSpec := w.playSpec()
-	for i, spec := range containersOf(&w.pod.Spec) {
+	for i, spec := range object.Containers(&w.pod.Spec) {
 		c, err := w.playContainer(ctx, spec, started[i], playSpec)
 		if err != nil {
 			return err

@@ -35,9 +35,4 @@ func (r *Runtime) followEvents(ctx context.Context) {
 	}
 }
 
-func (r *Runtime) relistSoon() {
-	select {
-	case r.relist <- struct{}{}:
-	default:
-	}
-}
+func (r *Runtime) relistSoon() { signal(r.relist) }

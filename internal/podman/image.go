@@ -67,7 +67,7 @@ func (w *worker) pull(ctx context.Context, spec corev1.Container, name string) (
 		return found, &startError{reason: "ErrImageNeverPull", message: err.Error() + "; build or load it on this machine", container: spec.Name}
 	}
 	if w.startError == nil && w.sandbox.ID == "" {
-		if err := w.report(ctx, w.pod, &startError{reason: creating, message: "pulling " + name, container: spec.Name}); err != nil {
+		if err := w.report(ctx, w.pod, &startError{reason: object.ContainerCreating, message: "pulling " + name, container: spec.Name}); err != nil {
 			return found, err
 		}
 	}
@@ -96,7 +96,7 @@ func (w *worker) logins() []byte {
 	}
 	snapshot, merged := w.runtime.store.Read(), file{map[string]registryLogin{}}
 	references := w.pod.Spec.ImagePullSecrets
-	if account := snapshot.Get(serviceAccount.Key(w.pod.Namespace, cmp.Or(w.pod.Spec.ServiceAccountName, "default"))); account != nil && references == nil {
+	if account := snapshot.Get(object.ServiceAccount.Key(w.pod.Namespace, cmp.Or(w.pod.Spec.ServiceAccountName, "default"))); account != nil && references == nil {
 		references = account.Decode().(*corev1.ServiceAccount).ImagePullSecrets
 	}
 	for _, reference := range references {
@@ -122,5 +122,3 @@ type registryLogin struct {
 	Username string `json:"username,omitempty"`
 	Password string `json:"password,omitempty"`
 }
-
-var serviceAccount = object.GroupKind{Kind: "ServiceAccount"}

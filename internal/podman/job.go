@@ -26,16 +26,16 @@ func (c *container) noteLostRun() {
 	}
 }
 
-// hasOneTry reports whether it is for a Job or a hook's sync, and not for the runtime, to try the Pod's work again.
+// hasOneTry reports whether the runtime must not try the Pod's work again. That is then up to its Job, or to the sync whose hook it is.
 func (w *worker) hasOneTry() bool {
 	owner := metav1.GetControllerOfNoCopy(w.pod)
 	awaited := owner != nil && object.OwnerKind(*owner) == object.Job || w.pod.Annotations[object.HookRunAnnotation] != ""
 	return awaited && w.pod.Spec.RestartPolicy == corev1.RestartPolicyNever
 }
 
-// isSpent reports whether new containers would be a second try of a Pod that has one.
-func (w *worker) isSpent() bool {
-	return w.hasOneTry() && slices.ContainsFunc(containersOf(&w.pod.Spec), func(spec corev1.Container) bool {
+// hasUsedItsTry reports whether a Pod has only one try, and new containers would be a second.
+func (w *worker) hasUsedItsTry() bool {
+	return w.hasOneTry() && slices.ContainsFunc(object.Containers(&w.pod.Spec), func(spec corev1.Container) bool {
 		return w.lifecycles[spec.Name].ran || !w.containers[spec.Name].State.StartedAt.IsZero()
 	})
 }

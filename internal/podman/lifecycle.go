@@ -33,7 +33,7 @@ type containerLifecycle struct {
 // lifecyclesOf rebuilds each container's lifecycle from the Pod's stored status.
 func lifecyclesOf(pod *corev1.Pod) map[string]*containerLifecycle {
 	lifecycles := map[string]*containerLifecycle{}
-	for i, spec := range containersOf(&pod.Spec) {
+	for i, spec := range object.Containers(&pod.Spec) {
 		c := &containerLifecycle{init: i < len(pod.Spec.InitContainers), policy: pod.Spec.RestartPolicy}
 		if c.init && c.policy == corev1.RestartPolicyAlways {
 			c.policy = corev1.RestartPolicyOnFailure
@@ -50,7 +50,7 @@ func lifecyclesOf(pod *corev1.Pod) map[string]*containerLifecycle {
 }
 
 func storedStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, status := range object.ContainerStatuses(pod) {
 		if status.Name == name {
 			return status
 		}
@@ -82,28 +82,13 @@ func (w *worker) letsLaterOnesStart(name string, after []corev1.Container) bool 
 		slices.ContainsFunc(after, func(spec corev1.Container) bool { return !w.containers[spec.Name].State.StartedAt.IsZero() })
 }
 
-const (
-	maxBackoff = 5 * time.Minute
-	// After a run of this length, a container's restart delay starts from zero again.
-	backoffResetAfter = 10 * time.Minute
-)
-
-// backoff spaces out tries: the first again at once, then after 1 s, 2 s, 4 s and so on.
-type backoff struct {
-	delay time.Duration
-	until time.Time
-}
-
-func (b *backoff) fail() {
-	b.until, b.delay = time.Now().Add(b.delay), min(max(2*b.delay, time.Second), maxBackoff)
-}
-
-func (b *backoff) left() time.Duration { return time.Until(b.until) }
+// backoffResetAfter is the length of a run after which a container's restart delay starts from zero again.
+const backoffResetAfter = 10 * time.Minute
 
 // runContainers starts the first container that is due: init containers one by one, and then the rest.
 func (w *worker) runContainers(ctx context.Context, unmounted error) (wait time.Duration, err error) {
 	wait = never
-	specs := containersOf(&w.pod.Spec)
+	specs := object.Containers(&w.pod.Spec)
 	for i, spec := range specs {
 		c, current := w.lifecycles[spec.Name], w.containers[spec.Name]
 		if w.syncProbes(ctx, spec, c, current); current.ended() && !c.handled.Equal(current.State.FinishedAt) {
@@ -132,8 +117,10 @@ func (w *worker) runContainers(ctx context.Context, unmounted error) (wait time.
 	return wait, w.report(ctx, w.pod, nil)
 }
 
-func (w *worker) start(ctx context.Context, spec corev1.Container, c *containerLifecycle, err error) {
+// start starts a container, or notes in its lifecycle why it can't. Unmounted is why the Pod's volumes are not ready, or nil.
+func (w *worker) start(ctx context.Context, spec corev1.Container, c *containerLifecycle, unmounted error) {
 	defer w.outdated.Store(true)
+	err := unmounted
 	for _, mount := range spec.VolumeMounts {
 		_, _, unsafe := w.volumes.source(w.pod, mount)
 		if unsafe != nil {

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"syncd/internal/config"
 	"syncd/internal/state"
@@ -32,13 +31,11 @@ func StoreOwner(settings config.Podman, folder string, store *state.Store) error
 		owner = ownerOf(&txn.ReadTxn, folder)
 		if settings.Owner != "" && settings.Owner != owner.Name {
 			owner = state.PodmanOwner{Name: settings.Owner, Folder: realPath(folder)}
-			for _, id := range slices.Collect(state.ClaimVolumes.Keys(&txn.ReadTxn, "")) {
-				state.ClaimVolumes.Delete(txn, id)
-			}
+			state.ClaimVolumes.DeleteAll(txn, "")
 		}
 		if upgrade {
 			owner.Upgraded = true
-			bindReleasedClaims(txn, owner.Name)
+			bindFirstReleaseClaims(txn, owner.Name)
 		}
 		state.PodmanOwners.Put(txn, ownerRow, owner)
 		return nil

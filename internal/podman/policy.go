@@ -45,7 +45,7 @@ func Refusals(settings config.Podman, t object.Typed) (problems object.Problems)
 	for _, volume := range spec.Volumes {
 		refuse(volume.HostPath != nil, settings.AllowHostPaths, "allow_host_paths", "volumes[name="+volume.Name+"].hostPath")
 	}
-	for i, c := range containersOf(spec) {
+	for i, c := range object.Containers(spec) {
 		if security := c.SecurityContext; security != nil {
 			field := containerField(spec, i) + "securityContext."
 			refuse(ptr.Deref(security.Privileged, false), settings.AllowPrivileged, "allow_privileged", field+"privileged")

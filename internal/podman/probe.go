@@ -104,8 +104,8 @@ func (p *probes) awaitResult(ctx context.Context, kind string, probe *corev1.Pro
 	return false
 }
 
-func (p *probes) setLastFailure(lastFailure string) {
-	if was := p.lastFailure.Swap(&lastFailure); was == nil || *was != lastFailure {
+func (p *probes) setLastFailure(message string) {
+	if was := p.lastFailure.Swap(&message); was == nil || *was != message {
 		p.worker.wake()
 	}
 }

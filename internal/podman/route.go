@@ -56,7 +56,7 @@ func (t *router) backendsOf(snapshot *state.ReadTxn, service *corev1.Service) (b
 // targets returns the addresses, with ports, behind one port of the Service.
 func (r route) targets(port corev1.ServicePort) (targets []string) {
 	for _, b := range r.backends {
-		number := portNumber(port.TargetPort, containersOf(&b.pod.Spec)...)
+		number := portNumber(port.TargetPort, object.Containers(&b.pod.Spec)...)
 		if number != "" {
 			targets = append(targets, b.address.String()+":"+number)
 		}

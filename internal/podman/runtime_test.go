@@ -108,7 +108,7 @@ func TestNoPartOfASecretIsInAnError(t *testing.T) {
 	for _, secret := range []string{"hunter2" + strings.Repeat("x", 2000), "a\nError: hunter2", "short-hunter2", "hunter2  b\n"} {
 		started := []env.Container{{Args: []env.Value{{Value: "short", Secret: true}, {Value: secret, Secret: true}}}}
 		_, err := output(exec.Command("sh", "-c", `printf 'a warning\nError: no program %s here' "$0" >&2; exit 1`, secret))
-		if got := withoutSecrets(err, started).Error(); got != "no program "+env.Mask+" here" {
+		if got := withoutSecrets(err, started).Error(); got != "no program "+object.Hidden+" here" {
 			t.Errorf("got %.60q", got)
 		}
 	}

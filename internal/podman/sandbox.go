@@ -25,7 +25,7 @@ const (
 	folderLabel  = "syncd.folder"   // of the volume that says where a state folder has moved to
 )
 
-// sandbox is what Podman calls a pod. It objectOfKind the containers of a Pod, or the address and names of a Service.
+// sandbox is what Podman calls a pod. It holds the containers of a Pod, or the address and names of a Service.
 type sandbox struct {
 	ID         string
 	Name       string

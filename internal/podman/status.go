@@ -14,12 +14,10 @@ import (
 	"syncd/internal/object"
 )
 
-const creating = "ContainerCreating"
-
-// report stores the Pod's status as Podman has just shown it, with why it can't start if o is not nil.
-func (w *worker) report(ctx context.Context, pod *corev1.Pod, o *startError) error {
-	assumed := o == nil && w.assumesReadiness() // asked first, since a probe may answer at any moment
-	if err := w.storeStatus(ctx, pod, o); err != nil || assumed {
+// report stores the Pod's status as Podman has just shown it, with why it can't start if blocked is not nil.
+func (w *worker) report(ctx context.Context, pod *corev1.Pod, blocked *startError) error {
+	assumed := blocked == nil && w.assumesReadiness() // asked first, since a probe may answer at any moment
+	if err := w.storeStatus(ctx, pod, blocked); err != nil || assumed {
 		return err
 	}
 	return w.runtime.confirm(pod)
@@ -36,31 +34,31 @@ func (w *worker) assumesReadiness() bool {
 }
 
 // storeStatus stores the Pod's status, if it has changed.
-func (w *worker) storeStatus(ctx context.Context, pod *corev1.Pod, o *startError) error {
+func (w *worker) storeStatus(ctx context.Context, pod *corev1.Pod, blocked *startError) error {
 	next := *pod
-	if next.Status = w.status(pod, o); equality.Semantic.DeepEqual(next.Status, pod.Status) {
+	if next.Status = w.status(pod, blocked); equality.Semantic.DeepEqual(next.Status, pod.Status) {
 		return nil
 	}
 	return w.runtime.report(ctx, &next)
 }
 
 // status says what a kubelet would.
-func (w *worker) status(pod *corev1.Pod, o *startError) corev1.PodStatus {
+func (w *worker) status(pod *corev1.Pod, blocked *startError) corev1.PodStatus {
 	was := pod.Status
 	status := corev1.PodStatus{
 		Phase: corev1.PodPending, PodIP: was.PodIP, PodIPs: was.PodIPs, HostIP: was.HostIP, HostIPs: was.HostIPs, QOSClass: was.QOSClass,
 		StartTime: cmp.Or(was.StartTime, new(stamp(time.Now()))),
 	}
 	initialized, ready, begun, finished, failed, lastFailure := true, true, true, true, false, ""
-	specs := containersOf(&pod.Spec)
+	specs := object.Containers(&pod.Spec)
 	for i, spec := range specs {
 		c, current := w.lifecycles[spec.Name], w.containers[spec.Name]
 		s := containerStatus(spec, c, current)
 		switch waiting := s.State.Waiting; {
-		case o != nil && (o.container == "" || o.container == spec.Name):
-			s.State, s.Ready = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: o.reason, Message: o.message}}, false
-		case waiting != nil && waiting.Reason == creating && !initialized:
-			waiting.Reason = "PodInitializing"
+		case blocked != nil && (blocked.container == "" || blocked.container == spec.Name):
+			s.State, s.Ready = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: blocked.reason, Message: blocked.message}}, false
+		case waiting != nil && waiting.Reason == object.ContainerCreating && !initialized:
+			waiting.Reason = object.PodInitializing
 		}
 		if c.probes != nil && !s.Ready && c.probes.lastFailure.Load() != nil {
 			lastFailure = cmp.Or(lastFailure, fmt.Sprintf("container %s: %s", spec.Name, *c.probes.lastFailure.Load()))
@@ -109,7 +107,7 @@ func containerStatus(spec corev1.Container, c *containerLifecycle, current conta
 		s.State.Waiting = &corev1.ContainerStateWaiting{Reason: object.CrashLoop, Message: fmt.Sprintf("it exited with status %d, and is started again at %s",
 			current.State.ExitCode, c.backoff.until.UTC().Format("15:04:05 MST"))}
 	default:
-		s.State.Waiting = &corev1.ContainerStateWaiting{Reason: creating}
+		s.State.Waiting = &corev1.ContainerStateWaiting{Reason: object.ContainerCreating}
 	}
 	return s
 }

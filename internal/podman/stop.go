@@ -122,7 +122,7 @@ func (w *worker) terminate(ctx context.Context) error {
 // stopPlan is the value of the stop label, since a Pod is gone from the store by the time that it is stopped.
 func stopPlan(pod *corev1.Pod) string {
 	var plan []corev1.Container
-	for i, c := range containersOf(&pod.Spec) {
+	for i, c := range object.Containers(&pod.Spec) {
 		kept := corev1.Container{Name: c.Name, Ports: c.Ports, Lifecycle: c.Lifecycle}
 		if i < len(pod.Spec.InitContainers) {
 			kept.RestartPolicy = c.RestartPolicy // which makes it a sidecar

@@ -83,7 +83,7 @@ func (v volumes) placement(r *Runtime, pod *corev1.Pod) string {
 }
 
 func mounted(pod *corev1.Pod, volume string) bool {
-	return slices.ContainsFunc(containersOf(&pod.Spec), func(c corev1.Container) bool {
+	return slices.ContainsFunc(object.Containers(&pod.Spec), func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == volume })
 	})
 }

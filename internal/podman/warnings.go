@@ -43,10 +43,6 @@ var (
 		"hostPID":  "is passed on, but Podman 4.3 ignores it", "hostIPC": "is passed on, but Podman 4.3 ignores it",
 		"protocol": "is not served: only TCP is",
 	}
-	// ignoredKinds are stored, but have no effect on Podman.
-	ignoredKinds = map[string]string{
-		"HorizontalPodAutoscaler": "scales nothing here",
-	}
 )
 
 // Warnings returns what this runtime does not do for an object, by key. The result is shared.
@@ -87,7 +83,7 @@ func Unhonoured(t object.Typed) (problems object.Problems) {
 	key := object.KeyOf(t)
 	if spec, prefix := runnable(t); spec != nil {
 		problems = unsupportedFields(podFields, prefix, spec)
-		for i, c := range containersOf(spec) {
+		for i, c := range object.Containers(spec) {
 			problems = append(problems, unsupportedFields(containerFields, prefix+containerField(spec, i), &c)...)
 			for _, v := range c.Env {
 				if from := v.ValueFrom; from != nil && from.ResourceFieldRef != nil && env.NeedsNode(spec, c.Name, from.ResourceFieldRef) {
@@ -110,8 +106,8 @@ func Unhonoured(t object.Typed) (problems object.Problems) {
 		return object.Problems{{Message: "is not served, since it has no selector"}}
 	case service != nil:
 		return unsupportedFields(serviceFields, "spec.", &service.Spec)
-	case ignoredKinds[key.Kind] != "" && object.BuiltinGroup(key.Group):
-		return object.Problems{{Message: ignoredKinds[key.Kind]}}
+	case key.Kind == "HorizontalPodAutoscaler" && object.BuiltinGroup(key.Group):
+		return object.Problems{{Message: "scales nothing here"}}
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ type startError struct {
 	container       string // empty for all
 }
 
-func (o *startError) Error() string { return o.message }
+func (e *startError) Error() string { return e.message }
 
 func newWorker(r *Runtime, key object.Key) *worker {
 	w := &worker{runtime: r, key: key, name: r.nameOf(key), log: r.log.With(zap.Stringer("object", key)), woken: make(chan struct{}, 1)}
@@ -52,12 +52,7 @@ func newWorker(r *Runtime, key object.Key) *worker {
 	return w
 }
 
-func (w *worker) wake() {
-	select {
-	case w.woken <- struct{}{}:
-	default:
-	}
-}
+func (w *worker) wake() { signal(w.woken) }
 
 func (w *worker) run(ctx context.Context) {
 	defer w.runtime.relistSoon()
@@ -86,6 +81,7 @@ func (w *worker) run(ctx context.Context) {
 
 var errGone = errors.New("neither the Pod nor its sandbox is left")
 
+// How long a worker waits for its next step, unless it is woken.
 const (
 	now   time.Duration = 0
 	never               = 24 * time.Hour
@@ -144,7 +140,7 @@ func (w *worker) converge(ctx context.Context, snapshot *state.ReadTxn, started 
 	if w.sandbox.Labels[inputsLabel] == inputs && len(w.containers) == len(started) && (w.sandbox.up() && !moved || w.allFinished()) {
 		return w.runContainers(ctx, unmounted)
 	}
-	if w.isSpent() {
+	if w.hasUsedItsTry() {
 		return never, w.fail(ctx, "ContainerStatusUnknown", "its containers were lost before they ended, and restartPolicy is Never")
 	}
 	if unmounted != nil {
@@ -153,13 +149,13 @@ func (w *worker) converge(ctx context.Context, snapshot *state.ReadTxn, started 
 	if other, err := w.excludedBy(ctx, snapshot); err != nil {
 		return 0, err
 	} else if other != "" {
-		return retryEvery / 4, w.report(ctx, w.pod, &startError{reason: creating, message: "waiting for " + other + " to stop"})
+		return retryEvery / 4, w.report(ctx, w.pod, &startError{reason: object.ContainerCreating, message: "waiting for " + other + " to stop"})
 	}
 	if wait := w.retry.left(); wait > 0 {
 		return wait, w.report(ctx, w.pod, w.startError)
 	}
 	if (!w.sandbox.up() || moved) && w.pod.Status.Phase == corev1.PodRunning && w.startError == nil { // as after a reboot
-		if err := w.report(ctx, w.pod, &startError{reason: creating}); err != nil {
+		if err := w.report(ctx, w.pod, &startError{reason: object.ContainerCreating}); err != nil {
 			return 0, err
 		}
 	}

@@ -95,14 +95,7 @@ func dropsClaims(before, after object.Typed) bool {
 	if claimPolicy(after).WhenScaled != appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
 		return false
 	}
-	first, end := ordinals(before.(*appsv1.StatefulSet))
-	newFirst, newEnd := ordinals(after.(*appsv1.StatefulSet))
+	first, end := object.Ordinals(before.(*appsv1.StatefulSet))
+	newFirst, newEnd := object.Ordinals(after.(*appsv1.StatefulSet))
 	return first < end && (newFirst > first || newEnd < end)
-}
-
-func ordinals(set *appsv1.StatefulSet) (first, end int32) {
-	if set.Spec.Ordinals != nil {
-		first = set.Spec.Ordinals.Start
-	}
-	return first, first + *set.Spec.Replicas
 }

@@ -84,10 +84,8 @@ func serverDefaults(live *state.ReadTxn, entry *state.Entry) []serverDefault {
 
 // SchemaIn returns the OpenAPI schema of a version that a CRD serves, or nil.
 func SchemaIn(crd object.Tree, version string) object.Tree {
-	versions, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
-	list, _ := versions.([]any)
-	for _, item := range list {
-		if item, _ := item.(object.Tree); item["name"] == version && item["served"] == true {
+	for _, item := range object.TreesAt(crd, "spec", "versions") {
+		if item["name"] == version && item["served"] == true {
 			found, _, _ := unstructured.NestedFieldNoCopy(item, "schema", "openAPIV3Schema")
 			schema, _ := found.(object.Tree)
 			return schema

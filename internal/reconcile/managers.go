@@ -32,10 +32,10 @@ var bindingAnnotations = `^metadata\.annotations\[(pv|volume|volume\.beta)\.kube
 
 // assignedFields has, by kind, what the scheduler and the controllers assign to an object whose manifest leaves it open.
 var assignedFields = map[object.GroupKind]*regexp.Regexp{
-	object.Pod:                         regexp.MustCompile(`^spec\.nodeName$`),
-	object.PersistentVolumeClaim:       regexp.MustCompile(`^spec\.(volumeName|storageClassName)$|` + bindingAnnotations),
-	object.PersistentVolume:            regexp.MustCompile(`^spec\.claimRef($|\.)|` + bindingAnnotations),
-	{Group: "apps", Kind: "DaemonSet"}: regexp.MustCompile(`^metadata\.annotations\[deprecated\.daemonset\.template\.generation]$`),
+	object.Pod:                   regexp.MustCompile(`^spec\.nodeName$`),
+	object.PersistentVolumeClaim: regexp.MustCompile(`^spec\.(volumeName|storageClassName)$|` + bindingAnnotations),
+	object.PersistentVolume:      regexp.MustCompile(`^spec\.claimRef($|\.)|` + bindingAnnotations),
+	object.DaemonSet:             regexp.MustCompile(`^metadata\.annotations\[deprecated\.daemonset\.template\.generation]$`),
 }
 
 // isAssigned reports whether a field is one that Kubernetes or a controller fills in, under any field manager.

@@ -149,11 +149,3 @@ func MadeByHand(live *state.ReadTxn, entry *state.Entry) bool {
 func (c Change) problem(message string) object.Problem {
 	return object.Problem{Object: c.Key.String(), Message: message}
 }
-
-// Count reads "1 object" or "2 objects".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -58,8 +58,8 @@ func added(owned []state.OverrideField) (all []state.OverrideField) {
 	return all
 }
 
-// ToSource names drifted fields in the form that Restore takes.
-func ToSource(drift []state.Drift) []state.OverrideField {
+// backToSource names drifted fields so that undo gives each the source's value.
+func backToSource(drift []state.Drift) []state.OverrideField {
 	owned := make([]state.OverrideField, len(drift))
 	for i, d := range drift {
 		owned[i] = state.OverrideField{Path: d.Path, Declared: true}
@@ -67,7 +67,7 @@ func ToSource(drift []state.Drift) []state.OverrideField {
 	return owned
 }
 
-// undo returns tree with each field as the source, which may be nil, or else its history has it.
+// undo returns tree with each field put back: a declared one to the source's value, any other to what it was before. The source may be nil.
 func undo(schema *fields.Schema, source *desired, tree object.Tree, owned []state.OverrideField) object.Tree {
 	var model object.Tree
 	if source != nil {
@@ -107,12 +107,12 @@ func lastStep(path fields.Path) fields.StepKind {
 	return path[len(path)-1].Kind
 }
 
-// concessions lists, from least to most, what to undo when changes made by hand
+// undoChoices lists, from least to most, what to undo when changes made by hand
 // would make a revision invalid: each override alone, all of them, all drift.
-func (l Ledger) concessions() (options [][]state.OverrideField) {
+func (l Ledger) undoChoices() (options [][]state.OverrideField) {
 	var all []state.OverrideField
 	for _, override := range l.Overrides {
 		options, all = append(options, override.Fields), append(all, override.Fields...)
 	}
-	return append(options, all, slices.Concat(all, ToSource(l.Drift)))
+	return append(options, all, slices.Concat(all, backToSource(l.Drift)))
 }

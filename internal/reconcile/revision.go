@@ -67,6 +67,7 @@ type Policy struct {
 	Ignore  []Ignore
 }
 
+// planner holds what one call of PlanRevision or PlanHook works from, and the plan so far.
 type planner struct {
 	View
 	Revision

@@ -13,7 +13,7 @@ import (
 	"syncd/internal/state"
 )
 
-// This file keeps the rules of an app's pointer in a plan.
+// This file makes a plan obey the rules of an app's pointer.
 
 // isUnsent reports whether an object stays out of the target, and has only a record.
 func (p *planner) isUnsent(key object.Key) bool {

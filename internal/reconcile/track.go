@@ -60,6 +60,7 @@ type Cause struct {
 // Unknown is the actor of what was there before syncd managed an object.
 const Unknown = "unknown"
 
+// tracker works out one object's ledger after one write.
 type tracker struct {
 	Cause
 	key                object.Key

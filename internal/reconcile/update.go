@@ -35,7 +35,7 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 	}
 	if p.pointer == app.Application && (objectMarks{m.Object.Decode()}).hasSyncOption("Replace=true") {
 		drift := slices.DeleteFunc(p.Ledger(m.Key).Drift, func(d state.Drift) bool { return d.Override != "" })
-		merged = undo(next.schema, &next, merged, ToSource(drift))
+		merged = undo(next.schema, &next, merged, backToSource(drift))
 	}
 	merged = p.keepIgnored(m.Key, next.schema, Editable(change.Before), merged)
 	if change.Before.Version == m.Object.Version {
@@ -43,8 +43,8 @@ func (p *planner) update(m *object.Manifest, lastApplied []byte, change *Change)
 	}
 	result, invalid, immutable, warnings := p.admitUpdate(m, merged, change.Before, live)
 	if ledger := p.Ledger(m.Key); len(invalid) > 0 && !ledger.Empty() {
-		for _, concession := range ledger.concessions() { // what was done by hand never blocks a source
-			result, invalid, immutable, warnings = p.admitUpdate(m, undo(next.schema, &next, merged, concession), change.Before, live)
+		for _, choice := range ledger.undoChoices() { // what was done by hand never blocks a source
+			result, invalid, immutable, warnings = p.admitUpdate(m, undo(next.schema, &next, merged, choice), change.Before, live)
 			if len(invalid) == 0 {
 				break
 			}

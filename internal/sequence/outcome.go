@@ -30,7 +30,7 @@ func ObjectOf(live *state.ReadTxn, hook state.HookRun) *state.Entry {
 	return nil
 }
 
-// Bears reports whether an object has a hook's mark.
+// Bears reports whether an object was made by this run of a hook, going by its HookRunAnnotation.
 func Bears(o *object.Object, hook state.HookRun) bool {
 	return o.Decode().GetAnnotations()[object.HookRunAnnotation] == hook.Mark
 }
@@ -122,9 +122,6 @@ func PodsOf(live *state.ReadTxn, hook state.HookRun) (pods []*corev1.Pod) {
 	return pods
 }
 
-// starting has the reasons for which a container waits when nothing is wrong.
-var starting = []string{"ContainerCreating", "PodInitializing"}
-
 // MustFinish reports whether a newer revision has to wait for a hook. It doesn't for one whose work hasn't begun
 // and can't, or hasn't in time: the newer revision is most likely what mends it.
 func MustFinish(live *state.ReadTxn, hook state.HookRun, timedOut bool) bool {
@@ -136,11 +133,11 @@ func MustFinish(live *state.ReadTxn, hook state.HookRun, timedOut bool) bool {
 		if pod.Status.Phase == corev1.PodRunning {
 			return true
 		}
-		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		for _, container := range object.ContainerStatuses(pod) {
 			if container.State.Running != nil {
 				return true
 			}
-			stuck = stuck || container.State.Waiting != nil && !slices.Contains(starting, container.State.Waiting.Reason)
+			stuck = stuck || object.IsStuck(container)
 		}
 	}
 	return !stuck

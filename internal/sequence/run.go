@@ -29,7 +29,7 @@ func Calls(hooks []app.Hook, occasion app.Occasion) (calls []Call) {
 			}
 		}
 	}
-	last := func(c Call) int { // a Job may need the other hooks of its name
+	last := func(c Call) int { // of hooks with one name a Job goes last, since it may need the others
 		if runsToEnd(c.Key) {
 			return 1
 		}

@@ -11,6 +11,8 @@ var (
 	bindings = Table[string]{name: "binding"}
 	// ClusterScoped is keyed by KindKey, and has the kinds beyond syncd's own table that a cluster serves without a namespace.
 	ClusterScoped = Table[bool]{name: "cluster-scoped"}
+	// Unlisted is keyed by the KindKey of claims or volumes, if the cluster doesn't let syncd list them.
+	Unlisted = Table[bool]{name: "unlisted", inMemory: true}
 )
 
 // KindKey is the key of a row about a kind.

@@ -48,7 +48,7 @@ func (r *ReadTxn) Hidden(key object.Key) (values object.HiddenValues) {
 }
 
 // namedAfterOwner has the kinds that Kubernetes' controllers make from a template, and name after its object: web-5d9c7-x2k4q.
-var namedAfterOwner = []object.GroupKind{object.Pod, object.ReplicaSet, {Group: "batch", Kind: "Job"}, {Group: "apps", Kind: "ControllerRevision"}}
+var namedAfterOwner = []object.GroupKind{object.Pod, object.ReplicaSet, object.Job, object.ControllerRevision}
 
 // maxGeneratedPrefix is how much of the owner's name a generated name keeps, before five random characters.
 const maxGeneratedPrefix = 58

@@ -40,7 +40,7 @@ type Drift struct {
 	Override string `json:"override,omitempty"`
 	// Added is what had been added by hand to an object that went with one that the override deleted. It is not masked.
 	Added []OverrideField `json:"added,omitempty"`
-	// Stuck says why healing it failed. Only a cluster, which may relent, is tried again unasked.
+	// Stuck says why healing it failed. That is tried again unasked only on a cluster, which may accept it later.
 	Stuck   string    `json:"stuck,omitempty"`
 	StuckAt time.Time `json:"stuckAt,omitzero"`
 }

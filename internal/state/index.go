@@ -35,17 +35,20 @@ func (t term) provided() term { return ^t }
 // pullsWith finds the service accounts that have a Secret among their imagePullSecrets.
 func pullsWith(key object.Key) term { return makeTerm("pulls with", key.Namespace, key.Kind, key.Name) }
 
-// With the empty label these two cover every orphan, and every selector that requires no one label.
+// orphan finds the objects of a kind that have a label and no controller. With the empty label it finds all that have no controller.
 func orphan(kind, namespace string, l label) term {
 	return makeTerm("orphan "+kind, namespace, l.name, l.value)
 }
 
+// selects finds the workloads whose selector requires a label. With the empty label it finds those that require no single one.
 func selects(kind, namespace string, l label) term {
 	return makeTerm("selects "+kind, namespace, l.name, l.value)
 }
 
 func eventTerm(warning bool) term { return makeTerm("event", "", strconv.FormatBool(warning), "") }
-func holds(address string) term   { return makeTerm("holds", "", address, "") }
+
+// holds finds the Services that have a cluster IP or a node port.
+func holds(address string) term { return makeTerm("holds", "", address, "") }
 
 var (
 	unsettled = makeTerm("unsettled", "", "", "")

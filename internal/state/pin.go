@@ -26,7 +26,7 @@ type Pin struct {
 
 // RolledBackObject has the manifests of an object that a pin is about. Each is empty if its revision lacks the object.
 type RolledBackObject struct {
-	// From and Head are its manifests in the pin's revisions of those names.
+	// From and Head are its manifests in the revisions Pin.From and Pin.Head.
 	From json.RawMessage `json:"from,omitempty"`
 	Head json.RawMessage `json:"head,omitempty"`
 	// Earlier are its other manifests in the revisions that the pin's rollbacks undid.

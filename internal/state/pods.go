@@ -12,7 +12,7 @@ import (
 var (
 	// PodEnv holds the env that a Pod started with.
 	PodEnv = Table[[]env.Container]{name: "env"}
-	// PodEnvUID tells a cluster's Pod from an earlier one of its name. The values in its PodEnv are sealed.
+	// PodEnvUID tells a cluster's Pod from an earlier one of its name. Such a Pod's PodEnv has only hashes of Secret values: see env.Sealed.
 	PodEnvUID = Table[types.UID]{name: "env-uid"}
 	// StalePods holds since when a fresh resolution has differed.
 	StalePods = Table[time.Time]{name: "stale"}

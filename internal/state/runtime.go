@@ -15,7 +15,7 @@ import (
 // empty at each start, and the statuses stay, so that rollouts and Services go on undisturbed.
 var (
 	// Confirmed is keyed by the ID of a Pod, Service or Ingress that the runtime has looked
-	// at since syncd started. It holds the SpecDigest that the object had then.
+	// at since syncd started. It holds the specDigest that the object had then.
 	Confirmed = Table[string]{name: "confirmed", inMemory: true}
 	// NotServed says why a confirmed Ingress is not served in full. Its status has no field for that.
 	NotServed = Table[string]{name: "not-served", inMemory: true}
@@ -48,16 +48,16 @@ func (w *WriteTxn) SetRuntimeFault(message string) {
 }
 
 // Confirm records that the stored status of a Pod or a Service is what the runtime sees of it.
-func (w *WriteTxn) Confirm(t object.Typed) { Confirmed.Put(w, object.KeyOf(t).ID(), SpecDigest(t)) }
+func (w *WriteTxn) Confirm(t object.Typed) { Confirmed.Put(w, object.KeyOf(t).ID(), specDigest(t)) }
 
 // IsConfirmed reports whether Confirm was called for an object with the spec that it has now.
 func (r *ReadTxn) IsConfirmed(t object.Typed) bool {
 	digest, _ := Confirmed.Get(r, object.KeyOf(t).ID())
-	return digest == SpecDigest(t)
+	return digest == specDigest(t)
 }
 
-// SpecDigest changes when an object is replaced, or asks the runtime for something else.
-func SpecDigest(t object.Typed) string {
+// specDigest changes when an object is replaced, or asks the runtime for something else.
+func specDigest(t object.Typed) string {
 	var spec []byte
 	switch t := t.(type) {
 	case *corev1.Service: // it has no generation

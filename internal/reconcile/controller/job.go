@@ -145,7 +145,7 @@ func (r *jobRun) wantedPods() int {
 func (r *jobRun) restartedTooOften() bool {
 	var restarts int32
 	for _, pod := range r.active {
-		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		for _, c := range object.ContainerStatuses(pod) {
 			restarts += c.RestartCount
 		}
 	}

@@ -30,7 +30,7 @@ func (r *jobRun) indexOf(pod *corev1.Pod) int {
 	return index
 }
 
-// parseIndexes leaves out those past the Job's completions.
+// parseIndexes reads a list from the Job's status, and leaves out the indexes past the Job's completions.
 func (r *jobRun) parseIndexes(text *string) indexSet {
 	set := indexSet{}
 	ranges, _ := object.ParseIndexes(ptr.Deref(text, "")) // String wrote it

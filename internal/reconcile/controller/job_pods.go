@@ -28,7 +28,7 @@ type retry struct {
 	last     time.Time
 }
 
-// due doubles the delay with each failure.
+// due returns when the next try may start. The delay doubles with each failure.
 func (r retry) due() time.Time {
 	if r.failures == 0 {
 		return time.Time{}
@@ -118,7 +118,7 @@ func (r *jobRun) countFailure(pod *corev1.Pod, uncounted bool, at time.Time) {
 
 func endedAt(pod *corev1.Pod) time.Time {
 	last := pod.CreationTimestamp.Time
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, c := range object.ContainerStatuses(pod) {
 		if ended := c.State.Terminated; ended != nil && ended.FinishedAt.After(last) {
 			last = ended.FinishedAt.Time
 		}
@@ -204,7 +204,7 @@ func (t *Txn) withdraw(r *jobRun, pod *corev1.Pod) {
 }
 
 func hasRun(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(c corev1.ContainerStatus) bool {
+	return slices.ContainsFunc(object.ContainerStatuses(pod), func(c corev1.ContainerStatus) bool {
 		return c.State.Running != nil || c.State.Terminated != nil || c.LastTerminationState.Terminated != nil
 	})
 }

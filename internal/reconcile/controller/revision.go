@@ -64,7 +64,8 @@ func isRevisionOf(workload object.Typed, revision *appsv1.ControllerRevision) bo
 	return equality.Semantic.DeepEqual(templateIn(revision), object.PodTemplate(workload))
 }
 
-// newRevision takes over the revision that an earlier workload of the name left as an orphan, so that its Pods need not roll.
+// newRevision returns a revision of the workload's template. If an earlier workload of
+// the name left that revision as an orphan, it is taken over, so that its Pods need not roll.
 func (t *Txn) newRevision(workload object.Typed, hashLabel string, collisions *int32) *appsv1.ControllerRevision {
 	template := object.TreeOf(workload)["spec"].(object.Tree)["template"].(object.Tree)
 	template["$patch"] = "replace"

@@ -69,14 +69,14 @@ func (t *Txn) recordTrouble(was, now *corev1.Pod) {
 		if reason == string(corev1.PodRunning) {
 			reason = "Unhealthy"
 		}
-		t.recordEvent(now, pendingEvent{warning: reason != "ContainerCreating", reason: reason, message: trouble, pod: now.Name})
+		t.recordEvent(now, pendingEvent{warning: reason != object.ContainerCreating, reason: reason, message: trouble, pod: now.Name})
 	}
 }
 
 // keepsEnv reports whether a runtime's Pod keeps the env that it started with. It takes
 // a new env until its containers exist, and while it crashes, since new config may fix that.
 func keepsEnv(pod *corev1.Pod) bool {
-	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	statuses := object.ContainerStatuses(pod)
 	return slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.ContainerID != "" }) &&
 		!slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool {
 			return s.State.Waiting != nil && s.State.Waiting.Reason == object.CrashLoop

@@ -32,10 +32,7 @@ type statefulRun struct {
 // name, and a runtime stops the one before it starts the other.
 func (t *Txn) syncStatefulSet(set *appsv1.StatefulSet) error {
 	r := &statefulRun{StatefulSet: set, key: object.KeyOf(set), pods: map[int]*state.Entry{}}
-	if set.Spec.Ordinals != nil {
-		r.first = int(set.Spec.Ordinals.Start)
-	}
-	r.end = r.first + int(*set.Spec.Replicas)
+	r.first, r.end = object.Ordinals(set)
 	set.Status.CollisionCount = cmp.Or(set.Status.CollisionCount, new(int32))
 	revisions := t.recordRevision(set, "controller.kubernetes.io/hash", set.Status.CollisionCount)
 	r.current, r.update = revisions.newest(), revisions.newest()
@@ -145,18 +142,12 @@ func (r *statefulRun) revisionFor(ordinal int) *appsv1.ControllerRevision {
 
 // cannotRun reports whether a Pod has a container that can't start or keeps ending, as opposed to one that is slow to become ready.
 func cannotRun(entry *state.Entry) bool {
-	if entry.Ready {
-		return false
-	}
-	status := entry.Decode().(*corev1.Pod).Status
-	return slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses), func(c corev1.ContainerStatus) bool {
-		return c.State.Waiting != nil && c.State.Waiting.Reason != "ContainerCreating" && c.State.Waiting.Reason != "PodInitializing"
-	})
+	return !entry.Ready && slices.ContainsFunc(object.ContainerStatuses(entry.Decode().(*corev1.Pod)), object.IsStuck)
 }
 
 func (r *statefulRun) podName(ordinal int) string { return r.Name + "-" + strconv.Itoa(ordinal) }
 
-// addPod does nothing but warn if the name is taken. Deleting that Pod wakes the StatefulSet.
+// addPod creates the Pod of an ordinal. If its name is taken it only warns, and deleting the other Pod wakes the StatefulSet.
 func (t *Txn) addPod(r *statefulRun, ordinal int, revision *appsv1.ControllerRevision) {
 	pod := podOf(r.StatefulSet, templateIn(revision))
 	pod.Name = r.podName(ordinal)

@@ -18,7 +18,7 @@ const (
 	maxAnnotation     = "deployment.kubernetes.io/max-replicas"
 )
 
-// maxSteps is about how many a rolling update of simulated Pods takes at most.
+// maxSteps is roughly the most steps that a rolling update of simulated Pods takes.
 const maxSteps = 50
 
 // bounds returns how many Pods a rolling update may add, and how many it may lack.
