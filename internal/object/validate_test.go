@@ -99,6 +99,8 @@ var validations = []struct{ in, want string }{
 	{deployment(`strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 0%}},`, oneContainer), "spec.strategy.rollingUpdate.maxUnavailable"},
 	{deployment(`strategy: {rollingUpdate: {maxSurge: 200%, maxUnavailable: 200}},`, oneContainer), ""},
 	{workload("DaemonSet", `updateStrategy: {rollingUpdate: {maxSurge: 1}},`, oneContainer), "spec.updateStrategy.rollingUpdate.maxSurge"},
+	{workload("StatefulSet", `ordinals: {start: -1},`, oneContainer), "spec.ordinals.start"},
+	{workload("StatefulSet", `ordinals: {start: 0},`, oneContainer), ""},
 	{workload("StatefulSet", ``, `containers: [{name: c}]`), "spec.template.spec.containers[0].image"},
 	{workload("StatefulSet", ``, `containers: [{name: c, image: i, volumeMounts: [{name: v, mountPath: /v}]}]`), "spec.template.spec.containers[0].volumeMounts[0].name"},
 	{strings.Replace(workload("StatefulSet", ``, oneContainer), "name: x", "name: x.z", 1), "metadata.name"},

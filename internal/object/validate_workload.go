@@ -61,6 +61,9 @@ func validateStatefulSet(r *report, set *appsv1.StatefulSet) {
 	spec := &set.Spec
 	r.replicas(spec.Replicas)
 	r.workload(spec.Selector, &spec.Template, spec.MinReadySeconds, spec.VolumeClaimTemplates)
+	if spec.Ordinals != nil {
+		atLeast(r, specPath.Child("ordinals", "start"), &spec.Ordinals.Start, 0)
+	}
 	oneOf(r, specPath.Child("podManagementPolicy"), spec.PodManagementPolicy, "OrderedReady", "Parallel")
 	at := specPath.Child("updateStrategy")
 	oneOf(r, at.Child("type"), spec.UpdateStrategy.Type, "RollingUpdate", "OnDelete")
