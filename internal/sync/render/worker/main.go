@@ -31,7 +31,7 @@ func Main(serve func(*Conn) (reusable bool)) {
 	_ = syscall.SetNonblock(syscall.Stderr, true) // if it fails, the time limit ends the wait
 
 	runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0))) // one for the task, and one for the collector
-	debug.SetGCPercent(400)                           // most tasks are small, and leave only garbage
+	debug.SetGCPercent(300)                           // most tasks are small, and leave only garbage
 	debug.SetMemoryLimit(int64(memory) / 4 * 3)       // so that garbage does not take a task past the limit
 	debug.SetMaxStack(stack)
 	limitMemory(uint64(memory))
