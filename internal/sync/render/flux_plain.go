@@ -107,6 +107,7 @@ func (r *rendering) withFiles(ctx context.Context, j job, names []string) *rende
 }
 
 func renderPlainFile(name string, content []byte, recipe *app.KustomizationRecipe) (text string, ok bool) {
+	defer func() { ok = recover() == nil && ok }() // Kustomize's libraries panic on some malformed input
 	if len(content) > maxPlainFile || isPlaceholder(content) {
 		return "", false
 	}

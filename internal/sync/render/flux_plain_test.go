@@ -26,7 +26,14 @@ func FuzzSimpleResources(f *testing.F) {
 	} {
 		f.Add(head + rest)
 	}
+	f.Add("- ")
 	f.Fuzz(func(t *testing.T, text string) {
+		got, plain := renderPlainFile("a.yaml", []byte(text), &app.KustomizationRecipe{})
+		defer func() {
+			if cause := recover(); cause != nil && plain { // a worker refuses such a file
+				t.Fatalf("rendered %s, and Kustomize panics: %v", got, cause)
+			}
+		}()
 		screened, problems := manifest.Screen("a.yaml", []byte(text))
 		resources, simple := readSimple(screened)
 		if problems != nil || !simple {
@@ -42,7 +49,6 @@ func FuzzSimpleResources(f *testing.F) {
 				t.Fatalf("got %s, and Kustomize %s: %v", got, want, err)
 			}
 		}
-		got, plain := renderPlainFile("a.yaml", []byte(text), &app.KustomizationRecipe{})
 		want, err := builtByKustomize(screened)
 		twins := err != nil && strings.Contains(err.Error(), "already registered") // the planner refuses those
 		if plain && !twins && (err != nil || got != want) {
