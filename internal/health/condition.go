@@ -54,6 +54,9 @@ func ConditionOf(watches Watches, live *state.ReadTxn, key object.Key) (Conditio
 		return Unhealthy, new(describe(live, key, health))
 	}
 	entry := live.Get(key)
+	if entry == nil { // a Job that succeeded, and was removed after its time to live
+		return Healthy, nil
+	}
 	typed := entry.Decode()
 	service, isService := typed.(*corev1.Service)
 	selects := isService && object.SelectsPods(service)

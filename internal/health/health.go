@@ -155,6 +155,10 @@ func judge(live *state.ReadTxn, key object.Key, rules app.Readiness) (health sta
 	if entry == nil && awaitsCluster(live) {
 		return clusterUnseen, false
 	}
+	run, expired := reconcile.ExpiredJob(live, key)
+	if expired {
+		return OfExpiredJob(run), run.Outcome == state.JobSucceeded
+	}
 	health, healthy = byRules(live, entry, rules)
 	if entry != nil && live.HasRuntime() {
 		if override, ok := runtimeHealth(live, entry, health); ok {

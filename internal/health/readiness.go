@@ -29,12 +29,7 @@ func NotReady(view reconcile.View, id app.ID, readiness app.Readiness) (found []
 		if !reconcile.KindOf(live, kind).Namespaced {
 			key.Namespace = ""
 		}
-		_, expired := reconcile.ExpiredJob(live, key)
 		health, healthy := judge(live, key, readiness)
-		if record := view.Record(key); expired && record != nil {
-			health, _ = state.Unhealthy.Get(live, record.App.Row(key.ID()))
-			healthy = health == state.Health{}
-		}
 		if !healthy && (health != noStatus || !isPassedOver(live, key)) {
 			found = append(found, Finding{id, key, health})
 		}

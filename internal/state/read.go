@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/btree"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"syncd/internal/object"
 )
@@ -199,13 +200,16 @@ func (r *ReadTxn) Root(entry *Entry) *Entry {
 }
 
 // Pods returns the Pods that an object owns, directly or not. A Pod has itself.
-func (r *ReadTxn) Pods(entry *Entry) (pods []*Entry) {
+func (r *ReadTxn) Pods(entry *Entry) []*Entry { return r.podsBelow(entry, entry.UID) }
+
+// podsBelow doesn't return to top. An object has one controller, so any ring of owners that this walk meets leads through top.
+func (r *ReadTxn) podsBelow(entry *Entry, top types.UID) (pods []*Entry) {
 	if entry.Key.Is(object.Pod) {
 		return []*Entry{entry}
 	}
 	for _, owned := range r.Owned(entry.UID) {
-		if owned.ControlledBy(entry.UID) {
-			pods = append(pods, r.Pods(owned)...)
+		if owned.ControlledBy(entry.UID) && owned.UID != top {
+			pods = append(pods, r.podsBelow(owned, top)...)
 		}
 	}
 	return pods
