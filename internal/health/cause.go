@@ -86,7 +86,7 @@ func troubleOf(live *state.ReadTxn, pod *corev1.Pod) string {
 	if pod.Status.Reason == object.StartError { // no container has an exit code of its own
 		return joinParts(pod.Status.Reason, pod.Status.Message)
 	}
-	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, container := range object.ContainerStatuses(pod) {
 		if trouble := containerTrouble(container); trouble != "" {
 			return "container " + container.Name + " " + trouble
 		}
@@ -119,7 +119,7 @@ func containerTrouble(c corev1.ContainerStatus) string {
 		return "ended with " + exitOf(ended)
 	case waiting != nil && waiting.Reason == object.CrashLoop && last != nil:
 		return "is in " + object.CrashLoop + " after " + exitOf(last)
-	case waiting != nil && (waiting.Message != "" || waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing"):
+	case waiting != nil && waiting.Message != "" || object.IsStuck(c):
 		return "waits: " + joinParts(waiting.Reason, waiting.Message)
 	case c.State.Running != nil && last != nil && last.ExitCode != 0:
 		return "is not ready, and its last run ended with " + exitOf(last)

@@ -14,10 +14,8 @@ func Defines(crd Tree) *Kind {
 		Namespaced: textAt(crd, "spec", "scope") != "Cluster",
 	}
 	kind.Short, _, _ = unstructured.NestedStringSlice(crd, "spec", "names", "shortNames")
-	versions, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
-	list, _ := versions.([]any)
-	for _, version := range list {
-		if version, _ := version.(Tree); version["served"] == true {
+	for _, version := range TreesAt(crd, "spec", "versions") {
+		if version["served"] == true {
 			name, _ := version["name"].(string)
 			kind.Versions = append(kind.Versions, name)
 		}
@@ -27,10 +25,7 @@ func Defines(crd Tree) *Kind {
 
 // KindWithStatus returns the name of a CustomResourceDefinition's kind if any version has the status subresource, or else "".
 func KindWithStatus(crd Tree) string {
-	versions, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
-	list, _ := versions.([]any)
-	for _, item := range list {
-		version, _ := item.(Tree)
+	for _, version := range TreesAt(crd, "spec", "versions") {
 		if status, _, _ := unstructured.NestedFieldNoCopy(version, "subresources", "status"); status != nil {
 			return textAt(crd, "spec", "names", "kind")
 		}

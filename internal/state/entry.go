@@ -58,7 +58,7 @@ func newEntry(encoded *object.Object, t object.Typed, created uint64) *Entry {
 		e.Controller = &Owner{Kind: object.OwnerKind(*ref), Name: ref.Name, UID: ref.UID}
 	}
 	if pod, ok := t.(*corev1.Pod); ok {
-		e.Finished = pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		e.Finished = object.HasEnded(pod)
 		for _, condition := range pod.Status.Conditions {
 			if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
 				e.Ready, e.ReadySince = true, condition.LastTransitionTime.Unix()

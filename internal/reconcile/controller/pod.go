@@ -137,7 +137,7 @@ func (t *Txn) setStatus(pod *corev1.Pod, containers []env.Container, running boo
 		case c.Blocked():
 			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: configError, Message: c.Error}
 		case !running:
-			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}
+			container.State.Waiting = &corev1.ContainerStateWaiting{Reason: object.ContainerCreating}
 		case c.Init:
 			container.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: since, FinishedAt: since}
 		default:

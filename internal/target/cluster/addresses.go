@@ -33,10 +33,10 @@ func addressesOf(o *object.Object) (found []address) {
 		}
 	case *networkingv1.Ingress:
 		for _, rule := range t.Spec.Rules {
-			found = append(found, address{kind: ingress, name: rule.Host})
+			found = append(found, address{kind: object.Ingress, name: rule.Host})
 			if rule.HTTP != nil {
 				for _, path := range rule.HTTP.Paths {
-					found = append(found, address{ingress, rule.Host, path.Path})
+					found = append(found, address{object.Ingress, rule.Host, path.Path})
 				}
 			}
 		}
@@ -45,7 +45,7 @@ func addressesOf(o *object.Object) (found []address) {
 }
 
 func addressesGivenUp(r *result) []address {
-	if r.Before == nil || !r.Key.Is(object.Service) && !r.Key.Is(ingress) {
+	if r.Before == nil || !r.Key.Is(object.Service) && !r.Key.Is(object.Ingress) {
 		return nil
 	}
 	kept := addressesOf(r.After)
@@ -95,7 +95,7 @@ func (x changeIndex) serviceDependence(r *result) dependence {
 		if isInherited(spec["healthCheckNodePort"]) {
 			delete(spec, "healthCheckNodePort")
 		}
-		for _, port := range elementsAt(spec, "ports") {
+		for _, port := range object.TreesAt(spec, "ports") {
 			if isInherited(port["nodePort"]) {
 				delete(port, "nodePort")
 			}
@@ -117,11 +117,11 @@ func (x changeIndex) ingressDependence(r *result) dependence {
 	}
 	always := func(error) bool { return true }
 	return dependence{needs: needs, lifts: always, stands: always, without: func(tree object.Tree) {
-		for _, rule := range elementsAt(tree, "spec", "rules") {
+		for _, rule := range object.TreesAt(tree, "spec", "rules") {
 			host, _ := rule["host"].(string)
 			rule["host"] = moved(host)
 		}
-		for _, tls := range elementsAt(tree, "spec", "tls") {
+		for _, tls := range object.TreesAt(tree, "spec", "tls") {
 			names, _, _ := unstructured.NestedStringSlice(tls, "hosts")
 			for i, host := range names {
 				tls["hosts"].([]any)[i] = moved(host)

@@ -18,11 +18,9 @@ import (
 )
 
 var (
-	apiService     = object.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
-	ingress        = object.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
-	priorityClass  = object.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
-	runtimeClass   = object.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
-	serviceAccount = object.GroupKind{Kind: "ServiceAccount"}
+	apiService    = object.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+	priorityClass = object.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
+	runtimeClass  = object.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
 )
 
 // changeIndex finds the changes of a batch on which another depends. It returns none that has landed.
@@ -92,7 +90,7 @@ func (x changeIndex) dependence(r *result) dependence {
 		return x.podDependence(r)
 	case r.Key.Is(object.Service):
 		return x.serviceDependence(r)
-	case r.Key.Is(ingress) && r.err != nil: // only an admission webhook or a policy keeps two from sharing a host
+	case r.Key.Is(object.Ingress) && r.err != nil: // only an admission webhook or a policy keeps two from sharing a host
 		return x.ingressDependence(r)
 	}
 	return dependence{}
@@ -102,8 +100,8 @@ func (x changeIndex) dependence(r *result) dependence {
 func (x changeIndex) podDependence(r *result) dependence {
 	spec, found := r.After.Decode().(*corev1.Pod).Spec, dependence{lifts: apierrors.IsForbidden, stands: namesFields}
 	references := map[object.Key][]string{
-		priorityClass.Key("", spec.PriorityClassName):                {"priorityClassName", "priority", "preemptionPolicy"},
-		serviceAccount.Key(r.Key.Namespace, spec.ServiceAccountName): {"serviceAccountName", "serviceAccount"},
+		priorityClass.Key("", spec.PriorityClassName):                       {"priorityClassName", "priority", "preemptionPolicy"},
+		object.ServiceAccount.Key(r.Key.Namespace, spec.ServiceAccountName): {"serviceAccountName", "serviceAccount"},
 	}
 	if spec.RuntimeClassName != nil {
 		references[runtimeClass.Key("", *spec.RuntimeClassName)] = []string{"runtimeClassName", "overhead"}
@@ -185,7 +183,7 @@ func namesPolicy(noun string) func(rule, r *result, refusal string) bool {
 }
 
 func namesWebhook(configuration, _ *result, refusal string) bool {
-	return configuration.Before != nil && slices.ContainsFunc(elementsAt(configuration.Before.Tree(), "webhooks"), func(webhook object.Tree) bool {
+	return configuration.Before != nil && slices.ContainsFunc(object.TreesAt(configuration.Before.Tree(), "webhooks"), func(webhook object.Tree) bool {
 		name, _ := webhook["name"].(string)
 		return strings.Contains(refusal, `webhook "`+name+`"`)
 	})
@@ -227,16 +225,4 @@ func (x changeIndex) makeRoomInQuotas(results []*result) {
 			}
 		}
 	}
-}
-
-// elementsAt returns the objects in a list of a tree. They share memory with it.
-func elementsAt(tree object.Tree, path ...string) (elements []object.Tree) {
-	found, _, _ := unstructured.NestedFieldNoCopy(tree, path...)
-	list, _ := found.([]any)
-	for _, item := range list {
-		if element, ok := item.(object.Tree); ok {
-			elements = append(elements, element)
-		}
-	}
-	return elements
 }
