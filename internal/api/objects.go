@@ -54,6 +54,8 @@ type Listed struct {
 	Controller string `json:"controller,omitempty"`
 	Drifted    bool   `json:"drifted,omitempty"`
 	Missing    bool   `json:"missing,omitempty"` // declared, and not live
+	// Ambiguous says that another group has a kind of the same name.
+	Ambiguous bool `json:"ambiguous,omitempty"`
 }
 
 // ContainerEnv is the env that a container started with. Secret values are masked.

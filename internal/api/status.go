@@ -234,10 +234,15 @@ type Health struct {
 	Reference
 	Status  string `json:"status"` // as kstatus has it
 	Message string `json:"message"`
+	// Ambiguous says that another group has a kind of the same name.
+	Ambiguous bool `json:"ambiguous,omitempty"`
 }
 
+// Label names the object for people.
+func (h Health) Label() string { return h.Key().Label(h.Ambiguous) }
+
 func (h Health) String() string {
-	return strings.TrimSuffix(h.Key().String()+" is "+h.Status+": "+h.Message, ": ")
+	return strings.TrimSuffix(h.Label()+" is "+h.Status+": "+h.Message, ": ")
 }
 
 // Failed reports whether waiting will not help.

@@ -36,29 +36,31 @@ func (e edit) plan(live *state.ReadTxn, now time.Time) (key object.Key, mutate M
 	if key, err = report.Find(live, e.Kind, e.Namespace, e.Name); err != nil {
 		return key, nil, "", err
 	}
-	switch e.hidden = live.Hidden(key); cmp.Or(e.Action, api.Patch) {
+	e.hidden = live.Hidden(key)
+	label := live.Label(key)
+	switch cmp.Or(e.Action, api.Patch) {
 	case api.Patch:
-		mutate, words = e.patch, "patched "+key.String()
+		mutate, words = e.patch, "patched "+label
 	case api.Scale:
 		if e.Replicas == nil {
 			return key, nil, "", api.InvalidField("replicas", "is required")
 		}
 		e.Patch = fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, *e.Replicas)
-		mutate, words = e.patch, fmt.Sprintf("scaled %s to %d", key, *e.Replicas)
+		mutate, words = e.patch, fmt.Sprintf("scaled %s to %d", label, *e.Replicas)
 	case api.SetImage:
 		mutate = e.inContainer(func(c *corev1.Container) error { c.Image = e.Image; return nil })
-		words = fmt.Sprintf("set the image of %s to %s", key, e.Image)
+		words = fmt.Sprintf("set the image of %s to %s", label, e.Image)
 	case api.SetEnv:
 		mutate = e.inContainer(e.setEnv)
-		words = fmt.Sprintf("changed %s in the env of %s", strings.Join(append(slices.Sorted(maps.Keys(e.Set)), e.Unset...), ", "), key)
+		words = fmt.Sprintf("changed %s in the env of %s", strings.Join(append(slices.Sorted(maps.Keys(e.Set)), e.Unset...), ", "), label)
 	case api.Replace:
-		mutate, words = e.replace, "edited "+key.String()
+		mutate, words = e.replace, "edited "+label
 	case api.Restart:
-		mutate, words = restart(now), "restarted "+key.String()
+		mutate, words = restart(now), "restarted "+label
 	case api.Run:
 		return planRun(live, key)
 	case api.Delete:
-		mutate, words = func(*state.Entry) (object.Typed, error) { return nil, nil }, "deleted "+key.String()
+		mutate, words = func(*state.Entry) (object.Typed, error) { return nil, nil }, "deleted "+label
 		if e.Orphan {
 			words += ", leaving what it owns"
 		}
@@ -195,7 +197,7 @@ func (e edit) planCreate(live *state.ReadTxn) (object.Key, Mutation, string, err
 			return nil, fmt.Errorf("%s %w", m.Key, api.ErrExists)
 		}
 		return m.Object.Decode(), nil
-	}, "created " + m.Key.String(), nil
+	}, "created " + live.Label(m.Key), nil
 }
 
 // planEdit returns at least one change.

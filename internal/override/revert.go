@@ -22,6 +22,7 @@ func (s *Service) Revert(ctx context.Context, actor string, request api.Reversio
 	if err := cmp.Or(s.prepare(ctx, nil), s.reporter.CheckSelection(s.engine.View(), selection)); err != nil {
 		return api.Effect{}, err
 	}
+	selection.App = s.reporter.WholeName(selection.Source, selection.App)
 	effect, err := s.reverse(context.WithoutCancel(ctx), &reversal{
 		entry: state.RevertEntry, actor: actor, verb: "reverted", request: &request,
 		lenient:   selection == api.Selection{Source: selection.Source, App: selection.App},
@@ -40,7 +41,7 @@ func (s *Service) revertAsApplyWould(ctx context.Context, request api.SyncReques
 	if reachable := s.engine.Fault() == nil; !reachable || s.engine.CheckWritable() != nil {
 		return s.engine.CheckWritable() // the results say if the target is unreachable
 	}
-	view, selection := s.engine.View(), api.Selection{Source: request.Source, App: request.App}
+	view, selection := s.engine.View(), api.Selection{Source: request.Source, App: s.reporter.WholeName(request.Source, request.App)}
 	landed := func(key object.Key) bool {
 		record := view.Record(key)
 		return record == nil || view.Store.App(record.App).Rejected == nil

@@ -53,7 +53,7 @@ func (s *Service) Write(ctx context.Context, write Write) (written *object.Objec
 				return state.ErrDrop
 			}
 			txn.Journal(state.JournalEntry{
-				Type: state.ActionEntry, Actor: write.Actor, Reason: write.Reason, Object: write.Key, Summary: string(change.Action) + " " + write.Key.String(),
+				Type: state.ActionEntry, Actor: write.Actor, Reason: write.Reason, Object: write.Key, Summary: string(change.Action) + " " + txn.Before.Label(write.Key),
 			}, reconcile.Details(result.Changes))
 			return nil
 		},

@@ -19,6 +19,7 @@ import (
 // Detail is all that is known of one object. Its YAML has Secret values hidden.
 type Detail struct {
 	Key    object.Key
+	Label  string // the key for people
 	Source string // empty if it is unmanaged
 	App    string // empty too for a source that is one app
 	File   string
@@ -51,7 +52,7 @@ type Detail struct {
 // Detail describes an object that is live or declared.
 func (r *Reporter) Detail(key object.Key) (Detail, error) {
 	view := r.engine.View()
-	d, entry, record := Detail{Key: key}, view.Store.Get(key), view.Record(key)
+	d, entry, record := Detail{Key: key, Label: view.Store.Label(key)}, view.Store.Get(key), view.Record(key)
 	if entry == nil && record == nil {
 		return d, fmt.Errorf("%s %w", key, api.ErrNotFound)
 	}

@@ -16,6 +16,7 @@ func (r *Reporter) List(query api.Query) (api.Listing, error) {
 	for i, key := range keys {
 		entry := view.Store.Get(key)
 		item := api.Listed{Reference: api.Reference(key), Missing: entry == nil, Drifted: slices.ContainsFunc(drift, func(d api.Drift) bool { return d.Key() == key })}
+		item.Ambiguous = view.Store.IsAmbiguous(key)
 		if record := view.Record(key); record != nil {
 			item.Source, item.App, item.File, item.Line = record.App.Source(), record.App.ChildName(), record.File, record.Line
 		} else if entry != nil && entry.Controller != nil {

@@ -168,7 +168,7 @@ func (a *appSyncer) waitingFor(view reconcile.View, wait *state.Wait) string {
 	if len(findings) > 1 {
 		more = fmt.Sprintf(" and %d more", len(findings)-1)
 	}
-	return fmt.Sprintf("%s%s to be healthy before %s (%s)", first.Key(), more, nextStep(wait), first.Message)
+	return fmt.Sprintf("%s%s to be healthy before %s (%s)", first.Label(), more, nextStep(wait), first.Message)
 }
 
 // nextStep names what follows a wait for objects.
@@ -183,7 +183,7 @@ func nextStep(wait *state.Wait) string {
 func (a *appSyncer) whyFailed(view reconcile.View, wait *state.Wait) string {
 	if findings := a.awaited(view, wait); slices.ContainsFunc(findings, health.Finding.Failed) {
 		failed := health.Describe(view.Store, findings)[0]
-		return fmt.Sprintf("%s has failed, so %s doesn't start: %s", failed.Key(), nextStep(wait), failed.Message)
+		return fmt.Sprintf("%s has failed, so %s doesn't start: %s", failed.Label(), nextStep(wait), failed.Message)
 	}
 	if timeout := cmp.Or(a.source.settings.WaitTimeout, config.DefaultWaitTimeout); time.Since(wait.Since) >= timeout && !wait.Halted {
 		return fmt.Sprintf("it has waited %s for %s", api.Span(timeout), a.waitingFor(view, wait))

@@ -29,7 +29,7 @@ func (s *server) editForm(r *http.Request, actor string) (*page, error) {
 			return nil, err
 		}
 		p.Values.Set("from", s.openedFrom(r))
-		p.Object.Key, title, next = key, verbTitles[verb]+" "+key.String(), link("/object", key)
+		p.Object.Key, title, next = key, verbTitles[verb]+" "+p.Object.Label, link("/object", key)
 		isReplaced := verb == api.Restart && key.Is(object.Pod) && p.Object.Family != nil // by its owner, under another name
 		if verb == api.Delete || isReplaced {
 			next = afterRemoval(p.Values.Get("from"), p.Object)

@@ -66,5 +66,5 @@ func (s *server) object(r *http.Request) (*page, error) {
 	if errors.Is(err, api.ErrNotFound) {
 		err = nil // a rollout has just replaced that Pod
 	}
-	return &page{Template: "object", Title: key.String(), Data: p}, err
+	return &page{Template: "object", Title: detail.Label, Data: p}, err
 }
