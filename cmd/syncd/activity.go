@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"syncd/internal/api"
+	"syncd/internal/reconcile"
 )
 
 // activityEvery is how often a long request's progress is asked for. A quick one prints none.
@@ -15,24 +15,14 @@ const activityEvery = time.Second
 
 // showActivity prints what the daemon is at whenever that changes, until stop is called.
 func showActivity(ctx context.Context, status func(context.Context) (api.Status, error), out io.Writer) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var showing sync.WaitGroup
-	showing.Go(func() {
-		shown := map[string]string{}
-		for ticks := time.Tick(activityEvery); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-			}
-			now, _ := status(ctx) // the request itself reports a daemon that has gone
-			for _, source := range now.Sources {
-				if source.Activity != "" && source.Activity != shown[source.Name] {
-					shown[source.Name] = source.Activity
-					fmt.Fprintln(out, printable(source.Activity))
-				}
+	shown := map[string]string{}
+	return reconcile.Every(ctx, activityEvery, func(ctx context.Context) {
+		now, _ := status(ctx) // the request itself reports a daemon that has gone
+		for _, source := range now.Sources {
+			if source.Activity != "" && source.Activity != shown[source.Name] {
+				shown[source.Name] = source.Activity
+				fmt.Fprintln(out, printable(source.Activity))
 			}
 		}
 	})
-	return func() { cancel(); showing.Wait() }
 }

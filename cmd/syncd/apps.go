@@ -35,7 +35,8 @@ func (r *remote) appsCommand() *cobra.Command {
 	completeFlag(command, "only", cobra.FixedCompletions(states, cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(command, "parent", r.completion(r.appNames))
 	return r.command(command, func(ctx context.Context, args []string) error {
-		if filter.Source = r.source; len(args) == 1 {
+		filter.Source = r.source
+		if len(args) == 1 {
 			filter.Search = args[0]
 		}
 		apps, err := r.Apps(ctx, filter)

@@ -77,7 +77,7 @@ func applyPreviewed(send sender, notes io.Writer, approve func(api.Effect) (seen
 	}
 }
 
-// plainChange is change for what touches no object by itself, so that a sentence is its whole preview.
+// plainChange asks for and makes a change that touches no object by itself, such as a pause. A sentence is its whole preview.
 func (r *remote) plainChange(ctx context.Context, summary string, send func() error) error {
 	effect := api.Effect{Summary: summary, DryRun: true, Changes: []api.ObjectChange{}, Consequences: []api.Consequence{}}
 	preview := func(out io.Writer) { printEffect(out, effect) }

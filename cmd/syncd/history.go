@@ -40,7 +40,8 @@ func (r *remote) historyCommand() *cobra.Command {
 				rows.add(strconv.FormatUint(e.ID, 10), ago(e.Time), string(e.Type), e.Source, e.App, api.Short(e.RevisionName()), string(e.Outcome),
 					who(e), clipped(cmp.Or(e.Reason, firstLine(e.Message))), e.Summary)
 			}
-			if rows.withoutEmpty("APP").print(out); history.Before > 0 {
+			rows.withoutEmpty("APP").print(out)
+			if history.Before > 0 {
 				fmt.Fprintf(out, "\nFor older entries, add --before %d\n", history.Before)
 			}
 		})

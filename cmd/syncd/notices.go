@@ -83,7 +83,7 @@ func printStanding(out io.Writer, s api.Standing, flags string, limit int) {
 	}
 	printSome(out, "left out", s.NotActedOn, limit, api.Notice.String)
 	printSome(out, "landed", s.Landed, limit, itself)
-	printUnhealthy(out, api.SourceStatus{Standing: s})
+	printUnhealthy(out, s)
 	printSome(out, "to delete", s.Prunes, limit, itself)
 	if s.Unlanded != nil && s.Unlanded.ChangeCount > 0 {
 		printDetail(out, "to change", fmt.Sprintf("%s; see 'syncd history %d'", reconcile.Count(s.Unlanded.ChangeCount, "object"), s.Unlanded.Entry))
@@ -107,7 +107,7 @@ func printStanding(out io.Writer, s api.Standing, flags string, limit int) {
 // unhealthyShown bounds every list of unhealthy objects, since just after a first sync every workload is on it.
 const unhealthyShown = 10
 
-func printUnhealthy(out io.Writer, s api.SourceStatus) {
+func printUnhealthy(out io.Writer, s api.Standing) {
 	listed := s.Unhealthy[:min(len(s.Unhealthy), unhealthyShown)] // what has failed comes first
 	for _, health := range listed {
 		printDetail(out, "unhealthy", health.String())

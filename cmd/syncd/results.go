@@ -24,7 +24,7 @@ func notApplied(result api.Result) bool {
 	return !source.State.IsApplied() && (!source.State.IsLeftOut() || source.Apps.Applied() == 0)
 }
 
-// needsSomeone is notApplied, but for an app that only waits.
+// needsSomeone is like notApplied, but false if the apps only wait, and so may land by themselves.
 func needsSomeone(result api.Result) bool {
 	source := result.Requested()
 	return source.State.IsLeftOut() && notApplied(result) || source.Has(api.Partial, api.Failed, api.Refused, api.Held, api.Unreachable, api.Paused, api.Pinned)

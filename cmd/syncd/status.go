@@ -75,7 +75,8 @@ func (r *remote) printStatus(status api.Status) error {
 			if own := s.Itself(); own.Rejected != "" {
 				printDetail(&notices, string(own.State), "revision "+api.Short(own.Rejected))
 			}
-			if printNotices(&notices, s); notices.Len() > 0 {
+			printNotices(&notices, s)
+			if notices.Len() > 0 {
 				fmt.Fprintf(out, "\n%s:\n%s", s.Name, &notices)
 			}
 			printAttention(out, s, "\n")

@@ -58,7 +58,8 @@ func until(t time.Time) string {
 func jsonText(raw json.RawMessage) string {
 	var value any
 	decoder := json.NewDecoder(strings.NewReader(string(raw)))
-	if decoder.UseNumber(); decoder.Decode(&value) != nil || value == nil {
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil || value == nil {
 		return ""
 	}
 	var text strings.Builder

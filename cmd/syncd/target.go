@@ -36,7 +36,8 @@ func assemble(settings *config.Config, store *state.Store, log *zap.Logger) (*da
 	if settings.Target.Kind == config.Kubernetes {
 		target, err = cluster.New(settings.Target, store)
 	} else if d.embedded, err = simulator(settings, store); err == nil {
-		if target = d.embedded; settings.Target.Runtime == config.PodmanRuntime {
+		target = d.embedded
+		if settings.Target.Runtime == config.PodmanRuntime {
 			if err = podman.StoreOwner(settings.Podman, settings.State, store); err == nil {
 				err = d.embedded.HandToRuntime()
 			}
@@ -46,7 +47,8 @@ func assemble(settings *config.Config, store *state.Store, log *zap.Logger) (*da
 		return nil, err
 	}
 	d.engine = sync.New(settings, target, log, sync.Options{})
-	if d.reporter = report.New(d.engine); d.embedded != nil {
+	d.reporter = report.New(d.engine)
+	if d.embedded != nil {
 		d.reporter.RuntimeWarnings = d.embedded.Warnings
 	}
 	d.overrides = override.New(d.engine, d.reporter)

@@ -106,7 +106,7 @@ func outstanding(sources []api.SourceStatus) string {
 		case source.UnhealthyCount > 0:
 			fmt.Fprintf(&text, "%s: %d of %s not healthy\n", source.Name, source.UnhealthyCount, reconcile.Count(source.Objects, "object"))
 		}
-		printUnhealthy(&text, source)
+		printUnhealthy(&text, source.Standing)
 	}
 	return strings.TrimSuffix(text.String(), "\n")
 }

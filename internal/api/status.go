@@ -7,7 +7,6 @@ import (
 
 	"syncd/internal/app"
 	"syncd/internal/config"
-	"syncd/internal/object"
 	"syncd/internal/state"
 )
 
@@ -117,6 +116,37 @@ func (s SourceStatus) Has(states ...State) bool {
 	return slices.ContainsFunc(states, func(state State) bool { return s.State == state || s.Itself().State == state || s.Apps[state] > 0 })
 }
 
+// Origin is the words that go before the source's URL: "git", "directory", "artifact", or "chart NAME of".
+func (s SourceStatus) Origin() string {
+	switch {
+	case s.Chart != "":
+		return "chart " + s.Chart + " of"
+	case s.Git:
+		return "git"
+	case strings.HasPrefix(s.URL, "oci://"):
+		return "artifact"
+	}
+	return "directory"
+}
+
+// Only returns the status that the source would have if this were its only app.
+func (s SourceStatus) Only(app AppStatus) SourceStatus {
+	if !s.HasApps() {
+		return s
+	}
+	s.Standing, s.Apps, s.Attention, s.AttentionCount = app.Standing, StateCounts{app.State: 1}, nil, 0
+	if s.IsApp && s.Own != nil && s.Own.State != Unreachable && s.Own.State != Paused { // the others go on without the root
+		s.Own = nil
+	}
+	if s.Own != nil && s.Own.State.Compare(s.State) < 0 { // a source that is refused as a whole has not read the app's newest files
+		s.Standing = *s.Own
+	}
+	if (app.State != Synced || app.UnhealthyCount > 0) && !app.PausedWithSource {
+		s.Attention, s.AttentionCount = []AppStatus{app}, 1
+	}
+	return s
+}
+
 // AppStatus is how one app stands.
 type AppStatus struct {
 	Name   string `json:"name"`
@@ -216,19 +246,6 @@ type Standing struct {
 // RevisionName is the applied revision, qualified by its inputs.
 func (s Standing) RevisionName() string { return s.Inputs.Qualify(s.Revision) }
 
-// Origin says what the source is: "git", "directory", "artifact", or "chart NAME of".
-func (s SourceStatus) Origin() string {
-	switch {
-	case s.Chart != "":
-		return "chart " + s.Chart + " of"
-	case s.Git:
-		return "git"
-	case strings.HasPrefix(s.URL, "oci://"):
-		return "artifact"
-	}
-	return "directory"
-}
-
 // Health is why a declared object is not as its spec asks.
 type Health struct {
 	Reference
@@ -248,104 +265,10 @@ func (h Health) String() string {
 // Failed reports whether waiting will not help.
 func (h Health) Failed() bool { return h.Status == "Failed" }
 
-// Notice is an error or a warning. Message names the object and the field too.
-type Notice struct {
-	App     string `json:"app,omitempty"` // set in a list of several apps
-	File    string `json:"file"`
-	Line    int    `json:"line"`
-	Field   string `json:"field,omitempty"`
-	Message string `json:"message"`
-}
-
-func (n Notice) String() string {
-	return object.Problem{File: n.File, Line: n.Line, Message: n.Message}.Error()
-}
-
-// Distinct leaves out what an earlier notice says of the same file, as each release of one chart does.
-func Distinct(notices []Notice) []Notice {
-	seen := map[Notice]bool{}
-	return slices.DeleteFunc(slices.Clone(notices), func(n Notice) bool {
-		if n.File != "" {
-			n.App = ""
-		}
-		repeated := seen[n]
-		seen[n] = true
-		return repeated
-	})
-}
-
-// Notices gives problems the form in which they are reported.
-func Notices(problems object.Problems) []Notice {
-	notices := make([]Notice, len(problems))
-	for i, p := range problems {
-		notices[i] = Notice{File: p.File, Line: p.Line, Field: p.Field}
-		p.File = ""
-		notices[i].Message = p.Error()
-	}
-	return notices
-}
-
 // SkippedFile is a file that holds no manifests.
 type SkippedFile struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
-}
-
-// SyncRequest asks for a sync.
-type SyncRequest struct {
-	Source string // empty is every source
-	// App, if set, is the only app that is tried again, confirmed or reverted. The others go on as at any poll.
-	App   string
-	Actor string
-	// Confirm lets through a revision that was already reported as held, and
-	// with Revision set only that one.
-	Confirm  bool
-	Revision string
-	// Revert also ends overrides, and restores declared fields and missing objects.
-	Revert bool
-	// Retry runs failed hooks again. A sync that only follows from another request leaves them be.
-	Retry bool
-}
-
-// Result is how one source stands after a sync, and what that sync changed.
-type Result struct {
-	SourceStatus
-	Changes []Outcome `json:"changes"`
-	// App is the app that the request named, if it named one.
-	App *AppStatus `json:"app,omitempty"`
-}
-
-// Requested returns how that stands which the request was about: its app, or else the whole source.
-func (r Result) Requested() SourceStatus {
-	if r.App == nil {
-		return r.SourceStatus
-	}
-	return r.Only(*r.App)
-}
-
-// Only returns the status that the source would have if this were its only app.
-func (s SourceStatus) Only(app AppStatus) SourceStatus {
-	if !s.HasApps() {
-		return s
-	}
-	s.Standing, s.Apps, s.Attention, s.AttentionCount = app.Standing, StateCounts{app.State: 1}, nil, 0
-	if s.IsApp && s.Own != nil && s.Own.State != Unreachable && s.Own.State != Paused { // the others go on without the root
-		s.Own = nil
-	}
-	if s.Own != nil && s.Own.State.Compare(s.State) < 0 { // a source that is refused as a whole has not read the app's newest files
-		s.Standing = *s.Own
-	}
-	if (app.State != Synced || app.UnhealthyCount > 0) && !app.PausedWithSource {
-		s.Attention, s.AttentionCount = []AppStatus{app}, 1
-	}
-	return s
-}
-
-// Outcome is what a sync did to one object.
-type Outcome struct {
-	App    string       `json:"app,omitempty"` // empty for a source that is one app
-	Object string       `json:"object"`
-	Action state.Action `json:"action"`
 }
 
 // Hook is how far one hook has come.

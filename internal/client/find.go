@@ -49,7 +49,8 @@ func Find(state, server, token string) (*Client, error) {
 	if server, err = baseURL(cmp.Or(server, announced)); err != nil {
 		return nil, err
 	}
-	if token = strings.TrimSpace(token); token == "" && server == announced {
+	token = strings.TrimSpace(token)
+	if token == "" && server == announced {
 		token, _ = readLine(state, access.TokenFile) // reads may need none, and a refusal says what to do
 	}
 	c := &Client{server: server, token: token}

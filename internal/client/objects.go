@@ -26,7 +26,7 @@ func (c *Client) Search(ctx context.Context, kind, namespace, text string) ([]Ob
 
 // Object returns the one object that a selection names. No namespace means the default one.
 func (c *Client) Object(ctx context.Context, s api.Selection) (Object, error) {
-	found, err := everyPage[Object](ctx, c, "/v1/objects", api.Selection{Kind: s.Kind, Name: s.Name})
+	found, err := allObjects[Object](ctx, c, "/v1/objects", api.Selection{Kind: s.Kind, Name: s.Name})
 	if err != nil {
 		return nil, err
 	}
@@ -78,13 +78,14 @@ func (c *Client) PodOf(ctx context.Context, s api.Selection) (Object, error) {
 	owners := map[types.UID]bool{workload.GetUID(): true}
 	var pods []Object
 	for _, kind := range []string{object.ReplicaSet.Kind, object.Pod.Kind} {
-		all, err := everyPage[Object](ctx, c, "/v1/objects", api.Selection{Kind: kind, Namespace: workload.GetNamespace()})
+		all, err := allObjects[Object](ctx, c, "/v1/objects", api.Selection{Kind: kind, Namespace: workload.GetNamespace()})
 		if err != nil {
 			return nil, err
 		}
 		for _, o := range all {
 			if owner := metav1.GetControllerOf(o); owner != nil && owners[owner.UID] {
-				if owners[o.GetUID()] = true; kind == object.Pod.Kind {
+				owners[o.GetUID()] = true
+				if kind == object.Pod.Kind {
 					pods = append(pods, o)
 				}
 			}

@@ -47,10 +47,11 @@ func selected(path string, s api.Selection) string {
 
 // Unmanaged returns the objects of a kind, namespace and name that were made by hand.
 func (c *Client) Unmanaged(ctx context.Context, s api.Selection) ([]api.Listed, error) {
-	return everyPage[api.Listed](ctx, c, "/v1/unmanaged", s)
+	return allObjects[api.Listed](ctx, c, "/v1/unmanaged", s)
 }
 
-func everyPage[T any](ctx context.Context, c *Client, path string, s api.Selection) ([]T, error) {
+// allObjects is allPages for a route that selects by kind, namespace and name.
+func allObjects[T any](ctx context.Context, c *Client, path string, s api.Selection) ([]T, error) {
 	return allPages[T](ctx, c, path, "kind", s.Kind, "namespace", s.Namespace, "name", s.Name)
 }
 
@@ -58,7 +59,8 @@ func allPages[T any](ctx context.Context, c *Client, path string, query ...strin
 	items, next := []T{}, ""
 	for {
 		answer, err := call[page[T]](ctx, c, http.MethodGet, withQuery(path, append([]string{"continue", next}, query...)...), nil)
-		if items, next = append(items, answer.Items...), answer.Continue; err != nil || next == "" {
+		items, next = append(items, answer.Items...), answer.Continue
+		if err != nil || next == "" {
 			return items, err
 		}
 	}

@@ -157,7 +157,7 @@ func restart(now time.Time) Mutation {
 		if live.Key.Group != "apps" || live.Key.Is(object.ReplicaSet) || object.PodTemplate(typed) == nil {
 			return nil, api.InvalidField("kind", fmt.Sprintf("a %s can't be restarted", live.Key.Kind))
 		}
-		why := whyNoRollout(typed)
+		why := object.WhyNoRollout(typed)
 		if why != "" {
 			return nil, api.InvalidField("", fmt.Sprintf("%s can't be restarted: %s", live.Key, why))
 		}

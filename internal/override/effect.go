@@ -139,7 +139,7 @@ func overridesTakenFrom(txn *sync.Txn) []api.Consequence {
 		if stands && len(override.Fields) == 0 {
 			continue
 		}
-		c := api.Consequence{Object: fmt.Sprintf("override %s (%s)", override.ID, override.Summary), Action: "ended", Override: new(report.StatusOf(txn.View, override))}
+		c := api.Consequence{Object: fmt.Sprintf("override %s (%s)", override.ID, override.Summary), Action: "ended", Override: new(report.OverrideStatusOf(txn.View, override))}
 		if stands {
 			c.Action = "narrowed"
 		}

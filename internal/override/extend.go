@@ -33,7 +33,7 @@ func (s *Service) Extend(actor, id string, request api.Extension) (extended api.
 				id, api.Span(left.Round(time.Second)), api.Span(ttl)))
 		}
 		override.Expires = txn.Now.Add(ttl)
-		extended = report.StatusOf(txn.View, override)
+		extended = report.OverrideStatusOf(txn.View, override)
 		if request.DryRun {
 			return nil
 		}

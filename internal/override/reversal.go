@@ -183,7 +183,7 @@ func namespacesFirst(a, b object.Key) int {
 }
 
 func (r *reversal) record(txn *sync.Txn, result reconcile.Result) error {
-	entry, news := r.step.Entry, len(r.step.Ends) > 0 || len(txn.Events()) > 0
+	entry, isNew := r.step.Entry, len(r.step.Ends) > 0 || len(txn.Events()) > 0
 	var lost object.Problems
 	for _, o := range r.objects {
 		if result.Failure != nil && result.Failure.Unwritten[o.key] {
@@ -193,8 +193,8 @@ func (r *reversal) record(txn *sync.Txn, result reconcile.Result) error {
 			}
 		}
 		entry.Problems, lost = append(append(entry.Problems, o.problems...), o.why...), append(lost, o.lost...)
-		news = markStuck(txn, o.key, o.fields, o.problems) && o.problems != nil || news
-		news = o.why != nil && markStuck(txn, o.key, o.withheld, o.why) || news
+		isNew = markStuck(txn, o.key, o.fields, o.problems) && o.problems != nil || isNew
+		isNew = o.why != nil && markStuck(txn, o.key, o.withheld, o.why) || isNew
 	}
 	entry.Problems = append(entry.Problems, r.unseen...)
 	switch {
@@ -207,7 +207,7 @@ func (r *reversal) record(txn *sync.Txn, result reconcile.Result) error {
 	}
 	r.effect = r.service.effectOf(txn, entry.Summary, result.Changes, r.isDryRun())
 	r.effect.LeftOut = api.Notices(entry.Problems)
-	if news {
+	if isNew {
 		entry.App = r.onlyApp(txn.View)
 		txn.Journal(entry, reconcile.Details(result.Changes))
 	}
@@ -231,7 +231,7 @@ func (r *reversal) onlyApp(view reconcile.View) (only app.ID) {
 
 // markStuck notes why declared fields still differ after they were put back, so that healing doesn't go round in circles.
 // It reports whether the reason is a new one.
-func markStuck(txn *sync.Txn, key object.Key, restored []state.OverrideField, problems object.Problems) (news bool) {
+func markStuck(txn *sync.Txn, key object.Key, restored []state.OverrideField, problems object.Problems) (isNew bool) {
 	reason := "a controller undid it at once"
 	if problems != nil {
 		reason = problems[0].Error()
@@ -241,7 +241,7 @@ func markStuck(txn *sync.Txn, key object.Key, restored []state.OverrideField, pr
 		if slices.ContainsFunc(restored, func(f state.OverrideField) bool {
 			return f.Path.Overlaps(d.Path) && (problems != nil || f.Declared && d.Change != state.Added)
 		}) {
-			news = news || d.Stuck != reason
+			isNew = isNew || d.Stuck != reason
 			drift[i].Stuck, drift[i].Override = reason, ""
 			if txn.Shared {
 				drift[i].StuckAt = txn.Now
@@ -249,5 +249,5 @@ func markStuck(txn *sync.Txn, key object.Key, restored []state.OverrideField, pr
 		}
 	}
 	state.Drifts.PutIf(txn.WriteTxn, found, key.ID(), drift)
-	return news
+	return isNew
 }

@@ -3,10 +3,7 @@ package override
 import (
 	"fmt"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/utils/ptr"
 
 	"syncd/internal/api"
 	"syncd/internal/object"
@@ -15,40 +12,6 @@ import (
 )
 
 // This file finds the changes to a Pod template that don't reach the running Pods.
-
-// whyNoRollout says why a new template replaces none of a workload's Pods, and what would. It is empty if it does replace them.
-func whyNoRollout(workload object.Typed) string {
-	const onDelete = "its updateStrategy is OnDelete, so no Pod changes until you delete it"
-	switch w := workload.(type) {
-	case *appsv1.Deployment:
-		if w.Spec.Paused {
-			return "it is paused, so no Pod changes until spec.paused is unset"
-		}
-	case *appsv1.StatefulSet:
-		if w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-			return onDelete
-		}
-		partition := partitionOf(w)
-		if partition > 0 && partition >= object.WantedPods(w) {
-			return fmt.Sprintf("its partition is %d, so no Pod changes until that is lowered", partition)
-		}
-	case *appsv1.DaemonSet:
-		if w.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
-			return onDelete
-		}
-	case *appsv1.ReplicaSet, *corev1.ReplicationController:
-		return "it has no rollout, so no Pod changes until you restart it"
-	}
-	return ""
-}
-
-func partitionOf(set *appsv1.StatefulSet) int {
-	rolling := set.Spec.UpdateStrategy.RollingUpdate
-	if rolling != nil {
-		return int(ptr.Deref(rolling.Partition, 0))
-	}
-	return 0
-}
 
 // changesTemplate reports whether a change gives a workload that stays another Pod template.
 func changesTemplate(change reconcile.Change) bool {
@@ -66,7 +29,7 @@ func unrolledWorkloads(changes []reconcile.Change) []api.Notice {
 		if !changesTemplate(change) {
 			continue
 		}
-		why := whyNoRollout(change.After.Decode())
+		why := object.WhyNoRollout(change.After.Decode())
 		if why != "" {
 			problems = append(problems, object.Problem{Object: change.Key.String(), Message: why})
 		}

@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -28,15 +27,15 @@ type EnvEffect struct {
 // envEffects goes by templates, so it covers the workloads that have no Pod at the moment too.
 func envEffects(before, after reconcile.View) []EnvEffect {
 	effects := []EnvEffect{}
-	declared(after.Store, func(key object.Key, now object.Typed) {
+	eachDeclared(after.Store, func(key object.Key, now object.Typed) {
 		entry, pod := before.Store.Get(key), samplePod(now)
 		if entry == nil || pod == nil {
 			return
 		}
 		was := entry.Decode()
-		old := env.Resolve(samplePod(was), promising{before.Store})
+		old := env.Resolve(samplePod(was), withPromisedSecrets{before.Store})
 		hidden := slices.Concat(report.HiddenInEnv(before.Store, key, &samplePod(was).Spec), report.HiddenInEnv(after.Store, key, &pod.Spec))
-		for _, container := range env.Resolve(pod, promising{after.Store}) {
+		for _, container := range env.Resolve(pod, withPromisedSecrets{after.Store}) {
 			at := slices.IndexFunc(old, func(c env.Container) bool { return c.Name == container.Name })
 			if at < 0 {
 				continue
@@ -56,11 +55,11 @@ func envEffects(before, after reconcile.View) []EnvEffect {
 	return effects
 }
 
-// promising is a snapshot in which the Secrets that a cluster's controllers would make count as there.
-type promising struct{ *state.ReadTxn }
+// withPromisedSecrets is a snapshot in which the Secrets that a cluster's controllers would make count as there.
+type withPromisedSecrets struct{ *state.ReadTxn }
 
 // PromisesSecret makes it an env.Promises.
-func (p promising) PromisesSecret(namespace, name string) bool {
+func (p withPromisedSecrets) PromisesSecret(namespace, name string) bool {
 	return p.IsPromised(object.Secret.Key(namespace, name))
 }
 
@@ -78,29 +77,17 @@ func samplePod(workload object.Typed) *corev1.Pod {
 	return pod
 }
 
+// keepsPods reports whether a workload's running Pods stay, with their old env, when it changes from was to now.
 func keepsPods(was, now object.Typed) bool {
-	switch kind := object.KeyOf(now).Kind; {
-	case was.GetUID() != now.GetUID(), kind == "CronJob":
+	switch key := object.KeyOf(now); {
+	case was.GetUID() != now.GetUID(), key.Is(object.CronJob):
 		return false
-	case kind == object.Pod.Kind, rollsByHand(now):
+	case key.Is(object.ReplicaSet), key.Is(object.ReplicationController):
+		return !object.RestartsOnConfigChange(now) // a new template is for new Pods only
+	case key.Is(object.Pod), object.WhyNoRollout(now) != "":
 		return true
 	case object.RestartsOnConfigChange(now):
 		return false
-	case kind == object.ReplicaSet.Kind, kind == object.ReplicationController.Kind:
-		return true // a new template is for new Pods only
 	}
 	return equality.Semantic.DeepEqual(object.PodTemplate(was), object.PodTemplate(now))
-}
-
-// rollsByHand reports whether a workload's own controller leaves its Pods be when its template changes.
-func rollsByHand(workload object.Typed) bool {
-	switch workload := workload.(type) {
-	case *appsv1.Deployment:
-		return workload.Spec.Paused
-	case *appsv1.StatefulSet:
-		return workload.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
-	case *appsv1.DaemonSet:
-		return workload.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
-	}
-	return false
 }

@@ -15,6 +15,7 @@ func TestWhichWorkloadsKeepTheirPodsWhenTheTemplateChanges(t *testing.T) {
 	}{
 		{"Deployment", "", false}, {"Deployment", "paused: true", true}, {"ReplicaSet", "", true},
 		{"StatefulSet", "", false}, {"StatefulSet", "updateStrategy: {type: OnDelete}", true},
+		{"StatefulSet", "replicas: 2, updateStrategy: {rollingUpdate: {partition: 2}}", true},
 		{"DaemonSet", "", false}, {"DaemonSet", "updateStrategy: {type: OnDelete}", true},
 	} {
 		workload := func(value string) object.Typed {

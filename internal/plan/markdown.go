@@ -50,7 +50,7 @@ func (r *Report) Markdown() string {
 	}
 	room := func() int { return markdownBudget - out.Len() - end.Len() }
 	for i, s := range first {
-		shares := len(first) - i + min(len(apps), 4) // the apps get four between them
+		shares := len(first) - i + min(len(apps), 4) // the room is shared among the remaining sections, of which the apps count as four at most
 		out.WriteString(s.titled(room()/shares, foldFrom))
 	}
 	return out.String() + foldedApps(apps, room()) + end.String()

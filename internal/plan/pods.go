@@ -29,7 +29,7 @@ type PodEffect struct {
 func podEffects(before, after *state.ReadTxn) []PodEffect {
 	effects := map[object.Key]*PodEffect{}
 	of := func(snapshot *state.ReadTxn, pod *state.Entry) *PodEffect {
-		key := workloadOf(snapshot, pod)
+		key := snapshot.Root(pod).Key
 		if effects[key] == nil {
 			effects[key] = &PodEffect{Reference: api.Reference(key)}
 		}
@@ -43,12 +43,13 @@ func podEffects(before, after *state.ReadTxn) []PodEffect {
 	for now := range after.List(object.Pod, "") {
 		was := before.Get(now.Key)
 		if was == nil || was.UID != now.UID {
-			if of(after, now).Created++; now.Decode().(*corev1.Pod).Status.Phase == corev1.PodPending {
+			of(after, now).Created++
+			if now.Decode().(*corev1.Pod).Status.Phase == corev1.PodPending {
 				of(after, now).Pending++
 			}
 			continue
 		}
-		if from, to := workloadOf(before, was), workloadOf(after, now); from != to {
+		if from, to := before.Root(was).Key, after.Root(now).Key; from != to {
 			if from != was.Key {
 				of(before, was).Orphaned++
 			}
@@ -68,14 +69,4 @@ func podEffects(before, after *state.ReadTxn) []PodEffect {
 		list = append(list, effect)
 	}
 	return list
-}
-
-// workloadOf returns the topmost controller of a Pod, or the Pod itself.
-func workloadOf(snapshot *state.ReadTxn, entry *state.Entry) object.Key {
-	for range 2 { // a ReplicaSet, then a Deployment
-		if entry.Controller != nil && snapshot.Get(entry.ControllerKey()) != nil {
-			entry = snapshot.Get(entry.ControllerKey())
-		}
-	}
-	return entry.Key
 }

@@ -1,10 +1,13 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"sync"
 	"time"
+
+	"syncd/internal/reconcile"
 )
 
 // progressEvery is how often the line is drawn. A plan that ends sooner shows none.
@@ -18,24 +21,18 @@ func showProgress(terminal io.Writer, activity func() string) (stop func()) {
 	if terminal == nil {
 		return func() {}
 	}
-	done := make(chan struct{})
-	var drawing sync.WaitGroup
-	drawing.Go(func() {
-		shown := ""
-		for ticks := time.Tick(progressEvery); ; {
-			select {
-			case <-done:
-				if shown != "" {
-					fmt.Fprint(terminal, clearLine)
-				}
-				return
-			case <-ticks:
-			}
-			if now := activity(); now != "" && now != shown {
-				shown = now
-				fmt.Fprint(terminal, clearLine, now)
-			}
+	shown := ""
+	stopDrawing := reconcile.Every(context.Background(), progressEvery, func(context.Context) {
+		now := activity()
+		if now != "" && now != shown {
+			shown = now
+			fmt.Fprint(terminal, clearLine, now)
 		}
 	})
-	return sync.OnceFunc(func() { close(done); drawing.Wait() })
+	return sync.OnceFunc(func() {
+		stopDrawing()
+		if shown != "" {
+			fmt.Fprint(terminal, clearLine)
+		}
+	})
 }

@@ -48,9 +48,9 @@ type Report struct {
 	Warnings []api.Notice  `json:"warnings"`
 	// OldWarnings counts those that the base has too, which are not listed.
 	OldWarnings int `json:"oldWarnings"`
-	// Unknown names what only a cluster could tell, in the apps that change, and wherever the base has no such gap.
+	// Unknown names what only a cluster could tell, if that is new or in an app that changes.
 	Unknown []api.Notice `json:"unknown"`
-	// NotActedOn is likewise those of the apps' that are new, or in an app that changes.
+	// NotActedOn names what syncd passes over of Flux and Argo CD, if that is new or in an app that changes.
 	NotActedOn []api.Notice      `json:"notActedOn"`
 	Skipped    []api.SkippedFile `json:"skipped"`
 	// Encrypted lists the files whose values were taken as opaque.
@@ -94,7 +94,8 @@ func New(r *Rehearsal, compared bool) *Report {
 	if r.Base != nil {
 		base = *r.Base
 	}
-	switch report.Base = cmp.Or(base.Itself().Rejected, base.Revision); {
+	report.Base = cmp.Or(base.Itself().Rejected, base.Revision)
+	switch {
 	case len(base.Errors) > 0 && (base.IsApp || len(base.Itself().Errors) == 0):
 		report.BaseFault = fmt.Sprintf("The base has %s, whose objects show as new. Its first error, in app %s: %s",
 			reconcile.Count(base.Apps[api.Refused], "refused app"), base.Errors[0].App, base.Errors[0])
@@ -124,7 +125,8 @@ func New(r *Rehearsal, compared bool) *Report {
 		report.Errors = []api.Notice{{File: r.Gone.Path, Message: "is gone, so a daemon reports its source as unreachable, keeps the last good revision and prunes nothing; " +
 			"to prune its objects, keep the folder with only a .gitkeep in it, and confirm that revision"}}
 	case r.Empty != nil:
-		if report.Errors = []api.Notice{*r.Empty}; len(report.Changes) == 0 {
+		report.Errors = []api.Notice{*r.Empty}
+		if len(report.Changes) == 0 {
 			report.Outcome = Refused
 		}
 	}
@@ -173,7 +175,7 @@ func (r *Report) addNotices(run *Rehearsal, base api.SourceStatus) {
 	for _, notice := range slices.Concat(base.Warnings, base.NotActedOn, warnings(run.Before)) {
 		old[notice.Message] = true
 	}
-	sort := func(notice api.Notice, listed, unlisted *[]api.Notice) {
+	listIfRelevant := func(notice api.Notice, listed, unlisted *[]api.Notice) {
 		if old[notice.Message] && changed[cmp.Or(notice.App, run.Head.Name)] == nil {
 			listed = unlisted
 		}
@@ -182,7 +184,7 @@ func (r *Report) addNotices(run *Rehearsal, base api.SourceStatus) {
 	for _, warning := range slices.Concat(run.Head.Warnings, warnings(run.After)) {
 		switch {
 		case strings.Contains(warning.Message, unknownMark):
-			sort(warning, &r.Unknown, &r.oldUnknown)
+			listIfRelevant(warning, &r.Unknown, &r.oldUnknown)
 		case old[warning.Message]:
 			r.OldWarnings++
 		default:
@@ -190,7 +192,7 @@ func (r *Report) addNotices(run *Rehearsal, base api.SourceStatus) {
 		}
 	}
 	for _, notice := range run.Head.NotActedOn {
-		sort(notice, &r.NotActedOn, &r.oldNotActedOn)
+		listIfRelevant(notice, &r.NotActedOn, &r.oldNotActedOn)
 	}
 }
 
@@ -207,8 +209,8 @@ func (r *Report) Differs() bool {
 
 func (r *Report) isCheck() bool { return r.Base == "" && r.BaseFault == "" }
 
-// declared calls visit with each object that the source declares, other than CRDs.
-func declared(snapshot *state.ReadTxn, visit func(key object.Key, live object.Typed)) {
+// eachDeclared calls visit with each object that the source declares, other than CRDs.
+func eachDeclared(snapshot *state.ReadTxn, visit func(key object.Key, live object.Typed)) {
 	for id := range state.Records.Keys(snapshot, "") {
 		key, _ := object.ParseID(id)
 		if entry := snapshot.Get(key); entry != nil && !key.Is(object.CRD) { // they are large, and have no Pods

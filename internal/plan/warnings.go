@@ -40,7 +40,7 @@ func warnings(view reconcile.View) []api.Notice {
 	workloads := map[string][]workload{} // by namespace
 	var services []*corev1.Service
 	hasOperator := map[app.ID]bool{} // it has a custom resource, of which a controller may make Pods
-	declared(view.Store, func(key object.Key, live object.Typed) {
+	eachDeclared(view.Store, func(key object.Key, live object.Typed) {
 		if !object.BuiltinGroup(key.Group) && mayMakePods(key) {
 			hasOperator[view.Record(key).App] = true
 		}
@@ -107,7 +107,7 @@ func lacks(pod *corev1.Pod, view reconcile.View) (missing []string) {
 		}
 	}
 	if missing == nil {
-		for _, container := range env.Resolve(pod, promising{view.Store}) {
+		for _, container := range env.Resolve(pod, withPromisedSecrets{view.Store}) {
 			if container.Blocked() {
 				missing = append(missing, container.Error)
 			}

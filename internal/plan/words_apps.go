@@ -96,7 +96,8 @@ func (r *Report) splitByApp() map[string]*Report {
 func (r *Report) appSections() (sections []section) {
 	parts, apps := r.splitByApp(), map[string]App{}
 	for _, a := range r.Apps {
-		if apps[a.Name] = a; a.WaitingFor != "" && a.Outcome == Applies && parts[a.Name] == nil {
+		apps[a.Name] = a
+		if a.WaitingFor != "" && a.Outcome == Applies && parts[a.Name] == nil {
 			parts[a.Name] = &Report{}
 		}
 	}

@@ -44,7 +44,7 @@ func buildDriftReport(engine *sync.Engine, view reconcile.View) *DriftReport {
 		}
 	}
 	for _, override := range state.Overrides.All(view.Store, "") {
-		r.Overrides, deadlines[override.ID] = append(r.Overrides, StatusOf(view, override)), &override.Expires
+		r.Overrides, deadlines[override.ID] = append(r.Overrides, OverrideStatusOf(view, override)), &override.Expires
 		note(&override.Expires)
 	}
 	slices.SortFunc(r.Overrides, func(a, b api.OverrideStatus) int { return a.Expires.Compare(b.Expires) })

@@ -25,7 +25,8 @@ func (r *Reporter) Logs(ctx context.Context, key object.Key, options corev1.PodL
 	pod := entry.Decode().(*corev1.Pod)
 	name, names := cmp.Or(options.Container, pod.Spec.Containers[0].Name), []string{}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		switch names = append(names, status.Name); {
+		names = append(names, status.Name)
+		switch {
 		case status.Name != name:
 		case status.ContainerID == "":
 			return fmt.Errorf("%w: container %q is waiting to start: %s", api.ErrBadRequest, name, object.PodStatus(pod))

@@ -25,7 +25,7 @@ func (r *Reporter) Objects(query api.Query) (api.ObjectList, error) {
 	if err != nil {
 		return list, err
 	}
-	for entry := range matches(view, query, nil, from) {
+	for entry := range liveMatches(view, query, nil, from) {
 		if len(list.Items) == min(query.Limit, api.MaxLimit) {
 			list.Continue = cursorOf(entry.Key)
 			break
@@ -35,15 +35,15 @@ func (r *Reporter) Objects(query api.Query) (api.ObjectList, error) {
 	return list, nil
 }
 
-// page returns a page of the objects that match the query, ofKind and keep, either of which may be nil.
-// Declared objects that are missing are among them.
+// page returns a page of the objects that match the query, declared ones that are missing included.
+// The tests ofKind and keep narrow it further, and either may be nil.
 func (r *Reporter) page(view reconcile.View, q api.Query, ofKind func(object.GroupKind) bool, keep func(*state.Entry) bool) ([]object.Key, api.Paging, error) {
 	from, err := keyAt(q.Continue)
 	if err != nil {
 		return nil, api.Paging{}, err
 	}
 	keys := r.missing(view, q, ofKind)
-	for entry := range matches(view, q, ofKind, object.Key{}) {
+	for entry := range liveMatches(view, q, ofKind, object.Key{}) {
 		if keep == nil || keep(entry) {
 			keys = append(keys, entry.Key)
 		}
@@ -100,8 +100,8 @@ func unmanaged(view reconcile.View, entry *state.Entry) bool {
 	return reconcile.MadeByHand(view.Store, entry) && !entry.Key.Is(object.Namespace) && !view.Managed(entry.Key) && !state.DeferredPrunes.Has(view.Store, entry.Key.ID())
 }
 
-// matches yields the live objects of a query in key order, starting at a key.
-func matches(view reconcile.View, q api.Query, ofKind func(object.GroupKind) bool, from object.Key) iter.Seq[*state.Entry] {
+// liveMatches yields the live objects of a query in key order, starting at a key.
+func liveMatches(view reconcile.View, q api.Query, ofKind func(object.GroupKind) bool, from object.Key) iter.Seq[*state.Entry] {
 	live, search := view.Store, ParseSearch(q.Search)
 	isDeclared, isRelated := declaredBy(view, q), relatedTo(live, q.OwnedBy, q.SelectedBy)
 	return func(yield func(*state.Entry) bool) {

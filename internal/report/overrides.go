@@ -21,8 +21,8 @@ func StoredOverride(view reconcile.View, id string) (state.Override, error) {
 	return state.Override{}, fmt.Errorf("override %q %w; it may have ended", id, api.ErrNotFound)
 }
 
-// StatusOf describes an override.
-func StatusOf(view reconcile.View, o state.Override) api.OverrideStatus {
+// OverrideStatusOf describes an override.
+func OverrideStatusOf(view reconcile.View, o state.Override) api.OverrideStatus {
 	status := api.OverrideStatus{ID: o.ID, Reference: api.Reference(o.Object), Summary: o.Summary, Actor: o.Actor, Reason: o.Reason, Since: o.Since, Expires: o.Expires}
 	if record := view.Record(o.Object); record != nil {
 		status.SourceName, status.App = record.App.Source(), record.App.ChildName()
@@ -42,5 +42,5 @@ func (r *Reporter) Overrides() []api.OverrideStatus {
 func (r *Reporter) FindOverride(id string) (api.OverrideStatus, error) {
 	view := r.engine.View()
 	override, err := StoredOverride(view, id)
-	return StatusOf(view, override), err
+	return OverrideStatusOf(view, override), err
 }

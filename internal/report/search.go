@@ -16,7 +16,7 @@ func ParseSearch(text string) Search { return strings.Fields(strings.ToLower(tex
 // Matches reports whether each word names the object, or is part of one of the texts. The key may be empty.
 func (s Search) Matches(key object.Key, texts ...string) bool {
 	for _, word := range s {
-		if !namesObject(word, key) && !slices.ContainsFunc(texts, func(text string) bool { return holds(text, word) }) {
+		if !namesObject(word, key) && !slices.ContainsFunc(texts, func(text string) bool { return containsFold(text, word) }) {
 			return false
 		}
 	}
@@ -34,11 +34,11 @@ func namesObject(word string, key object.Key) bool {
 	second, third, hasThree := strings.Cut(rest, "/")
 	switch {
 	case hasThree:
-		return isKind(first) && holds(key.Namespace, second) && holds(key.Name, third)
+		return isKind(first) && containsFold(key.Namespace, second) && containsFold(key.Name, third)
 	case hasTwo:
-		return holds(key.Name, second) && (holds(key.Namespace, first) || isKind(first))
+		return containsFold(key.Name, second) && (containsFold(key.Namespace, first) || isKind(first))
 	}
-	return holds(key.Name, word) || holds(key.Namespace, word) || isKind(word)
+	return containsFold(key.Name, word) || containsFold(key.Namespace, word) || isKind(word)
 }
 
-func holds(text, word string) bool { return strings.Contains(strings.ToLower(text), word) }
+func containsFold(text, word string) bool { return strings.Contains(strings.ToLower(text), word) }

@@ -52,7 +52,7 @@ func (e *Engine) mayLookUp(ctx context.Context, account object.Key, q source.Loo
 	if account.Name == "" || e.remote == nil {
 		return nil
 	}
-	key := keyOf(e.target.Read(), q)
+	key := lookedUpKey(e.target.Read(), q)
 	allowed, err := e.remote.MayRead(ctx, account, key, schema.FromAPIVersionAndKind(q.APIVersion, q.Kind).Version)
 	switch {
 	case allowed || meta.IsNoMatchError(err): // of a kind that isn't served there is nothing to find

@@ -19,11 +19,13 @@ import (
 
 // This file shows a chart the target's objects.
 
-func lookupKey(q source.Lookup) string {
+// lookupID is the name under which the answer to a lookup is stored.
+func lookupID(q source.Lookup) string {
 	return fmt.Sprintf("%s %s %s/%s", q.APIVersion, q.Kind, q.Namespace, q.Name)
 }
 
-func keyOf(live *state.ReadTxn, q source.Lookup) object.Key {
+// lookedUpKey returns the key of the object that a lookup names.
+func lookedUpKey(live *state.ReadTxn, q source.Lookup) object.Key {
 	kind := object.GroupKind{Group: schema.FromAPIVersionAndKind(q.APIVersion, q.Kind).Group, Kind: q.Kind}
 	if !reconcile.KindOf(live, kind).Namespaced {
 		q.Namespace = ""
@@ -47,8 +49,8 @@ func (e *Engine) watchFor(ctx context.Context, names ...source.Lookup) (*state.R
 	return e.target.Read(), nil
 }
 
-// Lookup follows other apps' objects as they change. Of the app's own it repeats what the release's revision found before
-// it landed, as Helm asks only once: otherwise a chart that makes a Secret only if there is none would delete it again.
+// Lookup answers a chart's lookup. Other apps' objects are given as they are now. The app's own are given as they were before
+// the release's revision landed, since Helm asks only once: otherwise a chart that makes a Secret only if there is none would delete it again.
 func (c *chartTarget) Lookup(ctx context.Context, release *source.Release, q source.Lookup) ([]byte, error) {
 	if err := c.engine.mayLookUp(ctx, c.account(), q); err != nil {
 		return nil, err
@@ -58,7 +60,7 @@ func (c *chartTarget) Lookup(ctx context.Context, release *source.Release, q sou
 	}
 	life, _ := state.Releases.Get(c.engine.target.Read(), releaseRow(release.Namespace, release.Name, c.id))
 	if revision := life.With(release.Sum); revision != nil {
-		if found, kept := revision.Lookups[lookupKey(q)]; kept && string(found) == "null" {
+		if found, kept := revision.Lookups[lookupID(q)]; kept && string(found) == "null" {
 			return nil, nil
 		} else if kept {
 			return found, nil
@@ -68,7 +70,7 @@ func (c *chartTarget) Lookup(ctx context.Context, release *source.Release, q sou
 	if err != nil {
 		return nil, err
 	}
-	key := keyOf(live, q)
+	key := lookedUpKey(live, q)
 	if err := c.engine.WatchError(key.GroupKind()); err != nil && !meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("%s objects can't be read: %w", q.Kind, err)
 	}
@@ -117,7 +119,7 @@ func encodeLookup(q source.Lookup, entries []*state.Entry) []byte {
 // Hidden returns what is hidden of the objects that a lookup finds.
 func (c *chartTarget) Hidden(q source.Lookup) (values []string) {
 	live := c.engine.target.Read()
-	for _, entry := range entriesOf(live, keyOf(live, q)) {
+	for _, entry := range entriesOf(live, lookedUpKey(live, q)) {
 		values = append(values, live.Hidden(entry.Key)...)
 	}
 	return values
@@ -134,7 +136,7 @@ func asLookedUp(entry *state.Entry) object.Tree {
 
 // findsOwn reports whether a lookup is of one of an app's objects or hooks, or of a list that has one, before or after the transaction.
 func (t *Txn) findsOwn(id app.ID, q source.Lookup) bool {
-	key := keyOf(t.View.Store, q)
+	key := lookedUpKey(t.View.Store, q)
 	for _, live := range []*state.ReadTxn{t.Before, t.View.Store} {
 		keys := []object.Key{key}
 		if q.Name == "" {
@@ -161,7 +163,7 @@ func (c *chartTarget) Existing(ctx context.Context, names []source.Lookup) ([]re
 	}
 	found := make([]render.Existing, len(names))
 	for i, q := range names {
-		key := keyOf(live, q)
+		key := lookedUpKey(live, q)
 		found[i].Ours = isOurs(live, key)
 		if entry := live.Get(key); entry != nil && !found[i].Ours {
 			found[i].Foreign = state.JSON(entry.Tree())
@@ -182,7 +184,7 @@ func (l loader) regenerationHolds() (holds object.Problems) {
 	}
 	live := l.app.source.engine.target.Read() // the loader's view lacks the kinds that the rendering has had watched
 	for _, field := range l.snapshot.Rendering.Regenerated {
-		key := keyOf(live, field.Object)
+		key := lookedUpKey(live, field.Object)
 		if live.Get(key) != nil && !isOurs(live, key) {
 			holds = append(holds, object.Problem{
 				File: field.File, Object: key.String(), Field: field.Field,

@@ -23,10 +23,10 @@ type chartTarget struct {
 	engine  *Engine
 	id      app.ID
 	account func() object.Key
-	// helms is the last of Helm's own release Secrets that was read, and what it says.
-	helms   *state.Entry
-	helmsAs render.HelmRelease
-	found   map[source.Lookup]lookedUp
+	// helmSecret is the last of Helm's own release Secrets that was read, and helmRelease what it says.
+	helmSecret  *state.Entry
+	helmRelease render.HelmRelease
+	found       map[source.Lookup]lookedUp
 }
 
 // isOfFirstRelease reports whether the first release of syncd applied an app's revision. That rendered a chart as an
@@ -67,7 +67,7 @@ func (c *chartTarget) inherited(live *state.ReadTxn, q render.ReleaseQuery) (*st
 			return same, nil
 		}
 	}
-	last, err := c.lastOfHelm(live, q)
+	last, err := c.lastHelmRelease(live, q)
 	switch {
 	case err != nil || last.Number == 0 || last.Status == "uninstalled":
 		return nil, err
@@ -77,8 +77,8 @@ func (c *chartTarget) inherited(live *state.ReadTxn, q render.ReleaseQuery) (*st
 	return &state.ReleaseRevision{Number: last.Number + 1}, nil
 }
 
-// lastOfHelm returns the newest revision that Helm has stored of a release. Flux may keep it in another namespace than the release's.
-func (c *chartTarget) lastOfHelm(live *state.ReadTxn, q render.ReleaseQuery) (render.HelmRelease, error) {
+// lastHelmRelease returns the newest revision that Helm has stored of a release. Flux may keep it in another namespace than the release's.
+func (c *chartTarget) lastHelmRelease(live *state.ReadTxn, q render.ReleaseQuery) (render.HelmRelease, error) {
 	prefix := "sh.helm.release.v1." + q.Name + ".v"
 	namespaces := []string{q.Namespace}
 	for namespace := range live.List(object.Namespace, "") {
@@ -99,15 +99,15 @@ func (c *chartTarget) lastOfHelm(live *state.ReadTxn, q render.ReleaseQuery) (re
 		if newest == nil {
 			continue
 		}
-		if newest != c.helms {
+		if newest != c.helmSecret {
 			read, err := render.ReadHelmRelease(newest.Decode().(*corev1.Secret).Data["release"])
 			if err != nil {
 				return read, fmt.Errorf("Helm's record of the release, %s, can't be read (%w); delete that Secret to install afresh", newest.Key, err) //nolint:staticcheck // a name
 			}
-			c.helms, c.helmsAs = newest, read
+			c.helmSecret, c.helmRelease = newest, read
 		}
-		if c.helmsAs.Namespace == q.Namespace {
-			return c.helmsAs, nil
+		if c.helmRelease.Namespace == q.Namespace {
+			return c.helmRelease, nil
 		}
 	}
 	return render.HelmRelease{}, nil
@@ -135,11 +135,11 @@ func (t *try) recordChartRelease(txn *Txn, stored *state.App) {
 			revision = &state.ReleaseRevision{Sum: release.Sum, Number: release.Number, Install: release.Install}
 		}
 		for q, found := range release.Lookups {
-			if _, kept := revision.Lookups[lookupKey(q)]; !kept && (txn.findsOwn(id, q) || isOfFirstRelease(new(txn.Before.App(id)))) {
+			if _, kept := revision.Lookups[lookupID(q)]; !kept && (txn.findsOwn(id, q) || isOfFirstRelease(new(txn.Before.App(id)))) {
 				if revision.Lookups == nil {
 					revision.Lookups = map[string]json.RawMessage{}
 				}
-				revision.Lookups[lookupKey(q)] = found
+				revision.Lookups[lookupID(q)] = found
 			}
 		}
 		if t.complete {

@@ -92,7 +92,7 @@ func (a *appSyncer) notReady(view reconcile.View, readiness app.Readiness, seen 
 	}
 	for _, check := range readiness.Objects {
 		if app.IsPointer(check.Key.GroupKind()) {
-			found = append(found, a.judgePointer(view, check.Key, seen)...)
+			found = append(found, a.pointerFindings(view, check.Key, seen)...)
 		}
 	}
 	return found
@@ -102,13 +102,14 @@ func (a *appSyncer) notReady(view reconcile.View, readiness app.Readiness, seen 
 func (a *appSyncer) unreadyChildren(view reconcile.View, seen map[object.Key]bool) (found []health.Finding) {
 	for _, child := range a.status().children {
 		if f := child.status().following; f != nil && f.hasLanded(view) {
-			found = append(found, a.judgePointer(view, f.pointer.Key, seen)...)
+			found = append(found, a.pointerFindings(view, f.pointer.Key, seen)...)
 		}
 	}
 	return found
 }
 
-func (a *appSyncer) judgePointer(view reconcile.View, key object.Key, seen map[object.Key]bool) []health.Finding {
+// pointerFindings returns one finding if the app of a pointer is not ready, and otherwise none.
+func (a *appSyncer) pointerFindings(view reconcile.View, key object.Key, seen map[object.Key]bool) []health.Finding {
 	why := a.source.engine.whyNotReady(view, key, seen)
 	if why == "" {
 		return nil

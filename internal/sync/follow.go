@@ -148,7 +148,8 @@ func (s *sourceSyncer) linkApps(apps []*appSyncer) {
 	byPointer := map[object.Key]*appSyncer{}
 	for _, a := range apps {
 		if f := a.status().following; f != nil {
-			if byPointer[f.pointer.Key] = a; !f.own {
+			byPointer[f.pointer.Key] = a
+			if !f.own {
 				children[f.pointer.by] = append(children[f.pointer.by], a)
 			}
 		}

@@ -3,11 +3,8 @@ package sync
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"syncd/internal/app"
@@ -102,34 +99,6 @@ func (t *try) sourceHold(stored state.App) string {
 	return t.round.sourceHold
 }
 
-// origin is the source's URL as it is stored. Another chart of the same repository is another place.
-func (s *sourceSyncer) origin() string {
-	if s.settings.Chart == "" {
-		return source.Redact(s.settings.URL)
-	}
-	return strings.TrimSuffix(source.Redact(s.settings.URL), "/") + "/" + s.settings.Chart
-}
-
-// setOrigin stores where an app's records come from.
-func (s *sourceSyncer) setOrigin(stored *state.App) {
-	stored.URL, stored.Path, stored.Globs = s.origin(), s.settings.Path, s.settings.Apps
-}
-
-// movedFrom says where an app's records came from, if the source's settings now point elsewhere.
-func (s *sourceSyncer) movedFrom(stored state.App) string {
-	if stored.URL == "" || stored.URL == s.origin() && stored.Path == s.settings.Path && slices.Equal(stored.Globs, s.settings.Apps) {
-		return ""
-	}
-	origin := stored.URL
-	if stored.Path != "" {
-		origin += fmt.Sprintf(" (path %s)", path.Clean(stored.Path))
-	}
-	if stored.Globs != nil {
-		origin += fmt.Sprintf(" (apps %s)", strings.Join(stored.Globs, ", "))
-	}
-	return origin
-}
-
 // emptiedFiles returns the files that lose objects because a file is Emptied, each with that file.
 // The two are the same, unless a chart's template emits the file.
 func (l loader) emptiedFiles(d *delta) (map[string]string, error) {
@@ -182,16 +151,6 @@ func (e *Engine) noteUnlisted() error {
 		}
 		if err := e.Update(func(txn *Txn) error { state.Unlisted.PutIf(txn.WriteTxn, unlisted, row, true); return nil }); err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-// onlyUnevaluated says why an app without objects is not in sync if it has CUE or the like, which is most likely what should declare them.
-func onlyUnevaluated(snapshot *state.ReadTxn, id app.ID) object.Problems {
-	for row, reason := range state.SkippedFiles.All(snapshot, id.Row("")) {
-		if _, file := app.SplitRow(row); strings.HasPrefix(reason, manifest.NotEvaluated) {
-			return object.Problems{{File: file, Message: "no objects are declared, since " + reason}}
 		}
 	}
 	return nil

@@ -54,10 +54,11 @@ func (t *try) limitToNextMove(view reconcile.View, stored state.App) error {
 	if e.options.Preview {
 		move = revision.AtOnce
 	}
-	return t.take(revision.Run, move(), stored)
+	return t.takeMove(revision.Run, move(), stored)
 }
 
-func (t *try) take(run *state.Run, move sequence.Move, stored state.App) error {
+// takeMove makes a move the try's step, or refuses the revision for the move's problems.
+func (t *try) takeMove(run *state.Run, move sequence.Move, stored state.App) error {
 	if len(move.Problems) > 0 {
 		t.plan.Problems = move.Problems
 		hideInProblems(t.plan.Problems, t.delta.withHooks())

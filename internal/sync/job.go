@@ -13,8 +13,8 @@ import (
 	"syncd/internal/state"
 )
 
-// runOf describes a Job's run so far. It reports false for a Job that the cluster never removes by itself.
-func runOf(o *object.Object) (run state.JobRun, expires bool) {
+// jobRunOf describes a Job's run so far. It reports false for a Job that the cluster never removes by itself.
+func jobRunOf(o *object.Object) (run state.JobRun, expires bool) {
 	job, ok := o.Decode().(*batchv1.Job)
 	if !ok || job.Spec.TTLSecondsAfterFinished == nil {
 		return run, false
@@ -35,7 +35,7 @@ func runOf(o *object.Object) (run state.JobRun, expires bool) {
 // noteJobRun remembers how far a managed Job has come. The entry may be nil, or of any kind.
 func (t *Txn) noteJobRun(entry *state.Entry) {
 	if entry != nil && entry.Key.Is(object.Job) && t.Controlled(object.Job) {
-		run, expires := runOf(&entry.Object)
+		run, expires := jobRunOf(&entry.Object)
 		state.JobRuns.PutIf(t.WriteTxn, expires, entry.Key.ID(), run)
 	}
 }
@@ -51,7 +51,7 @@ func (t *Txn) endJobRun(departure reconcile.Departure) {
 	case expires && run.Outcome != state.JobRunning:
 		return
 	case departure.Last != nil:
-		run, expires = runOf(departure.Last)
+		run, expires = jobRunOf(departure.Last)
 	case t.Now.After(run.EarliestExpiry):
 		run.Outcome = state.JobUnseen
 	}

@@ -43,7 +43,8 @@ func inOrder(view reconcile.View, deltas []*delta) (groups [][]*delta) {
 		groups, ready[rank], rank = append(groups, group), nil, -1
 		for _, first := range group {
 			for _, d := range behind[first] {
-				if blockers[d]--; blockers[d] == 0 {
+				blockers[d]--
+				if blockers[d] == 0 {
 					release(d)
 				}
 			}

@@ -22,7 +22,7 @@ const headTimeout = 5 * time.Second
 func (t *Txn) pin(entry state.JournalEntry, changes []reconcile.Change, from state.Revision) {
 	details := reconcile.Details(changes)
 	t.KeepUndone(entry.App, details)
-	_, undone, _ := since(t.Before, entry.App, entry.RevisionName()) // the rollback was planned from the same entries
+	_, undone, _ := changesSince(t.Before, entry.App, entry.RevisionName()) // the rollback was planned from the same entries
 	for _, passed := range undone {
 		t.KeepPassedOver(entry.App, passed)
 	}

@@ -70,7 +70,8 @@ func (a *appSyncer) readForRelease(ctx context.Context) (d *delta, err error) {
 		return nil, fmt.Errorf("%w: %s is not rolled back", api.ErrConflict, a.id.Label())
 	}
 	s.reading.Lock()
-	if err = s.fetch(ctx); err == nil && a.folder.files == nil && a.folder.fault == nil {
+	err = s.fetch(ctx)
+	if err == nil && a.folder.files == nil && a.folder.fault == nil {
 		err = s.root.folder.fault
 	} else if err == nil && !a.isReadable() {
 		err = errors.New("its pointer is suspended, or is for another cluster")
@@ -97,7 +98,8 @@ func (t *try) previewRelease(ctx context.Context) error {
 			if !samePin(stored.Pin, t.delta.pin) {
 				return Step{}, api.ErrOutdated
 			}
-			switch t.plan, instead = t.planRevision(view, stored), ""; {
+			t.plan, instead = t.planRevision(view, stored), ""
+			switch {
 			case e.PauseOf(view.Store, t.app.id) != nil:
 				t.plan, instead = &reconcile.Plan{}, "its newest revision lands when its pause ends"
 			case len(t.delta.problems)+len(t.plan.Problems) > 0:

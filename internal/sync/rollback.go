@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -15,7 +13,6 @@ import (
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
-	"syncd/internal/sync/source"
 )
 
 // Rollback asks to apply an earlier revision of an app from the journal, and to pin the app to it.
@@ -126,7 +123,7 @@ func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target 
 	if a.id.IsRoot() && len(a.source.settings.Apps) > 0 {
 		return target, nil, api.InvalidField("app", fmt.Sprintf("is required, since source %s has apps, and each is rolled back by itself", a.id))
 	}
-	target, undone, err := since(view.Store, a.id, request.Revision)
+	target, undone, err := changesSince(view.Store, a.id, request.Revision)
 	if err != nil {
 		return target, nil, err
 	}
@@ -135,7 +132,8 @@ func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target 
 		return target, nil, &api.Invalid{Problems: problems}
 	}
 	revision.ID, revision.Objects, revision.Intended = target.Revision.ID, view.Store.App(a.id).Objects, view.Store.IntendedBy(a.id)
-	switch plan = reconcile.PlanRevision(view, revision, a.source.engine.Policy()); {
+	plan = reconcile.PlanRevision(view, revision, a.source.engine.Policy())
+	switch {
 	case len(plan.Problems) > 0:
 		err = &api.Invalid{Problems: plan.Problems}
 	case len(outcomesOf(a.id, plan.Changes)) == 0 && view.Store.App(a.id).Rollback == nil:
@@ -150,90 +148,6 @@ func (a *appSyncer) planRollback(view reconcile.View, request Rollback) (target 
 	return target, plan, err
 }
 
-// since finds the last time that a revision was applied, and returns the details of what the app applied after it.
-func since(snapshot *state.ReadTxn, id app.ID, prefix string) (target state.JournalEntry, undone [][]state.ObjectChange, err error) {
-	name := revisionOfVersion(snapshot, id, prefix)
-	if len(name) < 4 || strings.Contains(name[:4], "+") {
-		return target, nil, api.InvalidField("revision", "give at least four characters of an applied revision")
-	}
-	mark, found := findRevision(snapshot, id, name)
-	if !found || mark.ID <= snapshot.JournalFloor(id) {
-		return target, nil, fmt.Errorf("revision %q %w among the applied revisions that %s %q keeps; see its history", prefix, api.ErrNotFound, id.Noun(), id.Name())
-	}
-	for entry := range snapshot.JournalOf(id, 0) {
-		if entry.ID <= mark.ID {
-			break
-		} else if !entry.ChangedRecords() {
-			continue
-		}
-		details, ok := state.Details.Get(snapshot, state.JournalKey(entry.ID))
-		if !ok {
-			return target, nil, fmt.Errorf("history entry %d is damaged, so nothing before it can be restored", entry.ID)
-		}
-		undone = append(undone, details)
-	}
-	return mark, undone, nil
-}
-
-// findRevision returns the newest entry as of which an app was at a revision. A commit
-// that left a child alone is not in its history, but in that of another app of its source.
-// The name is the start of an ID, which a + and the start of a resolution may follow, or else a version.
-func findRevision(snapshot *state.ReadTxn, id app.ID, name string) (mark state.JournalEntry, found bool) {
-	prefix, resolution, _ := strings.Cut(revisionOfVersion(snapshot, id, name), "+")
-	var notApplied bool
-	for entry := range snapshot.JournalOf(id, 0) {
-		matches := strings.HasPrefix(entry.Revision.ID, prefix) && strings.HasPrefix(entry.Inputs.Resolution(), resolution)
-		if matches && entry.Outcome == state.Applied {
-			return entry, true
-		}
-		notApplied = notApplied || matches
-	}
-	if notApplied || id.IsRoot() {
-		return mark, false
-	}
-	for entry := range snapshot.JournalBefore(0) { // to the first entry of that commit
-		if entry.Type == state.RevisionEntry && entry.App.Source() == id.Source() && strings.HasPrefix(entry.Revision.ID, prefix) {
-			mark, found = entry, true
-		}
-	}
-	// The child may also have lacked an entry because it was paused, refused or not there yet. Its next change tells.
-	inSync := found
-	for entry := range snapshot.JournalOf(id, 0) {
-		if entry.ID > mark.ID && entry.ChangedRecords() && entry.Type == state.RevisionEntry {
-			inSync = found && mark.ID <= entry.InSyncUntil
-		}
-	}
-	mark.Inputs = inputsAsOf(snapshot, id, mark.ID)
-	return mark, inSync && strings.HasPrefix(mark.Inputs.Resolution(), resolution)
-}
-
-// revisionOfVersion returns the revision with which a chart's version or an artifact's tag was last applied. Any other name is returned as it is.
-func revisionOfVersion(snapshot *state.ReadTxn, id app.ID, name string) string {
-	// A version that left a child alone is only in its root's history.
-	for _, owner := range slices.Compact([]app.ID{id, app.Root(id.Source())}) {
-		for entry := range snapshot.JournalOf(owner, 0) {
-			if entry.Outcome != state.Applied || !source.Revision(entry.Revision).HasVersion(name) {
-				continue
-			}
-			if owner != id { // the root's inputs are not the child's
-				return entry.Revision.ID
-			}
-			return entry.RevisionName()
-		}
-	}
-	return name
-}
-
-// inputsAsOf returns the inputs with which an app ran at the time of an entry.
-func inputsAsOf(snapshot *state.ReadTxn, id app.ID, entryID uint64) state.Inputs {
-	for entry := range snapshot.JournalOf(id, entryID+1) {
-		if entry.Outcome == state.Applied {
-			return entry.Inputs
-		}
-	}
-	return nil
-}
-
 // finishRollbacks goes on with each rollback that waits for a hook, or that was cut off between its first write to a cluster and its record.
 func (s *sourceSyncer) finishRollbacks(ctx context.Context) error {
 	for _, a := range s.allApps() {
@@ -246,7 +160,8 @@ func (s *sourceSyncer) finishRollbacks(ctx context.Context) error {
 		} else if intent != nil {
 			_, err = a.rollBack(ctx, Rollback{App: a.id, Revision: intent.Revision, Actor: intent.Actor, Reason: intent.Reason, Confirm: true})
 		}
-		if err = a.abandonOnError(ctx, err); errors.Is(err, errAbandoned) {
+		err = a.abandonOnError(ctx, err)
+		if errors.Is(err, errAbandoned) {
 			a.log.Warn("the source's revision is applied again", zap.Error(err))
 			err = nil
 		}

@@ -41,11 +41,11 @@ func rollbackHooksAsOf(snapshot *state.ReadTxn, id app.ID, entry uint64) (hooks 
 
 // RollbackHooks returns the hooks that a rollback to a revision would run, in their order.
 func RollbackHooks(snapshot *state.ReadTxn, id app.ID, revision string) []sequence.Call {
-	mark, found := findRevision(snapshot, id, revision)
+	applied, found := findRevision(snapshot, id, revision)
 	if !found {
 		return nil
 	}
-	return sequence.Calls(asHooks(rollbackHooksAsOf(snapshot, id, mark.ID)), app.Rollback)
+	return sequence.Calls(asHooks(rollbackHooksAsOf(snapshot, id, applied.ID)), app.Rollback)
 }
 
 // beginRollback checks a rollback that has hooks, and stores it for the rounds to carry out.
@@ -57,7 +57,7 @@ func (a *appSyncer) beginRollback(ctx context.Context, request Rollback) error {
 		if len(holds) > 0 && !request.Confirm {
 			return fmt.Errorf("%w: the rollback needs confirmation: %w", api.ErrConflict, holds)
 		}
-		target, _, _ = since(txn.Before, a.id, request.Revision) // it has just been planned
+		target, _, _ = changesSince(txn.Before, a.id, request.Revision) // it has just been planned
 		if check == nil {
 			return nil
 		}
@@ -130,7 +130,7 @@ func (a *appSyncer) stepRollbackHooks(ctx context.Context, intent state.Rollback
 				return t.step, fmt.Errorf("%s can't start, and the source is to be read again", sequence.Running(revision.Run)[0])
 			}
 			revision.KeepsEarlier = true
-			err := t.take(revision.Run, revision.Next(), stored)
+			err := t.takeMove(revision.Run, revision.Next(), stored)
 			return t.step, err
 		},
 		Intend: t.intendHooks,

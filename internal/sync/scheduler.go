@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -124,10 +123,6 @@ func (s *sourceSyncer) pollDelay(took time.Duration, changed bool) time.Duration
 func (s *sourceSyncer) syncOnce(ctx context.Context, request *api.SyncRequest) []api.Outcome {
 	s.syncing.Lock()
 	defer s.syncing.Unlock()
-	return s.syncLocked(ctx, request)
-}
-
-func (s *sourceSyncer) syncLocked(ctx context.Context, request *api.SyncRequest) []api.Outcome {
 	r := newRound(s, request)
 	defer func() {
 		s.readiness.Store(nil)
@@ -136,7 +131,7 @@ func (s *sourceSyncer) syncLocked(ctx context.Context, request *api.SyncRequest)
 	if s.retired || s.isPaused() {
 		return nil
 	}
-	defer s.showProgress()()
+	defer s.logProgress(ctx)()
 	err := r.run(ctx)
 	if ctx.Err() != nil {
 		return r.outcomes
@@ -172,22 +167,15 @@ func (s *sourceSyncer) isPaused() bool {
 	})
 }
 
-func (s *sourceSyncer) showProgress() (stop func()) {
-	done := make(chan struct{})
-	var showing sync.WaitGroup
-	showing.Go(func() {
-		var last string
-		for ticks := time.Tick(progressEvery); ; {
-			select {
-			case <-done:
-				return
-			case <-ticks:
-				if activity := s.progress.String(); activity != "" && activity != last {
-					s.log.Info(activity)
-					last = activity
-				}
-			}
+// logProgress logs what a long round is doing, until stop is called.
+func (s *sourceSyncer) logProgress(ctx context.Context) (stop func()) {
+	last := ""
+	stopLogging := reconcile.Every(ctx, progressEvery, func(context.Context) {
+		activity := s.progress.String()
+		if activity != "" && activity != last {
+			s.log.Info(activity)
+			last = activity
 		}
 	})
-	return func() { close(done); showing.Wait(); s.progress.End() }
+	return func() { stopLogging(); s.progress.End() }
 }

@@ -135,7 +135,7 @@ func (s *sourceSyncer) helmValues() []string {
 	return names
 }
 
-// allInputs is inputs, after the chart or artifact that the source itself is. A child has that in its root's history.
+// allInputs returns what the app's last rendering fetched. For a root, the chart or artifact that is the source itself comes first.
 func (a *appSyncer) allInputs() state.Inputs {
 	if a.source.fetched == nil || !a.id.IsRoot() {
 		return a.inputs()

@@ -37,8 +37,7 @@ func (e *Engine) source(name string) (*sourceSyncer, error) {
 	return nil, fmt.Errorf("source %q %w", name, api.ErrNotFound)
 }
 
-// findApp finds an app as people name it. Without a name it is the source's root.
-// The source may be left out if there is only one, or if only one has an app of that name.
+// findApp is FindApp, and returns the app itself.
 func (e *Engine) findApp(source, name string) (*appSyncer, error) {
 	if name == "" || source != "" {
 		s, err := e.source(source)
@@ -66,7 +65,8 @@ func (e *Engine) findApp(source, name string) (*appSyncer, error) {
 	return nil, api.InvalidField("source", fmt.Sprintf("is required, since sources %s and %s both have an app %s", found[0].id.Source(), found[1].id.Source(), name))
 }
 
-// FindApp is findApp for other packages.
+// FindApp finds an app as people name it. Without a name it is the source's root.
+// The source may be left out if there is only one, or if only one has an app of that name.
 func (e *Engine) FindApp(source, name string) (app.ID, error) {
 	a, err := e.findApp(source, name)
 	if err != nil {

@@ -3,6 +3,7 @@ package sync
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"syncd/internal/api"
@@ -11,6 +12,7 @@ import (
 	"syncd/internal/object"
 	"syncd/internal/reconcile"
 	"syncd/internal/state"
+	"syncd/internal/sync/manifest"
 )
 
 // This file tells the read models what only the engine knows.
@@ -102,7 +104,7 @@ func (a *appSyncer) state(view reconcile.View) AppState {
 	return s
 }
 
-// stateAlone leaves out what the app's next step waits for, which may take the states of others to say.
+// stateAlone is state without the words for what the app's next step waits for. Those need the states of other apps, which may in turn ask for this one's.
 func (a *appSyncer) stateAlone(view reconcile.View) AppState {
 	e, status := a.source.engine, a.status()
 	stored := e.stored(view.Store, a.id)
@@ -146,4 +148,14 @@ func (a *appSyncer) stateAlone(view reconcile.View) AppState {
 	}
 	a.describePointer(&s, status)
 	return s
+}
+
+// onlyUnevaluated says why an app without objects is not in sync if it has CUE or the like, which is most likely what should declare them.
+func onlyUnevaluated(snapshot *state.ReadTxn, id app.ID) object.Problems {
+	for row, reason := range state.SkippedFiles.All(snapshot, id.Row("")) {
+		if _, file := app.SplitRow(row); strings.HasPrefix(reason, manifest.NotEvaluated) {
+			return object.Problems{{File: file, Message: "no objects are declared, since " + reason}}
+		}
+	}
+	return nil
 }

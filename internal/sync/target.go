@@ -106,7 +106,7 @@ func (e *Engine) watchRestored(ctx context.Context, request Rollback) error {
 		return nil
 	}
 	view := e.View()
-	_, undone, _ := since(view.Store, request.App, request.Revision) // the plan reports what is wrong with the request
+	_, undone, _ := changesSince(view.Store, request.App, request.Revision) // the plan reports what is wrong with the request
 	revision, _ := reconcile.Rewind(view, request.App, undone)
 	return e.Watch(ctx, slices.DeleteFunc(revision.Manifests, func(m object.Manifest) bool { return m.Object == nil }))
 }

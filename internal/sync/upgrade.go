@@ -33,8 +33,8 @@ func (t *try) noteUpgrade(txn *Txn, stored *state.App, changes []reconcile.Chang
 	}
 }
 
-// judgeUpgrade reports whether an app's upgrade is over, and if it has failed, why.
-func (a *appSyncer) judgeUpgrade(view reconcile.View, stored *state.App) (over bool, failure string) {
+// upgradeOutcome reports whether an app's upgrade is over, and if it has failed, why.
+func (a *appSyncer) upgradeOutcome(view reconcile.View, stored *state.App) (over bool, failure string) {
 	upgrade, rules := stored.Upgrade, stored.Rules()
 	switch {
 	case upgrade == nil || upgrade.RolledBack || rules.Suspended || a.source.engine.PauseOf(view.Store, a.id) != nil:
@@ -76,7 +76,7 @@ func (s *sourceSyncer) finishUpgrades(ctx context.Context) error {
 	e := s.engine
 	for _, a := range s.upgrading(e.target.Read()) {
 		stored := e.stored(e.target.Read(), a.id)
-		over, failure := a.judgeUpgrade(e.View(), stored)
+		over, failure := a.upgradeOutcome(e.View(), stored)
 		if !over {
 			continue
 		}

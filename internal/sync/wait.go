@@ -242,7 +242,7 @@ func (s *sourceSyncer) anyWaitIsDue() bool {
 		}
 	}
 	return slices.ContainsFunc(s.upgrading(view.Store), func(a *appSyncer) bool {
-		over, _ := a.judgeUpgrade(view, s.engine.stored(view.Store, a.id))
+		over, _ := a.upgradeOutcome(view, s.engine.stored(view.Store, a.id))
 		return over
 	})
 }

@@ -72,16 +72,17 @@ func editOf(r *http.Request, verb api.Verb, key object.Key) (api.Edit, error) {
 	if verb == api.Scale {
 		replicas, err := strconv.ParseInt(strings.TrimSpace(r.FormValue("replicas")), 10, 32)
 		if err != nil {
-			return edit, &api.Invalid{Problems: object.Problems{{Field: "replicas", Message: "is not a whole number"}}}
+			return edit, api.InvalidField("replicas", "is not a whole number")
 		}
 		edit.Replicas = new(int32(replicas))
 	}
 	for line := range strings.Lines(r.FormValue("set")) {
 		name, value, found := strings.Cut(strings.TrimRight(line, "\r\n"), "=")
-		if name = strings.TrimSpace(name); found {
+		name = strings.TrimSpace(name)
+		if found {
 			edit.Set[name] = value
 		} else if name != "" {
-			return edit, &api.Invalid{Problems: object.Problems{{Field: "set", Message: fmt.Sprintf("%q is not of the form NAME=value", name)}}}
+			return edit, api.InvalidField("set", fmt.Sprintf("%q is not of the form NAME=value", name))
 		}
 	}
 	return edit, nil
@@ -119,7 +120,8 @@ func (s *server) releaseForm(r *http.Request, actor string) (*page, error) {
 		if sent.dryRun {
 			return s.Overrides.PreviewRelease(r.Context(), request)
 		}
-		if request.Digest, request.Confirm = sent.digest, sent.confirm; sent.digest == "" {
+		request.Digest, request.Confirm = sent.digest, sent.confirm
+		if sent.digest == "" {
 			return api.Effect{}, api.ErrOutdated
 		}
 		_, err := s.Overrides.Release(r.Context(), actor, request)

@@ -32,7 +32,7 @@ func (s *server) addressOf(r *http.Request) string {
 	case r.URL.Path == "/signin":
 		return withQuery("/signin", url.Values{}, []string{"next", r.FormValue("next")})
 	case r.Method == http.MethodPost:
-		return back(r)
+		return referringPage(r)
 	}
 	return localPath(r.URL.RequestURI())
 }
@@ -41,7 +41,7 @@ func (s *server) addressOf(r *http.Request) string {
 func (s *server) openedFrom(r *http.Request) string {
 	from := r.FormValue("from")
 	if !r.Form.Has("from") && r.Referer() != "" {
-		from = back(r)
+		from = referringPage(r)
 	}
 	path, _, _ := strings.Cut(from, "?")
 	if from != localPath(from) || path == "/signin" || s.forms[path] != nil {

@@ -14,6 +14,9 @@ import (
 	"syncd/internal/report"
 )
 
+// apiPageSize is how many items a list has if the request gives no limit.
+const apiPageSize = 500
+
 // reply is an API handler's answer.
 type reply struct {
 	code int
@@ -84,7 +87,7 @@ func statusOf(err error) int {
 func (s *server) status(*http.Request, string) (reply, error) { return ok(s.Reporter.Status()), nil }
 
 func (s *server) apps(r *http.Request, _ string) (reply, error) {
-	query, err := appQuery(r, 500)
+	query, err := appQuery(r, apiPageSize)
 	if err != nil {
 		return reply{}, err
 	}
@@ -101,8 +104,8 @@ func appQuery(r *http.Request, size int) (report.AppQuery, error) {
 	}, errors.Join(err, badAttention)
 }
 
-// severity orders the answers of a sync, and gives each state its own.
-var severity = []struct {
+// syncCodes has the HTTP status with which a sync answers for each state. The first state that any source is in decides.
+var syncCodes = []struct {
 	state api.State
 	code  int
 }{
@@ -118,7 +121,7 @@ func (s *server) sync(r *http.Request, actor string) (reply, error) {
 	results, err := s.Overrides.Sync(r.Context(), request)
 	s.Reporter.AddApp(results, request.App)
 	answer := ok(map[string]any{"sources": results})
-	for _, level := range severity {
+	for _, level := range syncCodes {
 		for _, result := range results {
 			if answer.code == http.StatusOK && result.Requested().Has(level.state) {
 				answer.code = level.code
@@ -143,7 +146,7 @@ func (s *server) backup(*http.Request, string) (reply, error) {
 }
 
 func (s *server) objects(r *http.Request, _ string) (reply, error) {
-	query, err := s.objectQuery(r, 500)
+	query, err := s.objectQuery(r, apiPageSize)
 	if err != nil {
 		return reply{}, err
 	}

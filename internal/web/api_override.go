@@ -46,7 +46,7 @@ func (s *server) drift(r *http.Request, _ string) (reply, error) {
 }
 
 func (s *server) unmanaged(r *http.Request, _ string) (reply, error) {
-	query, err := s.objectQuery(r, 500)
+	query, err := s.objectQuery(r, apiPageSize)
 	if err != nil {
 		return reply{}, err
 	}

@@ -40,23 +40,3 @@ func (s *server) orNotFound(mux *http.ServeMux) http.Handler {
 		}
 	})
 }
-
-// formHandler shows a form, or takes what was posted to it.
-type formHandler func(r *http.Request, actor string) (*page, error)
-
-// ofKnownSubject opens no form about a source, an app or an override that doesn't exist.
-// A form that is posted is shown again even so, with what was typed.
-func (s *server) ofKnownSubject(handle formHandler) formHandler {
-	return func(r *http.Request, actor string) (*page, error) {
-		if r.Method != http.MethodPost {
-			if err := s.checkSelection(r); err != nil {
-				return nil, err
-			}
-		}
-		return handle(r, actor)
-	}
-}
-
-func (s *server) checkSelection(r *http.Request) error {
-	return s.Reporter.CheckSelection(s.Engine.View(), s.selection(r))
-}

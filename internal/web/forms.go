@@ -14,9 +14,29 @@ import (
 	"syncd/internal/state"
 )
 
+// formHandler shows a form, or takes what was posted to it.
+type formHandler func(r *http.Request, actor string) (*page, error)
+
+// ofKnownSubject opens no form about a source, an app or an override that doesn't exist.
+// A form that is posted is shown again even so, with what was typed.
+func (s *server) ofKnownSubject(handle formHandler) formHandler {
+	return func(r *http.Request, actor string) (*page, error) {
+		if r.Method != http.MethodPost {
+			if err := s.checkSelection(r); err != nil {
+				return nil, err
+			}
+		}
+		return handle(r, actor)
+	}
+}
+
+func (s *server) checkSelection(r *http.Request) error {
+	return s.Reporter.CheckSelection(s.Engine.View(), s.selection(r))
+}
+
 // form guards a page that changes something: it needs a visitor who has signed in with a token
 // that may write and, to be posted, the token that only this server's own forms carry.
-func (s *server) form(handle func(r *http.Request, actor string) (*page, error)) http.Handler {
+func (s *server) form(handle formHandler) http.Handler {
 	return s.page(func(r *http.Request) (*page, error) {
 		if err := r.ParseForm(); err != nil {
 			return nil, errors.Join(api.ErrBadRequest, err)
@@ -34,8 +54,8 @@ func (s *server) form(handle func(r *http.Request, actor string) (*page, error))
 	})
 }
 
-// back is the page from which a form was sent.
-func back(r *http.Request) string {
+// referringPage is the page from which a form was sent.
+func referringPage(r *http.Request) string {
 	from, err := url.Parse(r.Referer())
 	if err != nil {
 		return "/"
@@ -45,7 +65,9 @@ func back(r *http.Request) string {
 
 // button is a form that does one thing and returns to its page.
 func (s *server) button(do func(r *http.Request, actor string) error) http.Handler {
-	return s.form(func(r *http.Request, actor string) (*page, error) { return &page{Redirect: back(r)}, do(r, actor) })
+	return s.form(func(r *http.Request, actor string) (*page, error) {
+		return &page{Redirect: referringPage(r)}, do(r, actor)
+	})
 }
 
 // formPage is a change that is shown before it is made.
@@ -103,7 +125,8 @@ func previewed(r *http.Request, p formPage, title, next string, change func(subm
 	}
 	var refusal error
 	if digest := r.PostFormValue("shown"); r.PostFormValue("apply") != "" && digest != "" {
-		if _, refusal = change(submission{confirm: r.PostFormValue("confirm") != "", digest: digest}); refusal == nil {
+		_, refusal = change(submission{confirm: r.PostFormValue("confirm") != "", digest: digest})
+		if refusal == nil {
 			return &page{Redirect: next}, nil
 		} else if errors.Is(refusal, api.ErrOutdated) {
 			p.Unapplied, refusal = outdated, nil

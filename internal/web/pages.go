@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	glance   = 8 // rows of each list on the overview
-	pageSize = 50
+	overviewRows = 8 // of each list
+	pageSize     = 50
 )
 
 type overviewPage struct {
@@ -36,7 +36,7 @@ func (p overviewPage) HasUnhealthyApps() bool {
 }
 
 func (s *server) overview(*http.Request) (*page, error) {
-	p := overviewPage{Status: s.Reporter.Status(), Troubled: s.Reporter.TroubledPods(glance), Inert: s.Reporter.InertKinds(), Trees: s.Reporter.Trees()}
+	p := overviewPage{Status: s.Reporter.Status(), Troubled: s.Reporter.TroubledPods(overviewRows), Inert: s.Reporter.InertKinds(), Trees: s.Reporter.Trees()}
 	slices.SortStableFunc(p.Sources, func(a, b api.SourceStatus) int {
 		return cmp.Or(a.State.Compare(b.State), cmp.Compare(b.UnhealthyCount, a.UnhealthyCount))
 	})
@@ -46,11 +46,11 @@ func (s *server) overview(*http.Request) (*page, error) {
 		return nil, err
 	}
 	drift = slices.DeleteFunc(drift, func(d api.Drift) bool { return d.Override != "" })
-	p.Overrides, p.Drift, p.More = first(overrides, glance), first(drift, glance), max(len(overrides), len(drift)) > glance
+	p.Overrides, p.Drift, p.More = first(overrides, overviewRows), first(drift, overviewRows), max(len(overrides), len(drift)) > overviewRows
 	if p.Recent, err = s.Reporter.History(api.Selection{}, 0, 4); err != nil {
 		return nil, err
 	}
-	p.Workloads, err = s.Reporter.Workloads(api.Query{Limit: glance})
+	p.Workloads, err = s.Reporter.Workloads(api.Query{Limit: overviewRows})
 	return &page{Template: "overview", Title: "Overview", Data: p}, err
 }
 
@@ -91,7 +91,7 @@ func (s *server) driftReport(r *http.Request) (*page, error) {
 	if paging.Last < paging.Total {
 		paging.Continue = strconv.Itoa(number + 1)
 	}
-	p.Unmanaged, err = s.Reporter.List(api.Query{Unmanaged: true, App: s.appName(r), Search: r.FormValue("q"), Limit: glance})
+	p.Unmanaged, err = s.Reporter.List(api.Query{Unmanaged: true, App: s.appName(r), Search: r.FormValue("q"), Limit: overviewRows})
 	return &page{Template: "drift", Title: "Drift", Data: p, Paging: &paging, Cursor: "page"}, err
 }
 

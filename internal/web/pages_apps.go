@@ -78,7 +78,7 @@ func (s *server) app(r *http.Request) (*page, error) {
 	drift, driftErr := s.Reporter.Drift(of, "")
 	workloads, workloadsErr := s.Reporter.Workloads(query)
 	listing, listingErr := s.Reporter.List(query)
-	history, historyErr := s.Reporter.History(of, 0, glance)
+	history, historyErr := s.Reporter.History(of, 0, overviewRows)
 	children, childrenErr := s.Reporter.Apps(report.AppQuery{Source: app.Source, Parent: app.Name, Limit: appRows})
 	p.Children = children
 	p.Drifted, p.Workloads, p.Listing, p.History = first(drift, appRows), workloads, listing, s.withRollbacks(history)

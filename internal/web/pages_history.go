@@ -24,7 +24,7 @@ func (s *server) withRollbacks(history api.History) historyPage {
 	return p
 }
 
-func (s *server) timeline(r *http.Request) (*page, error) {
+func (s *server) historyList(r *http.Request) (*page, error) {
 	before, limit, err := historyRange(r)
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (s *server) timeline(r *http.Request) (*page, error) {
 	return &page{Template: "history", Title: "History", Data: s.withRollbacks(history), Paging: &paging, Cursor: "before"}, err
 }
 
-func (s *server) timelineEntry(r *http.Request) (*page, error) {
+func (s *server) historyEntryPage(r *http.Request) (*page, error) {
 	entry, err := s.Reporter.HistoryEntry(entryID(r))
 	return &page{Template: "entry", Title: "History", Data: entryPage{entry, s.Reporter.CanRollBack(entry)}}, err
 }

@@ -92,8 +92,8 @@ func New(options Options) http.Handler {
 	mux.Handle("GET /patch", s.page(s.patch))
 	mux.Handle("GET /objects", s.page(s.objectList))
 	mux.Handle("GET /object", s.page(s.object))
-	mux.Handle("GET /history", s.page(s.timeline))
-	mux.Handle("GET /history/{id}", s.page(s.timelineEntry))
+	mux.Handle("GET /history", s.page(s.historyList))
+	mux.Handle("GET /history/{id}", s.page(s.historyEntryPage))
 	mux.Handle("GET /activity", s.page(s.activity))
 
 	s.forms = map[string]http.Handler{}
@@ -108,10 +108,10 @@ func New(options Options) http.Handler {
 	mux.Handle("POST /sync", s.button(s.syncNow))
 	mux.Handle("POST /resume", s.button(s.resumeNow))
 
-	return http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(hardened(s.orNotFound(mux)), MaxBody))
+	return http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(withSecurityHeaders(s.orNotFound(mux)), MaxBody))
 }
 
-func hardened(next http.Handler) http.Handler {
+func withSecurityHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; form-action 'self'; base-uri 'none'")

@@ -27,7 +27,7 @@ func (s *server) signInFirst(r *http.Request) *page {
 			data.Typed[typedPrefix+name] = values
 		}
 	case r.Method == http.MethodPost:
-		data.Next = back(r)
+		data.Next = referringPage(r)
 	case isForm:
 		query := r.URL.Query()
 		query.Set("from", s.openedFrom(r))

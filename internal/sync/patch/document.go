@@ -69,7 +69,8 @@ func (t *text) parse(d *document) {
 		source = "   " + source[3:]
 	}
 	var top yaml.Node
-	if d.broken = yaml.Unmarshal([]byte(source), &top) != nil; d.broken || len(top.Content) == 0 || top.Content[0].Tag == "!!null" {
+	d.broken = yaml.Unmarshal([]byte(source), &top) != nil
+	if d.broken || len(top.Content) == 0 || top.Content[0].Tag == "!!null" {
 		return
 	}
 	d.aliased = map[*yaml.Node]bool{}

@@ -123,7 +123,8 @@ func (s measurer) measure(n *node) {
 }
 
 func (s measurer) measureChildren(n *node) {
-	if n.end = n.start; n.Kind == yaml.MappingNode {
+	n.end = n.start
+	if n.Kind == yaml.MappingNode {
 		n.members = make(map[string]*node, len(n.Content)/2)
 	}
 	for i := 0; i < len(n.Content); i++ {

@@ -111,7 +111,8 @@ func (e editor) add(n *node, index int, name *string, value any) error {
 	}
 	end := e.insert(n, index, name, value)
 	n.markEdited()
-	if n.stale = index == 0; n.stale {
+	n.stale = index == 0
+	if n.stale {
 		return nil
 	}
 	beside := n.children[index-1]

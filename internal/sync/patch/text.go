@@ -31,13 +31,15 @@ type splice struct {
 func newText(content []byte) *text {
 	t := &text{eol: "\n"}
 	var marked bool
-	if t.s, marked = strings.CutPrefix(string(content), bom); marked {
+	t.s, marked = strings.CutPrefix(string(content), bom)
+	if marked {
 		t.mark = bom
 	}
 	if 2*strings.Count(t.s, "\r\n") > strings.Count(t.s, "\n") {
 		t.eol = "\r\n"
 	}
-	if t.unterminated = !strings.HasSuffix(t.s, "\n"); t.unterminated {
+	t.unterminated = !strings.HasSuffix(t.s, "\n")
+	if t.unterminated {
 		t.s += t.eol
 	}
 	return t

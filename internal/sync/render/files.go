@@ -17,8 +17,8 @@ import (
 // environment whose key is not here. Helm's .Files can't tell what is read, so in such a
 // chart templates get a .Files that decrypts or refuses a file when they ask for its content.
 
-// templazyFiles is a chart's .Files, with the methods that Helm documents. A value is []byte or a lazyFile.
-type templazyFiles map[string]any
+// templateFiles is a chart's .Files, with the methods that Helm documents. A value is []byte or a lazyFile.
+type templateFiles map[string]any
 
 // lazyFile gives its content when it is first needed. It is a function so that it survives a template's deepCopy.
 type lazyFile func() []byte
@@ -32,7 +32,7 @@ func (f lazyFile) Format(out fmt.State, verb rune) {
 	fmt.Fprintf(out, fmt.FormatString(out, verb), f())
 }
 
-func (f templazyFiles) GetBytes(name string) []byte {
+func (f templateFiles) GetBytes(name string) []byte {
 	switch file := f[name].(type) {
 	case lazyFile:
 		return file()
@@ -42,18 +42,18 @@ func (f templazyFiles) GetBytes(name string) []byte {
 	return []byte{}
 }
 
-func (f templazyFiles) Get(name string) string { return string(f.GetBytes(name)) }
+func (f templateFiles) Get(name string) string { return string(f.GetBytes(name)) }
 
-func (f templazyFiles) Lines(name string) []string {
+func (f templateFiles) Lines(name string) []string {
 	if text := f.Get(name); text != "" {
 		return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	}
 	return []string{}
 }
 
-func (f templazyFiles) Glob(pattern string) templazyFiles {
+func (f templateFiles) Glob(pattern string) templateFiles {
 	matcher, err := glob.Compile(pattern, '/')
-	chosen := templazyFiles{}
+	chosen := templateFiles{}
 	for name, file := range f {
 		if err != nil || matcher.Match(name) { // to Helm, a malformed pattern matches everything
 			chosen[name] = file
@@ -62,13 +62,13 @@ func (f templazyFiles) Glob(pattern string) templazyFiles {
 	return chosen
 }
 
-func (f templazyFiles) AsConfig() string {
+func (f templateFiles) AsConfig() string {
 	return f.asMap(func(content []byte) string { return string(content) })
 }
 
-func (f templazyFiles) AsSecrets() string { return f.asMap(base64.StdEncoding.EncodeToString) }
+func (f templateFiles) AsSecrets() string { return f.asMap(base64.StdEncoding.EncodeToString) }
 
-func (f templazyFiles) asMap(encode func([]byte) string) string {
+func (f templateFiles) asMap(encode func([]byte) string) string {
 	entries := map[string]string{}
 	for name := range f {
 		entries[path.Base(name)] = encode(f.GetBytes(name))
@@ -77,7 +77,7 @@ func (f templazyFiles) asMap(encode func([]byte) string) string {
 	return strings.TrimSuffix(string(text), "\n")
 }
 
-// replaceFiles puts templazyFiles into the top-level data of a chart's templates, and of its
+// replaceFiles puts templateFiles into the top-level data of a chart's templates, and of its
 // dependencies'. Each template calls it first. chart is Helm's path of the chart.
 func (b *build) replaceFiles(chart string, data any) string {
 	top, _ := data.(map[string]any)
@@ -89,9 +89,10 @@ func (b *build) replaceFiles(chart string, data any) string {
 	if !given.IsValid() || !given.CanConvert(reflect.TypeOf(committed)) {
 		return "" // replaced already, or the template was included with data of another shape
 	}
-	files := templazyFiles{}
+	files := templateFiles{}
 	for name, content := range given.Convert(reflect.TypeOf(committed)).Interface().(map[string][]byte) {
-		if files[name] = content; isPlaceholder(content) {
+		files[name] = content
+		if isPlaceholder(content) {
 			files[name] = lazyFile(sync.OnceValue(func() []byte {
 				actual, _ := b.actual(b.pathOf(path.Join(chart, name)), content, asData) // the build remembers a refusal, and fails at its end
 				return actual

@@ -144,7 +144,8 @@ func (r *stableRandom) annotate(name string, content []byte) []byte {
 	var calls []call
 	if slices.ContainsFunc(nondeterministic, func(function string) bool { return hasWord(text, function) }) { // most are spared the parsing
 		var ok bool
-		if calls, ok = functionCalls(text); !ok {
+		calls, ok = functionCalls(text)
+		if !ok {
 			return content // Helm reports the syntax error
 		}
 	} else if strings.LastIndex(text, "{{") > strings.LastIndex(text, "}}") { // what is added would end its last action

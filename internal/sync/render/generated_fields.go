@@ -85,14 +85,14 @@ func eachField(tree object.Tree, visit func(path, text string)) {
 }
 
 const (
-	// minNeedle is the length from which a random text is not found anywhere by chance.
-	minNeedle = 8
+	// minSearchText is the length from which a random text is not found anywhere by chance.
+	minSearchText = 8
 	// maxTrials bounds the executions that are spent on values which a chart has changed beyond recognition.
 	maxTrials = 16
 )
 
-// needle returns the text by which a draw's value may be recognised, or nothing.
-func (d draw) needle() string {
+// searchText returns the text by which a draw's value may be recognised, or nothing.
+func (d draw) searchText() string {
 	var text string
 	var certificate struct{ Cert string }
 	if json.Unmarshal(d.value, &text) != nil && json.Unmarshal(d.value, &certificate) == nil {
@@ -121,9 +121,9 @@ type tracer struct {
 
 // fieldsOf returns the fields that hold a draw's value, or were made from it.
 func (t *tracer) fieldsOf(d draw) (found []field) {
-	if needle := d.needle(); len(needle) >= minNeedle {
+	if wanted := d.searchText(); len(wanted) >= minSearchText {
 		for _, f := range t.fields {
-			if strings.Contains(f.text, needle) {
+			if strings.Contains(f.text, wanted) {
 				found = append(found, f)
 			}
 		}

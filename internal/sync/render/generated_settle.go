@@ -46,7 +46,7 @@ func (b *build) settleCalls(r *stableRandom, release *source.Release, installed 
 		if installed {
 			existing = b.existing(t.fields)
 		}
-		if !r.correct(b.claimsOf(t, release, existing)) {
+		if !r.correct(b.placementsOf(t, release, existing)) {
 			b.Regenerated = existing.regenerated(t)
 			return files, nil
 		}
@@ -59,27 +59,28 @@ func (b *build) settleCalls(r *stableRandom, release *source.Release, installed 
 	}
 }
 
-// claim is a draw with what its value may be stored under.
-type claim struct {
+// placement is a draw with the keys, made from the fields that it fills, under which its value may be stored.
+type placement struct {
 	draw
-	// keys go from the most exact to the least. Of each inner list, only the first that no other call has had counts.
+	// keys has three levels, from the most exact to the least: by the words around the value in a field, by that field of that
+	// object, and by that field of any object of the kind. A level has a list for each field, of which the first unshared key counts.
 	keys [3][][]string
 	// live is the value that the target has in its place, if any.
 	live json.RawMessage
 }
 
-func (b *build) claimsOf(t *tracer, release *source.Release, existing existingObjects) (claims []claim) {
+func (b *build) placementsOf(t *tracer, release *source.Release, existing existingObjects) (placements []placement) {
 	hasJob := map[string]bool{}
 	for _, f := range t.fields {
 		hasJob[f.file] = hasJob[f.file] || namesJob(f)
 	}
-	var needles []string
+	var replacements []string
 	for _, d := range t.random.draws {
-		if needle := d.needle(); len(needle) >= minNeedle {
-			needles = append(needles, needle, "\x00")
+		if wanted := d.searchText(); len(wanted) >= minSearchText {
+			replacements = append(replacements, wanted, "\x00")
 		}
 	}
-	markValues, seen := strings.NewReplacer(needles...), map[string]bool{}
+	markValues, seen := strings.NewReplacer(replacements...), map[string]bool{}
 	for _, d := range slices.Clone(t.random.draws) {
 		if seen[d.key] { // its template has been included by another, as for a checksum
 			continue
@@ -90,7 +91,7 @@ func (b *build) claimsOf(t *tracer, release *source.Release, existing existingOb
 			continue
 		}
 		fields := t.fieldsOf(d)
-		c := claim{draw: d, live: existing.valueFor(d, fields)}
+		c := placement{draw: d, live: existing.valueFor(d, fields)}
 		inSecret := slices.ContainsFunc(fields, func(f field) bool { return f.object.Kind == object.Secret.Kind && strings.HasPrefix(f.path, "data.") })
 		switch {
 		case slices.ContainsFunc(fields, namesJob) && !inSecret:
@@ -99,7 +100,7 @@ func (b *build) claimsOf(t *tracer, release *source.Release, existing existingOb
 			for _, f := range fields {
 				name := f.object.Kind + "/" + f.object.Namespace + "/" + f.object.Name
 				var labelled []string
-				for _, label := range labelsOf(f.text, d.needle(), markValues) {
+				for _, label := range labelsOf(f.text, d.searchText(), markValues) {
 					labelled = append(labelled, keyOf("%s in %q %q by %q", d.like, name, f.path, label))
 				}
 				c.keys[0] = append(c.keys[0], labelled)
@@ -110,10 +111,10 @@ func (b *build) claimsOf(t *tracer, release *source.Release, existing existingOb
 			}
 		}
 		if c.keys[0] != nil || c.live != nil {
-			claims = append(claims, c)
+			placements = append(placements, c)
 		}
 	}
-	return claims
+	return placements
 }
 
 func namesJob(f field) bool {
@@ -121,17 +122,17 @@ func namesJob(f field) bool {
 }
 
 // allKeys returns each of its keys once.
-func (c claim) allKeys() []string {
+func (c placement) allKeys() []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Concat(c.keys[:]...)...))))
 }
 
 // sharedKey is stored under a key that two calls have had at once, such as that of a checksum. It says nothing of either from then on.
 var sharedKey = json.RawMessage("false")
 
-// correct gives each claim its value, and reports whether any differs from what it had in the last execution.
-func (r *stableRandom) correct(claims []claim) (changed bool) {
+// correct gives each placement its value, and reports whether any differs from what it had in the last execution.
+func (r *stableRandom) correct(placements []placement) (changed bool) {
 	used := map[string]bool{}
-	for _, c := range claims {
+	for _, c := range placements {
 		for _, key := range c.allKeys() {
 			if used[key] {
 				r.store(key, sharedKey)
@@ -140,17 +141,17 @@ func (r *stableRandom) correct(claims []claim) (changed bool) {
 		}
 	}
 	isShared := func(key string) bool { return bytes.Equal(r.stored(key), sharedKey) }
-	values, taken := make([]json.RawMessage, len(claims)), map[string]bool{}
+	values, taken := make([]json.RawMessage, len(placements)), map[string]bool{}
 	give := func(i int, value json.RawMessage) {
-		if id := claims[i].like + string(value); values[i] == nil && value != nil && !taken[id] {
+		if id := placements[i].like + string(value); values[i] == nil && value != nil && !taken[id] {
 			values[i], taken[id] = value, true
 		}
 	}
-	for i, c := range claims {
+	for i, c := range placements {
 		values[i] = c.live
 	}
-	for level := range len(claim{}.keys) {
-		for i, c := range claims {
+	for level := range len(placement{}.keys) {
+		for i, c := range placements {
 			for _, keys := range c.keys[level] {
 				if first := slices.IndexFunc(keys, func(key string) bool { return !isShared(key) }); first >= 0 {
 					give(i, r.stored(keys[first]))
@@ -158,7 +159,7 @@ func (r *stableRandom) correct(claims []claim) (changed bool) {
 			}
 		}
 	}
-	for i, c := range claims {
+	for i, c := range placements {
 		keys := slices.DeleteFunc(c.allKeys(), isShared)
 		if values[i] == nil && (len(keys) == 0 || r.stored(placedKey(c.like, c.value)) == nil) {
 			give(i, c.value)

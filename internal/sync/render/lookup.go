@@ -66,7 +66,7 @@ func (b *build) noteHidden(value any, hidden []string) any {
 		}
 	case string:
 		if !slices.ContainsFunc(hidden, func(secret string) bool {
-			return secret == value || len(secret) >= minNeedle && strings.Contains(value, secret)
+			return secret == value || len(secret) >= minSearchText && strings.Contains(value, secret)
 		}) {
 			break
 		}

@@ -121,7 +121,8 @@ func (q decryptRequest) answer(s *session) (any, error) {
 		open = sops.Program{AgeKeys: given.AgeKeys, SkipMAC: given.SkipMAC, Note: given.Note}
 	}
 	s.conn.Untimed(func() { reply.Plain, err = open.Open(s.ctx, q.Name, q.Encrypted) })
-	if reply.Opaque = errors.Is(err, sops.ErrOpaque); reply.Opaque || errors.As(err, &reply.Locked) {
+	reply.Opaque = errors.Is(err, sops.ErrOpaque)
+	if reply.Opaque || errors.As(err, &reply.Locked) {
 		s.provisional, err = s.provisional || reply.Locked != nil, nil
 	}
 	return reply, err

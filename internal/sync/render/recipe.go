@@ -17,16 +17,14 @@ import (
 // byRecipe stands for the tool of a rendering that has a recipe, until the build has found out which it is.
 const byRecipe source.Tool = "The rendering"
 
-// SetRecipe has the following Snapshots made by a recipe, or with nil by what the folder holds. It reports whether that is a change.
-func (s *Source) SetRecipe(recipe *app.Recipe) (changed bool) {
+// SetRecipe has the following Snapshots made by a recipe, or with nil by what the folder holds.
+func (s *Source) SetRecipe(recipe *app.Recipe) {
 	sum := ""
 	if recipe != nil {
 		text, _ := json.Marshal(recipe) // it is plain data
 		sum = fmt.Sprintf("%x", sha256.Sum256(text))
 	}
-	changed = sum != s.recipeSum
 	s.recipe, s.recipeSum = recipe, sum
-	return changed
 }
 
 // follow fills in the build's files, and sets its Tool.

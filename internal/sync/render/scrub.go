@@ -79,7 +79,8 @@ func (b *build) scrub(message string) string {
 	whole, part := map[string]bool{}, map[string]bool{}
 	for _, value := range object.LongestFirst(b.secrets) {
 		words := word.FindAllString(value, -1)
-		if whole[value] = true; len(words) > 1 {
+		whole[value] = true
+		if len(words) > 1 {
 			message = object.HideWord(message, value)
 		}
 		for _, found := range words {

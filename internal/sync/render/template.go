@@ -64,7 +64,8 @@ func walk(node parse.Node, visit func(parse.Node)) {
 	}
 	if branch != nil {
 		walk(branch.Pipe, visit)
-		if walk(branch.List, visit); branch.ElseList != nil {
+		walk(branch.List, visit)
+		if branch.ElseList != nil {
 			walk(branch.ElseList, visit)
 		}
 	}

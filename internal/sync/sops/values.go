@@ -29,7 +29,8 @@ func partsOf(value string) Values {
 		parts = append(parts, unquoted)
 	}
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); line != value && len(line) >= shortestPart {
+		line = strings.TrimSpace(line)
+		if line != value && len(line) >= shortestPart {
 			parts = append(parts, line)
 		}
 	}

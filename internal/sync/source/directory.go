@@ -43,7 +43,8 @@ func (d *Directory) Snapshot(ctx context.Context) (*Snapshot, error) {
 	if !result.sameAs(d.lastScan) || !result.newest.Equal(d.lastScan.newest) {
 		d.changedAt = time.Now()
 	}
-	if d.lastScan = result; result.err != nil {
+	d.lastScan = result
+	if result.err != nil {
 		// A revision that can't be read whole has no content hash; its fault names it instead.
 		return nil, in(Revision{ID: plumbing.Hash(sha1.Sum([]byte(result.err.Error()))).String()}, result.err)
 	}

@@ -66,7 +66,8 @@ type historyWalk struct {
 func (w *historyWalk) commit(id plumbing.Hash) *object.Commit {
 	c, seen := w.commits[id]
 	if !seen {
-		if c = new(object.Commit); w.objects.decode(id, c) != nil {
+		c = new(object.Commit)
+		if w.objects.decode(id, c) != nil {
 			c = nil
 		}
 		w.commits[id] = c
@@ -83,7 +84,8 @@ func (w *historyWalk) onlyIn(to, from plumbing.Hash) (added []*object.Commit, co
 		if queued[id] && (w.old[id] || !old) {
 			return
 		}
-		if queued[id], w.old[id] = true, old; w.commit(id) != nil {
+		queued[id], w.old[id] = true, old
+		if w.commit(id) != nil {
 			queue = append(queue, w.commit(id))
 		}
 	}

@@ -55,7 +55,8 @@ func (d *Directory) settledScan(ctx context.Context) (scan, error) {
 		if (aged || steady) && !checkingOut(d.options.URL) {
 			return now, nil
 		}
-		if before = now; now.root != nil {
+		before = now
+		if now.root != nil {
 			previous = now.root
 		}
 		select {

@@ -65,7 +65,8 @@ func (w *walk) folder(ctx context.Context, e entry, prefix, name string, previou
 	}
 	own := e.prefix()
 	if own != prefix {
-		if w.linkedFolders++; w.linkedFolders > maxLinkedFolders {
+		w.linkedFolders++
+		if w.linkedFolders > maxLinkedFolders {
 			return nil, errLinkFanOut
 		}
 	}
@@ -95,7 +96,8 @@ func (w *walk) folder(ctx context.Context, e entry, prefix, name string, previou
 	}
 	n.sort()
 	// Git's hash stands for a folder's content only if no link in it looks elsewhere, and nothing is missing.
-	if n.hash = e.id; n.hash.IsZero() || w.links > linksBefore || n.unfetched != nil {
+	n.hash = e.id
+	if n.hash.IsZero() || w.links > linksBefore || n.unfetched != nil {
 		n.hash = n.sum()
 	}
 	if previous != nil && previous.hash == n.hash && slices.Equal(previous.children, n.children) && slices.Equal(previous.others, n.others) {
