@@ -11,7 +11,6 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -75,36 +74,40 @@ func LoadFor(ctx context.Context, release object.Release, snap *source.Snapshot,
 	var (
 		l        = &loading{target: target{release, planned}, snap: snap, open: open, progress: progress}
 		loaded   = make([]File, len(files))
-		contents = make([][]byte, len(files))
 		deferred = make([]bool, len(files))
-		evident  atomic.Int64
+		read     = make(chan readFile, len(files))
 	)
-	// Parsing takes many times longer than reading, so a revision that is plainly past a limit is refused before any of it.
-	err := inParallel(ctx, len(files), func(ctx context.Context, i int) error {
-		content, err := l.read(ctx, files[i])
-		if err != nil {
-			return err
+	// Reading never waits for parsing, which takes many times longer. So a revision that is plainly past a limit is refused early.
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(read)
+		evident := 0
+		for i, file := range files {
+			content, err := l.read(running, file)
+			if evident += min(evidentObjects(content), maxDocuments); evident > MaxObjects {
+				return ErrTooManyObjects
+			}
+			if err = cmp.Or(err, l.addBytes(len(content))); err != nil {
+				return err
+			}
+			if deferred[i] = len(content) > large; !deferred[i] {
+				read <- readFile{i, content}
+			}
 		}
-		deferred[i] = len(content) > large
-		if !deferred[i] {
-			contents[i] = content
-		}
-		if evident.Add(int64(min(evidentObjects(content), maxDocuments))) > MaxObjects {
-			return ErrTooManyObjects
-		}
-		return l.addBytes(len(content))
+		return nil
 	})
-	if err != nil {
-		return nil, err
+	for range min(runtime.GOMAXPROCS(0), len(files)) {
+		group.Go(func() (err error) {
+			for file := range read {
+				loaded[file.index], err = l.parse(running, files[file.index], file.content)
+				if err = cmp.Or(err, running.Err()); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 	}
-	err = inParallel(ctx, len(files), func(ctx context.Context, i int) (err error) {
-		if !deferred[i] {
-			loaded[i], err = l.parse(ctx, files[i], contents[i])
-			contents[i] = nil
-		}
-		return cmp.Or(err, ctx.Err())
-	})
-	if err != nil {
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	// Large files are read again and parsed one at a time, to bound the memory.
@@ -123,19 +126,10 @@ func LoadFor(ctx context.Context, release object.Release, snap *source.Snapshot,
 	return loaded, nil
 }
 
-// inParallel calls do with each number below n, on every core, until a call fails.
-func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
-	var next atomic.Int64
-	group, running := errgroup.WithContext(ctx)
-	for range min(runtime.GOMAXPROCS(0), n) {
-		group.Go(func() (err error) {
-			for i := int(next.Add(1)) - 1; i < n && err == nil; i = int(next.Add(1)) - 1 {
-				err = do(running, i)
-			}
-			return err
-		})
-	}
-	return group.Wait()
+// readFile is the content of one of Load's files.
+type readFile struct {
+	index   int
+	content []byte
 }
 
 func (l *loading) read(ctx context.Context, file source.File) ([]byte, error) {

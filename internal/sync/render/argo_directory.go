@@ -92,8 +92,10 @@ func (b *build) walk(top string, isWanted, enter func(name string) bool) (files,
 }
 
 func (b *build) refuseLargeWalk(top string) error {
-	return b.refuse(top, 0, fmt.Sprintf("has more than the limit of %d files and folders; name a smaller folder", maxWalked))
+	return b.refuse(top, 0, tooLargeToWalk)
 }
+
+var tooLargeToWalk = fmt.Sprintf("has more than the limit of %d files and folders; name a smaller folder", maxWalked)
 
 func (s *argoSource) addManifests(file string, committed []byte) error {
 	content, err := s.actual(file, committed, asYAML)

@@ -19,6 +19,7 @@ type unignoredFiles struct {
 	// generated says that no .sourceignore counts.
 	generated bool
 	own       []gitignore.Pattern            // of the source's ignore
+	ignored   map[string]bool                // by path, once it is known
 	byFolder  map[string][]gitignore.Pattern // of the .sourceignore files in a folder and above it
 }
 
@@ -30,7 +31,7 @@ var (
 func newUnignoredFiles(d *daemon, files artifact, described app.FluxArtifact) *unignoredFiles {
 	return &unignoredFiles{
 		artifact: files, daemon: d, generated: described.Generated,
-		own: sourceignore.ReadPatterns(strings.NewReader(described.Ignore), nil), byFolder: map[string][]gitignore.Pattern{},
+		own: sourceignore.ReadPatterns(strings.NewReader(described.Ignore), nil), byFolder: map[string][]gitignore.Pattern{}, ignored: map[string]bool{},
 	}
 }
 
@@ -53,11 +54,15 @@ func (u *unignoredFiles) patternsIn(folder string) []gitignore.Pattern {
 
 // ignores uses Flux's default list only where no other pattern is in force.
 func (u *unignoredFiles) ignores(name string, isFolder bool) bool {
+	if ignored, known := u.ignored[name]; known {
+		return ignored
+	}
 	patterns := slices.Concat(u.patternsIn(parentOf(name)), u.own)
 	if len(patterns) == 0 {
 		patterns = ignoredByDefault
 	}
-	return gitignore.NewMatcher(slices.Concat(alwaysIgnored, patterns)).Match(strings.Split(name, "/"), isFolder)
+	u.ignored[name] = gitignore.NewMatcher(slices.Concat(alwaysIgnored, patterns)).Match(strings.Split(name, "/"), isFolder)
+	return u.ignored[name]
 }
 
 func (u *unignoredFiles) find(name string) artifactEntry {

@@ -2,10 +2,14 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"path"
+	"slices"
 	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	"syncd/internal/app"
 	"syncd/internal/sync/manifest"
@@ -19,16 +23,40 @@ import (
 // maxPlainFile is the size from which a file is left to a worker, which has a limit on memory.
 const maxPlainFile = 1 << 20
 
-// isPlain reports whether a recipe, which may be nil, reads the source itself and asks nothing of Kustomize.
-func isPlain(recipe *app.Recipe) bool {
+// buildsOwnFolder reports whether a recipe, which may be nil, is a Kustomization of a folder of the source itself, and has no hidden text.
+func buildsOwnFolder(recipe *app.Recipe) bool {
 	if recipe == nil || recipe.Kustomization == nil || len(recipe.Hidden) > 0 {
 		return false
 	}
+	from := recipe.Kustomization.Source
+	return from.Origin.Kind == app.FromSelf && !from.Generated && from.Only == nil && from.Copies == nil
+}
+
+// refuseLargeFolder spares a folder that is past the limit the walk, which tries Flux's ignore rules on every entry.
+func (j job) refuseLargeFolder() *source.ContentError {
+	if !buildsOwnFolder(j.recipe) {
+		return nil
+	}
+	folder := j.recipe.Kustomization.Path
+	hasKustomization := slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+		exists, _ := j.tree.Stat(path.Join(folder, name))
+		return exists
+	})
+	if hasKustomization || !j.tree.HasMoreBelow(folder, maxWalked) {
+		return nil
+	}
+	return &source.ContentError{Path: cmp.Or(folder, "."), Reason: tooLargeToWalk}
+}
+
+// isPlain reports whether a recipe builds its own folder and asks nothing of Kustomize.
+func isPlain(recipe *app.Recipe) bool {
+	if !buildsOwnFolder(recipe) {
+		return false
+	}
 	k := recipe.Kustomization
-	fromSource := k.Source.Origin.Kind == app.FromSelf && !k.Source.Generated && k.Source.Only == nil && k.Source.Copies == nil
 	renames := k.TargetNamespace+k.NamePrefix+k.NameSuffix != ""
 	edits := len(k.Edits.Patches) + len(k.Edits.Images) + len(k.Components) + len(k.BuildMetadata)
-	return fromSource && !renames && edits == 0
+	return !renames && edits == 0
 }
 
 // renderPlain returns nil unless the job is of such a folder.

@@ -42,6 +42,9 @@ type job struct {
 // render runs Kustomize or Helm once, in a worker process unless the folder is plain, and is safe for concurrent use. A fault in the files
 // is the rendering's err, and any other is returned. Lasting is false if the same inputs might build next time.
 func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) {
+	if refusal := j.refuseLargeFolder(); refusal != nil {
+		return &rendering{Rendering: source.Rendering{Tool: source.Kustomize}, err: refusal}, false, nil
+	}
 	if r = renderPlain(ctx, j); r != nil {
 		return r, true, nil
 	}
