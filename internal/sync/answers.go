@@ -30,7 +30,7 @@ const (
 	askRevision
 	askFind
 	askSecrets
-	askTwin // the cluster's own copy of a pointer, if Flux or Argo CD acts on it
+	askClusterCopy // the cluster's own copy of a pointer, if Flux or Argo CD acts on it
 )
 
 type question struct {
@@ -43,7 +43,7 @@ type question struct {
 // answer never changes. An answer that stays the same keeps its address.
 type answer struct {
 	found []*app.Declaration
-	text  string // the revision, or the remedy for a twin
+	text  string // the revision, or how to stop Flux or Argo CD from acting on the cluster's copy
 	fault string // why the target's objects are not known
 }
 
@@ -133,7 +133,7 @@ func (a *answers) find(q question) answered {
 		}
 	}
 	switch declared := index.byKey[q.key]; {
-	case declared != nil && q.verb != askTwin:
+	case declared != nil && q.verb != askClusterCopy:
 		add(declared.Declaration)
 		return found
 	case q.verb == askAllDeclared:
@@ -152,7 +152,7 @@ func (a *answers) find(q question) answered {
 				add(d)
 			}
 		}
-	case q.verb == askTwin && len(found.live) > 0:
+	case q.verb == askClusterCopy && len(found.live) > 0:
 		found.text = toolOf(q.key).stillActive(&app.Declaration{Key: q.key, JSON: state.JSON(found.live[0].Tree())})
 	}
 	slices.SortFunc(found.found, func(a, b *app.Declaration) int { return a.Key.Compare(b.Key) })

@@ -68,7 +68,7 @@ func (s *sourceSyncer) resolve(ctx context.Context, pointer *declaration) (*reso
 	if s.engine.remote != nil && !s.engine.config.Target.Observe && spec.Rules.Skipped == "" {
 		var declared metav1.TypeMeta
 		_ = json.Unmarshal(pointer.JSON, &declared) // it has been checked
-		q := question{verb: askTwin, key: pointer.Key, version: declared.GroupVersionKind().Version}
+		q := question{verb: askClusterCopy, key: pointer.Key, version: declared.GroupVersionKind().Version}
 		tree.all(q)
 		if remedy := tree.asked[q].text; remedy != "" {
 			spec.Problems = append(spec.Problems, object.Problem{Message: fmt.Sprintf("the cluster has it too, so %s and syncd would undo each other's work; %s", tool.name, remedy)})

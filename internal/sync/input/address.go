@@ -118,4 +118,7 @@ func (r *rules) checkAddress(ctx context.Context, address string, lookUp lookUp)
 	return nil
 }
 
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+// IsLoopback reports whether a URL's host is this machine, to which a login may go over plain HTTP.
+func IsLoopback(host string) bool {
+	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+}

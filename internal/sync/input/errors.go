@@ -59,13 +59,15 @@ func (e *statusError) Error() string {
 
 var (
 	urlQuery = regexp.MustCompile(`(://[^\s?"]*)\?[^\s"]*[^\s":;,]`)
-	// ownPort is the start of a connection's description. It differs each time, which would make one failure look like many.
-	ownPort = regexp.MustCompile(`\S+:\d+->`)
+	ownPort  = regexp.MustCompile(`\S+:\d+->`)
 )
+
+// WithoutOwnPort takes this machine's address out of a network error. Its port differs each time, which would make one failure look like many.
+func WithoutOwnPort(text string) string { return ownPort.ReplaceAllString(text, "") }
 
 // explain words a failure for the user, as one line without credentials.
 func (f *Fetcher) explain(r request, err error) error {
-	text := urlQuery.ReplaceAllString(ownPort.ReplaceAllString(withRemedy(err), ""), "$1")
+	text := urlQuery.ReplaceAllString(WithoutOwnPort(withRemedy(err)), "$1")
 	username, password, _ := r.route.BasicAuth()
 	if username+password != "" {
 		text = strings.ReplaceAll(text, base64.StdEncoding.EncodeToString([]byte(username+":"+password)), "***")

@@ -11,8 +11,8 @@ import (
 	"os"
 )
 
-// defaultUsername is the name that a GitHub App's token needs. Most other tokens go with any name.
-const defaultUsername = "x-access-token"
+// DefaultUsername is the name that a GitHub App's token needs. Most other tokens go with any name.
+const DefaultUsername = "x-access-token"
 
 // Client returns a client for the URLs that a source names. Each request, and each redirect, goes to its mirror,
 // with the credential of the URL that is contacted, within the rules for addresses. A request that has an
@@ -75,12 +75,12 @@ func (r Route) BasicAuth() (username, password string, err error) {
 	case err != nil:
 		return "", "", fmt.Errorf("reading the token_file or token_env of its credential: %w", err)
 	case password != "":
-		username = cmp.Or(r.Remote.Username, r.Login.Username(), defaultUsername)
+		username = cmp.Or(r.Remote.Username, r.Login.Username(), DefaultUsername)
 	case r.Login != nil:
 		username = cmp.Or(r.Remote.Username, r.Login.Username())
 		password, _ = r.Login.Password()
 	}
-	if username+password != "" && r.at.scheme == "http" && !isLoopback(r.at.host) {
+	if username+password != "" && r.at.scheme == "http" && !IsLoopback(r.at.host) {
 		return "", "", errors.New("credentials are not sent over plain http; use an https:// URL, with ca_file if its CA is private")
 	}
 	return username, password, nil

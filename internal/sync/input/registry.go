@@ -34,7 +34,7 @@ type registry struct {
 
 func (f *Fetcher) openRegistry(route Route, path string) (*registry, error) {
 	var options []name.Option
-	if isLoopback(route.at.host) {
+	if IsLoopback(route.at.host) {
 		options = append(options, name.Insecure)
 	}
 	host, err := name.NewRegistry(route.at.hostPort(), options...)
@@ -67,7 +67,7 @@ func (r *registry) RoundTrip(original *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if at.scheme != "https" && !isLoopback(at.host) {
+	if at.scheme != "https" && !IsLoopback(at.host) {
 		return nil, errors.New("plain HTTP to a registry is used only on loopback; serve it over HTTPS, with ca_file if its CA is private")
 	}
 	request := original.Clone(original.Context())

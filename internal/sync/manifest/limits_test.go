@@ -49,7 +49,7 @@ func TestTooManyObjectsAreRefusedUnparsed(t *testing.T) {
 	for _, document := range []string{"---\n" + widget, "---\n{apiVersion: v1, kind: A}\n", `{"apiVersion": "v1", "kind": "A"}` + "\n"} {
 		snapshot := source.Memory(source.Revision{}, nil, map[string]string{"a.yaml": strings.Repeat(document, 1000)})
 		files, _ := snapshot.Changes(nil)
-		_, err := Load(t.Context(), snapshot, slices.Repeat(files, MaxObjects/1000+1), sops.Program{}, func() { t.Error("a file was parsed") })
+		_, err := LoadFor(t.Context(), "", snapshot, slices.Repeat(files, MaxObjects/1000+1), sops.Program{}, func() { t.Error("a file was parsed") })
 		if !errors.Is(err, ErrTooManyObjects) {
 			t.Errorf("got %v for %q", err, document)
 		}
@@ -65,7 +65,7 @@ func TestLoadLargeFiles(t *testing.T) {
 		for range count - 1 {
 			files = append(files, files[0])
 		}
-		return Load(t.Context(), snapshot, files, sops.Program{}, nil)
+		return LoadFor(t.Context(), "", snapshot, files, sops.Program{}, nil)
 	}
 	if files, err := load(1); err != nil || fmt.Sprint(files[0].Manifests[0].Key.Name, files[1].Manifests[0].Key.Name) != "largesmall" {
 		t.Errorf("got %v, want both files in order", err)

@@ -50,7 +50,7 @@ func (f *File) declares() int { return len(f.Manifests) + len(f.Hooks) }
 // Once a revision has manyProblems, each further file keeps only its first problem.
 const manyProblems = 10_000
 
-// loading is one call of Load.
+// loading is one call of LoadFor.
 type loading struct {
 	target
 	snap     *source.Snapshot
@@ -61,14 +61,9 @@ type loading struct {
 	objects, bytes, problems int
 }
 
-// Load parses files in parallel and returns them in the order given. An error is a
+// LoadFor parses files in parallel, by the rules of a release of Kubernetes, and returns them in the order given. An error is a
 // failed read, a cancelled context, or an object.Problem if the files are past a limit
 // of a revision. progress may be nil; it is called once for each file, one call at a time.
-func Load(ctx context.Context, snap *source.Snapshot, files []source.File, open sops.Opener, progress func()) ([]File, error) {
-	return LoadFor(ctx, "", snap, files, open, progress)
-}
-
-// LoadFor is Load for a release of Kubernetes that may be newer than syncd's own rules.
 func LoadFor(ctx context.Context, release object.Release, snap *source.Snapshot, files []source.File, open sops.Opener, progress func()) ([]File, error) {
 	_, planned := open.(*sops.Concealer)
 	var (
@@ -126,7 +121,7 @@ func LoadFor(ctx context.Context, release object.Release, snap *source.Snapshot,
 	return loaded, nil
 }
 
-// readFile is the content of one of Load's files.
+// readFile is the content of one of LoadFor's files.
 type readFile struct {
 	index   int
 	content []byte

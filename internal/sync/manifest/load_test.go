@@ -24,7 +24,7 @@ func TestLoadKeepsOrder(t *testing.T) {
 	snap := source.Memory(source.Revision{ID: "v1"}, nil, contents)
 	files, _ := snap.Changes(nil)
 	last := 0
-	loaded, err := Load(t.Context(), snap, files, sops.Program{}, func() { last++ })
+	loaded, err := LoadFor(t.Context(), "", snap, files, sops.Program{}, func() { last++ })
 	if err != nil || last != 101 || len(loaded[100].Problems) != 1 {
 		t.Fatalf("error %v after %d files", err, last)
 	}
@@ -35,7 +35,7 @@ func TestLoadKeepsOrder(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Load(ctx, snap, files, sops.Program{}, nil); !errors.Is(err, context.Canceled) {
+	if _, err := LoadFor(ctx, "", snap, files, sops.Program{}, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
 	}
 }
@@ -56,7 +56,7 @@ func TestLoadReportsAFailedRead(t *testing.T) {
 	}
 	files, _ := snap.Changes(nil)
 	write("edited")
-	if _, err := Load(t.Context(), snap, files, sops.Program{}, nil); !errors.Is(err, source.ErrChanged) || !strings.Contains(err.Error(), "a.yaml") {
+	if _, err := LoadFor(t.Context(), "", snap, files, sops.Program{}, nil); !errors.Is(err, source.ErrChanged) || !strings.Contains(err.Error(), "a.yaml") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -28,12 +28,12 @@ var (
 type parser struct {
 	File
 	target
-	budget        int               // the bytes that aliases may still expand to
-	rendering     *source.Rendering // nil for a file as it was committed
-	concealed     bool              // it may hold placeholders for encrypted values
-	decrypted     source.Landings   // where decrypted values ended up
-	hooksInPlace  bool              // hooks are among the manifests, in the order of the file
-	kustomization bool              // Screen is checking a kustomization
+	budget        int                      // the bytes that aliases may still expand to
+	rendering     *source.Rendering        // nil for a file as it was committed
+	concealed     bool                     // it may hold placeholders for encrypted values
+	decrypted     source.DecryptedByObject // where decrypted values ended up
+	hooksInPlace  bool                     // hooks are among the manifests, in the order of the file
+	kustomization bool                     // Screen is checking a kustomization
 }
 
 // target is what a file's objects are checked for.
@@ -52,7 +52,7 @@ func newParser(path string, content []byte) *parser {
 	return &parser{File: File{File: source.File{Path: path}}, budget: maxExpansion + 4*len(content)}
 }
 
-// Parse reads one file's documents, and checks each object on its own. Unlike Load, it leaves hooks among the manifests.
+// Parse reads one file's documents, and checks each object on its own. Unlike LoadFor, it leaves hooks among the manifests.
 func Parse(path string, content []byte) File { return ParseFor("", path, content) }
 
 // ParseFor is Parse for a release of Kubernetes that may be newer than syncd's own rules.
@@ -112,7 +112,7 @@ func (p *parser) add(tree object.Tree, line int, node func() *yamlnode.Node) {
 		p.addItems(tree, line, node())
 		return
 	}
-	var decrypted source.Landing
+	var decrypted source.DecryptedTexts
 	if p.decrypted != nil {
 		decrypted = p.decrypted[identify(tree)]
 		problems, warnings := len(p.Problems), len(p.Warnings)

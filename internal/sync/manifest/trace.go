@@ -26,12 +26,12 @@ type Variant struct {
 }
 
 // Trace finds the values and keys of a file that were made from decrypted values.
-func Trace(text []byte, variants []Variant) source.Landings {
+func Trace(text []byte, variants []Variant) source.DecryptedByObject {
 	variants = slices.DeleteFunc(slices.Clone(variants), func(v Variant) bool { return len(v.Values) == 0 || bytes.Equal(v.Text, text) })
 	if len(variants) == 0 {
 		return nil
 	}
-	found, objects := source.Landings{}, treesIn(text)
+	found, objects := source.DecryptedByObject{}, treesIn(text)
 	for _, variant := range variants {
 		for i, other := range pairUp(objects, treesIn(variant.Text)) {
 			for _, s := range variant.derivedScalars(objects[i], other) {
@@ -47,7 +47,7 @@ func Trace(text []byte, variants []Variant) source.Landings {
 		}
 	}
 	for id, here := range found {
-		found[id] = source.Landing{Values: object.LongestFirst(here.Values), Keys: object.LongestFirst(here.Keys)}
+		found[id] = source.DecryptedTexts{Values: object.LongestFirst(here.Values), Keys: object.LongestFirst(here.Keys)}
 	}
 	return found
 }
@@ -165,7 +165,7 @@ func pairUp(objects, others []object.Tree) []object.Tree {
 }
 
 // decryptedIn returns those of the values that are still in a manifest in its canonical form.
-func decryptedIn(m object.Manifest, l source.Landing) []string {
+func decryptedIn(m object.Manifest, l source.DecryptedTexts) []string {
 	if len(l.Values) == 0 {
 		return nil
 	}
@@ -179,7 +179,7 @@ func decryptedIn(m object.Manifest, l source.Landing) []string {
 }
 
 // hideDecrypted takes the decrypted values out of what is said about their object.
-func hideDecrypted(problems object.Problems, l source.Landing) {
+func hideDecrypted(problems object.Problems, l source.DecryptedTexts) {
 	for i, problem := range problems {
 		for _, key := range l.Keys {
 			problem.Field = object.HideWord(strings.ReplaceAll(problem.Field, strings.Trim(strconv.Quote(key), `"`), key), key)

@@ -57,7 +57,7 @@ func argoSourceOf(t *testing.T, kind object.GroupKind, given files, fetcher *inp
 			t.Fatal(err)
 		}
 		all, _ := snapshot.Changes(nil)
-		loaded, err := manifest.Load(t.Context(), snapshot, all, s.Open, nil)
+		loaded, err := manifest.LoadFor(t.Context(), "", snapshot, all, s.Open, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -74,7 +74,7 @@ func (b *build) traceDecrypted() {
 			variants[name] = append(variants[name], manifest.Variant{Variation: variation, Values: values, Text: []byte(files[name])})
 		}
 	}
-	b.Decrypted = map[string]source.Landings{}
+	b.Decrypted = map[string]source.DecryptedByObject{}
 	for name, text := range b.files {
 		b.Decrypted[name] = manifest.Trace([]byte(text), variants[name])
 	}

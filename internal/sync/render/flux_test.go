@@ -110,7 +110,7 @@ func (c fluxCase) follow(t *testing.T, kind object.GroupKind, spec string) strin
 		t.Fatal(err)
 	}
 	all, _ := snapshot.Changes(nil)
-	loaded, err := manifest.Load(t.Context(), snapshot, all, s.Open, nil)
+	loaded, err := manifest.LoadFor(t.Context(), "", snapshot, all, s.Open, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

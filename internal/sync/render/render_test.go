@@ -68,7 +68,7 @@ func renderedWith(t *testing.T, given files, fetcher *input.Fetcher) string {
 		t.Fatal(err)
 	}
 	all, _ := snapshot.Changes(nil)
-	loaded, err := manifest.Load(t.Context(), snapshot, all, s.Open, nil)
+	loaded, err := manifest.LoadFor(t.Context(), "", snapshot, all, s.Open, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

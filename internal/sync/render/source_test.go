@@ -57,7 +57,7 @@ func loaded(t *testing.T, s *Source) map[string]manifest.File {
 		t.Fatal(err)
 	}
 	all, _ := snapshot.Changes(nil)
-	list, err := manifest.Load(t.Context(), snapshot, all, s.Open, nil)
+	list, err := manifest.LoadFor(t.Context(), "", snapshot, all, s.Open, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
@@ -20,10 +19,6 @@ import (
 	"syncd/internal/config"
 	"syncd/internal/sync/input"
 )
-
-// defaultUsername is the name that a GitHub App's token needs. Personal tokens
-// on GitHub, GitLab and Gitea go with any name.
-const defaultUsername = "x-access-token"
 
 func (r *remote) prepareHTTP(s *session, endpoint *transport.Endpoint) (transport.Transport, transport.AuthMethod, error) {
 	login, err := httpLogin(r.options.Remote, endpoint)
@@ -63,20 +58,16 @@ func httpLogin(r config.Remote, endpoint *transport.Endpoint) (*githttp.BasicAut
 		if err != nil {
 			return nil, fmt.Errorf("reading token_file or token_env: %w", err)
 		}
-		login.Username, login.Password = cmp.Or(login.Username, defaultUsername), token
+		login.Username, login.Password = cmp.Or(login.Username, input.DefaultUsername), token
 	case r.Username != "" && login.Password == "":
 		return nil, errors.New("username is set without a token; set token_file or token_env")
 	case *login == githttp.BasicAuth{}:
 		return nil, nil
 	}
-	if endpoint.Protocol == "http" && !isLoopback(endpoint.Host) {
+	if endpoint.Protocol == "http" && !input.IsLoopback(endpoint.Host) {
 		return nil, errors.New("credentials are not sent over plain http; use an https:// url, with ca_file if its CA is private")
 	}
 	return login, nil
-}
-
-func isLoopback(host string) bool {
-	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
 }
 
 // connections keeps a remote's HTTP connections from one poll to the next.

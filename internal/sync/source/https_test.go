@@ -13,6 +13,7 @@ import (
 
 	"syncd/internal/config"
 	"syncd/internal/gittest"
+	"syncd/internal/sync/input"
 )
 
 func tokenFile(t *testing.T, token string) config.Secret {
@@ -33,7 +34,7 @@ func TestTokenAndPrivateCA(t *testing.T) {
 	repo := gittest.New(t)
 	id := commitVersion(repo, "1")
 	server := repo.ServeTLS()
-	server.RequireLogin(defaultUsername, "first")
+	server.RequireLogin(input.DefaultUsername, "first")
 	token := tokenFile(t, "first")
 	with := func(r config.Remote) anySource { return open(t, Options{URL: server.URL, Remote: r}) }
 
@@ -43,7 +44,7 @@ func TestTokenAndPrivateCA(t *testing.T) {
 	s := with(config.Remote{Token: token, CAFile: server.CAFile})
 	wantVersion(t, s, id, "1")
 
-	server.RequireLogin(defaultUsername, "second")
+	server.RequireLogin(input.DefaultUsername, "second")
 	wantError(t, s, "refused access")
 	write(t, filepath.Dir(token.File), "token", "second")
 	id = commitVersion(repo, "2")
@@ -124,7 +125,7 @@ func TestTokenStaysWithItsHost(t *testing.T) {
 		http.Redirect(w, r, elsewhere+"/info/refs?"+r.URL.RawQuery, http.StatusMovedPermanently)
 	})})
 	wantVersion(t, s, id, "1")
-	server.RequireLogin(defaultUsername, "s3cret")
+	server.RequireLogin(input.DefaultUsername, "s3cret")
 	wantError(t, s, "the server redirects to 127.0.0.1")
 
 	echo := serveHandler(t, func(w http.ResponseWriter, r *http.Request) {

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -76,8 +75,7 @@ func (s *session) defaultBranch() string {
 // readGitConfig returns what could be decoded. Git reads a repository that has no configuration, and syntax that go-git does not know.
 func readGitConfig(gitDir string) *config.Config {
 	text, _ := os.ReadFile(filepath.Join(gitDir, "config"))
-	settings := config.New()
-	_ = config.NewDecoder(bytes.NewReader(text)).Decode(settings)
+	settings, _ := parseSettings(text)
 	return settings
 }
 

@@ -122,7 +122,7 @@ func (c *commit) lfsServer() (server lfsServer, err error) {
 	if err != nil {
 		return server, err
 	}
-	own := g.localSettings()
+	own := readGitConfig(g.objects.dir)
 	configured := cmp.Or(own.Section("lfs").Option("url"), committed.Section("lfs").Option("url"),
 		own.Section("remote").Subsection("origin").Option("lfsurl"), committed.Section("remote").Subsection("origin").Option("lfsurl"))
 	switch server.isRepository = configured == ""; {

@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
@@ -25,9 +24,6 @@ const (
 	lfsMediaType = "application/vnd.git-lfs+json"
 	maxLFSReply  = 1 << 20
 )
-
-// ownPort starts the description of a connection. It differs each time, which would make one refusal look like many.
-var ownPort = regexp.MustCompile(`\S+:\d+->`)
 
 // lfsAction is a URL, with the headers that authorize a request to it.
 type lfsAction struct {
@@ -62,7 +58,7 @@ func downloadLFS(ctx context.Context, server lfsServer, object lfsObject) ([]byt
 	case errors.Is(ctx.Err(), context.Canceled):
 		return nil, ctx.Err()
 	case err != nil:
-		return nil, fmt.Errorf("%s: %s%s", Redact(server.URL), ownPort.ReplaceAllString(err.Error(), ""), tlsRemedy(err)+sshRemedy(err))
+		return nil, fmt.Errorf("%s: %s%s", Redact(server.URL), input.WithoutOwnPort(err.Error()), tlsRemedy(err)+sshRemedy(err))
 	}
 	return content, nil
 }

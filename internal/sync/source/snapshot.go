@@ -74,8 +74,8 @@ type Rendering struct {
 	Opaque map[string]bool
 	// Concealed says that a plan gave it encrypted or unknown values, so any of its values may come from a placeholder.
 	Concealed bool
-	// Decrypted has the paths in which values that SOPS decrypted have landed.
-	Decrypted map[string]Landings
+	// Decrypted has the paths in which values that SOPS decrypted have ended up.
+	Decrypted map[string]DecryptedByObject
 	// Emptied has the templates that emit a file which holds no manifest, each with that file.
 	Emptied map[string]string
 	// Release is set for a chart that is installed.
@@ -105,11 +105,11 @@ type Regenerated struct {
 	Field  string
 }
 
-// Landings says, for each object of a file, what in it was made from decrypted values.
-type Landings map[string]Landing
+// DecryptedByObject says, for each object of a file, what in it was made from decrypted values.
+type DecryptedByObject map[string]DecryptedTexts
 
-// Landing has the whole text of each such value and key of one object.
-type Landing struct{ Values, Keys []string }
+// DecryptedTexts has the whole text of each such value and key of one object.
+type DecryptedTexts struct{ Values, Keys []string }
 
 // Has reports whether the snapshot lists a file of this name directly at the source's path.
 func (s *Snapshot) Has(name string) bool {
@@ -153,8 +153,8 @@ func Memory(revision Revision, rendering *Rendering, files map[string]string) *S
 			if rendering.Hooks != AnyHooks {
 				content += fmt.Sprintf("\x00%d", rendering.Hooks)
 			}
-			if landed := rendering.Decrypted[path]; len(landed) > 0 {
-				content += fmt.Sprintf("\x00%q", landed)
+			if decrypted := rendering.Decrypted[path]; len(decrypted) > 0 {
+				content += fmt.Sprintf("\x00%q", decrypted)
 			}
 		}
 		root.children = append(root.children, &node{name: path, hash: blobHash([]byte(content))})

@@ -7,13 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
+
+	"syncd/internal/sync/input"
 )
 
 // This file makes a submodule a folder of its repository. Each is a Git of its own, at the
@@ -38,7 +39,7 @@ func (c *commit) enter(link entry) (entry, error) {
 	if _, isFault := errors.AsType[fault](err); isFault {
 		return entry{}, &ContentError{Path: link.path(), Reason: err.Error()}
 	} else if err != nil && len(c.git.options.Apps) > 0 && c.git.attempt.ctx.Err() == nil { // the other apps go on
-		return entry{}, &ContentError{Path: link.path(), Reason: "this submodule can't be fetched: " + ownPort.ReplaceAllString(err.Error(), ""), Provisional: true}
+		return entry{}, &ContentError{Path: link.path(), Reason: "this submodule can't be fetched: " + input.WithoutOwnPort(err.Error()), Provisional: true}
 	} else if err != nil {
 		// The cause is not wrapped: a missing file of the cache must never pass for a missing path.
 		return entry{}, fmt.Errorf("submodule %s: %s", link.path(), err.Error())
@@ -134,18 +135,11 @@ func (g *Git) origin() string {
 	if isRemote(g.options.URL) || g.localCopy != "" {
 		return g.options.URL
 	}
-	cloned := g.localSettings().Section("remote").Subsection("origin").Option("url")
+	cloned := readGitConfig(g.objects.dir).Section("remote").Subsection("origin").Option("url")
 	if isRemote(cloned) {
 		return cloned
 	}
 	return g.options.URL
-}
-
-// localSettings returns the configuration of a repository on this machine.
-func (g *Git) localSettings() *config.Config {
-	text, _ := os.ReadFile(filepath.Join(g.objects.dir, "config")) // git reads a repository without one
-	settings, _ := parseSettings(text)                             // what comes before unknown syntax still counts
-	return settings
 }
 
 func parseSettings(text []byte) (*config.Config, error) {

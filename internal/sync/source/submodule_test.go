@@ -48,7 +48,7 @@ func TestSubmodules(t *testing.T) {
 	app.Symlink("linked/b.yaml", "../lib/b.yaml")
 	recordSubmodule(app, "lib", "../lib.git", lib.Git("rev-parse", "HEAD"))
 	server := app.ServeTLS()
-	server.RequireLogin(defaultUsername, "s3cret")
+	server.RequireLogin(input.DefaultUsername, "s3cret")
 	beside := func(name string) string { return filepath.Join(filepath.Dir(server.Dir), name) }
 	lib.Git("clone", "--bare", ".", beside("lib.git"))
 	inner.Git("clone", "--bare", ".", beside("inner.git"))
