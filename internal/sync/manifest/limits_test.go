@@ -45,11 +45,12 @@ func TestSyntaxErrorInLargeDocument(t *testing.T) {
 	}
 }
 
+// These documents lack a name, so parsing finds no object in them. Only the count that is made while reading can refuse them.
 func TestTooManyObjectsAreRefusedUnparsed(t *testing.T) {
-	for _, document := range []string{"---\n" + widget, "---\n{apiVersion: v1, kind: A}\n", `{"apiVersion": "v1", "kind": "A"}` + "\n"} {
+	for _, document := range []string{"---\napiVersion: v1\nkind: A\n", "---\n{apiVersion: v1, kind: A}\n", `{"apiVersion": "v1", "kind": "A"}` + "\n"} {
 		snapshot := source.Memory(source.Revision{}, nil, map[string]string{"a.yaml": strings.Repeat(document, 1000)})
 		files, _ := snapshot.Changes(nil)
-		_, err := LoadFor(t.Context(), "", snapshot, slices.Repeat(files, MaxObjects/1000+1), sops.Program{}, func() { t.Error("a file was parsed") })
+		_, err := LoadFor(t.Context(), "", snapshot, slices.Repeat(files, MaxObjects/1000+1), sops.Program{}, nil)
 		if !errors.Is(err, ErrTooManyObjects) {
 			t.Errorf("got %v for %q", err, document)
 		}
