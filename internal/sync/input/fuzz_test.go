@@ -82,9 +82,9 @@ func FuzzIndex(f *testing.F) {
 			"annotations": map[string]string{"version": description}, "dependencies": []any{map[string]string{"version": "0"}},
 			"description": description, "digest": "d", "urls": []string{address}, "version": version,
 		}}
-		index := map[string]any{"apiVersion": "v1", "entries": map[string]any{name: listed, " first": listed, "~last": listed}}
+		index := map[string]any{"apiVersion": "v1", "entries": map[string]any{name: listed, " first": listed, "~last": listed}} //nolint:gocritic // the space sorts it first
 		releases := []release{{Version: version, URLs: []string{address}, Digest: "d"}}
-		want := map[string][]release{name: releases, " first": releases, "~last": releases}
+		want := map[string][]release{name: releases, " first": releases, "~last": releases} //nolint:gocritic // the space sorts it first
 		asJSON, _ := json.Marshal(index)
 		asYAML, err := yaml.Marshal(index)
 		if err != nil {
