@@ -127,7 +127,7 @@ func describe(live *state.ReadTxn, key object.Key, health state.Health) api.Heal
 	if health.Status != status.UnknownStatus.String() { // what wasn't seen has no known cause
 		health = withCause(live, key, health)
 	}
-	return api.Health{Reference: api.Reference(key), Status: health.Status, Message: live.Hidden(key).Text(health.Message)}
+	return api.Health{Reference: api.Reference(key), Status: health.Status, Message: live.Hidden(key).Text(health.Message), Ambiguous: live.IsAmbiguous(key)}
 }
 
 // Explain says why an object is not healthy or not finished, with its cause. It returns otherwise if the object doesn't show that.

@@ -47,3 +47,14 @@ func TestARevertTakesTheEndOfAnAppsName(t *testing.T) {
 		}
 	}
 }
+
+func TestAHealthLineNamesTheGroupOfAnAmbiguousKind(t *testing.T) {
+	s := newSite(t)
+	s.land(manifest + twoClusters)
+	s.send(201, "POST", "/v1/overrides", `{"action":"delete","kind":"Cluster.b.example","name":"db"}`)
+	unhealthy := s.reporter.Status().Sources[0].Unhealthy
+	if len(unhealthy) != 1 || !strings.HasPrefix(unhealthy[0].String(), "Cluster.b.example db is ") {
+		t.Errorf("got %v", unhealthy)
+	}
+	s.shows(s.send(200, "GET", "/", ""), ">Cluster.b.example db</a> <span")
+}

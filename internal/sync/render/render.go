@@ -43,7 +43,7 @@ type job struct {
 // is the rendering's err, and any other is returned. Lasting is false if the same inputs might build next time.
 func render(ctx context.Context, j job) (r *rendering, lasting bool, err error) {
 	if refusal := j.refuseLargeFolder(); refusal != nil {
-		return &rendering{Rendering: source.Rendering{Tool: source.Kustomize}, err: refusal}, false, nil
+		return &rendering{Rendering: source.Rendering{Tool: source.Kustomize}, err: refusal}, false, nil //nolint:nilerr // a fault in the files is the rendering's err
 	}
 	if r = renderPlain(ctx, j); r != nil {
 		return r, true, nil
