@@ -82,6 +82,16 @@ func TestAFailedTaskEndsOnlyItsWorker(t *testing.T) {
 	}
 }
 
+// How the runtime fails depends on which of its allocations is the first to be refused.
+func TestPassingTheMemoryLimitIsAlwaysNamed(t *testing.T) {
+	p := NewPool(roomy, time.Minute)
+	for range 20 {
+		if _, _, err := do(t.Context(), p, "allocate", nil); !errors.Is(err, ErrMemory) {
+			t.Fatalf("got %v", err)
+		}
+	}
+}
+
 func TestTimeLimit(t *testing.T) {
 	limits := roomy
 	limits.Time = time.Second

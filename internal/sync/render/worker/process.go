@@ -88,6 +88,8 @@ func (w *process) stop() error {
 		return ErrStack
 	case says(outOfMemory), says("cannot allocate memory"):
 		return ErrMemory
+	case bytes.HasPrefix(output, []byte("SIGSEGV")) && says("runtime.(*spanQueue)"):
+		return ErrMemory // Go's collector does not check that it was given memory for its queue, and crashes
 	}
 	return fmt.Errorf("%w (%v)", ErrDied, w.command.ProcessState)
 }
