@@ -44,6 +44,7 @@ func (d desired) deviations(key object.Key, live object.Tree) (found []deviation
 		case bookkeeping(key, difference.Path) && (declaration == nil || reflect.ValueOf(declaration).IsZero()):
 		case d.aggregatesRules() && fields.Members("rules").Contains(difference.Path):
 		case d.onlyAddsUnknown(known, difference):
+		case difference.After == nil && isStoredAsNull(key, declaration):
 		case declaration != nil:
 			if difference.Before == nil {
 				difference.Before = declaration // a zero, which the encoding leaves out
@@ -55,6 +56,13 @@ func (d desired) deviations(key object.Key, live object.Tree) (found []deviation
 		}
 	}
 	return found
+}
+
+// isStoredAsNull reports whether a value is an empty list of a built-in kind, which protobuf can't tell from none.
+func isStoredAsNull(key object.Key, value any) bool {
+	list, isList := value.([]any)
+	_, isBuiltin := object.Lookup(key.GroupKind())
+	return isList && len(list) == 0 && isBuiltin
 }
 
 // isDefault reports whether a live value is only the default that follows from other live values.

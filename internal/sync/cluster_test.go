@@ -145,7 +145,9 @@ func (p *controlPlane) admissionIsNoDrift(t *testing.T) {
 
 func (p *controlPlane) driftWhileStopped(t *testing.T) {
 	w := newWorld(t)
-	w.push(configMap("a", "k: v"), configMap("b", ""))
+	w.push(configMap("a", "k: v"), configMap("b", ""), // the server returns the empty lists as null
+		"{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: empty}, rules: []}",
+		"{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: empty}, addressType: IPv4, endpoints: [], ports: []}")
 	w.stop()
 	p.kubectl(t, "", "patch", "cm/a", "-p", `{"data":{"k":"w"}}`)
 	p.kubectl(t, "", "delete", "cm/b")
