@@ -40,7 +40,7 @@ func (d *disk) commit(txn *WriteTxn, events []Event) error {
 	}
 }
 
-// write commits rows in one transaction.
+// write commits all of the rows or none. Only its last transaction changes what a reader sees.
 func (d *disk) write(rows []rowWrite) error {
 	// Unsorted inserts take quadratic time in bbolt.
 	slices.SortFunc(rows, func(a, b rowWrite) int {

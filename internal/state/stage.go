@@ -8,15 +8,15 @@ import (
 )
 
 // bbolt holds every page of a transaction in memory until it commits, which would double a first sync's memory. So a
-// table that goes from a few rows to very many is built aside, in several transactions that change nothing else.
+// table that goes from small to very large is built aside, in several transactions that change nothing else.
 // The commit itself then swaps it in. A crash before that leaves only a bucket that is never read.
 
 // stagingBucket holds a bucket for each such table.
 const stagingBucket = "staging"
 
 const (
-	stagingBatch = 4 << 20 // bytes in one transaction; a table is staged from half as many
-	fewRows      = 1000
+	stagingBatch = 4 << 20          // bytes in one transaction; a table is staged from half as many
+	smallTable   = stagingBatch / 8 // bytes; staging first copies all that the table has
 )
 
 // isWorthStaging takes the sorted writes to one table.
@@ -25,14 +25,14 @@ func (d *disk) isWorthStaging(rows []rowWrite) (worth bool) {
 		return false
 	}
 	_ = d.db.View(func(tx *bolt.Tx) error { // if it fails, so will the commit
-		n := 0
+		size := 0
 		if bucket := tx.Bucket([]byte(rows[0].table)); bucket != nil {
 			cursor := bucket.Cursor()
-			for key, _ := cursor.First(); key != nil && n < fewRows; key, _ = cursor.Next() {
-				n++
+			for key, value := cursor.First(); key != nil && size < smallTable; key, value = cursor.Next() {
+				size += len(key) + len(value)
 			}
 		}
-		worth = n < fewRows
+		worth = size < smallTable
 		return nil
 	})
 	return worth

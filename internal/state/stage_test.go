@@ -58,6 +58,9 @@ func TestALargeCommitLandsWholeOrNotAtAll(t *testing.T) {
 	commit(large)
 	reopen(large)
 	defer store.Close()
+	if store.disk.isWorthStaging(interrupted) {
+		t.Error("a large table would be copied whole")
+	}
 	_ = store.disk.db.View(func(tx *bolt.Tx) error {
 		if tx.Bucket([]byte(stagingBucket)) != nil {
 			t.Error("staged rows are left")
