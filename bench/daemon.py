@@ -62,20 +62,18 @@ def until(what: str, holds, seconds: float = 10):
 class Daemon:
     """One `syncd run`, as a context manager. Entering again reuses the state."""
 
-    def __init__(self, binary: str, source: str, work: Path, config: str = "", flags: tuple = (), env: dict | None = None):
+    def __init__(self, binary: str, source: str, work: Path, config: str = "", flags: tuple = ()):
         work.mkdir(parents=True, exist_ok=True)
-        self.state, self.log, self.env = work / "state", work / "syncd.log", env
+        self.state, self.log = work / "state", work / "syncd.log"
         settings = work / "config.toml"
         settings.write_text(config if "[images" in config else config + "\n[images]\nlookup = false\n")
         self.command = [binary, "run", source, "--config", str(settings), "--state", str(self.state), *flags]
-        usage = subprocess.run([binary, "run", "--help"], capture_output=True, text=True)
-        self.listeners = [flag for flag in ("--kube-listen",) if flag in usage.stdout + usage.stderr]
 
     def __enter__(self):
         self.address = free_address()
         with self.log.open("a") as log:
-            listen = ["--listen", self.address, *(f"{flag}={free_address()}" for flag in self.listeners)]
-            self.process = subprocess.Popen(self.command + listen, stdout=log, stderr=log, env=self.env)
+            listen = ["--listen", self.address, "--kube-listen", free_address()]
+            self.process = subprocess.Popen(self.command + listen, stdout=log, stderr=log)
         try:
             until("syncd serves /healthz", self._serving, 60)
         except BaseException:
@@ -94,8 +92,8 @@ class Daemon:
         except OSError:
             return False
 
-    def call(self, method: str, path: str, body=None, signed: bool = True, headers: dict | None = None) -> tuple[int, str]:
-        headers = {"Content-Type": "application/json", **(headers or {})}
+    def call(self, method: str, path: str, body=None, signed: bool = True) -> tuple[int, str]:
+        headers = {"Content-Type": "application/json"}
         if signed:
             headers["Authorization"] = "Bearer " + (self.state / "token").read_text().strip()
         data = None if body is None else json.dumps(body).encode()
@@ -116,6 +114,3 @@ class Daemon:
 
     def source(self) -> dict:
         return self.get("/v1/status")["sources"][0]
-
-    def objects(self, kind: str) -> dict[str, dict]:
-        return {o["metadata"]["name"]: o for o in self.get(f"/v1/objects?kind={kind}")["items"]}
