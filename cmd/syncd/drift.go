@@ -74,8 +74,12 @@ func (r *remote) reportDrift(ctx context.Context, selection api.Selection, drift
 		for _, item := range unmanaged {
 			keys = append(keys, item.Key())
 		}
-		for _, label := range object.Labels(keys) {
+		const listed = 20 // a cluster has many of its own, which would scroll the drift away
+		for _, label := range object.Labels(keys)[:min(len(keys), listed)] {
 			fmt.Fprintln(out, " ", printable(label))
+		}
+		if len(keys) > listed {
+			fmt.Fprintf(out, "  and %d more, which -o json lists\n", len(keys)-listed)
 		}
 	})
 }

@@ -222,6 +222,8 @@ type Standing struct {
 	Pin        *state.Pin   `json:"pin,omitempty"`
 	// Landing is the newest revision while it is between two steps.
 	Landing string `json:"landing,omitempty"`
+	// PruneWaits says that Revision has landed, and only its deletions wait.
+	PruneWaits bool `json:"pruneWaits,omitempty"`
 	// Rejected is the newest revision if it was refused or held, and Prunes what confirming it would delete.
 	Rejected string   `json:"rejected,omitempty"`
 	Prunes   []string `json:"prunes,omitempty"`

@@ -107,12 +107,19 @@ func (x *exporting) addFile(snapshot *source.Snapshot, file source.File, edits f
 	if err != nil {
 		return err
 	}
+	namespace := ""
 	if rendering := snapshot.RenderingOf(file.Path); rendering != nil {
-		return fmt.Errorf("its objects are rendered by %s, so syncd can't tell which line to change; make the change by hand", rendering.Tool)
-	} else if sops.Encrypted(before) {
+		if before, namespace = nil, rendering.Namespace; snapshot.Committed != nil {
+			before = snapshot.Committed(file.Path)
+		}
+		if before == nil {
+			return fmt.Errorf("its objects are rendered by %s, so syncd can't tell which line to change; make the change by hand", rendering.Tool)
+		}
+	}
+	if sops.Encrypted(before) {
 		return errors.New("it is encrypted; make the change with `sops edit`")
 	}
-	after, refused := patch.ApplyAll(before, edits)
+	after, refused := patch.ApplyAll(before, namespace, edits)
 	for _, key := range slices.SortedFunc(maps.Keys(refused), object.Key.Compare) {
 		x.Left = append(x.Left, fmt.Sprintf("%s: %v", key, refused[key]))
 	}

@@ -87,7 +87,10 @@ func (r *Report) objectSection() section {
 		if change.Succeeds != "" {
 			words += " in place of " + change.Succeeds
 		}
-		s.add(actionMarks[change.Action], 0, fmt.Sprintf("%s %s (%s)", change.Label(), words, object.Place(change.File, change.Line)))
+		if change.File != "" { // a Namespace that an app creates for itself has none
+			words += " (" + object.Place(change.File, change.Line) + ")"
+		}
+		s.add(actionMarks[change.Action], 0, change.Label()+" "+words)
 		for _, field := range change.Fields {
 			before, after := valueText(field.Before), valueText(field.After)
 			switch {

@@ -251,7 +251,7 @@ func (f *appFacts) standing(a sync.AppState) api.Standing {
 	stored := a.Stored
 	s := api.Standing{
 		State: f.stateOf(a), Revision: a.Revision.ID, Author: a.Revision.Author, Message: a.Revision.Message, AppliedAt: stored.AppliedAt,
-		WaitingFor: a.WaitingFor, Objects: stored.Objects, Drift: f.drift[a.ID], Pause: a.Pause, Pin: stored.Pin, Inputs: stored.Inputs,
+		WaitingFor: a.WaitingFor, PruneWaits: a.PruneWaits, Objects: stored.Objects, Drift: f.drift[a.ID], Pause: a.Pause, Pin: stored.Pin, Inputs: stored.Inputs,
 		Unhealthy: health.Describe(f.view.Store, health.First(f.unhealthy[a.ID], cmp.Or(f.mostUnhealthy, math.MaxInt))), UnhealthyCount: len(f.unhealthy[a.ID]),
 		Hooks: hooksOf(f.view.Store, stored.Run), NotActedOn: api.Notices(a.NotActedOn),
 		Errors: api.Notices(a.Errors), Warnings: api.Notices(f.warningsOf(a)), Skipped: append([]api.SkippedFile{}, f.skipped[a.ID]...),

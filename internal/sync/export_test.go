@@ -17,3 +17,31 @@ func TestExportNamesWhatItLeavesOnce(t *testing.T) {
 		t.Errorf("left %q", export.Left)
 	}
 }
+
+func TestExportPatchesThePlainFolderOfAPointer(t *testing.T) {
+	flux := func(spec string) string {
+		return strings.Replace(kustomization("web", spec), "targetNamespace: default, ", "", 1)
+	}
+	argo := strings.Replace(application("web", "automated: {}"), "in-cluster, namespace: default", "in-cluster, namespace: shop", 1)
+	for name, tt := range map[string]struct {
+		pointer, namespace string
+		patched            bool
+	}{
+		"Flux":             {flux(""), "  namespace: shop\n", true},
+		"Argo CD":          {argo, "", true},
+		"Flux with labels": {flux("commonMetadata: {labels: {a: b}}"), "  namespace: shop\n", false},
+		"Flux with prefix": {flux("namePrefix: w"), "  namespace: shop\n", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, inCluster)
+			text := "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\n" + tt.namespace + "data:\n  k: one # stays\n"
+			w.land(api.Synced, "cluster/a.yaml", stream("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}", tt.pointer), "web/a.yaml", text)
+			w.override(api.Edit{Kind: "ConfigMap", Namespace: "shop", Name: w.get("ConfigMap", names), Patch: []byte(`{"data": {"k": "two"}}`)})
+			export, err := w.Export(w.Context(), api.Selection{})
+			w.must(err)
+			if patched := strings.Contains(export.Patch, "+  k: two # stays"); patched != tt.patched || (len(export.Left) == 0) != patched {
+				t.Errorf("got the patch %q, which leaves %q", export.Patch, export.Left)
+			}
+		})
+	}
+}

@@ -22,8 +22,10 @@ func (l loader) parseFiles(ctx context.Context, files []source.File) ([]manifest
 	if !options.Preview {
 		return manifest.LoadFor(ctx, release, l.snapshot, files, options.Open, l.options.progress.Step)
 	}
+	// A rendered file's hash covers what parsing takes from its rendering, such as the namespace. See source.Memory.
 	unread := slices.DeleteFunc(slices.Clone(files), func(file source.File) bool {
-		return a.parsed[file.Path].File.File == file && a.parsed[file.Path].release == release
+		known, ok := a.parsed[file.Path]
+		return ok && known.Hash == file.Hash && known.release == release
 	})
 	read, err := manifest.LoadFor(ctx, release, l.snapshot, unread, options.Open, l.options.progress.Step)
 	if err != nil {

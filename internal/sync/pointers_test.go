@@ -313,3 +313,12 @@ func TestAFluxRootKeepsItsSourceIgnore(t *testing.T) {
 	w.land(api.Synced, ".sourceignore", "draft.yaml", "cluster/draft.yaml", configMap("draft", ""), "cluster/a.yaml", kustomization("web", ""), "web/a.yaml", configMap("web", ""))
 	w.expect("ConfigMap", names, "web")
 }
+
+func TestATypoInAPlainFluxFolderHasItsLine(t *testing.T) {
+	w := newWorld(t, inCluster)
+	w.land(api.Refused, "cluster/a.yaml", strings.Replace(kustomization("web", ""), "targetNamespace: default, ", "", 1),
+		"web/a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\ndatta: {}\n")
+	if got := w.expectApp("web", api.Refused).Reason(); !strings.HasPrefix(got, "web/a.yaml:4") || strings.Contains(got, "Kustomize") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -48,6 +48,7 @@ type AppState struct {
 	NotActedOn object.Problems
 	// WaitingFor also says why it is skipped or suspended.
 	WaitingFor string
+	PruneWaits bool // the rest of its revision has landed
 }
 
 // States returns how the sources stand in a snapshot.
@@ -138,8 +139,8 @@ func (a *appSyncer) stateAlone(view reconcile.View) AppState {
 	case stored.Pin != nil:
 		s.State = api.Pinned
 	case len(stored.PruneWaitsFor) > 0:
-		s.State = api.Waiting
-		s.WaitingFor = fmt.Sprintf("what left it is not pruned until %s can be read, since it may be moving there", stored.PruneWaitsFor[0].Label())
+		s.State, s.PruneWaits = api.Waiting, true
+		s.WaitingFor = fmt.Sprintf("the objects that left this app are kept until %s can be read, since they may be moving there", stored.PruneWaitsFor[0].Label())
 	case stored.Objects == 0 && !e.options.Preview: // a plan says more itself
 		s.Errors = onlyUnevaluated(view.Store, a.id)
 		if s.Errors != nil {

@@ -98,3 +98,26 @@ func TestTheOverviewListsAWaitingAppUnderItsCause(t *testing.T) {
 		t.Error("the app that only waits has a card")
 	}
 }
+
+func TestAnAppWhoseDeletionsWaitSaysThatItLanded(t *testing.T) {
+	s := newSite(t)
+	write := func(folder, text string) {
+		s.must(os.MkdirAll(filepath.Join(s.repo.Dir, folder), 0o755))
+		s.must(os.WriteFile(filepath.Join(s.repo.Dir, folder, "all.yaml"), []byte(text), 0o644))
+	}
+	pointer := func(name string) string {
+		return "---\n{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: " + name + ", namespace: flux-system}, " +
+			"spec: {interval: 1h, prune: true, path: ./." + name + ", targetNamespace: default, sourceRef: {kind: GitRepository, name: flux-system}}}\n"
+	}
+	configMap := func(name string) string {
+		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}\n"
+	}
+	write(".a", configMap("a"))
+	write(".b", configMap("b")+configMap("c")+configMap("leaves"))
+	s.land(pointer("a") + pointer("b"))
+	write(".a", "{")
+	write(".b", configMap("b")+configMap("c"))
+	s.push(pointer("a")+pointer("b"), "typo")
+	s.send(422, "POST", "/v1/sync", "{}")
+	s.shows(s.send(200, "GET", "/", ""), "and only its deletions wait")
+}

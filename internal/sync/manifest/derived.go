@@ -43,6 +43,21 @@ func (t target) parseRendered(name string, content []byte, rendering *source.Ren
 	return file.withoutLines()
 }
 
+// placeProblems returns a rendered file's problems. If the committed file has them already, they come with its lines.
+func (l *loading) placeProblems(rendered File) object.Problems {
+	if len(rendered.Problems) == 0 || rendered.Problems[0].Line != 0 || l.snap.Committed == nil {
+		return rendered.Problems
+	}
+	content := l.snap.Committed(rendered.Path)
+	p := l.newParser(rendered.Path, content)
+	p.rendering = l.snap.Rendering
+	placed := p.parse(content).Problems
+	if !slices.EqualFunc(placed, rendered.Problems, func(a, b object.Problem) bool { return a.Object == b.Object && a.Field == b.Field }) {
+		return rendered.Problems
+	}
+	return placed
+}
+
 // install does to a rendered object what its tool would on installing it.
 func (p *parser) install(tree object.Tree) {
 	metadata, _ := tree["metadata"].(object.Tree)

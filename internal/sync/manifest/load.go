@@ -139,6 +139,7 @@ func (l *loading) parse(ctx context.Context, file source.File, content []byte) (
 	switch {
 	case l.snap.RenderingOf(file.Path) != nil:
 		parsed = l.parseRendered(file.Path, content, l.snap.RenderingOf(file.Path))
+		parsed.Problems = l.placeProblems(parsed)
 	case sops.Encrypted(Decode(content)):
 		parsed, err = l.parseEncrypted(ctx, file.Path, Decode(content), l.open)
 	case l.snap.Language(file) != "":

@@ -38,7 +38,8 @@ var (
 // some objects were left as they are. An empty result means that the file goes.
 // A Secret is always refused. The cost is that of reading the file a few times,
 // so pass all of a file's edits at once.
-func ApplyAll(content []byte, edits map[object.Key][]Edit) (result []byte, refused map[object.Key]error) {
+// The namespace, which may be empty, is what the app gives to objects that name none.
+func ApplyAll(content []byte, namespace string, edits map[object.Key][]Edit) (result []byte, refused map[object.Key]error) {
 	refused = map[object.Key]error{}
 	manifests, unreadable := manifestsOf(content)
 	places := map[object.Key][]int{}
@@ -51,7 +52,11 @@ func ApplyAll(content []byte, edits map[object.Key][]Edit) (result []byte, refus
 	}
 	var changes []*change
 	for key, edits := range edits {
-		switch at := places[key]; {
+		at := places[key]
+		if at == nil && namespace != "" && key.Namespace == namespace {
+			at = places[key.GroupKind().Key(object.DefaultNamespace, key.Name)]
+		}
+		switch {
 		case key.Is(object.Secret):
 			refused[key] = errSecret
 		case unreadable != nil:

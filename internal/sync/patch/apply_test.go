@@ -189,7 +189,7 @@ func TestAnyStringIsReadBack(t *testing.T) {
 
 // applyOne is ApplyAll for one object.
 func applyOne(content []byte, key object.Key, edits []Edit) ([]byte, error) {
-	result, refused := ApplyAll(content, map[object.Key][]Edit{key: edits})
+	result, refused := ApplyAll(content, "", map[object.Key][]Edit{key: edits})
 	if err := refused[key]; err != nil {
 		return nil, err
 	}

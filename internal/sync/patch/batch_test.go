@@ -66,7 +66,7 @@ func TestAllAtOnceIsAsStepByStep(t *testing.T) {
 			edits[keyIn(pod)] = append(edits[keyIn(pod)], after("name="+rapid.SampledFrom([]string{"A", "B", "C", "D"}).Draw(t, "after"), edit))
 		}
 		content += "---\n" + pod
-		got, refused := ApplyAll([]byte(content), edits)
+		got, refused := ApplyAll([]byte(content), "", edits)
 		if want := stepByStep(t, content, edits); len(refused) > 0 || string(got) != want {
 			t.Fatalf("got %v:\n%s\nwant:\n%s", refused, got, want)
 		}
@@ -77,7 +77,7 @@ func TestARefusedObjectLeavesTheOthers(t *testing.T) {
 	shared := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c1, labels: &d {k: x}}\ndata: *d\n"
 	content := configMap(0, " {k: x}") + "---\n" + shared + "---\n" + configMap(2, " {k: x}")
 	edit := []Edit{set("metadata annotations a", "b"), set("data k", "v")}
-	got, refused := ApplyAll([]byte(content), map[object.Key][]Edit{configKey(0): edit[1:], configKey(1): edit, configKey(2): {{}}, configKey(3): edit})
+	got, refused := ApplyAll([]byte(content), "", map[object.Key][]Edit{configKey(0): edit[1:], configKey(1): edit, configKey(2): {{}}, configKey(3): edit})
 	if want := configMap(0, " {k: v}") + "---\n" + shared; string(got) != want || len(refused) != 2 || !errors.Is(refused[configKey(1)], errShared) || refused[configKey(3)] == nil {
 		t.Errorf("got %v:\n%s", refused, got)
 	}
@@ -127,7 +127,7 @@ func TestWorkGrowsWithTheSizeOfTheEdits(t *testing.T) {
 		work := func(n int) float64 {
 			content, edits := build(n)
 			return testing.AllocsPerRun(1, func() {
-				if got, refused := ApplyAll([]byte(content), edits); len(refused) > 0 || string(got) == content {
+				if got, refused := ApplyAll([]byte(content), "", edits); len(refused) > 0 || string(got) == content {
 					t.Fatalf("%s: not changed: %v", name, refused)
 				}
 			})

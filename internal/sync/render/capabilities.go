@@ -112,6 +112,7 @@ func crdsIn(files map[string]string) map[string][]string {
 }
 
 // knownCRDs has what a worker has found in each file, by its hash. A chart's CRDs are most of its text, and seldom change.
+// It needs no lock or bound: a worker runs one task at a time, and is replaced once it is idle or has grown.
 var knownCRDs = map[[sha256.Size]byte]map[string][]string{}
 
 func crdsOfFile(text string) map[string][]string {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resource"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"syncd/internal/app"
 	"syncd/internal/sync/manifest"
@@ -32,7 +34,8 @@ func buildsOwnFolder(recipe *app.Recipe) bool {
 	return from.Origin.Kind == app.FromSelf && !from.Generated && from.Only == nil && from.Copies == nil
 }
 
-// refuseLargeFolder spares a folder that is past the limit the walk, which tries Flux's ignore rules on every entry.
+// refuseLargeFolder counts a folder's entries before it is walked. The walk would take far longer to reach the limit,
+// since it tries Flux's ignore rules on every entry, even in an ignored folder.
 func (j job) refuseLargeFolder() *source.ContentError {
 	if !buildsOwnFolder(j.recipe) {
 		return nil
@@ -57,6 +60,29 @@ func isPlain(recipe *app.Recipe) bool {
 	renames := k.TargetNamespace+k.NamePrefix+k.NameSuffix != ""
 	edits := len(k.Edits.Patches) + len(k.Edits.Images) + len(k.Components) + len(k.BuildMetadata)
 	return !renames && edits == 0
+}
+
+// committedFiles returns a rendering's reader for source.Snapshot.Committed.
+func (s *Source) committedFiles(r *rendering, commit *source.Snapshot) func(path string) []byte {
+	unchanged := false
+	if r.isPlain {
+		k := s.recipe.Kustomization
+		unchanged = k.Substitution == nil && len(k.Metadata.Labels)+len(k.Metadata.Annotations) == 0
+	}
+	return func(path string) []byte {
+		if !unchanged && !r.Verbatim[path] {
+			return nil
+		}
+		tree, err := s.Tree(commit)
+		if err != nil {
+			return nil
+		}
+		content, err := tree.Read(path)
+		if err != nil || !unchanged && string(content) != r.files[path] { // it came from another repository or revision
+			return nil
+		}
+		return content
+	}
 }
 
 // renderPlain returns nil unless the job is of such a folder.
@@ -95,6 +121,7 @@ func (r *rendering) renderEdited(ctx context.Context, j job) *rendering {
 // listPlain returns the files that Flux would list in a kustomization of its own making. It is false if it would not make one, or list a folder.
 func listPlain(j job) (names []string, ok bool) {
 	recipe, direct := j.recipe.Kustomization, &session{job: j, fetches: newFetches(j.fetcher, 0)}
+	// The walk is the worker's code, which asks the daemon for files. Here its questions are answered at once, with no process between.
 	d := &daemon{files: map[fileQuery]fileReply{}, askFiles: func(q filesRequest) []fileReply { return q.replies(direct) }}
 	d.artifact = newUnignoredFiles(d, originFiles{daemon: d}, recipe.Source)
 	b := &build{daemon: d, root: recipe.Path}
@@ -146,7 +173,7 @@ func renderPlainFile(name string, content []byte, recipe *app.KustomizationRecip
 	resources, ok := readSimple(screened)
 	texts := make([]string, len(resources))
 	for i, o := range resources {
-		if o.SetAnnotations(o.GetAnnotations()) != nil { // Kustomize does so, which makes each value a text
+		if !hasWellFormedAnnotations(o) || o.SetAnnotations(o.GetAnnotations()) != nil { // Kustomize does so, which makes each value a text
 			return "", false
 		}
 		encoded, err := resourceJSON(o)
@@ -159,6 +186,12 @@ func renderPlainFile(name string, content []byte, recipe *app.KustomizationRecip
 		}
 	}
 	return strings.Join(texts, "\n"), ok
+}
+
+// hasWellFormedAnnotations reports whether they are absent, null or a mapping. GetAnnotations would make a mapping of anything.
+func hasWellFormedAnnotations(o *resource.Resource) bool {
+	annotations, err := o.Pipe(kyaml.Lookup(kyaml.MetadataField, kyaml.AnnotationsField))
+	return err == nil && (kyaml.IsMissingOrNull(annotations) || annotations.YNode().Kind == kyaml.MappingNode)
 }
 
 // speaksToKustomize reports whether an object may be of one of Kustomize's kinds, or have one of its annotations.

@@ -20,6 +20,7 @@ func FuzzSimpleResources(f *testing.F) {
 	const head = "apiVersion: v1\nkind: Thing\nmetadata:\n  name: a\n"
 	for _, rest := range []string{
 		"data: {a: yes, b: 0644, c: 1.10, d: 1e3, e: null, f: '~', g: 0o17, h: 1_000}", "  annotations: {a: 1, b: true}", "  annotations: {}", "  annotations:\n  labels:",
+		"  annotations: hi", "  annotations: [a, b]", "  annotations: {a: {b: c}}", "  annotations: {a: [b]}", "  annotations: {a: null}", "  labels: hi", "  labels: [a, b]",
 		"a: 2001-01-01\nb: {c: 2001-01-01T10:00:00Z}", "a: {b: }", "a: >\n  b\n    c\n\n  d\n", "a: |\n\n  b\n", "a: |+\n  b \n\n", "a: \"b\\n\\tc\"\nd: 'e\n\n  f'",
 		"a: &x {b: 1}\nc: {<<: *x}", "1: a", "a: 1\na: 2", "a: [b, null]", "a: !!binary aGk=", "a: b # c\n# d\n---\n# e\n---\n" + head + "  namespace: b",
 		"  annotations: {config.kubernetes.io/local-config: 'true'}", "---\nkind: List\napiVersion: v1\nitems: []",

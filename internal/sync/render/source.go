@@ -120,6 +120,7 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 	if s.last == nil || s.last.Revision.ID != revision.ID || s.lastSum != r.outsideSum {
 		s.lastSum = r.outsideSum
 		s.last = source.Memory(revision, &r.Rendering, r.files)
+		s.last.Committed = s.committedFiles(r, plain)
 	}
 	return s.last, nil
 }

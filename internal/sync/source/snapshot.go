@@ -31,6 +31,8 @@ type Snapshot struct {
 	Revision Revision
 	// Rendering is set if the files are a renderer's output, each under the path of the file that it came from.
 	Rendering *Rendering
+	// Committed, which may be nil, returns the text of a rendered file as the source has it. It returns nil unless the tool left its objects as they are.
+	Committed func(path string) []byte
 
 	root        *node // its name is the path of what the source selects
 	read        func(File) ([]byte, error)
