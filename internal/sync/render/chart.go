@@ -2,12 +2,10 @@ package render
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
@@ -201,22 +199,3 @@ type kindOnly struct {
 }
 
 func (k kindOnly) IsDir() bool { return k.folder }
-
-var knownDraft = regexp.MustCompile(`^https?://json-schema\.org/(draft-0[467]/|draft/20(19-09|20-12)/)?schema#?$`)
-
-// refersElsewhere reports whether checking against a JSON schema would read a URL or a file.
-func refersElsewhere(schema []byte) bool {
-	decoder, key := json.NewDecoder(bytes.NewReader(schema)), ""
-	for {
-		token, err := decoder.Token()
-		if err != nil {
-			return false // Helm reports a schema that is not JSON
-		}
-		text, isText := token.(string)
-		if isText && (key == "$schema" && !knownDraft.MatchString(text) ||
-			slices.Contains([]string{"$ref", "$dynamicRef", "$recursiveRef"}, key) && !strings.HasPrefix(text, "#")) {
-			return true
-		}
-		key = text
-	}
-}

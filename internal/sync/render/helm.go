@@ -103,7 +103,10 @@ func (b *build) template(j chartJob) (map[string]string, error) {
 	checked := b.unchecked || j.skipSchema
 	execute := func() (map[string]string, error) {
 		options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: revision, IsInstall: release.Install, IsUpgrade: !release.Install}
-		top, err := values.ToRenderValuesWithSchemaValidation(c, j.values, options, capabilities, checked)
+		top, err := values.ToRenderValuesWithSchemaValidation(c, j.values, options, capabilities, true)
+		if coalesced, _ := top["Values"].(common.Values); err == nil && !checked && !fitsSchemas(c, coalesced) {
+			top, err = values.ToRenderValuesWithSchemaValidation(c, j.values, options, capabilities, false)
+		}
 		if err != nil {
 			return nil, b.refuse(path.Join(b.root, "values.schema.json"), 0, b.scrub(err.Error()))
 		}
@@ -194,7 +197,7 @@ func (b *build) prepare(c *chart.Chart, random *stableRandom, replaceFiles bool)
 		}
 		c.Templates[i] = &common.File{Name: template.Name, Data: content}
 	}
-	if refersElsewhere(c.Schema) {
+	if c.Schema != nil && schemaOf(c.Schema).refersElsewhere {
 		c.Schema = nil
 		b.warn(b.pathOf(path.Join(c.ChartFullPath(), "values.schema.json")), "refers to a schema elsewhere, which syncd does not fetch, so the values were not checked")
 	}
