@@ -30,7 +30,7 @@ var (
 
 func build(name string, flags ...string) (string, error) {
 	path := filepath.Join(built, name)
-	command := exec.Command("go", append(append([]string{"build"}, flags...), "-o", path, "../cmd/syncd")...)
+	command := exec.Command("go", append(append([]string{"build", "-ldflags=-s -w"}, flags...), "-o", path, "../cmd/syncd")...)
 	if slices.Contains(flags, "-race") {
 		command.Env = append(os.Environ(), "CGO_ENABLED=1")
 	}
@@ -243,13 +243,14 @@ func (d *daemon) await(what, pattern string, result func() string) {
 	d.Helper()
 	wanted := regexp.MustCompile(pattern)
 	for deadline, pause := time.Now().Add(60*time.Second), time.Millisecond; ; pause = min(pause+pause/4, 300*time.Millisecond) {
+		asked := time.Now()
 		got := result()
 		if wanted.MatchString(got) {
 			return
 		} else if time.Now().After(deadline) {
 			d.Fatalf("%s never matched %s; it is:\n%.4000s", what, pattern, got)
 		}
-		time.Sleep(pause)
+		time.Sleep(max(pause, min(2*time.Since(asked), time.Second))) // kubectl and podman are costly to ask
 	}
 }
 
