@@ -20,6 +20,8 @@ type Query struct {
 	OwnedBy, SelectedBy object.Key
 	Limit               int
 	Continue            string // from the page before
+	// FirstPage asks for that page alone. The rest is not read, so Total is not known.
+	FirstPage bool
 }
 
 // Paging says where a page is in its list.

@@ -43,7 +43,11 @@ func (r *Reporter) page(view reconcile.View, q api.Query, ofKind func(object.Gro
 		return nil, api.Paging{}, err
 	}
 	keys := r.missing(view, q, ofKind)
+	missing := len(keys)
 	for entry := range liveMatches(view, q, ofKind, object.Key{}) {
+		if q.FirstPage && len(keys)-missing > q.Limit { // one more tells that there is a next page
+			break
+		}
 		if keep == nil || keep(entry) {
 			keys = append(keys, entry.Key)
 		}

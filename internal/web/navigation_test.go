@@ -121,3 +121,14 @@ func TestAnAppWhoseDeletionsWaitSaysThatItLanded(t *testing.T) {
 	s.send(422, "POST", "/v1/sync", "{}")
 	s.shows(s.send(200, "GET", "/", ""), "and only its deletions wait")
 }
+
+func TestTheOverviewLinksToTheWorkloadsThatItLeavesOut(t *testing.T) {
+	s := newSite(t)
+	var all strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&all, "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: w%02d}, spec: {replicas: 0, selector: {matchLabels: {a: b}}, "+
+			"template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}}\n", i)
+	}
+	s.land(all.String())
+	s.shows(s.send(200, "GET", "/", ""), "name=w00", "All workloads")
+}

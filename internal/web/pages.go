@@ -50,7 +50,7 @@ func (s *server) overview(*http.Request) (*page, error) {
 	if p.Recent, err = s.Reporter.History(api.Selection{}, 0, 4); err != nil {
 		return nil, err
 	}
-	p.Workloads, err = s.Reporter.Workloads(api.Query{Limit: overviewRows})
+	p.Workloads, err = s.Reporter.Workloads(api.Query{Limit: overviewRows, FirstPage: true})
 	return &page{Template: "overview", Title: "Overview", Data: p}, err
 }
 
