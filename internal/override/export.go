@@ -102,19 +102,26 @@ func (x *exporting) addApp(snapshot *source.Snapshot, edits map[string]fileEdits
 	}
 }
 
+// committedText returns a file as the source has it, and the namespace that its app gives to objects that name none.
+func committedText(snapshot *source.Snapshot, file source.File) (text []byte, namespace string, err error) {
+	rendering := snapshot.RenderingOf(file.Path)
+	if rendering == nil {
+		text, err = snapshot.Read(file)
+		return text, "", err
+	}
+	if snapshot.Committed != nil {
+		text = snapshot.Committed(file.Path)
+	}
+	if text == nil {
+		return nil, "", fmt.Errorf("its objects are rendered by %s, so syncd can't tell which line to change; make the change by hand", rendering.Tool)
+	}
+	return text, rendering.Namespace, nil
+}
+
 func (x *exporting) addFile(snapshot *source.Snapshot, file source.File, edits fileEdits) error {
-	before, err := snapshot.Read(file)
+	before, namespace, err := committedText(snapshot, file)
 	if err != nil {
 		return err
-	}
-	namespace := ""
-	if rendering := snapshot.RenderingOf(file.Path); rendering != nil {
-		if before, namespace = nil, rendering.Namespace; snapshot.Committed != nil {
-			before = snapshot.Committed(file.Path)
-		}
-		if before == nil {
-			return fmt.Errorf("its objects are rendered by %s, so syncd can't tell which line to change; make the change by hand", rendering.Tool)
-		}
 	}
 	if sops.Encrypted(before) {
 		return errors.New("it is encrypted; make the change with `sops edit`")

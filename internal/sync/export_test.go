@@ -19,18 +19,15 @@ func TestExportNamesWhatItLeavesOnce(t *testing.T) {
 }
 
 func TestExportPatchesThePlainFolderOfAPointer(t *testing.T) {
-	flux := func(spec string) string {
-		return strings.Replace(kustomization("web", spec), "targetNamespace: default, ", "", 1)
-	}
 	argo := strings.Replace(application("web", "automated: {}"), "in-cluster, namespace: default", "in-cluster, namespace: shop", 1)
 	for name, tt := range map[string]struct {
 		pointer, namespace string
 		patched            bool
 	}{
-		"Flux":             {flux(""), "  namespace: shop\n", true},
+		"Flux":             {plainKustomization(""), "  namespace: shop\n", true},
 		"Argo CD":          {argo, "", true},
-		"Flux with labels": {flux("commonMetadata: {labels: {a: b}}"), "  namespace: shop\n", false},
-		"Flux with prefix": {flux("namePrefix: w"), "  namespace: shop\n", false},
+		"Flux with labels": {plainKustomization("commonMetadata: {labels: {a: b}}"), "  namespace: shop\n", false},
+		"Flux with prefix": {plainKustomization("namePrefix: w"), "  namespace: shop\n", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, inCluster)

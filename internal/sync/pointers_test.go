@@ -32,6 +32,11 @@ func kustomization(name, spec string) string {
 		"spec:\n  {interval: 1h, sourceRef: {kind: GitRepository, name: flux-system}, %s}", name, spec)
 }
 
+// plainKustomization is a pointer to the folder "web". It has no targetNamespace, so it needs no Kustomize unless the spec asks for it.
+func plainKustomization(spec string) string {
+	return strings.Replace(kustomization("web", spec), "targetNamespace: default, ", "", 1)
+}
+
 // application is a pointer to the folder of its name.
 func application(name, policy string) string {
 	return fmt.Sprintf("{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %s, namespace: default}, spec: {project: default, "+
@@ -316,7 +321,7 @@ func TestAFluxRootKeepsItsSourceIgnore(t *testing.T) {
 
 func TestATypoInAPlainFluxFolderHasItsLine(t *testing.T) {
 	w := newWorld(t, inCluster)
-	w.land(api.Refused, "cluster/a.yaml", strings.Replace(kustomization("web", ""), "targetNamespace: default, ", "", 1),
+	w.land(api.Refused, "cluster/a.yaml", plainKustomization(""),
 		"web/a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\ndatta: {}\n")
 	if got := w.expectApp("web", api.Refused).Reason(); !strings.HasPrefix(got, "web/a.yaml:4") || strings.Contains(got, "Kustomize") {
 		t.Errorf("got %q", got)

@@ -1,8 +1,6 @@
 package web_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -31,8 +29,7 @@ func TestKindsOfOneNameAreToldApart(t *testing.T) {
 
 func TestARevertTakesTheEndOfAnAppsName(t *testing.T) {
 	s := newSite(t)
-	s.must(os.Mkdir(filepath.Join(s.repo.Dir, ".shop"), 0o755))
-	s.must(os.WriteFile(filepath.Join(s.repo.Dir, ".shop", "all.yaml"), []byte(strings.ReplaceAll(manifest, "web", "shop")), 0o644))
+	s.repo.Write(".shop/all.yaml", strings.ReplaceAll(manifest, "web", "shop"))
 	s.land(manifest + `---
 {apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: shop, namespace: flux-system},
   spec: {interval: 1h, prune: true, path: ./.shop, targetNamespace: default, sourceRef: {kind: GitRepository, name: flux-system}}}`)

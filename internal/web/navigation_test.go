@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -87,8 +85,7 @@ func TestTheOverviewListsAWaitingAppUnderItsCause(t *testing.T) {
 		"db":   strings.ReplaceAll(manifest, "web", "db") + "          envFrom: [{secretRef: {name: password}}]\n",
 		"shop": strings.ReplaceAll(manifest, "web", "shop"),
 	} {
-		s.must(os.Mkdir(filepath.Join(s.repo.Dir, "."+name), 0o755))
-		s.must(os.WriteFile(filepath.Join(s.repo.Dir, "."+name, "all.yaml"), []byte(content), 0o644))
+		s.repo.Write("."+name+"/all.yaml", content)
 	}
 	s.push(manifest+fmt.Sprintf(pointer, "db", "")+fmt.Sprintf(pointer, "shop", "{name: db}"), "Add two apps")
 	s.send(202, "POST", "/v1/sync", "{}")
@@ -101,10 +98,6 @@ func TestTheOverviewListsAWaitingAppUnderItsCause(t *testing.T) {
 
 func TestAnAppWhoseDeletionsWaitSaysThatItLanded(t *testing.T) {
 	s := newSite(t)
-	write := func(folder, text string) {
-		s.must(os.MkdirAll(filepath.Join(s.repo.Dir, folder), 0o755))
-		s.must(os.WriteFile(filepath.Join(s.repo.Dir, folder, "all.yaml"), []byte(text), 0o644))
-	}
 	pointer := func(name string) string {
 		return "---\n{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: " + name + ", namespace: flux-system}, " +
 			"spec: {interval: 1h, prune: true, path: ./." + name + ", targetNamespace: default, sourceRef: {kind: GitRepository, name: flux-system}}}\n"
@@ -112,11 +105,11 @@ func TestAnAppWhoseDeletionsWaitSaysThatItLanded(t *testing.T) {
 	configMap := func(name string) string {
 		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}\n"
 	}
-	write(".a", configMap("a"))
-	write(".b", configMap("b")+configMap("c")+configMap("leaves"))
+	s.repo.Write(".a/all.yaml", configMap("a"))
+	s.repo.Write(".b/all.yaml", configMap("b")+configMap("c")+configMap("leaves"))
 	s.land(pointer("a") + pointer("b"))
-	write(".a", "{")
-	write(".b", configMap("b")+configMap("c"))
+	s.repo.Write(".a/all.yaml", "{")
+	s.repo.Write(".b/all.yaml", configMap("b")+configMap("c"))
 	s.push(pointer("a")+pointer("b"), "typo")
 	s.send(422, "POST", "/v1/sync", "{}")
 	s.shows(s.send(200, "GET", "/", ""), "and only its deletions wait")

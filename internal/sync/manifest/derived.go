@@ -49,6 +49,9 @@ func (l *loading) placeProblems(rendered File) object.Problems {
 		return rendered.Problems
 	}
 	content := l.snap.Committed(rendered.Path)
+	if content == nil {
+		return rendered.Problems
+	}
 	p := l.newParser(rendered.Path, content)
 	p.rendering = l.snap.Rendering
 	placed := p.parse(content).Problems

@@ -62,29 +62,6 @@ func isPlain(recipe *app.Recipe) bool {
 	return !renames && edits == 0
 }
 
-// committedFiles returns a rendering's reader for source.Snapshot.Committed.
-func (s *Source) committedFiles(r *rendering, commit *source.Snapshot) func(path string) []byte {
-	unchanged := false
-	if r.isPlain {
-		k := s.recipe.Kustomization
-		unchanged = k.Substitution == nil && len(k.Metadata.Labels)+len(k.Metadata.Annotations) == 0
-	}
-	return func(path string) []byte {
-		if !unchanged && !r.Verbatim[path] {
-			return nil
-		}
-		tree, err := s.Tree(commit)
-		if err != nil {
-			return nil
-		}
-		content, err := tree.Read(path)
-		if err != nil || !unchanged && string(content) != r.files[path] { // it came from another repository or revision
-			return nil
-		}
-		return content
-	}
-}
-
 // renderPlain returns nil unless the job is of such a folder.
 func renderPlain(ctx context.Context, j job) *rendering {
 	if !isPlain(j.recipe) {

@@ -125,6 +125,29 @@ func (s *Source) Snapshot(ctx context.Context) (*source.Snapshot, error) {
 	return s.last, nil
 }
 
+// committedFiles returns a rendering's reader for source.Snapshot.Committed.
+func (s *Source) committedFiles(r *rendering, commit *source.Snapshot) func(path string) []byte {
+	unchanged := false
+	if r.isPlain {
+		k := s.recipe.Kustomization
+		unchanged = k.Substitution == nil && len(k.Metadata.Labels)+len(k.Metadata.Annotations) == 0
+	}
+	return func(path string) []byte {
+		if !unchanged && !r.Verbatim[path] {
+			return nil
+		}
+		tree, err := s.Tree(commit)
+		if err != nil {
+			return nil
+		}
+		content, err := tree.Read(path)
+		if err != nil || !unchanged && string(content) != r.files[path] { // it came from another repository or revision
+			return nil
+		}
+		return content
+	}
+}
+
 func (s *Source) toolFor(plain *source.Snapshot) (source.Tool, error) {
 	refuse := func(reason string) (source.Tool, error) {
 		return "", &source.ContentError{Revision: plain.Revision, Path: path.Join(s.Settings.Path, chartFile), Reason: reason}

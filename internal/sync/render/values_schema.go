@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -18,7 +19,7 @@ import (
 // valuesSchema is what a worker knows of one schema.
 type valuesSchema struct {
 	refersElsewhere bool
-	compiled        *jsonschema.Schema // nil if it can't be compiled
+	compiled        func() *jsonschema.Schema // compiles it at the first call
 }
 
 // knownSchemas is by hash. Like knownCRDs, it needs no lock or bound.
@@ -27,25 +28,30 @@ var knownSchemas = map[[sha256.Size]byte]valuesSchema{}
 func schemaOf(text []byte) valuesSchema {
 	sum := sha256.Sum256(text)
 	schema, known := knownSchemas[sum]
-	if known {
-		return schema
+	if !known {
+		schema = valuesSchema{refersElsewhere(text), sync.OnceValue(func() *jsonschema.Schema { return compileSchema(text) })}
+		knownSchemas[sum] = schema
 	}
-	schema.refersElsewhere = refersElsewhere(text)
+	return schema
+}
+
+// compileSchema returns nil for a schema with a fault, which Helm then reports.
+func compileSchema(text []byte) *jsonschema.Schema {
 	const name = "file:///values.schema.json" // as Helm names it
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // it loads nothing
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-	if err == nil && !schema.refersElsewhere && compiler.AddResource(name, document) == nil {
-		schema.compiled, _ = compiler.Compile(name) // Helm reports the fault
+	if err != nil || compiler.AddResource(name, document) != nil {
+		return nil
 	}
-	knownSchemas[sum] = schema
+	schema, _ := compiler.Compile(name)
 	return schema
 }
 
 // fitsSchemas reports whether coalesced values fit the schemas of a chart and of its dependencies.
 func fitsSchemas(c *chart.Chart, values map[string]any) bool {
 	if c.Schema != nil {
-		if schema := schemaOf(c.Schema).compiled; schema == nil || schema.Validate(values) != nil {
+		if schema := schemaOf(c.Schema).compiled(); schema == nil || schema.Validate(values) != nil {
 			return false
 		}
 	}
